@@ -1,0 +1,114 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <concepts>
+#include <hotforge/specialization.hpp>
+#include <map>
+#include <string>
+#include <utility>
+
+namespace hotforge {
+
+/// Compiled code as bytes that hold no address of this process.
+using Artifact = std::string;
+
+/// Named facts that decide what code a compile produces, such as `{"compiler", "LLVM 19.1.7"}`.
+using Fields = std::map<std::string, std::string>;
+
+namespace detail {
+
+template <class B>
+concept HasSource = std::move_constructible<typename B::Source>;
+
+template <class B>
+concept HasExecutable = std::move_constructible<typename B::Executable>;
+
+template <class B>
+concept HasLower = requires(const B& backend, const typename B::Source& source, const Specialization& spec) {
+  { backend.Lower(source, spec).status() } -> std::convertible_to<absl::Status>;
+};
+
+template <HasLower B>
+using UnitOf = typename decltype(std::declval<const B&>().Lower(std::declval<const typename B::Source&>(),
+                                                                std::declval<const Specialization&>()))::value_type;
+
+template <class B>
+concept HasIdentity = requires(const B& backend, const UnitOf<B>& unit) {
+  { backend.Fingerprint(unit) } -> std::convertible_to<Fields>;
+  { backend.Target() } -> std::convertible_to<Fields>;
+};
+
+template <class B>
+concept HasEmit = requires(const B& backend, UnitOf<B>& unit, const Specialization& spec) {
+  { backend.Emit(unit, spec) } -> std::same_as<absl::StatusOr<Artifact>>;
+};
+
+template <class B, class... Unit>
+concept LoadsWith = requires(const B& backend, const Artifact& code, const Specialization& spec, const Unit&... unit) {
+  { backend.Load(code, spec, unit...) } -> std::same_as<absl::StatusOr<typename B::Executable>>;
+};
+
+template <class B>
+concept HasLoad = LoadsWith<B> || LoadsWith<B, UnitOf<B>>;
+
+}  // namespace detail
+
+/// A backend that turns a source straight into an executable, which lives in memory only.
+template <class B>
+concept DirectBackend = detail::HasSource<B> && detail::HasExecutable<B> &&
+                        requires(const B& backend, const typename B::Source& source, const Specialization& spec) {
+                          { backend.Compile(source, spec) } -> std::same_as<absl::StatusOr<typename B::Executable>>;
+                        };
+
+/// A backend whose code can be stored:
+///
+///     Lower(source, spec) -> StatusOr<Unit>            cheap
+///     Fingerprint(unit), Target() -> Fields            with the spec, all that can change the code
+///     Emit(unit, spec) -> StatusOr<Artifact>           expensive; may change the unit
+///     Load(artifact, spec) -> StatusOr<Executable>     may take the unit third, to bind host addresses
+template <class B>
+concept PersistentBackend = detail::HasSource<B> && detail::HasExecutable<B> && detail::HasLower<B> &&
+                            detail::HasIdentity<B> && detail::HasEmit<B> && detail::HasLoad<B>;
+
+/// What a Cache compiles with. Its members, and an Executable's, are called from many threads at once.
+///
+/// An Executable is called with all of a program's arguments, by a const `operator()`, or by
+/// `Call<Prototype>(args...)` if it needs their declared types. It may report its memory with `SizeBytes()`.
+/// The backend, the source and the Specialization outlive it, and it outlives its last call and last Lease.
+///
+/// An error with the code Unavailable, ResourceExhausted, DeadlineExceeded, Aborted, Cancelled or Unknown is tried
+/// again later. Any other is remembered.
+template <class B>
+concept Backend = std::move_constructible<B> && (DirectBackend<B> || PersistentBackend<B>);
+
+namespace detail {
+
+/// Always true, or a compile error that names what `B` lacks: a failed concept does not say which form was meant.
+template <class B>
+constexpr bool ExplainBackend() {
+  static_assert(HasSource<B>, "hotforge: a backend needs a movable member type Source");
+  static_assert(HasExecutable<B>, "hotforge: a backend needs a movable member type Executable");
+  if constexpr (HasSource<B> && HasExecutable<B> && !DirectBackend<B>) {
+    static_assert(HasLower<B>,
+                  "hotforge: a backend needs StatusOr<Executable> Compile(const Source&, const Specialization&) "
+                  "const, or else Lower, Fingerprint, Target, Emit and Load");
+    if constexpr (HasLower<B>) {
+      static_assert(HasIdentity<B>,
+                    "hotforge: a backend with Lower needs Fields Fingerprint(const Unit&) const and Fields Target() "
+                    "const");
+      static_assert(HasEmit<B>,
+                    "hotforge: a backend with Lower needs StatusOr<Artifact> Emit(Unit&, const Specialization&) const");
+      static_assert(HasLoad<B>,
+                    "hotforge: a backend with Lower needs StatusOr<Executable> Load(const Artifact&, "
+                    "const Specialization&) const");
+    }
+  }
+  return true;
+}
+
+template <class B>
+concept ExplainedBackend = ExplainBackend<B>() && Backend<B>;
+
+}  // namespace detail
+}  // namespace hotforge

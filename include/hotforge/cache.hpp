@@ -1,0 +1,135 @@
+#pragma once
+
+#include <concepts>
+#include <hotforge/backend.hpp>
+#include <hotforge/detail/compiler.hpp>
+#include <hotforge/detail/fallback.hpp>
+#include <hotforge/detail/miss_path.hpp>
+#include <hotforge/options.hpp>
+#include <hotforge/policy.hpp>
+#include <hotforge/policy/strict.hpp>
+#include <hotforge/program.hpp>
+#include <hotforge/signature.hpp>
+#include <hotforge/stats.hpp>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace hotforge {
+namespace detail {
+
+/// A source that needs to know the declaration, to check or adapt itself, has `For<F>()`.
+template <class S, class F>
+concept AdaptsTo = requires(S&& source) { std::move(source).template For<F>(); };
+
+template <class S, class B, class F>
+concept SourceFor = AdaptsTo<S, F> || std::convertible_to<S, typename B::Source>;
+
+template <Backend B, FunctionType F, SourceFor<B, F> S>
+typename B::Source Adapt(S source) {
+  if constexpr (AdaptsTo<S, F>) {
+    return std::move(source).template For<F>();
+  } else {
+    return source;
+  }
+}
+
+template <class Callable, class F>
+concept FallbackFor =
+    !std::same_as<Callable, ProgramOptions> && Fallback<typename Signature<F>::Prototype>::template Explain<Callable>();
+
+}  // namespace detail
+
+/// Compiles programs' specializations with a backend, when a policy says so, and keeps them within a budget.
+/// Thread-safe.
+template <detail::ExplainedBackend B, detail::ExplainedPolicy P = Strict>
+class Cache {
+ public:
+  Cache()
+    requires std::default_initializable<B>
+      : Cache(B()) {}
+
+  explicit Cache(B backend, P policy = {}, Options options = {})
+      : backend_(std::make_shared<const B>(std::move(backend))),
+        core_(detail::Core::Create(Erase(std::move(policy)), std::move(options))) {}
+
+  /// A cache that was moved from can only be destroyed or assigned to.
+  Cache(Cache&&) noexcept = default;
+  Cache& operator=(Cache other) noexcept {
+    std::swap(backend_, other.backend_);
+    std::swap(core_, other.core_);
+    return *this;
+  }
+
+  /// Cancels queued builds and waits for running ones. Programs and Leases stay usable, without background builds.
+  ~Cache() {
+    if (core_) core_->Close();
+  }
+
+  /// Declares a program of type `F`, with its keyed parameters marked. The name is only a label.
+  template <FunctionType F, detail::SourceFor<B, F> S = typename B::Source>
+  [[nodiscard]] Program<B, F> Define(std::string name, S source, ProgramOptions options = {}) {
+    return Make<F>(std::move(name), std::move(source), {}, options);
+  }
+
+  /// `fallback` runs when there is no compiled code. It takes every argument, and must give the same answers.
+  template <FunctionType F, detail::SourceFor<B, F> S = typename B::Source, detail::FallbackFor<F> Callable>
+  [[nodiscard]] Program<B, F> Define(std::string name, S source, Callable fallback, ProgramOptions options = {}) {
+    return Make<F>(std::move(name), std::move(source), FallbackOf<F>(std::move(fallback)), options);
+  }
+
+  /// The sum over all programs, those that are gone included.
+  [[nodiscard]] hotforge::Stats Stats() const {
+    hotforge::Stats total;
+    core_->StatsByProgram(total);
+    return total;
+  }
+
+  /// The living programs, in the order of their definition.
+  [[nodiscard]] std::vector<ProgramStats> StatsByProgram() const {
+    hotforge::Stats total;
+    return core_->StatsByProgram(total);
+  }
+
+  /// Waits until every build queued or running now has been published and reported. Builds that are still queued on
+  /// a user's executor run on this thread.
+  void Drain() { core_->Drain(); }
+
+  /// Drops all code and remembered failures, and cancels queued builds. Code that is running or leased is unloaded
+  /// afterwards. A build that is running still adds its entry.
+  void Clear() { core_->Clear(); }
+
+  /// While set, a call whose code is not ready is an error that names it, whatever the policy or fallback.
+  void ForbidCompiling(bool forbidden = true) { core_->ForbidCompiling(forbidden); }
+
+  [[nodiscard]] const B& backend() const { return *backend_; }
+
+ private:
+  template <FunctionType F>
+  using FallbackOf = detail::Fallback<typename Signature<F>::Prototype>;
+
+  static detail::Core::ErasedPolicy Erase(P policy) {
+    if constexpr (std::same_as<P, Strict>) {
+      return nullptr;
+    } else {
+      return [held = std::make_shared<const P>(std::move(policy))](const Facts& facts) { return held->Decide(facts); };
+    }
+  }
+
+  template <FunctionType F, detail::SourceFor<B, F> S>
+  Program<B, F> Make(std::string name, S source, FallbackOf<F> fallback, const ProgramOptions& options) {
+    detail::ProgramState::Setup setup{
+        .declaration = std::make_shared<const Declaration>(Signature<F>::Declare(std::move(name))),
+        .compiler = std::make_shared<const detail::CompilerFor<B>>(backend_, detail::Adapt<B, F>(std::move(source))),
+        .max_constant_bytes = options.max_constant_bytes.value_or(core_->options().max_constant_bytes),
+        .has_fallback = static_cast<bool>(fallback),
+    };
+    return detail::ProgramAccess::Make<Program<B, F>>(core_, std::move(setup), std::move(fallback));
+  }
+
+  std::shared_ptr<const B> backend_;
+  std::shared_ptr<detail::Core> core_;
+};
+
+}  // namespace hotforge

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <hotforge/clock.hpp>
+#include <hotforge/detail/builds.hpp>
+#include <hotforge/detail/catalog.hpp>
+#include <hotforge/detail/fence.hpp>
+#include <hotforge/detail/mutex.hpp>
+#include <hotforge/detail/process.hpp>
+#include <hotforge/detail/program_state.hpp>
+#include <hotforge/detail/reporter.hpp>
+#include <hotforge/detail/thread_exit.hpp>
+#include <hotforge/detail/workers.hpp>
+#include <hotforge/options.hpp>
+#include <hotforge/policy.hpp>
+#include <hotforge/stats.hpp>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace hotforge::detail {
+
+/// What a cold call came away with.
+struct Outcome {
+  std::shared_ptr<EntryBase> ready{};
+  Reason reason = Reason::kError;  // If none is.
+  absl::Status error{};
+  bool allows_fallback = true;
+  bool hit = false;
+};
+
+/// A cache without its types, shared by the Cache and its Programs. One mutex guards it, and no user code runs under
+/// that. The members are defined in `core_*.hpp`, by subject.
+class Core final : public ProcessMember, public std::enable_shared_from_this<Core> {
+ public:
+  /// Empty for `Strict`, which needs no counts.
+  using ErasedPolicy = std::function<Decision(const Facts&)>;
+
+  static std::shared_ptr<Core> Create(ErasedPolicy policy, Options options);
+  Core(ErasedPolicy policy, Options options);
+  Core(const Core&) = delete;
+  Core& operator=(const Core&) = delete;
+  ~Core() override;
+
+  [[nodiscard]] const Options& options() const { return options_; }
+
+  // core_programs.hpp
+  std::shared_ptr<ProgramState> Add(ProgramState::Setup setup);
+  void Drop(ProgramState& program);
+  void Clear();
+  Reader& ClaimReader(ProgramState& program);
+  void ReleaseThread(ProgramState& program, ThreadId thread) override;
+  void ReclaimAfter(ProgramState& program, Reader& reader);
+  Stats StatsOf(ProgramState& program);
+  std::vector<ProgramStats> StatsByProgram(Stats& total);
+
+  // core_requests.hpp
+  /// Lock-free. `entry` is what the table holds for the call, if anything; `must_wait` bypasses the policy.
+  Decision Decide(ProgramState& program, Reader& reader, std::uint64_t hash, const EntryBase* entry, bool must_wait);
+  Outcome Obtain(ProgramState& program, Specialization spec, std::uint64_t hash, Decision decision);
+  void ForbidCompiling(bool forbidden);
+
+  // core_lifetime.hpp
+  void Drain();
+  void Close() override;
+  void BeforeFork() override;
+  void AfterForkInParent() override;
+  void AfterForkInChild() override;
+
+ private:
+  class Ticket;
+  struct Admission;
+
+  bool IsMegamorphic(const ProgramState& program, const Stats& stats) const;
+  void NoteMegamorphic(ProgramState& program);
+  Admission Admit(ProgramState& program, const std::shared_ptr<EntryBase>& fresh, Decision decision);
+  absl::Status WhyNoCompile() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool Submit(const std::shared_ptr<Build>& build);
+
+  // core_building.hpp
+  bool RunIfQueued(Build& build);
+  void CancelIfQueued(Build& build);
+  void Finish(Build& build, const absl::Status& status);
+  bool Await(const Build& build, Build::Stage stage);
+  void WatchForSlowBuilds(Workers& thread);
+
+  void MakeThreadPools() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const ErasedPolicy policy_;
+  const Options options_;
+  const std::shared_ptr<const Clock> clock_;
+  const bool readers_need_fence_;
+  Process& process_;
+  std::atomic<bool> forbidden_{false};
+  std::atomic<bool> closed_{false};
+
+  alignas(kCacheLine) Reporter reporter_;
+  Mutex mutex_;
+  Catalog catalog_ ABSL_GUARDED_BY(mutex_);
+  Builds builds_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<Workers> workers_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<Workers> alarm_ ABSL_GUARDED_BY(mutex_);
+  bool alarm_set_ ABSL_GUARDED_BY(mutex_) = false;
+  bool forked_during_build_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace hotforge::detail

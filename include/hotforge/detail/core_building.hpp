@@ -1,0 +1,116 @@
+#pragma once
+
+#include <absl/cleanup/cleanup.h>
+
+#include <algorithm>
+#include <hotforge/detail/core.hpp>
+#include <hotforge/detail/fail.hpp>
+#include <hotforge/detail/failure.hpp>
+
+// Running a build, waiting for one, and noticing a slow one.
+namespace hotforge::detail {
+
+inline bool Core::RunIfQueued(Build& build) {
+  const Duration now = clock_->Now();
+  std::shared_ptr<Workers> alarm;
+  {
+    const Locked lock(mutex_);
+    if (!Builds::Take(build, now)) return false;
+    mutex_.NotifyAll();
+    if (options_.slow_compile > Duration::zero() && !std::exchange(alarm_set_, true)) alarm = alarm_;
+  }
+  ++Process::BuildDepth();
+  // However this thread leaves, even by running out of memory, nobody is left waiting.
+  const absl::Cleanup settle = [&] {
+    --Process::BuildDepth();
+    Garbage garbage;
+    const Locked lock(mutex_);
+    build.stage == Build::Stage::kRunning ? builds_.Cancel(build, garbage) : builds_.Settle(build);
+    mutex_.NotifyAll();
+  };
+  if (alarm) alarm->Submit([self = shared_from_this(), thread = alarm.get()] { self->WatchForSlowBuilds(*thread); });
+  Finish(build, Guarded([&] { return build.program->setup.compiler->Fill(*build.entry); }));
+  return true;
+}
+
+inline void Core::CancelIfQueued(Build& build) {
+  Garbage garbage;
+  const Locked lock(mutex_);
+  if (build.stage != Build::Stage::kQueued) return;
+  builds_.Cancel(build, garbage);
+  mutex_.NotifyAll();
+}
+
+inline void Core::Finish(Build& build, const absl::Status& status) {
+  ProgramState& program = *build.program;
+  EntryBase& entry = *build.entry;
+  const Duration now = clock_->Now();
+  const Duration time = now - build.started;
+  entry.rebuild_cost = time;
+  if (!status.ok()) RecordFailure(entry, status, options_, now);
+
+  Garbage garbage;
+  Garbage evicted;
+  Stats totals;
+  {
+    const Locked lock(mutex_);
+    Stats& counted = catalog_.TotalsOf(program);
+    ++(status.ok() ? counted.compiles : counted.failures);
+    counted.compile_time += time;
+    totals = program.totals;
+    program.compiler_runs.fetch_add(1, std::memory_order_relaxed);
+    entry.current_state.store(status.ok() ? EntryState::kReady : EntryState::kFailed, std::memory_order_release);
+    builds_.Publish(build);
+    mutex_.NotifyAll();
+    catalog_.Admit(build.entry, evicted, garbage);
+  }
+  if (status.ok()) {
+    reporter_.Built(program, {entry.spec, build.started, time, false, totals.compiles, totals.compile_time, {}},
+                    entry.bytes);
+  } else {
+    reporter_.Failed(program, {entry.spec, entry.failure, build.started, time, MayPass(status)},
+                     std::string(status.message()));
+  }
+  for (const auto& victim : evicted) reporter_.Evicted({victim->spec, now, victim->bytes});
+}
+
+/// False if the wait would never end.
+inline bool Core::Await(const Build& build, Build::Stage stage) {
+  {
+    // A queued build has no thread to put in the wait graph yet.
+    const Locked lock(mutex_);
+    while (build.stage == Build::Stage::kQueued) mutex_.Wait();
+  }
+  if (!process_.BeginWait(build, stage)) return false;
+  {
+    const Locked lock(mutex_);
+    while (build.stage < stage) mutex_.Wait();
+  }
+  process_.EndWait();
+  return true;
+}
+
+// A build that starts later is also due later, so nothing needs to wake this early.
+inline void Core::WatchForSlowBuilds(Workers& thread) {
+  for (;;) {
+    const Duration now = clock_->Now();
+    Duration nap = Duration::max();
+    Builds::List slow;
+    {
+      const Locked lock(mutex_);
+      for (const auto& build : builds_.all()) {
+        if (build->stage != Build::Stage::kRunning || build->reported_slow) continue;
+        const Duration left = options_.slow_compile - std::max(now - build->started, Duration::zero());
+        build->reported_slow = left <= Duration::zero();
+        if (build->reported_slow) slow.push_back(build);
+        nap = std::min(nap, left);
+      }
+      alarm_set_ = nap != Duration::max();
+      if (!alarm_set_) return;
+    }
+    for (const auto& build : slow) reporter_.Slow(build->entry->spec, now - build->started);
+    if (slow.empty() && !thread.Sleep(clock_->RealTimeFor(nap))) return;
+  }
+}
+
+}  // namespace hotforge::detail

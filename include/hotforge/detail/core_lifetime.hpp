@@ -1,0 +1,103 @@
+#pragma once
+
+#include <absl/debugging/leak_check.h>
+
+#include <hotforge/detail/core.hpp>
+
+// A cache's start and end, and a fork in between.
+namespace hotforge::detail {
+
+inline std::shared_ptr<Core> Core::Create(ErasedPolicy policy, Options options) {
+  auto core = std::make_shared<Core>(std::move(policy), std::move(options));
+  core->process_.Join(core);
+  return core;
+}
+
+inline Core::Core(ErasedPolicy policy, Options options)
+    : policy_(std::move(policy)),
+      options_(std::move(options)),
+      clock_(options_.clock ? options_.clock : std::make_shared<const Clock>()),
+      readers_need_fence_(!EnableProcessFence()),
+      process_(Process::Get()),
+      reporter_(options_),
+      catalog_(options_),
+      builds_(catalog_) {
+  MakeThreadPools();
+}
+
+inline Core::~Core() { process_.Leave(this); }
+
+inline void Core::MakeThreadPools() {
+  workers_ = std::make_shared<Workers>(options_.workers != 0 ? options_.workers : SpareCores());
+  alarm_ = std::make_shared<Workers>(1);
+  alarm_set_ = false;
+}
+
+inline void Core::Drain() {
+  Builds::List builds;
+  {
+    const Locked lock(mutex_);
+    builds = builds_.all();
+  }
+  // A user's executor may be waiting for this very thread, and so may any worker if this thread is in a build.
+  const bool run_queued = options_.executor != nullptr || Process::BuildDepth() > 0;
+  for (const auto& build : builds) {
+    if (!run_queued || !RunIfQueued(*build)) Await(*build, Build::Stage::kSettled);
+  }
+}
+
+inline void Core::Close() {
+  Garbage garbage;
+  Builds::List cancelled;
+  Builds::List running;
+  std::shared_ptr<Workers> workers;
+  std::shared_ptr<Workers> alarm;
+  {
+    const Locked lock(mutex_);
+    closed_.store(true);
+    cancelled = builds_.CancelQueued(nullptr, garbage);
+    running = builds_.all();
+    workers = workers_;
+    alarm = alarm_;
+    mutex_.NotifyAll();
+  }
+  bool all_ended = true;
+  for (const auto& build : running) all_ended &= Await(*build, Build::Stage::kSettled);
+  workers->Stop(all_ended);
+  alarm->Stop(all_ended);
+}
+
+inline void Core::BeforeFork() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  mutex_.Lock();
+  reporter_.mutex().Lock();
+}
+
+inline void Core::AfterForkInParent() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  reporter_.mutex().Unlock();
+  mutex_.Unlock();
+}
+
+inline void Core::AfterForkInChild() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  // What the lost threads were using is in no state to be destroyed, and no user code may run here.
+  struct Abandoned {
+    std::shared_ptr<Workers> workers;
+    std::shared_ptr<Workers> alarm;
+    Builds::List builds;
+    Garbage garbage;
+  };
+  Abandoned& abandoned = *absl::IgnoreLeak(new Abandoned{workers_, alarm_, builds_.all(), {}});
+  MakeThreadPools();
+  if (closed_.load()) alarm_->Stop(false);
+  for (const auto& [id, program] : catalog_.programs()) {
+    program->readers.Release([](ThreadId thread) { return thread != ThisThread(); });
+  }
+  for (const auto& build : abandoned.builds) {
+    if (build->stage != Build::Stage::kQueued && build->thread == ThisThread()) continue;
+    forked_during_build_ |= build->stage == Build::Stage::kRunning;
+    build->stage == Build::Stage::kPublished ? builds_.Settle(*build) : builds_.Cancel(*build, abandoned.garbage);
+  }
+  reporter_.mutex().ResetInChild();
+  mutex_.ResetInChild();
+}
+
+}  // namespace hotforge::detail

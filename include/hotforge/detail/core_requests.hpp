@@ -1,0 +1,154 @@
+#pragma once
+
+#include <hotforge/detail/core.hpp>
+#include <hotforge/detail/failure.hpp>
+
+// What becomes of a call whose code is not ready.
+namespace hotforge::detail {
+
+inline Decision Core::Decide(ProgramState& program, Reader& reader, std::uint64_t hash, const EntryBase* entry,
+                             bool must_wait) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  const bool first_call = !program.called.load(std::memory_order_relaxed) && !program.called.exchange(true);
+  if (forbidden_.load(std::memory_order_relaxed)) return Decision::Wait();
+  const bool failed = entry != nullptr && entry->state() == EntryState::kFailed;
+  if (failed && !RetryIsDue(*entry, *clock_)) return Decision::Decline(Reason::kError);
+  if (must_wait || !policy_) return Decision::Wait();
+
+  const Decision decision = policy_({
+      .requests = program.requests.Add(hash, reader, program.readers.threads() > 1),
+      .first_call = first_call,
+      .compiles = program.compiler_runs.load(std::memory_order_relaxed),
+      .hits = program.EstimateHits(reader),
+      .background_builds = builds_.in_background(),
+  });
+  if (decision.action() == Decision::Action::kWait) return decision;
+  if (entry != nullptr && !failed) return Decision::Decline(Reason::kBuilding);
+  if (decision.action() == Decision::Action::kLoadOnly) return Decision::Decline(Reason::kNotStored);
+  if (decision.action() == Decision::Action::kBackground) {
+    return closed_.load(std::memory_order_relaxed) ? Decision::Decline(Reason::kQueueFull) : decision;
+  }
+  if (decision.reason() == Reason::kMegamorphic && !program.went_megamorphic.load(std::memory_order_relaxed)) {
+    NoteMegamorphic(program);
+  }
+  // Only a failed build can supply the error that goes with this reason.
+  return decision.reason() == Reason::kError ? Decision::Decline() : decision;
+}
+
+[[gnu::cold]] inline void Core::NoteMegamorphic(ProgramState& program) {
+  if (!program.went_megamorphic.exchange(true)) reporter_.WentMegamorphic(program);
+}
+
+/// A build to see through, or else the call's outcome.
+struct Core::Admission {
+  std::shared_ptr<Build> build{};
+  Outcome outcome{};
+};
+
+inline absl::Status Core::WhyNoCompile() const {
+  if (forbidden_.load()) {
+    return absl::FailedPreconditionError("its code is not ready and compiling is forbidden; request it during warm-up");
+  }
+  if (forked_during_build_) {
+    return absl::FailedPreconditionError(
+        "this process was forked during a compile, which may have left the compiler locked; call Drain before fork");
+  }
+  return absl::OkStatus();
+}
+
+inline Core::Admission Core::Admit(ProgramState& program, const std::shared_ptr<EntryBase>& fresh, Decision decision) {
+  const bool background = decision.action() == Decision::Action::kBackground;
+  const Duration now = clock_->Now();
+  Garbage garbage;
+  const Locked lock(mutex_);
+  EntryBase* found = program.table.FindSame(*fresh);
+  if (found != nullptr && found->state() == EntryState::kReady) {
+    return {.outcome = {.ready = found->shared_from_this(), .hit = true}};
+  }
+  if (const absl::Status refusal = WhyNoCompile(); !refusal.ok()) {
+    return {.outcome = {.error = About(fresh->spec, refusal), .allows_fallback = !forbidden_.load()}};
+  }
+  if (found != nullptr && found->state() == EntryState::kPending) {
+    return background ? Admission{.outcome = {.reason = Reason::kBuilding}} : Admission{builds_.Of(*found)};
+  }
+  if (found != nullptr && now < found->retry_at) return {.outcome = {.error = found->failure}};
+  if (background && (closed_.load() || builds_.in_background() >= decision.max_outstanding())) {
+    return {.outcome = {.reason = Reason::kQueueFull}};
+  }
+  if (found != nullptr) {
+    fresh->retry_delay = found->retry_delay;
+    catalog_.Retire(*found);
+    Reclaim(program, garbage);
+  }
+  return {builds_.Queue(program, fresh, background)};
+}
+
+inline Outcome Core::Obtain(ProgramState& program, Specialization spec, std::uint64_t hash, Decision decision) {
+  for (;;) {
+    Admission admission = Admit(program, program.setup.compiler->NewEntry(std::move(spec), hash), decision);
+    if (!admission.build) return std::move(admission.outcome);
+    if (decision.action() == Decision::Action::kBackground) {
+      return {.reason = Submit(admission.build) ? Reason::kBuilding : Reason::kQueueFull};
+    }
+    const std::shared_ptr<EntryBase>& entry = admission.build->entry;
+    if (!RunIfQueued(*admission.build) && !Await(*admission.build, Build::Stage::kPublished)) {
+      const absl::Status cycle = absl::FailedPreconditionError(
+          "its build is waiting, directly or through others, for the build that asked for it; break the cycle");
+      return {.error = About(entry->spec, cycle), .allows_fallback = false};
+    }
+    if (entry->state() == EntryState::kReady) return {.ready = entry};
+    if (entry->state() == EntryState::kFailed) return {.error = entry->failure};
+    spec = entry->spec;  // It was cancelled before this thread could take it.
+  }
+}
+
+/// An executor's claim on a build. It owns nothing, so a task that lingers in a queue keeps no code loaded.
+class Core::Ticket {
+ public:
+  Ticket(std::weak_ptr<Core> core, std::weak_ptr<Build> build) : core_(std::move(core)), build_(std::move(build)) {}
+  Ticket(const Ticket&) = delete;
+  Ticket& operator=(const Ticket&) = delete;
+
+  ~Ticket() {
+    const auto core = core_.lock();
+    const auto build = build_.lock();
+    if (core && build) core->CancelIfQueued(*build);
+  }
+
+  void Run() const {
+    const auto core = core_.lock();
+    const auto build = build_.lock();
+    if (core && build && core->RunIfQueued(*build)) core->process_.AfterBackgroundBuild();
+  }
+
+ private:
+  std::weak_ptr<Core> core_;
+  std::weak_ptr<Build> build_;
+};
+
+inline bool Core::Submit(const std::shared_ptr<Build>& build) {
+  std::function<void()> task = [ticket = std::make_shared<Ticket>(weak_from_this(), build)] { ticket->Run(); };
+  if (options_.executor) {
+    return Guarded([&] {
+             options_.executor->Submit(std::move(task));
+             return absl::OkStatus();
+           })
+        .ok();
+  }
+  std::shared_ptr<Workers> workers;
+  {
+    const Locked lock(mutex_);
+    workers = workers_;
+  }
+  return workers->Submit(std::move(task));
+}
+
+inline void Core::ForbidCompiling(bool forbidden) {
+  Garbage garbage;
+  Builds::List cancelled;
+  const Locked lock(mutex_);
+  forbidden_.store(forbidden);
+  if (forbidden) cancelled = builds_.CancelQueued(nullptr, garbage);
+  mutex_.NotifyAll();
+}
+
+}  // namespace hotforge::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <concepts>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <stdexcept>
+#include <string>
+
+namespace hotforge::detail {
+
+[[noreturn]] inline void Abort(const std::string& message) {
+  std::fprintf(stderr, "hotforge: %s\n", message.c_str());
+  std::abort();
+}
+
+/// For a mistake in the caller's code. Inside a compile, `Guarded` turns it into that compile's error.
+[[noreturn]] inline void ReportMisuse(const std::string& message) {
+#if defined(__cpp_exceptions)
+  throw std::logic_error(message);
+#else
+  Abort(message);
+#endif
+}
+
+/// Runs user code whose exceptions must not cross the cache. A logic error would recur; others may not.
+template <std::invocable Step>
+absl::Status Guarded(const Step& step) {
+#if defined(__cpp_exceptions)
+  try {
+    return step();
+  } catch (const std::logic_error& error) {
+    return absl::InvalidArgumentError(error.what());
+  } catch (const std::exception& error) {
+    return absl::UnknownError(error.what());
+  } catch (...) {
+    return absl::UnknownError("an exception that is not a std::exception was thrown");
+  }
+#else
+  return step();
+#endif
+}
+
+}  // namespace hotforge::detail

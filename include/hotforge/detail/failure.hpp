@@ -1,0 +1,40 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <algorithm>
+#include <hotforge/entry.hpp>
+#include <hotforge/options.hpp>
+#include <hotforge/specialization.hpp>
+#include <string>
+
+namespace hotforge::detail {
+
+/// The same error, with the call in front of its message.
+inline absl::Status About(const Specialization& spec, const absl::Status& error) {
+  absl::Status named(error.code(), spec.ToString() + ": " + std::string(error.message()));
+  error.ForEachPayload([&](absl::string_view url, const absl::Cord& payload) { named.SetPayload(url, payload); });
+  return named;
+}
+
+inline bool MayPass(const absl::Status& error) {
+  using Code = absl::StatusCode;
+  const Code code = error.code();
+  return code == Code::kUnavailable || code == Code::kResourceExhausted || code == Code::kDeadlineExceeded ||
+         code == Code::kAborted || code == Code::kCancelled || code == Code::kUnknown;
+}
+
+/// `entry.retry_delay` holds the previous attempt's delay, if there was one.
+inline void RecordFailure(EntryBase& entry, const absl::Status& error, const Options& options, Duration now) {
+  entry.failure = About(entry.spec, error);
+  if (!MayPass(error)) return;
+  const Duration doubled = 2 * std::min(entry.retry_delay, Duration::max() / 2);
+  entry.retry_delay = std::min(std::max(doubled, options.retry_delay), options.max_retry_delay);
+  entry.retry_at = now + std::min(entry.retry_delay, Duration::max() - now);
+}
+
+inline bool RetryIsDue(const EntryBase& failed, const Clock& clock) {
+  return failed.retry_at != Duration::max() && clock.Now() >= failed.retry_at;
+}
+
+}  // namespace hotforge::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include <concepts>
+#include <hotforge/detail/value_kinds.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace hotforge::detail {
+
+/// What calling a program returns: `R` with room for the cache's own error.
+template <class R>
+using ResultFor = std::conditional_t<std::is_void_v<R> || std::same_as<R, absl::Status>, absl::Status,
+                                     std::conditional_t<kIsInstanceOf<R, absl::StatusOr>, R, absl::StatusOr<R>>>;
+
+template <class R, std::invocable Call>
+[[gnu::always_inline]] inline ResultFor<R> AsResult(const Call& call) {
+  if constexpr (std::is_void_v<R>) {
+    call();
+    return absl::OkStatus();
+  } else if constexpr (std::same_as<ResultFor<R>, R>) {
+    return call();
+  } else {
+    return ResultFor<R>(absl::in_place, call());
+  }
+}
+
+/// A number that is converted may change, and a result that is dropped may be an error.
+template <class Given, class Declared>
+concept ServesAs = std::same_as<Given, Declared> ||
+                   (!std::is_arithmetic_v<std::remove_cvref_t<Declared>> && std::convertible_to<Given, Declared>) ||
+                   std::same_as<std::remove_cvref_t<Given>, std::remove_cvref_t<Declared>>;
+
+template <class R, class... Arguments, class Executable>
+[[gnu::always_inline]] inline R Invoke(const Executable& code, std::type_identity_t<Arguments>&&... arguments) {
+  if constexpr (requires { code.template Call<R(Arguments...)>(std::forward<Arguments>(arguments)...); }) {
+    return code.template Call<R(Arguments...)>(std::forward<Arguments>(arguments)...);
+  } else {
+    static_assert(
+        requires {
+          { code(std::forward<Arguments>(arguments)...) } -> ServesAs<R>;
+        },
+        "hotforge: the backend's Executable needs a const operator() that takes all of the program's arguments and "
+        "returns its result type");
+    return code(std::forward<Arguments>(arguments)...);
+  }
+}
+
+}  // namespace hotforge::detail

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <hotforge/detail/program_state.hpp>
+#include <hotforge/detail/random.hpp>
+#include <hotforge/entry.hpp>
+#include <memory>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace hotforge::detail {
+
+/// Owns a cache's ready entries, and chooses which to evict: of a sample, the one that saves the least rebuild time
+/// for each byte. Used under the cache's lock.
+class Residents {
+ public:
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  /// An entry that was evicted before gets its frequency back, or a key that keeps returning would never stay.
+  void Add(std::shared_ptr<EntryBase> entry, std::uint32_t requests) {
+    const auto remembered = evicted_.extract(KeyOf(*entry));
+    entry->frequency.fetch_add(requests + (remembered ? remembered.mapped() : 0), std::memory_order_relaxed);
+    if (remembered) ++regrets_;
+    entry->watched_since = regrets_;
+    entry->resident_index = entries_.size();
+    bytes_ += entries_.emplace_back(std::move(entry))->bytes;
+  }
+
+  void Remove(const EntryBase& entry) {
+    bytes_ -= entry.bytes;
+    const std::size_t index = entry.resident_index;
+    entries_.back()->resident_index = index;
+    entries_[index].swap(entries_.back());
+    entries_.pop_back();
+  }
+
+  /// Picks and remembers the next entry to evict. It is `spared` only if there is no other.
+  EntryBase& ChooseVictim(EntryBase& spared) {
+    if (++evictions_since_aging_ >= kEvictionsPerEntryPerAging * size()) Age();
+    EntryBase* victim = &spared;
+    double lowest = 0;
+    for (std::size_t i = 0; i < std::min(size(), kSampleSize); ++i) {
+      EntryBase& entry = *entries_[size() <= kSampleSize ? i : random_.Below(static_cast<std::uint32_t>(size()))];
+      const double worth = Appraise(entry);
+      if (&entry == &spared || (victim != &spared && worth >= lowest)) continue;
+      victim = &entry;
+      lowest = worth;
+    }
+    evicted_[KeyOf(*victim)] = victim->frequency.load(std::memory_order_relaxed);
+    return *victim;
+  }
+
+ private:
+  static constexpr std::size_t kSampleSize = 32;
+  // Chosen by running benchmarks/eviction.cpp.
+  static constexpr std::size_t kEvictionsPerEntryPerAging = 12;
+  static constexpr double kPatience = 48;
+
+  static std::uint64_t KeyOf(const EntryBase& entry) { return entry.hash + entry.program->id; }
+
+  // Frequency alone would keep a working set that has been abandoned, and rebuild its successor dozens of times.
+  // So an entry loses its standing once it has been idle far longer than its frequency explains. Idleness is timed in
+  // regrets, which a scan of one-off keys does not cause.
+  double Appraise(EntryBase& entry) const {
+    if (!entry.watched.exchange(true, std::memory_order_relaxed)) entry.watched_since = regrets_;
+    const double frequency = entry.frequency.load(std::memory_order_relaxed) + 1;
+    const double idle = static_cast<double>(regrets_ - entry.watched_since) / static_cast<double>(size());
+    const double overdue = idle * frequency / kPatience;
+    const double expected_use = frequency / (1 + overdue * overdue * overdue * overdue);
+    return expected_use * static_cast<double>(entry.rebuild_cost.count() + 1) / static_cast<double>(entry.bytes + 1);
+  }
+
+  // Halving lets popularity shift. It also bounds `evicted_`, from which one-off keys drop each time.
+  void Age() {
+    evictions_since_aging_ = 0;
+    for (const auto& entry : entries_) {
+      entry->frequency.store(entry->frequency.load(std::memory_order_relaxed) / 2, std::memory_order_relaxed);
+    }
+    for (auto& [key, frequency] : evicted_) frequency /= 2;
+    std::erase_if(evicted_, [](const auto& remembered) { return remembered.second == 0; });
+  }
+
+  std::vector<std::shared_ptr<EntryBase>> entries_;
+  std::size_t bytes_ = 0;
+  std::unordered_map<std::uint64_t, std::uint32_t> evicted_;
+  std::size_t evictions_since_aging_ = 0;
+  std::uint64_t regrets_ = 0;  // Evicted keys that were built again.
+  Random random_;
+};
+
+}  // namespace hotforge::detail

@@ -1,0 +1,161 @@
+#pragma once
+
+#include <absl/numeric/int128.h>
+
+#include <algorithm>
+#include <boost/container_hash/hash.hpp>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <hotforge/detail/key_format.hpp>
+#include <utility>
+#include <vector>
+
+// The three things done with a call's key words: hash, compare and record. Only the last allocates.
+namespace hotforge::detail {
+
+enum class KeyFault : std::uint8_t { kNone, kNegativeExtent, kTooLarge, kNoContents };
+
+template <class S>
+concept WordSink = requires(S sink, Word word, const std::byte* bytes, std::size_t size) {
+  sink.BeginParameter();
+  sink.Add(word);
+  sink.AddImplied(word);  // A word that follows from the declaration and the words before it.
+  sink.AddBytes(bytes, size);
+  { sink.Admit(size, size) } -> std::same_as<bool>;  // False: skip these contents.
+  sink.Refuse(KeyFault::kNone);
+};
+
+/// Keeps each parameter within the size limit, and remembers the first fault.
+class KeyCheck {
+ public:
+  explicit KeyCheck(std::size_t limit) : limit_(limit) {}
+
+  void BeginParameter() { room_ = limit_; }
+
+  bool Admit(std::size_t count, std::size_t element_bytes) {
+    std::size_t bytes = 0;
+    if (__builtin_mul_overflow(count, element_bytes, &bytes) || bytes > room_) [[unlikely]] {
+      Refuse(KeyFault::kTooLarge);
+      room_ = 0;
+      return false;
+    }
+    room_ -= bytes;
+    return true;
+  }
+
+  void Refuse(KeyFault fault) {
+    if (fault_ == KeyFault::kNone) fault_ = fault;
+  }
+
+  [[nodiscard]] KeyFault fault() const { return fault_; }
+
+ private:
+  std::size_t limit_;
+  std::size_t room_ = 0;
+  KeyFault fault_ = KeyFault::kNone;
+};
+
+class HashSink : public KeyCheck {
+ public:
+  using KeyCheck::KeyCheck;
+
+  // One multiplication takes two words. For a fixed layout the compiler resolves the branch.
+  void Add(Word word) {
+    if (has_pending_) state_ = Fold(pending_ ^ kFirstSalt, word ^ state_);
+    pending_ = word;
+    has_pending_ = !has_pending_;
+  }
+
+  void AddImplied(Word /*word*/) {}
+
+  void AddBytes(const std::byte* bytes, std::size_t size) {
+    std::size_t seed = 0;
+    for (; size >= sizeof(Word); bytes += sizeof(Word), size -= sizeof(Word)) {
+      Word word = 0;
+      std::memcpy(&word, bytes, sizeof word);
+      boost::hash_combine(seed, word);
+    }
+    Word tail = 0;
+    for (std::size_t i = 0; i < size; ++i) tail = tail << 8 | std::to_integer<Word>(bytes[i]);
+    boost::hash_combine(seed, tail);
+    Add(seed);
+  }
+
+  [[nodiscard]] std::uint64_t Finish() const { return Fold(has_pending_ ? state_ ^ pending_ : state_, kLastSalt); }
+
+ private:
+  static constexpr Word kFirstSalt = 0xA0761D6478BD642F;
+  static constexpr Word kLastSalt = 0x9E3779B97F4A7C15;
+
+  static Word Fold(Word a, Word b) {
+    const absl::uint128 product = absl::uint128{a} * b;
+    return absl::Uint128High64(product) ^ absl::Uint128Low64(product);
+  }
+
+  Word state_ = 0xE7037ED1A0B428DB;
+  Word pending_ = 0;
+  bool has_pending_ = false;
+};
+
+/// Compares with a recorded key, and reads no further once they differ.
+class CompareSink {
+ public:
+  explicit CompareSink(const Word* key) : next_(key) {}
+
+  void BeginParameter() {}
+  void Add(Word word) { equal_ = equal_ && *next_++ == word; }
+  void AddImplied(Word /*word*/) {
+    if (equal_) ++next_;
+  }
+  void AddBytes(const std::byte* bytes, std::size_t size) {
+    equal_ = equal_ && (size == 0 || std::memcmp(next_, bytes, size) == 0);
+    if (equal_) next_ += WordsFor(size);
+  }
+  [[nodiscard]] bool Admit(std::size_t /*count*/, std::size_t /*element_bytes*/) const { return equal_; }
+  void Refuse(KeyFault /*fault*/) { equal_ = false; }
+
+  [[nodiscard]] bool equal() const { return equal_; }
+
+ private:
+  const Word* next_;
+  bool equal_ = true;
+};
+
+struct RecordedKey {
+  std::vector<Word> words;
+  std::vector<std::size_t> starts;  // Of each parameter.
+
+  bool operator==(const RecordedKey&) const = default;
+};
+
+class RecordSink : public KeyCheck {
+ public:
+  using KeyCheck::KeyCheck;
+
+  void BeginParameter() {
+    KeyCheck::BeginParameter();
+    if (fault() == KeyFault::kNone) key_.starts.push_back(key_.words.size());
+  }
+  void Add(Word word) { key_.words.push_back(word); }
+  void AddImplied(Word word) { Add(word); }
+  void AddBytes(const std::byte* bytes, std::size_t size) {
+    const std::size_t start = key_.words.size();
+    key_.words.resize(start + WordsFor(size));
+    std::copy_n(bytes, size, reinterpret_cast<std::byte*>(key_.words.data() + start));
+  }
+
+  /// The parameter being recorded, or the one at fault.
+  [[nodiscard]] std::size_t parameter() const { return key_.starts.size() - 1; }
+
+  RecordedKey Take() && {
+    key_.words.shrink_to_fit();
+    return std::move(key_);
+  }
+
+ private:
+  RecordedKey key_;
+};
+
+}  // namespace hotforge::detail

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <hotforge/backend.hpp>
+#include <hotforge/clock.hpp>
+#include <hotforge/detail/key_format.hpp>
+#include <hotforge/specialization.hpp>
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace hotforge {
+namespace detail {
+
+inline constexpr std::size_t kCacheLine = 64;
+
+struct ProgramState;
+
+/// An entry leaves `kPending` once, under its cache's lock. A retry is a new entry.
+enum class EntryState : std::uint8_t { kPending, kReady, kFailed };
+
+/// The part of an Entry that does not depend on the backend.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what a hit reads starts on a line of its own.
+struct EntryBase : std::enable_shared_from_this<EntryBase> {
+  EntryBase(std::shared_ptr<const void> owners, Specialization specialization, std::uint64_t key_hash)
+      : backend_and_source(std::move(owners)), spec(std::move(specialization)), hash(key_hash) {
+    const auto words = KeyAccess::Words(spec);
+    key = words.data();
+    if (words.size() > short_key.size()) return;
+    std::copy(words.begin(), words.end(), short_key.begin());
+    key = short_key.data();
+  }
+  EntryBase(const EntryBase&) = delete;
+  EntryBase& operator=(const EntryBase&) = delete;
+  virtual ~EntryBase() = default;
+
+  [[nodiscard]] EntryState state() const { return current_state.load(std::memory_order_acquire); }
+  [[nodiscard]] std::size_t KeyBytes() const { return KeyAccess::Words(spec).size_bytes(); }
+
+  /// Estimated calls, halved now and then.
+  std::atomic<std::uint32_t> frequency{0};
+
+  const std::shared_ptr<const void> backend_and_source;
+  const Specialization spec;
+  const std::uint64_t hash;
+
+  // Set before the entry leaves kPending.
+  std::size_t bytes = 0;
+  Duration rebuild_cost{};
+  absl::Status failure;
+  Duration retry_at = Duration::max();
+  Duration retry_delay{};
+
+  // Under the cache's lock, and meaningful while the entry is in its table.
+  ProgramState* program = nullptr;
+  std::size_t resident_index = 0;
+  std::uint64_t watched_since = 0;
+
+  // All that a hit reads; the executable follows.
+  alignas(kCacheLine) const Word* key;
+  std::atomic<EntryState> current_state{EntryState::kPending};
+  std::atomic<bool> watched{true};  // Eviction wants to know of the next hit, which clears this.
+  std::array<Word, 12> short_key{};
+};
+
+}  // namespace detail
+
+/// One specialization's state, executable, cost and size. Users reach it only through a Lease.
+template <Backend B>
+class Entry final : public detail::EntryBase {
+ public:
+  using Executable = typename B::Executable;
+  using EntryBase::EntryBase;
+
+  void Install(Executable code) {
+    const Executable& installed = executable_.emplace(std::move(code));
+    if constexpr (requires { installed.SizeBytes(); }) {
+      bytes = KeyBytes() + static_cast<std::size_t>(installed.SizeBytes());
+    } else {
+      bytes = KeyBytes() + sizeof(Executable);
+    }
+  }
+
+  /// Only for a ready entry.
+  [[nodiscard]] const Executable& executable() const {
+    return *executable_;  // NOLINT(bugprone-unchecked-optional-access)
+  }
+
+ private:
+  std::optional<Executable> executable_;
+};
+
+}  // namespace hotforge

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <hotforge/detail/text.hpp>
+#include <hotforge/stats.hpp>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace hotforge {
+namespace detail {
+
+/// The format allows only these three escapes.
+inline std::string PrometheusLabel(std::string_view name) {
+  std::string label;
+  for (const char c : ValidUtf8(name)) {
+    if (c == '\\' || c == '"' || c == '\n') label += '\\';
+    label += c == '\n' ? 'n' : c;
+  }
+  return label;
+}
+
+}  // namespace detail
+
+/// `cache.StatsByProgram()` in Prometheus's text format. Programs with one name are added up, since a series may
+/// appear only once.
+inline std::string FormatPrometheus(std::span<const ProgramStats> programs) {
+  std::map<std::string, Stats> by_label;
+  for (const auto& [name, stats] : programs) by_label[detail::PrometheusLabel(name)] += stats;
+
+  std::string text;
+  const auto metric = [&](const std::string& suffix, std::string_view help, const auto& value_of) {
+    const std::string name = "hotforge_" + suffix;
+    text.append("# HELP " + name + ' ').append(help);
+    text.append("\n# TYPE " + name).append(name.ends_with("_total") ? " counter\n" : " gauge\n");
+    for (const auto& [label, stats] : by_label) {
+      text.append(name).append("{program=\"").append(label).append("\"} ").append(value_of(stats)) += '\n';
+    }
+  };
+  const auto count = [](std::uint64_t Stats::* member) {
+    return [member](const Stats& stats) { return std::to_string(stats.*member); };
+  };
+  metric("hits_total", "Calls that found their code ready.", count(&Stats::hits));
+  metric("fallbacks_total", "Calls that ran the fallback.", count(&Stats::fallbacks));
+  metric("compiles_total", "Successful runs of the compiler.", count(&Stats::compiles));
+  metric("store_hits_total", "Builds that a store answered.", count(&Stats::store_hits));
+  metric("failures_total", "Builds that failed.", count(&Stats::failures));
+  metric("evictions_total", "Entries that a budget removed.", count(&Stats::evictions));
+  metric("entries", "Ready entries.", count(&Stats::entries));
+  metric("resident_bytes", "Code and keys of ready entries.", count(&Stats::bytes));
+  metric("compile_seconds_total", "Time spent in the compiler.", [](const Stats& stats) {
+    return detail::FixedPoint(static_cast<std::uint64_t>(stats.compile_time.count()), 9);
+  });
+  metric("megamorphic", "1 while new signatures are declined.",
+         [](const Stats& stats) { return stats.megamorphic ? "1" : "0"; });
+  return text;
+}
+
+}  // namespace hotforge

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <chrono>
+#include <hotforge/detail/text_table.hpp>
+#include <hotforge/stats.hpp>
+#include <span>
+#include <string>
+
+namespace hotforge {
+
+/// A table for people, with a row for each of `cache.StatsByProgram()` and one for their sum.
+inline std::string FormatTable(std::span<const ProgramStats> programs) {
+  detail::TextTable table({"hits", "fallbacks", "compiles", "store hits", "failures", "evictions", "entries", "bytes",
+                           "compile ms", "program"});
+  const auto add = [&table](const std::string& name, const Stats& stats) {
+    using std::to_string;
+    table.Add({to_string(stats.hits), to_string(stats.fallbacks), to_string(stats.compiles),
+               to_string(stats.store_hits), to_string(stats.failures), to_string(stats.evictions),
+               to_string(stats.entries), to_string(stats.bytes),
+               to_string(std::chrono::round<std::chrono::milliseconds>(stats.compile_time).count()), name});
+  };
+  Stats sum;
+  for (const auto& [name, stats] : programs) {
+    add(name + (stats.megamorphic ? " (megamorphic)" : ""), stats);
+    sum += stats;
+  }
+  if (programs.size() > 1) add("(all)", sum);
+  return table.ToString();
+}
+
+}  // namespace hotforge

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <hotforge/detail/mutex.hpp>
+#include <hotforge/detail/text.hpp>
+#include <hotforge/observer.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace hotforge {
+
+/// An observer that keeps the latest events as a Chrome trace, which Perfetto shows as a timeline with a track for
+/// each thread. Thread-safe.
+class TraceRecorder : public Observer {
+ public:
+  explicit TraceRecorder(std::size_t max_events = 100'000) : max_events_(max_events) {}
+
+  void OnBuild(const BuildEvent& event) override {
+    Add(event.spec, event.from_store ? "load" : "compile", Span(event.started, event.time),
+        R"("why":)" + detail::Quoted(event.why));
+  }
+
+  void OnFailure(const FailureEvent& event) override {
+    constexpr std::size_t kLongestMessage = 1000;
+    Add(event.spec, "failure", Span(event.started, event.time),
+        R"("error":)" + detail::Quoted(std::string(event.status.message().substr(0, kLongestMessage))));
+  }
+
+  void OnEviction(const EvictionEvent& event) override {
+    Add(event.spec, "eviction", R"("ph":"i","s":"t","ts":)" + Microseconds(event.when),
+        R"("bytes":)" + std::to_string(event.bytes));
+  }
+
+  [[nodiscard]] std::string ToJson() const {
+    std::string json = R"({"displayTimeUnit":"ms","traceEvents":[)";
+    const detail::Locked lock(mutex_);
+    for (const std::string& event : events_) json.append(&event == &events_.front() ? "\n" : ",\n").append(event);
+    return json + "\n]}\n";
+  }
+
+ private:
+  static std::string Microseconds(Duration time) {
+    return detail::FixedPoint(static_cast<std::uint64_t>(time.count()), 3);
+  }
+
+  static std::string Span(Duration started, Duration time) {
+    return R"("ph":"X","ts":)" + Microseconds(started) + R"(,"dur":)" + Microseconds(time);
+  }
+
+  void Add(const Specialization& spec, std::string_view category, const std::string& timing,
+           const std::string& details) {
+    std::string event = R"({"name":)" + detail::Quoted(spec.name()) + R"(,"cat":)" + detail::Quoted(category) + ',' +
+                        timing + R"(,"pid":)" + std::to_string(getpid()) + R"(,"tid":)" + std::to_string(gettid()) +
+                        R"(,"args":{"specialization":)" + detail::Quoted(spec.ToString()) + ',' + details + "}}";
+    const detail::Locked lock(mutex_);
+    events_.push_back(std::move(event));
+    if (events_.size() > max_events_) events_.pop_front();
+  }
+
+  const std::size_t max_events_;
+  mutable detail::Mutex mutex_;
+  std::deque<std::string> events_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace hotforge

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstdint>
+#include <hotforge/backend.hpp>
+#include <hotforge/detail/fail.hpp>
+#include <hotforge/detail/invoke.hpp>
+#include <hotforge/entry.hpp>
+#include <hotforge/signature.hpp>
+#include <hotforge/specialization.hpp>
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace hotforge {
+
+template <Backend B, FunctionType F>
+class Program;
+
+template <Backend B, FunctionType F>
+class Lease;
+
+/// A counted reference to one specialization's code, which stays loaded while any copy lives, whatever becomes of
+/// the cache. Any number of threads may call or copy one Lease at once.
+template <Backend B, class R, class... Params>
+class Lease<B, R(Params...)> {
+ public:
+  /// Holds nothing, and must not be called.
+  Lease() = default;
+
+  explicit operator bool() const { return entry_ != nullptr; }
+
+  /// Runs the code with no lookup, and counts no hit. The keyed arguments must be those that the Lease was made for;
+  /// unless `NDEBUG` is defined, others end the process with a message.
+  R operator()(detail::Passed<Params>... arguments) const {
+#ifndef NDEBUG
+    Check(arguments...);
+#endif
+    return detail::Invoke<R, detail::Passed<Params>...>(entry_->executable(),
+                                                        std::forward<detail::Passed<Params>>(arguments)...);
+  }
+
+  // These last as long as the Lease, so a temporary one does not give them out.
+  [[nodiscard]] const Specialization& spec() const& { return entry_->spec; }
+  [[nodiscard]] const typename B::Executable& executable() const& { return entry_->executable(); }
+  void spec() const&& = delete;
+  void executable() const&& = delete;
+
+ private:
+  friend class Program<B, R(Params...)>;
+
+  explicit Lease(std::shared_ptr<detail::EntryBase> entry)
+      : entry_(std::static_pointer_cast<const Entry<B>>(std::move(entry))) {}
+
+  void Check(detail::Borrowed<Params>... arguments) const {
+    using Key = detail::Key<Params...>;
+    if (entry_ == nullptr) detail::Abort("an empty Lease was called");
+    if (Key::Matches(entry_->key, arguments...)) return;
+    const auto given = Key::Record(detail::KeyAccess::SharedDeclaration(spec()), SIZE_MAX, arguments...);
+    detail::Abort("a Lease for " + spec().ToString() + " was called as " +
+                  (given.ok() ? given->ToString() : std::string(given.status().message())) +
+                  "; get another Lease for those arguments");
+  }
+
+  std::shared_ptr<const Entry<B>> entry_;
+};
+
+}  // namespace hotforge

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <hotforge/clock.hpp>
+#include <hotforge/specialization.hpp>
+#include <string_view>
+
+// Events may gain members. What they refer to lasts until the observer returns; `spec.name()` is the program's.
+namespace hotforge {
+
+struct BuildEvent {
+  const Specialization& spec;
+  Duration started{};  ///< On the cache's clock.
+  Duration time{};
+  bool from_store = false;
+  std::uint64_t compiles = 0;  ///< The program's, this one included.
+  Duration total_time{};       ///< The program's time in the compiler, this run included.
+  /// How it differs from the nearest of the program's 32 latest builds, such as
+  /// `matmul: argument 0, dimension 1: 64 -> 65`. Empty for the first.
+  std::string_view why;
+};
+
+struct FailureEvent {
+  const Specialization& spec;
+  const absl::Status& status;
+  Duration started{};
+  Duration time{};
+  bool will_retry = false;
+};
+
+struct EvictionEvent {
+  const Specialization& spec;
+  Duration when{};
+  std::size_t bytes = 0;
+};
+
+struct SlowCompileEvent {
+  const Specialization& spec;
+  Duration elapsed{};
+  std::uint64_t occasion = 0;  ///< 1, 2, 4, 8 and so on: those between are not reported.
+};
+
+/// Is told what a cache does, on the thread that did it, under no lock and so from many threads at once.
+/// It may call the cache. Its exceptions are dropped.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void OnBuild(const BuildEvent& /*event*/) {}
+  virtual void OnFailure(const FailureEvent& /*event*/) {}
+  virtual void OnEviction(const EvictionEvent& /*event*/) {}
+  /// Called while the compile is still running.
+  virtual void OnSlowCompile(const SlowCompileEvent& /*event*/) {}
+};
+
+}  // namespace hotforge

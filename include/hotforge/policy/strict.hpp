@@ -1,0 +1,12 @@
+#pragma once
+
+#include <hotforge/policy.hpp>
+
+namespace hotforge {
+
+/// Compiles every signature at its first request.
+struct Strict {
+  [[nodiscard]] static constexpr Decision Decide(const Facts& /*facts*/) noexcept { return Decision::Wait(); }
+};
+
+}  // namespace hotforge

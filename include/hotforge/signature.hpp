@@ -1,0 +1,110 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/for_each.hpp>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <hotforge/declaration.hpp>
+#include <hotforge/detail/sinks.hpp>
+#include <hotforge/params.hpp>
+#include <hotforge/specialization.hpp>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace hotforge {
+
+inline constexpr std::size_t kDefaultMaxConstantBytes = std::size_t{16} << 20;
+
+/// A function type whose parameters may be marked, such as `void(Shaped<float, 2>, Const<int>)`.
+template <class F>
+concept FunctionType = std::is_function_v<F>;
+
+namespace detail {
+
+template <class P>
+using Borrowed = const std::remove_reference_t<Passed<P>>&;
+
+struct KeyHash {
+  std::uint64_t value;
+  bool valid;
+};
+
+inline absl::Status FaultStatus(const Declaration& declaration, const RecordSink& sink, std::size_t limit) {
+  std::string problem = "is a constant without contents: it has no data, no element type or no alternative";
+  if (sink.fault() == KeyFault::kNegativeExtent) problem = "has a negative extent";
+  if (sink.fault() == KeyFault::kTooLarge) {
+    problem = "is a constant of more than " + std::to_string(limit) +
+              " bytes; leave it unmarked, or raise max_constant_bytes";
+  }
+  return absl::InvalidArgumentError(Escaped(declaration.name) + ": argument " + std::to_string(sink.parameter()) + ' ' +
+                                    problem);
+}
+
+/// The key of a call, which is hashed and compared without being built.
+template <class... Params>
+class Key {
+ public:
+  [[gnu::flatten]] static KeyHash Hash(std::size_t limit, Borrowed<Params>... arguments) {
+    HashSink sink(limit);
+    Walk(sink, arguments...);
+    return {sink.Finish(), sink.fault() == KeyFault::kNone};
+  }
+
+  [[gnu::flatten]] static bool Matches(const Word* key, Borrowed<Params>... arguments) {
+    CompareSink sink(key);
+    Walk(sink, arguments...);
+    return sink.equal();
+  }
+
+  static absl::StatusOr<Specialization> Record(const std::shared_ptr<const Declaration>& declaration, std::size_t limit,
+                                               Borrowed<Params>... arguments) {
+    RecordSink sink(limit);
+    Walk(sink, arguments...);
+    if (sink.fault() != KeyFault::kNone) return FaultStatus(*declaration, sink, limit);
+    return KeyAccess::Make(declaration, std::move(sink).Take());
+  }
+
+ private:
+  template <class P>
+  struct Marked {
+    Borrowed<P> argument;
+  };
+
+  template <WordSink Sink>
+  static void Walk(Sink& sink, Borrowed<Params>... arguments) {
+    boost::hana::for_each(boost::hana::make_basic_tuple(Marked<Params>{arguments}...),
+                          [&]<class P>(Marked<P> marked) { EncodeParameter<P>(sink, marked.argument); });
+  }
+};
+
+}  // namespace detail
+
+template <FunctionType F>
+struct Signature;
+
+/// The declared parameters of a program. It has no state.
+template <class R, class... Params>
+struct Signature<R(Params...)> {
+  static_assert(!std::is_reference_v<R>, "hotforge: a program cannot return a reference; return a pointer");
+
+  /// The function with its marks removed: the type of a fallback and of compiled code.
+  using Prototype = R(detail::Passed<Params>...);
+
+  static Declaration Declare(std::string name) {
+    return {std::move(name), detail::ValueTypeOf<R>(), {detail::ParameterOf<Params>()...}};
+  }
+
+  /// The Specialization that a call would have, for driving a backend without a cache.
+  static absl::StatusOr<Specialization> Specialize(std::string name, detail::Borrowed<Params>... arguments) {
+    return detail::Key<Params...>::Record(std::make_shared<const Declaration>(Declare(std::move(name))),
+                                          kDefaultMaxConstantBytes, arguments...);
+  }
+};
+
+}  // namespace hotforge

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <boost/container_hash/hash.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <hotforge/argument.hpp>
+#include <hotforge/declaration.hpp>
+#include <hotforge/detail/fail.hpp>
+#include <hotforge/detail/key_printer.hpp>
+#include <hotforge/detail/sinks.hpp>
+#include <hotforge/key_reader.hpp>
+#include <memory>
+#include <ostream>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace hotforge {
+namespace detail {
+struct KeyAccess;
+}  // namespace detail
+
+/// An owned copy of one call's keyed values: all that a compiler may see of the call. Parameters are numbered as
+/// declared, unmarked ones included. Reading one as the wrong kind throws `std::logic_error`, which fails the
+/// compile that asked. Immutable, so thread-safe.
+class Specialization {
+ public:
+  [[nodiscard]] const Declaration& declaration() const { return *declaration_; }
+  [[nodiscard]] const std::string& name() const { return declaration_->name; }
+
+  /// The value of a `Const` parameter. A view or span points into this object.
+  template <detail::Keyable T>
+  [[nodiscard]] T Constant(std::size_t parameter) const {
+    return Reader(parameter).Value<T>();
+  }
+
+  /// The extents of a `Shaped` parameter.
+  [[nodiscard]] std::span<const std::int64_t> Extents(std::size_t parameter) const {
+    return Reader(parameter).Extents();
+  }
+
+  /// What is known of a `Dynamic` parameter's arguments. They point into this object.
+  [[nodiscard]] std::vector<Argument> Arguments(std::size_t parameter) const { return Reader(parameter).Arguments(); }
+
+  /// Reads what a user's `ParamTraits` wrote.
+  [[nodiscard]] KeyReader Reader(std::size_t parameter) const { return {WordsOf(parameter), parameter}; }
+
+  /// Such as `matmul(f32[4,8], f32[8,2], 3)`, on one line. Unmarked parameters are `_`; long constants are cut.
+  [[nodiscard]] std::string ToString() const {
+    std::string text = detail::Escaped(name()) + '(';
+    for (std::size_t i = 0; i < key_.starts.size(); ++i) {
+      if (i > 0) text += ", ";
+      text += detail::KeyPrinter::Print(WordsOf(i));
+    }
+    return text + ')';
+  }
+
+  /// Compares keys bit for bit, and ignores names.
+  friend bool operator==(const Specialization& a, const Specialization& b) { return a.key_ == b.key_; }
+
+  /// For containers in this process only: it may differ between builds.
+  friend std::size_t hash_value(const Specialization& spec) {  // NOLINT(readability-identifier-naming)
+    return boost::hash_range(spec.key_.words.begin(), spec.key_.words.end());
+  }
+
+  friend std::ostream& operator<<(std::ostream& out, const Specialization& spec) { return out << spec.ToString(); }
+
+ private:
+  friend struct detail::KeyAccess;
+
+  Specialization(std::shared_ptr<const Declaration> declaration, detail::RecordedKey key)
+      : declaration_(std::move(declaration)), key_(std::move(key)) {}
+
+  [[nodiscard]] std::span<const detail::Word> WordsOf(std::size_t parameter) const {
+    const std::size_t count = key_.starts.size();
+    if (parameter >= count) {
+      detail::ReportMisuse("argument " + std::to_string(parameter) + " was read, but only " + std::to_string(count) +
+                           " are declared");
+    }
+    const std::size_t end = parameter + 1 < count ? key_.starts[parameter + 1] : key_.words.size();
+    return std::span(key_.words).subspan(key_.starts[parameter], end - key_.starts[parameter]);
+  }
+
+  std::shared_ptr<const Declaration> declaration_;
+  detail::RecordedKey key_;
+};
+
+namespace detail {
+
+/// The library's own way to a Specialization's words.
+struct KeyAccess {
+  static Specialization Make(std::shared_ptr<const Declaration> declaration, RecordedKey key) {
+    return {std::move(declaration), std::move(key)};
+  }
+  static std::span<const Word> Words(const Specialization& spec) { return spec.key_.words; }
+  static std::span<const Word> Words(const Specialization& spec, std::size_t parameter) {
+    return spec.WordsOf(parameter);
+  }
+  static const std::shared_ptr<const Declaration>& SharedDeclaration(const Specialization& spec) {
+    return spec.declaration_;
+  }
+};
+
+}  // namespace detail
+}  // namespace hotforge

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include <atomic>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <hotforge/backend.hpp>
+#include <hotforge/specialization.hpp>
+#include <memory>
+#include <string>
+
+namespace hotforge::testing {
+
+/// A persistent backend with no compiler. "Code" is a number that the source computes from a Specialization and that
+/// every call returns, so programs are declared to return `std::int64_t`. Copies share their counts. Thread-safe.
+class FakeBackend {
+ public:
+  struct Source {
+    /// May block, fail, throw or advance a ManualClock.
+    std::function<absl::StatusOr<std::int64_t>(const Specialization&)> compile = [](const Specialization&) {
+      return 0;
+    };
+    /// Runs inside each call of the code.
+    std::function<void()> on_call{};
+    /// What the code claims to occupy.
+    std::function<std::size_t(const Specialization&)> size = [](const Specialization&) { return 4096; };
+    /// Stands for the program's text in a store.
+    std::string fingerprint{};
+  };
+
+  class Executable {
+   public:
+    std::int64_t operator()(const auto&... /*arguments*/) const {
+      if (code_->source->on_call) code_->source->on_call();
+      return code_->answer;
+    }
+    [[nodiscard]] std::size_t SizeBytes() const { return code_->size; }
+
+   private:
+    friend class FakeBackend;
+
+    // On the heap, so that a sanitizer sees a call into unloaded code.
+    struct Code {
+      ~Code() {
+        *static_cast<volatile std::int64_t*>(&answer) = kUnloaded;
+        loaded.fetch_sub(1);
+      }
+      std::atomic<std::int64_t>& loaded;
+      const Source* source;
+      std::int64_t answer;
+      std::size_t size;
+    };
+    explicit Executable(Code* code) : code_(code) {}
+    std::unique_ptr<Code> code_;
+  };
+
+  /// What a call into unloaded code is likely to return.
+  static constexpr std::int64_t kUnloaded = INT64_MIN;
+
+  /// Runs of the compiler, failed ones included.
+  [[nodiscard]] std::int64_t compiles() const { return counts_->compiles.load(); }
+  /// Executables that exist now.
+  [[nodiscard]] std::int64_t loaded() const { return counts_->loaded.load(); }
+
+  [[nodiscard]] static absl::StatusOr<const Source*> Lower(const Source& source, const Specialization& /*spec*/) {
+    return &source;
+  }
+  [[nodiscard]] static Fields Fingerprint(const Source* source) { return {{"fake source", source->fingerprint}}; }
+  [[nodiscard]] static Fields Target() { return {{"compiler", "fake"}}; }
+
+  [[nodiscard]] absl::StatusOr<Artifact> Emit(const Source* source, const Specialization& spec) const {
+    counts_->compiles.fetch_add(1);
+    const absl::StatusOr<std::int64_t> answer = source->compile(spec);
+    if (!answer.ok()) return answer.status();
+    return std::to_string(*answer);
+  }
+
+  [[nodiscard]] absl::StatusOr<Executable> Load(const Artifact& artifact, const Specialization& spec,
+                                                const Source* source) const {
+    std::int64_t answer = 0;
+    const auto [end, error] = std::from_chars(artifact.data(), artifact.data() + artifact.size(), answer);
+    if (error != std::errc() || *end != '\0') return absl::DataLossError("the artifact is not a number");
+    const std::size_t size = source->size(spec);
+    counts_->loaded.fetch_add(1);
+    return Executable(new Executable::Code{counts_->loaded, source, answer, size});
+  }
+
+ private:
+  struct Counts {
+    std::atomic<std::int64_t> compiles{0};
+    std::atomic<std::int64_t> loaded{0};
+  };
+  std::shared_ptr<Counts> counts_ = std::make_shared<Counts>();
+};
+
+static_assert(PersistentBackend<FakeBackend>);
+
+}  // namespace hotforge::testing

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <hotforge/detail/mutex.hpp>
+#include <hotforge/executor.hpp>
+#include <utility>
+
+namespace hotforge::testing {
+
+/// Holds background builds until a test runs them. Thread-safe.
+class ManualExecutor final : public Executor {
+ public:
+  void Submit(std::function<void()> task) override {
+    const detail::Locked lock(mutex_);
+    tasks_.push_back(std::move(task));
+  }
+
+  [[nodiscard]] std::size_t queued() const {
+    const detail::Locked lock(mutex_);
+    return tasks_.size();
+  }
+
+  /// Runs the oldest task on this thread; false if there is none.
+  bool RunOne() {
+    const std::function<void()> task = Take();
+    if (task) task();
+    return static_cast<bool>(task);
+  }
+
+  void RunAll() {
+    while (RunOne()) {
+    }
+  }
+
+  /// Destroys the oldest task unrun, as an executor that shuts down does.
+  bool DropOne() { return static_cast<bool>(Take()); }
+
+ private:
+  std::function<void()> Take() {
+    const detail::Locked lock(mutex_);
+    if (tasks_.empty()) return nullptr;
+    std::function<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    return task;
+  }
+
+  mutable detail::Mutex mutex_;
+  std::deque<std::function<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace hotforge::testing

@@ -1,0 +1,56 @@
+project(
+  'hotforge',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release'],
+)
+
+cpp = meson.get_compiler('cpp')
+fs = import('fs')
+pkgconfig = import('pkgconfig')
+
+add_project_arguments(
+  cpp.get_supported_arguments('-Wshadow', '-Wconversion', '-Wthread-safety', '-ffp-contract=off'),
+  language: 'cpp',
+)
+
+abseil = []
+foreach part : ['synchronization', 'statusor', 'status', 'cord', 'time', 'leak_check']
+  abseil += dependency('absl_' + part, include_type: 'system')
+endforeach
+boost = dependency('boost', version: '>=1.74', include_type: 'system')
+threads = dependency('threads')
+
+hotforge_dep = declare_dependency(
+  include_directories: 'include',
+  dependencies: [abseil, boost, threads],
+)
+meson.override_dependency('hotforge', hotforge_dep)
+
+install_subdir('include/hotforge', install_dir: get_option('includedir'))
+pkgconfig.generate(
+  name: 'hotforge',
+  description: 'A cache for code that is compiled at run time',
+  requires: abseil,
+  libraries: '-pthread',
+  install_dir: get_option('libdir') / 'pkgconfig',
+)
+
+# For compilers that tests and benchmarks run themselves.
+include_flags = [
+  '-I' + meson.current_source_dir() / 'include',
+  '-I' + meson.current_source_dir() / 'backends/cpu/include',
+  '-I' + abseil[0].get_variable(pkgconfig: 'includedir', default_value: '.'),
+]
+
+subdir('backends/cpu')
+subdir('tools')
+
+foreach folder : ['examples', 'tests', 'benchmarks']
+  if get_option(folder).disable_auto_if(meson.is_subproject()).allowed()
+    subdir(folder)
+  endif
+endforeach
+
+summary('CPU', have_cpu ? 'LLVM ' + llvm_version : 'left out', section: 'Backends')
