@@ -1,0 +1,45 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <hotforge/backend.hpp>
+#include <hotforge/cpu/executable.hpp>
+#include <hotforge/cpu/options.hpp>
+#include <hotforge/cpu/source.hpp>
+#include <hotforge/specialization.hpp>
+#include <memory>
+
+namespace hotforge::cpu {
+namespace detail {
+struct Lowered;
+}  // namespace detail
+
+/// Compiles with LLVM for the CPU. Copies share one JIT session. Thread-safe.
+class Backend {
+ public:
+  using Source = cpu::Source;
+  using Executable = cpu::Executable;
+  using Unit = std::shared_ptr<detail::Lowered>;
+
+  /// Fails on an option out of range, or an unknown target CPU.
+  static absl::StatusOr<Backend> Create(Options options = {});
+
+  [[nodiscard]] absl::StatusOr<Unit> Lower(const Source& source, const Specialization& spec) const;
+  [[nodiscard]] Fields Fingerprint(const Unit& unit) const;
+  [[nodiscard]] Fields Target() const;
+  /// Uses up the unit's IR, so call it once for each `Lower`.
+  [[nodiscard]] absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec) const;
+  /// Refuses code that this machine cannot run.
+  [[nodiscard]] absl::StatusOr<Executable> Load(const Artifact& artifact, const Specialization& spec,
+                                                const Unit& unit) const;
+
+ private:
+  struct Shared;
+  explicit Backend(std::shared_ptr<const Shared> shared) : shared_(std::move(shared)) {}
+
+  std::shared_ptr<const Shared> shared_;
+};
+
+static_assert(PersistentBackend<Backend>);
+
+}  // namespace hotforge::cpu

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <algorithm>
+#include <boost/hana/unpack.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <hotforge/cpu/source.hpp>
+#include <hotforge/detail/value_kinds.hpp>
+#include <hotforge/params.hpp>
+#include <hotforge/specialization.hpp>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+// Rebuilds a kernel's constants from a Specialization, as the bytes that the kernel would read.
+namespace hotforge::cpu::detail {
+
+inline constexpr std::size_t kNotFlat = SIZE_MAX / 4;
+
+/// The numbers that the key holds for a `T`, or `kNotFlat` if it holds anything else.
+template <class T>
+constexpr std::size_t KeyedNumbers() {
+  if constexpr (Scalar<T>) {
+    return 1;
+  } else if constexpr (hotforge::detail::kIsArray<T>) {
+    using Element = hotforge::detail::ElementOf<T>;
+    return KeyedNumbers<Element>() == kNotFlat ? kNotFlat : sizeof(T) / sizeof(Element) * KeyedNumbers<Element>();
+  } else if constexpr (hotforge::detail::HanaStruct<T> && std::is_aggregate_v<T>) {
+    return boost::hana::unpack(boost::hana::accessors<T>(), []<class... Accessors>(const Accessors&...) {
+      std::size_t sum = 0;
+      ((sum = std::min(kNotFlat, sum + KeyedNumbers<std::remove_cvref_t<decltype(boost::hana::second(
+                                           std::declval<Accessors>())(std::declval<T&>()))>>())),
+       ...);
+      return sum;
+    });
+  } else {
+    return kNotFlat;
+  }
+}
+
+/// Initializes any member but an aggregate, so that brace elision reaches every leaf.
+struct AnyLeaf {
+  template <class T>
+    requires(!std::is_aggregate_v<T>)
+  operator T() const;  // NOLINT(google-explicit-constructor)
+};
+
+template <class T, std::size_t... I>
+constexpr bool TakesInitializers(std::index_sequence<I...> /*count*/) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+  return requires { T{(void(I), AnyLeaf{})...}; };
+#pragma GCC diagnostic pop
+}
+
+/// Whether the key holds all of a `T`. A struct with a member that Hana was not told of must come from the caller,
+/// who may pass another value for that member each time.
+template <class T>
+constexpr bool IsWhollyKeyed() {
+  constexpr std::size_t kMostNumbersInStruct = 4096;
+  if constexpr (Scalar<T>) {
+    return true;
+  } else if constexpr (hotforge::detail::kIsArray<T>) {
+    return sizeof(T) > 1 && IsWhollyKeyed<hotforge::detail::ElementOf<T>>();
+  } else if constexpr (KeyedNumbers<T>() <= kMostNumbersInStruct && std::is_trivially_copyable_v<T>) {
+    return !TakesInitializers<T>(std::make_index_sequence<KeyedNumbers<T>() + 1>{});
+  } else {
+    return false;
+  }
+}
+
+/// Copies number by number, which leaves the padding zero.
+template <class T>
+void CopyNumbers(const T& value, const char* origin, std::string& image) {
+  if constexpr (Scalar<T>) {
+    std::memcpy(image.data() + (reinterpret_cast<const char*>(&value) - origin), &value, sizeof value);
+  } else if constexpr (hotforge::detail::kIsArray<T>) {
+    for (const auto& element : value) CopyNumbers(element, origin, image);
+  } else {
+    hotforge::detail::ForEachMember(value, [&](const auto& member) { CopyNumbers(member, origin, image); });
+  }
+}
+
+template <class T>
+SlotValue SlotOf(std::span<const T> values) {
+  std::string image(values.size_bytes(), '\0');
+  for (const T& value : values) CopyNumbers(value, reinterpret_cast<const char*>(values.data()), image);
+  return {std::move(image), static_cast<std::int64_t>(values.size()), alignof(T)};
+}
+
+template <class P>
+SlotValue FillSlot(const Specialization& spec, std::size_t parameter) {
+  using T = std::remove_cvref_t<hotforge::detail::Passed<P>>;
+  constexpr Keyed kKeyed = hotforge::detail::ParameterOf<P>().keyed;
+  if constexpr (kKeyed == Keyed::kExtents) {
+    return SlotOf(spec.Extents(parameter));
+  } else if constexpr (kKeyed == Keyed::kValue && std::same_as<T, std::string_view>) {
+    return SlotOf<char>(spec.Constant<T>(parameter));
+  } else if constexpr (kKeyed == Keyed::kValue && hotforge::detail::kIsSpan<T>) {
+    using Element = typename T::element_type;
+    if constexpr (std::is_const_v<Element> && Scalar<Element>) {
+      return SlotOf(spec.Constant<std::span<Element>>(parameter));
+    } else if constexpr (std::is_const_v<Element> && IsWhollyKeyed<typename T::value_type>()) {
+      return SlotOf<typename T::value_type>(spec.Constant<std::vector<typename T::value_type>>(parameter));
+    } else {
+      const hotforge::detail::Node list(hotforge::detail::KeyAccess::Words(spec, parameter).data());
+      return {.count = static_cast<std::int64_t>(list.count())};
+    }
+  } else if constexpr (kKeyed == Keyed::kValue && IsWhollyKeyed<T>()) {
+    const T value = spec.Constant<T>(parameter);
+    return SlotOf(std::span(&value, 1));
+  } else {
+    return {};
+  }
+}
+
+template <class... Params>
+std::vector<SlotValue> FillSlots([[maybe_unused]] const Specialization& spec) {
+  [[maybe_unused]] std::size_t parameter = 0;
+  return {FillSlot<Params>(spec, parameter++)...};
+}
+
+}  // namespace hotforge::cpu::detail

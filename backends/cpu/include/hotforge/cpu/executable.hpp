@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <hotforge/cpu/detail/convention.hpp>
+#include <memory>
+#include <new>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+// UndefinedBehaviorSanitizer's check reads the bytes before a function, which need not be mapped.
+#ifdef __clang__
+#define HOTFORGE_CALLS_GENERATED_CODE __attribute__((no_sanitize("function", "cfi-icall")))
+#else
+#define HOTFORGE_CALLS_GENERATED_CODE
+#endif
+
+namespace hotforge::cpu {
+namespace detail {
+
+/// Unmaps its code when destroyed.
+struct LoadedCode {
+  virtual ~LoadedCode() = default;
+
+  void (*entry)() = nullptr;
+  std::size_t mapped_bytes = 0;
+  std::string ir;
+  std::string assembly;
+};
+
+template <class Prototype>
+struct Caller;
+
+template <class R, class... Arguments>
+struct Caller<R(Arguments...)> {
+  HOTFORGE_CALLS_GENERATED_CODE static R Call(void (*entry)(), std::remove_reference_t<Arguments>&... arguments) {
+    if constexpr (ByValue<R>) {
+      return reinterpret_cast<R (*)(Wire<Arguments>...)>(entry)(Send(Stage<Arguments>(arguments))...);
+    } else {
+      Unbuilt<std::conditional_t<BySequence<R>, Sequence, R>> result;
+      reinterpret_cast<void (*)(void*, Wire<Arguments>...)>(entry)(&result, Send(Stage<Arguments>(arguments))...);
+      if constexpr (BySequence<R>) {
+        return result.value.template As<R>();
+      } else {
+        const auto destroy = [](R* built) { std::destroy_at(built); };
+        const std::unique_ptr<R, decltype(destroy)> built(std::addressof(result.value), destroy);
+        return std::move(*built);
+      }
+    }
+  }
+
+ private:
+  template <class T>
+  union Unbuilt {
+    Unbuilt() {}   // NOLINT(modernize-use-equals-default): must not construct the member.
+    ~Unbuilt() {}  // NOLINT(modernize-use-equals-default)
+    T value;
+  };
+
+  // A Sequence is a temporary of the calling expression, so that its address outlives the call.
+  template <class T>
+  static auto Stage(std::remove_reference_t<T>& argument) {
+    if constexpr (ByValue<T>) {
+      return argument;
+    } else if constexpr (BySequence<T>) {
+      return Sequence::Of<std::remove_cvref_t<T>>(argument);
+    } else {
+      return static_cast<const void*>(std::addressof(argument));
+    }
+  }
+  static const void* Send(const Sequence& sequence) { return &sequence; }
+  static auto Send(ByValue auto value) { return value; }
+};
+
+}  // namespace detail
+
+/// Machine code for one specialization. Immutable, so thread-safe.
+class Executable {
+ public:
+  /// `Prototype` must be that of the program that it was compiled for.
+  template <class Prototype, class... Arguments>
+    requires std::is_function_v<Prototype>
+  decltype(auto) Call(Arguments&&... arguments) const {
+    return detail::Caller<Prototype>::Call(entry_, arguments...);
+  }
+
+  [[nodiscard]] std::size_t SizeBytes() const { return code_->mapped_bytes + ir().size() + assembly().size(); }
+
+  /// After optimization. Empty without `Options::keep_ir`.
+  [[nodiscard]] const std::string& ir() const { return code_->ir; }
+  /// Empty without `Options::keep_assembly`.
+  [[nodiscard]] const std::string& assembly() const { return code_->assembly; }
+
+ private:
+  friend class Backend;
+  explicit Executable(std::unique_ptr<const detail::LoadedCode> code) : entry_(code->entry), code_(std::move(code)) {}
+
+  void (*entry_)();  // Here too, so that a hit reads nothing beyond its entry.
+  std::unique_ptr<const detail::LoadedCode> code_;
+};
+
+}  // namespace hotforge::cpu

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <hotforge/specialization.hpp>
+#include <map>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace llvm {
+class Module;
+}  // namespace llvm
+
+namespace hotforge::cpu {
+
+/// The address of a host function or variable.
+class HostAddress {
+ public:
+  template <class T>
+  HostAddress(T* address)  // NOLINT(google-explicit-constructor): so that imports read as {"name", &Function}.
+      : address_(reinterpret_cast<const void*>(address)) {}
+
+  [[nodiscard]] const void* get() const { return address_; }
+
+ private:
+  const void* address_;
+};
+
+/// The CPU backend's settings. Members may be added.
+struct Options {
+  int optimization_level = 3;  ///< From 0 to 3.
+  bool optimize_for_size = false;
+  /// Leaves out vectorizing, unrolling and any second round, for quicker compiles.
+  bool skip_expensive_passes = false;
+
+  /// Both are off so that results match a fallback's bit for bit. Fast-math implies contraction.
+  bool fast_math = false;
+  bool contract = false;  ///< Lets `a * b + c` round once.
+
+  /// A name that `clang -march=` takes; empty means this machine, with all of its features.
+  std::string target_cpu{};
+
+  bool keep_ir = false;
+  bool keep_assembly = false;  ///< Runs the code generator twice.
+
+  /// What compiled code may refer to by name, besides the process's exported symbols.
+  std::map<std::string, HostAddress, std::less<>> imports{};
+
+  bool register_with_gdb = false;
+  bool register_with_perf = false;  ///< Appends to `/tmp/perf-PID.map`.
+
+  /// Called on the compiling thread, so from many at once. They must not change what they are shown.
+  std::function<void(const llvm::Module&, const Specialization&)> before_optimization{};
+  std::function<void(const llvm::Module&, const Specialization&)> after_optimization{};
+  std::function<void(std::string_view object, const Specialization&)> after_codegen{};
+};
+
+}  // namespace hotforge::cpu

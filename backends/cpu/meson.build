@@ -1,0 +1,87 @@
+# dependency('llvm') in Meson 1.0 knows no version above 15, and hotforge-embed needs the Clang of the same LLVM.
+have_cpu = false
+llvm_version = ''
+candidates = ['llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config-19', 'llvm-config']
+if get_option('llvm_config') != ''
+  candidates = [get_option('llvm_config')]
+endif
+foreach candidate : get_option('cpu').allowed() ? candidates : []
+  llvm_config = find_program(candidate, version: ['>=19', '<23'], required: get_option('llvm_config') != '')
+  if not llvm_config.found()
+    continue
+  endif
+  llvm = {}
+  foreach query : ['bindir', 'includedir', 'libdir']
+    llvm += {query: run_command(llvm_config, '--' + query, check: true).stdout().strip()}
+  endforeach
+  if fs.exists(llvm['bindir'] / 'clang++') and fs.exists(llvm['includedir'] / 'llvm/IR/Module.h')
+    have_cpu = true
+    llvm_version = llvm_config.version()
+    break
+  endif
+endforeach
+
+if not have_cpu
+  if get_option('cpu').enabled() or (get_option('cpu').auto() and get_option('llvm_config') != '')
+    error('The CPU backend needs LLVM 19 to 22 with its headers and its Clang, such as llvm-19-dev and clang-19')
+  endif
+  subdir_done()
+endif
+
+llvm_cflags = ['-isystem' + llvm['includedir']]
+llvm_libs = ['-L' + llvm['libdir'], '-Wl,-rpath,' + llvm['libdir']]
+llvm_libs += run_command(llvm_config, '--libs', '--system-libs', check: true).stdout().split()
+llvm_dep = declare_dependency(compile_args: llvm_cflags, link_args: llvm_libs)
+
+cpu_sources = files(
+  'src/backend.cpp',
+  'src/codegen.cpp',
+  'src/debuggers.cpp',
+  'src/escapes.cpp',
+  'src/function_builder.cpp',
+  'src/loader.cpp',
+  'src/lower.cpp',
+  'src/optimize.cpp',
+  'src/parse.cpp',
+  'src/prepare.cpp',
+  'src/refusals.cpp',
+  'src/target.cpp',
+)
+cpu_include = include_directories('include')
+cpu_private_include = include_directories('src')
+
+# Stored code is tied to the sources that made it, and not to a version that someone must remember to raise.
+cpu_digest = custom_target(
+  input: [cpu_sources, 'src/libm.hpp', 'src/names.hpp', 'include/hotforge/cpu/detail/convention.hpp'],
+  output: 'source_digest.hpp',
+  command: [find_program('../../scripts/source-digest'), 'HOTFORGE_CPU_DIGEST', '@INPUT@'],
+  capture: true,
+)
+
+# Static, so that a program needs no library path to start.
+cpu_library = static_library(
+  'hotforge-cpu',
+  cpu_sources,
+  cpu_digest,
+  include_directories: cpu_include,
+  dependencies: [hotforge_dep, declare_dependency(compile_args: llvm_cflags)],
+  pic: true,
+  install: true,
+)
+hotforge_cpu_dep = declare_dependency(
+  link_with: cpu_library,
+  include_directories: cpu_include,
+  dependencies: [hotforge_dep, llvm_dep],
+)
+meson.override_dependency('hotforge-cpu', hotforge_cpu_dep)
+
+install_subdir('include/hotforge', install_dir: get_option('includedir'))
+pkgconfig.generate(
+  name: 'hotforge-cpu',
+  description: 'The LLVM backend of Hotforge',
+  requires: 'hotforge',
+  libraries: ['-L${libdir}', '-lhotforge-cpu', llvm_libs],
+  extra_cflags: llvm_cflags,
+  variables: ['hotforge_embed=${prefix}' / get_option('bindir') / 'hotforge-embed'],
+  install_dir: get_option('libdir') / 'pkgconfig',
+)

@@ -1,0 +1,33 @@
+#include <llvm/ADT/SmallString.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/Support/raw_ostream.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "ir.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+absl::StatusOr<std::string> Generate(Ir& ir, llvm::Module& module, llvm::CodeGenFileType type) {
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream out(bytes);
+  llvm::legacy::PassManager passes;
+  if (ir.machine->addPassesToEmitFile(passes, out, nullptr, type)) {
+    return absl::InternalError("LLVM cannot emit code for this target");
+  }
+  passes.run(module);
+  if (absl::Status status = ir.Diagnosed(); !status.ok()) return status;
+  return std::string(bytes);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> EmitObject(Ir& ir) { return Generate(ir, *ir.module, llvm::CodeGenFileType::ObjectFile); }
+
+absl::StatusOr<std::string> EmitAssembly(Ir& ir) {
+  // Generating code changes the module.
+  return Generate(ir, *llvm::CloneModule(*ir.module), llvm::CodeGenFileType::AssemblyFile);
+}
+
+}  // namespace hotforge::cpu::detail

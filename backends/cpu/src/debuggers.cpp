@@ -1,0 +1,75 @@
+#include "debuggers.hpp"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cinttypes>
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+using hotforge::cpu::detail::GdbRegistration;
+
+// gdb knows these two by name. They are weak because other JITs in the process, LLVM among them, define them too.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
+extern "C" {
+struct GdbDescriptor {
+  std::uint32_t version;
+  std::uint32_t action;
+  GdbRegistration::Listing* changed;
+  GdbRegistration::Listing* first;
+};
+[[gnu::weak, gnu::visibility("default")]] GdbDescriptor __jit_debug_descriptor{1, 0, nullptr, nullptr};
+[[gnu::weak, gnu::visibility("default"), gnu::noinline]] void __jit_debug_register_code() {
+  asm volatile("" ::: "memory");
+}
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
+
+namespace hotforge::cpu::detail {
+namespace {
+
+enum class Action : std::uint8_t { kRegister = 1, kUnregister = 2 };
+
+void TellGdb(Action action, GdbRegistration::Listing& listing) {
+  __jit_debug_descriptor.action = static_cast<std::uint32_t>(action);
+  __jit_debug_descriptor.changed = &listing;
+  __jit_debug_register_code();
+}
+
+void SetSectionAddresses(std::string& object, const std::map<std::string, std::uint64_t>& addresses) {
+  const auto* file = reinterpret_cast<const Elf64_Ehdr*>(object.data());
+  auto* sections = reinterpret_cast<Elf64_Shdr*>(object.data() + file->e_shoff);
+  const char* names = object.data() + sections[file->e_shstrndx].sh_offset;
+  for (std::size_t i = 0; i < file->e_shnum; ++i) {
+    const auto address = addresses.find(names + sections[i].sh_name);
+    if (address != addresses.end()) sections[i].sh_addr = address->second;
+  }
+}
+
+}  // namespace
+
+GdbRegistration::GdbRegistration(std::string object, const std::map<std::string, std::uint64_t>& section_addresses)
+    : object_(std::move(object)) {
+  SetSectionAddresses(object_, section_addresses);
+  listing_ = {std::exchange(__jit_debug_descriptor.first, &listing_), nullptr, object_.data(), object_.size()};
+  if (listing_.next != nullptr) listing_.next->previous = &listing_;
+  TellGdb(Action::kRegister, listing_);
+}
+
+GdbRegistration::~GdbRegistration() {
+  (listing_.previous != nullptr ? listing_.previous->next : __jit_debug_descriptor.first) = listing_.next;
+  if (listing_.next != nullptr) listing_.next->previous = listing_.previous;
+  TellGdb(Action::kUnregister, listing_);
+}
+
+void RegisterWithPerf(std::uint64_t address, std::size_t size, std::string_view name) {
+  const std::string path = "/tmp/perf-" + std::to_string(getpid()) + ".map";
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+  if (file < 0) return;
+  dprintf(file, "%" PRIx64 " %zx %.*s\n", address, size, static_cast<int>(name.size()), name.data());
+  close(file);
+}
+
+}  // namespace hotforge::cpu::detail

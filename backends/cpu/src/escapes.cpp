@@ -1,0 +1,154 @@
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include <set>
+#include <utility>
+
+#include "ir.hpp"
+#include "names.hpp"
+#include "symbol_name.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+bool IsEntry(const llvm::Function& function) { return function.getName() == llvm::StringRef(kEntryName); }
+
+bool HostHas(const llvm::GlobalObject& object) {
+  const auto* function = llvm::dyn_cast<llvm::Function>(&object);
+  const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&object);
+  return (function != nullptr && function->hasFnAttribute(kHostHasItAttribute)) ||
+         (variable != nullptr && variable->hasAttribute(kHostHasItAttribute));
+}
+
+/// Follows the address of one definition through the module, to see whether the host can come to hold or compare it.
+/// It trusts a host function not to keep what it is passed, apart from those that throw.
+class EscapeSearch {
+ public:
+  explicit EscapeSearch(const llvm::GlobalObject& object) : object_(object) { Follow(&object, kAddress); }
+
+  bool Escapes() {
+    while (!pending_.empty() && !escaped_) {
+      const auto [value, relation] = pending_.pop_back_val();
+      for (const llvm::Use& use : value->uses()) Visit(use, relation);
+    }
+    return escaped_;
+  }
+
+ private:
+  enum Relation : std::uint8_t { kAddress, kPointsToAddress };
+
+  void Follow(const llvm::Value* value, Relation relation) {
+    if (seen_.emplace(value, relation).second) pending_.emplace_back(value, relation);
+  }
+
+  void Visit(const llvm::Use& use, Relation relation) {
+    const llvm::User* user = use.getUser();
+    if (llvm::isa<llvm::GlobalVariable>(user)) {
+      Follow(user, kPointsToAddress);
+    } else if (const auto* call = llvm::dyn_cast<llvm::CallBase>(user)) {
+      if (call->isArgOperand(&use)) VisitArgument(*call, call->getArgOperandNo(&use), relation);
+    } else if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(user)) {
+      if (use.getOperandNo() == 0) StoredAt(store->getPointerOperand());
+    } else if (const auto* returned = llvm::dyn_cast<llvm::ReturnInst>(user)) {
+      escaped_ |= IsEntry(*returned->getFunction());
+      for (const llvm::User* caller : returned->getFunction()->users()) Follow(caller, relation);
+    } else if (llvm::isa<llvm::LoadInst>(user)) {
+      if (relation == kPointsToAddress && user->getType()->isPtrOrPtrVectorTy()) Follow(user, kAddress);
+    } else if (llvm::isa<llvm::ICmpInst>(user)) {
+      // The host's copy of a function or of a named object has another address. Loops compare within one array.
+      const llvm::Value* other = user->getOperand(1 - use.getOperandNo());
+      escaped_ |= relation == kAddress && !llvm::isa<llvm::Constant>(other) &&
+                  (llvm::isa<llvm::Function>(object_) || (HostHas(object_) && IsHostPointer(other)));
+    } else if (llvm::isa<llvm::LandingPadInst>(user)) {
+      escaped_ = true;
+    } else if (!llvm::isa<llvm::BinaryOperator, llvm::Function>(user)) {
+      Follow(user, relation);  // Offsets, casts, choices and aggregates. A difference of pointers is just a number.
+    }
+  }
+
+  void VisitArgument(const llvm::CallBase& call, unsigned position, Relation relation) {
+    const llvm::Function* callee = call.getCalledFunction();
+    if (const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&call)) {
+      if (position == 1 && relation == kPointsToAddress) StoredAt(copy->getRawDest());
+    } else if (callee != nullptr && !callee->isDeclaration() && position < callee->arg_size()) {
+      Follow(callee->getArg(position), relation);
+    } else if (call.onlyReadsMemory()) {
+      if (call.getType()->isPointerTy()) Follow(&call, kAddress);  // As memchr returns.
+    } else if (!llvm::isa<llvm::IntrinsicInst>(call)) {
+      const bool throws =
+          callee != nullptr && (callee->getName() == "__cxa_throw" || callee->getName() == "__cxa_atexit" ||
+                                callee->getName() == "__cxa_init_primary_exception");
+      escaped_ |= throws || (HostHas(object_) && relation == kAddress);
+    }
+  }
+
+  void StoredAt(const llvm::Value* address) {
+    llvm::SmallVector<const llvm::Value*> places;
+    llvm::getUnderlyingObjects(address, places, nullptr, /*MaxLookup=*/0);
+    for (const llvm::Value* place : places) {
+      if (!stored_at_.insert(place).second) continue;
+      escaped_ |= IsHostPointer(place);
+      Follow(place, kPointsToAddress);
+      if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(place)) StoredAt(load->getPointerOperand());
+      const auto* parameter = llvm::dyn_cast<llvm::Argument>(place);
+      if (parameter == nullptr) continue;
+      for (const llvm::Use& use : parameter->getParent()->uses()) {
+        const auto* call = llvm::dyn_cast<llvm::CallBase>(use.getUser());
+        if (call != nullptr && call->isCallee(&use)) StoredAt(call->getArgOperand(parameter->getArgNo()));
+      }
+    }
+  }
+
+  static bool IsHostPointer(const llvm::Value* pointer) {
+    const llvm::Value* place = llvm::getUnderlyingObject(pointer, /*MaxLookup=*/0);
+    if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(place)) return IsHostPointer(load->getPointerOperand());
+    if (const auto* parameter = llvm::dyn_cast<llvm::Argument>(place)) return IsEntry(*parameter->getParent());
+    const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(place);
+    return variable != nullptr && variable->isDeclaration();
+  }
+
+  const llvm::GlobalObject& object_;
+  llvm::SmallVector<std::pair<const llvm::Value*, Relation>> pending_;
+  std::set<std::pair<const llvm::Value*, Relation>> seen_;
+  std::set<const llvm::Value*> stored_at_;
+  bool escaped_ = false;
+};
+
+bool Escapes(const llvm::GlobalObject& object) { return !object.isDeclaration() && EscapeSearch(object).Escapes(); }
+
+void UseHostCopy(llvm::GlobalObject& object) {
+  if (auto* function = llvm::dyn_cast<llvm::Function>(&object)) function->deleteBody();
+  if (auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&object)) variable->setInitializer(nullptr);
+  object.setLinkage(llvm::GlobalValue::ExternalLinkage);
+  object.setDSOLocal(false);
+}
+
+std::string Describe(const llvm::GlobalObject& object) {
+  const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&object);
+  const auto* text =
+      variable != nullptr ? llvm::dyn_cast<llvm::ConstantDataArray>(variable->getInitializer()) : nullptr;
+  if (text == nullptr || !text->isCString() || !object.getName().starts_with(".str"))
+    return ReadableName(object.getName());
+  return "the literal " + hotforge::detail::Quoted(text->getAsCString().take_front(48));
+}
+
+}  // namespace
+
+absl::Status ResolveEscapes(llvm::Module& module) {
+  llvm::SmallVector<llvm::GlobalObject*> shared;
+  for (llvm::GlobalObject& object : module.global_objects()) {
+    if (HostHas(object) && Escapes(object)) shared.push_back(&object);
+  }
+  for (llvm::GlobalObject* object : shared) UseHostCopy(*object);
+  if (!shared.empty()) RemoveUnreachable(module);
+  for (const llvm::GlobalObject& object : module.global_objects()) {
+    if (object.getName().starts_with("llvm.") || !Escapes(object)) continue;
+    return absl::FailedPreconditionError(
+        "the code returns, stores, throws or compares the address of " + Describe(object) +
+        ", which is not the host's and goes away with the code; use an index, or something with external linkage");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace hotforge::cpu::detail

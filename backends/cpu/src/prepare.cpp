@@ -1,0 +1,97 @@
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "ir.hpp"
+#include "libm.hpp"
+#include "names.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+void KeepOnlyEntryVisible(llvm::Module& module) {
+  for (llvm::GlobalValue& value : module.global_values()) {
+    if (value.getName().starts_with("llvm.")) continue;
+    value.setVisibility(llvm::GlobalValue::DefaultVisibility);
+    if (auto* object = llvm::dyn_cast<llvm::GlobalObject>(&value)) {
+      object->setComdat(nullptr);
+      object->setSection("");
+    }
+    if (value.isDeclarationForLinker()) {
+      value.setDSOLocal(false);  // The host may be more than 2 GiB away.
+    } else if (value.getName() != llvm::StringRef(kEntryName) && !value.hasLocalLinkage()) {
+      value.setLinkage(llvm::GlobalValue::InternalLinkage);
+    }
+  }
+  module.getComdatSymbolTable().clear();
+}
+
+void FitAttributes(llvm::Function& function, const Options& options) {
+  // With these, the function would be compiled for the machine that made the IR.
+  for (const char* name : {"target-cpu", "target-features", "tune-cpu"}) function.removeFnAttr(name);
+  if (function.isDeclaration()) return;
+  // Clang gives both to every function at -O0.
+  if (function.hasOptNone()) function.removeFnAttr(llvm::Attribute::NoInline);
+  function.removeFnAttr(llvm::Attribute::OptimizeNone);
+  // Every registered unwind table slows every throw in the process, so only code that can unwind gets one.
+  function.removeFnAttr(llvm::Attribute::UWTable);
+  if (options.register_with_gdb) function.setUWTableKind(llvm::UWTableKind::Async);
+  if (options.optimize_for_size) function.addFnAttr(llvm::Attribute::OptimizeForSize);
+}
+
+void SplitMultiplyAdd(llvm::IntrinsicInst& call) {
+  llvm::IRBuilder<> builder(&call);
+  builder.setFastMathFlags(call.getFastMathFlags());
+  call.replaceAllUsesWith(
+      builder.CreateFAdd(builder.CreateFMul(call.getArgOperand(0), call.getArgOperand(1)), call.getArgOperand(2)));
+  call.eraseFromParent();
+}
+
+void FitFloatingPoint(llvm::Instruction& instruction, const Options& options) {
+  if (!llvm::isa<llvm::FPMathOperator>(instruction)) return;
+  if (options.fast_math) return instruction.setFast(true);
+  if (options.contract) instruction.setHasAllowContract(true);
+  auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  if (call == nullptr) return;
+  if (IsInexactMath(*call) && !call->hasFnAttr(kFoldableCallAttribute) && !call->hasApproxFunc()) {
+    call->addFnAttr(llvm::Attribute::NoBuiltin);
+  } else if (call->getIntrinsicID() == llvm::Intrinsic::fmuladd && !options.contract) {
+    SplitMultiplyAdd(*llvm::cast<llvm::IntrinsicInst>(call));
+  }
+}
+
+/// The constants reach the kernel's body only if it is inlined, however large it is.
+void InlineInto(llvm::Function& entry) {
+  for (llvm::Instruction& instruction : llvm::instructions(entry)) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+    if (callee != nullptr && !callee->isDeclaration()) call->addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+}
+
+}  // namespace
+
+void Prepare(Ir& ir, const Options& options) {
+  llvm::Module& module = *ir.module;
+  if (llvm::Triple(module.getTargetTriple()).str().empty()) {
+#if LLVM_VERSION_MAJOR >= 21
+    module.setTargetTriple(ir.machine->getTargetTriple());
+#else
+    module.setTargetTriple(ir.machine->getTargetTriple().str());
+#endif
+  }
+  module.setDataLayout(ir.machine->createDataLayout());
+  KeepOnlyEntryVisible(module);
+  RemoveUnreachable(module);
+  for (llvm::Function& function : module) {
+    FitAttributes(function, options);
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+      FitFloatingPoint(instruction, options);
+    }
+  }
+  InlineInto(*module.getFunction(kEntryName));
+}
+
+}  // namespace hotforge::cpu::detail

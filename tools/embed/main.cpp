@@ -1,0 +1,109 @@
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/FileUtilities.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Program.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "embed_config.hpp"
+#include "extract.hpp"
+#include "host_flags.hpp"
+#include "write_source.hpp"
+
+namespace hotforge::embed {
+namespace {
+
+namespace cl = llvm::cl;
+namespace fs = std::filesystem;
+
+struct Flags {
+  cl::OptionCategory category{"Options"};
+  cl::opt<std::string> input{cl::Positional, cl::Required, cl::desc("KERNELS.cpp [-- COMPILER FLAGS]"),
+                             cl::cat(category)};
+  cl::opt<std::string> output{"o", cl::Required, cl::desc("The C++ file to write"), cl::value_desc("file"),
+                              cl::cat(category)};
+  cl::opt<std::string> depfile{"depfile", cl::desc("Also write the headers that were read, as a Makefile rule"),
+                               cl::value_desc("file"), cl::cat(category)};
+  cl::opt<std::string> database{
+      "flags-from", cl::desc("Take macros and include paths from the output's entry in this compile_commands.json"),
+      cl::value_desc("file"), cl::cat(category)};
+  std::vector<std::string> for_compiler;
+};
+
+llvm::Error Problem(const llvm::Twine& message) {
+  return llvm::createStringError(llvm::inconvertibleErrorCode(), message);
+}
+
+llvm::Error CompileToBitcode(const Flags& flags, const std::string& bitcode) {
+  std::vector<std::string> command{kClang, "-std=c++20"};
+  if (!flags.database.empty()) {
+    auto host = HostFlags(flags.database, flags.output);
+    if (!host) return host.takeError();
+    command.insert(command.end(), host->begin(), host->end());
+  }
+  command.insert(command.end(), flags.for_compiler.begin(), flags.for_compiler.end());
+  const fs::path headers = fs::read_symlink("/proc/self/exe").parent_path() / kIncludeFromBin;
+  // Last, so that they win. Bitcode that is unoptimized in the ordinary way, or optimized already, specializes badly.
+  command.insert(command.end(), {"-isystem", headers.lexically_normal().string(), "-DHOTFORGE_EMBEDDING", "-O2",
+                                 "-Xclang", "-disable-llvm-passes", "-ffp-contract=off", "-fPIC", "-g0",
+                                 "-Wno-undefined-var-template", "-emit-llvm", "-c", "-o", bitcode});
+  if (!flags.depfile.empty()) command.insert(command.end(), {"-MD", "-MF", flags.depfile, "-MQ", flags.output});
+  command.insert(command.end(), {"-x", "c++", "--", flags.input});
+
+  std::string error;
+  const std::vector<llvm::StringRef> words(command.begin(), command.end());
+  const int exit_code = llvm::sys::ExecuteAndWait(kClang, words, std::nullopt, {}, 0, 0, &error);
+  if (exit_code < 0) return Problem(llvm::Twine(kClang) + " did not run: " + error + "; install that version of Clang");
+  return exit_code == 0 ? llvm::Error::success() : Problem(flags.input + " does not compile");
+}
+
+/// A change of flags must run this tool again, as it does the compiler.
+llvm::Error AddDatabaseToDepfile(const Flags& flags) {
+  const auto rule = llvm::MemoryBuffer::getFile(flags.depfile);
+  if (!rule) return llvm::createFileError(flags.depfile, rule.getError());
+  return llvm::writeToOutput(flags.depfile, [&](llvm::raw_ostream& out) {
+    out << (*rule)->getBuffer().rtrim() << ' ';
+    for (const char c : flags.database) out << (c == ' ' || c == '#' ? "\\" : "") << (c == '$' ? "$" : "") << c;
+    out << '\n';
+    return llvm::Error::success();
+  });
+}
+
+llvm::Error Run(const Flags& flags) {
+  for (const std::string& written : {flags.output.getValue(), flags.depfile.getValue()}) {
+    if (llvm::sys::fs::equivalent(flags.input, written)) return Problem(written + " is the input; name another file");
+  }
+  llvm::SmallString<128> bitcode;
+  if (const auto error = llvm::sys::fs::createTemporaryFile("hotforge", "bc", bitcode)) {
+    return llvm::createFileError("a temporary file", error);
+  }
+  const llvm::FileRemover remover(bitcode);
+  if (llvm::Error error = CompileToBitcode(flags, std::string(bitcode))) return error;
+  if (!flags.depfile.empty() && !flags.database.empty()) {
+    if (llvm::Error error = AddDatabaseToDepfile(flags)) return error;
+  }
+  auto kernels = ExtractKernels(std::string(bitcode));
+  if (!kernels) return llvm::createFileError(flags.input, kernels.takeError());
+  return llvm::writeToOutput(flags.output, [&](llvm::raw_ostream& out) {
+    WriteSource(*kernels, out);
+    return llvm::Error::success();
+  });
+}
+
+}  // namespace
+}  // namespace hotforge::embed
+
+int main(int argc, char** argv) {
+  hotforge::embed::Flags flags;
+  char** const separator = std::find(argv, argv + argc, std::string_view("--"));
+  if (separator != argv + argc) flags.for_compiler.assign(separator + 1, argv + argc);
+  llvm::cl::HideUnrelatedOptions(flags.category);
+  llvm::cl::ParseCommandLineOptions(static_cast<int>(separator - argv), argv,
+                                    "Embeds the functions marked HOTFORGE_KERNEL, for specializing at run time.\n");
+  llvm::ExitOnError("hotforge-embed: ")(hotforge::embed::Run(flags));
+}

@@ -1,0 +1,3 @@
+if have_cpu
+  subdir('embed')
+endif
