@@ -1,0 +1,47 @@
+google_benchmark = dependency('benchmark', include_type: 'system', required: get_option('benchmarks'))
+tbb = dependency('tbb', include_type: 'system', required: get_option('benchmarks'))
+if not google_benchmark.found() or not tbb.found()
+  subdir_done()
+endif
+
+ratios_dep = declare_dependency(
+  link_with: static_library('ratios', 'ratios.cpp', dependencies: google_benchmark, build_by_default: false),
+  dependencies: google_benchmark,
+)
+
+# By name: further sources, then dependencies.
+benchmarks = {
+  'hit_path': [[], [ratios_dep, tbb, dependency('absl_flat_hash_map', include_type: 'system')]],
+  'eviction': [[], []],
+}
+
+if have_cpu
+  kernels_by_clang = custom_target(
+    input: 'kernels_by_clang.cpp',
+    output: 'kernels_by_clang.o',
+    depend_files: 'kernels.hpp',
+    command: [
+      llvm['bindir'] / 'clang++',
+      ['-std=c++20', '-O3', '-march=native', '-ffp-contract=off', '-fPIC', include_flags],
+      ['-c', '@INPUT@', '-o', '@OUTPUT@'],
+    ],
+  )
+  embedded = embed_kernels.process('kernels_embedded.cpp')
+  benchmarks += {
+    'code_quality': [[embedded, kernels_by_clang], [ratios_dep, hotforge_cpu_dep]],
+    'cold_call': [[embedded], [ratios_dep, hotforge_cpu_dep]],
+    'long_running': [[embedded], [hotforge_cpu_dep]],
+  }
+endif
+
+foreach name, needs : benchmarks
+  program = executable(
+    name,
+    name + '.cpp',
+    needs[0],
+    cpp_args: '-DNDEBUG',
+    dependencies: [hotforge_dep, needs[1]],
+    build_by_default: false,
+  )
+  benchmark(name, program, timeout: 600, verbose: true)
+endforeach

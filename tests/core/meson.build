@@ -1,0 +1,35 @@
+plugin = shared_module(
+  'plugin',
+  'plugin.cpp',
+  dependencies: hotforge_dep,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'plugin.map',
+  override_options: quick,
+)
+core_env = {'HOTFORGE_TEST_PLUGIN': plugin.full_path()}
+promtool = find_program('promtool', required: false)
+if promtool.found()
+  core_env += {'HOTFORGE_TEST_PROMTOOL': promtool.full_path()}
+endif
+
+core_tests = executable(
+  'core_tests',
+  'calls_test.cpp',
+  'keys_test.cpp',
+  'lifetime_test.cpp',
+  'memory_test.cpp',
+  'observing_test.cpp',
+  'policies_test.cpp',
+  dependencies: [support_dep, json],
+  override_options: ['optimization=0'],
+)
+test('core', core_tests, env: core_env, depends: plugin, suite: 'core', timeout: 240)
+
+hot_path = executable('hot_path_test', 'hot_path_test.cpp', dependencies: support_dep, override_options: quick)
+test('hot_path', hot_path, suite: 'core')
+
+exits = executable('exit_during_build', 'exit_during_build.cpp', dependencies: hotforge_dep, override_options: quick)
+foreach caller : ['main', 'thread']
+  test('exit_from_' + caller, exits, args: caller, suite: 'core')
+endforeach
+
+test('stress', executable('stress_test', 'stress_test.cpp', dependencies: support_dep), suite: 'stress', timeout: 120)

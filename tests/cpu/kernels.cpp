@@ -1,0 +1,162 @@
+#include "kernels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <hotforge/cpu/kernel.hpp>
+#include <iostream>  // For its global constructor.
+
+namespace kernels {
+
+double Mixed(Empty /*unused*/, bool flag, std::int8_t small, Affine affine, std::string_view text,
+             const std::vector<int>& list, float x) {
+  const double sum = small + affine.shift + affine.pair[1] + text.back() + list.back();
+  return (flag ? sum : -sum) * affine.scale * x;
+}
+HOTFORGE_KERNEL(Mixed);
+
+long Partly(std::span<const PartlyKeyed> items, PartlyKeyed one) {
+  long sum = one.scale * one.offset;
+  for (const PartlyKeyed& item : items) sum += item.scale * item.offset;
+  return sum;
+}
+HOTFORGE_KERNEL(Partly);
+
+std::string Repeat(std::string_view text, int times) {
+  std::string out;
+  for (int i = 0; i < times; ++i) out += text;
+  return out;
+}
+HOTFORGE_KERNEL(Repeat);
+
+std::string_view Tail(std::string_view text, std::size_t from) { return text.substr(from); }
+HOTFORGE_KERNEL(Tail);
+
+std::unique_ptr<int> AddInto(std::unique_ptr<int> box, int amount, int& calls) {
+  ++calls;
+  *box += amount;
+  return box;
+}
+HOTFORGE_KERNEL(AddInto);
+
+bool IsEven(int n) noexcept { return n % 2 == 0; }
+HOTFORGE_KERNEL(IsEven);
+
+int FortyTwo() { return 42; }
+HOTFORGE_KERNEL(FortyTwo);
+
+HOTFORGE_KERNEL(Twice<float>);
+
+void Convolve(const float* __restrict x, float* __restrict y, long n, std::span<const float> taps) {
+  for (long i = 0; i < n; ++i) {
+    float sum = 0;
+    const float* sample = x + i;
+    for (const float tap : taps) sum += tap * *sample++;
+    y[i] = sum;
+  }
+}
+HOTFORGE_KERNEL(Convolve);
+
+void Product(Matrix a, Matrix b, float* __restrict c) {
+  for (long i = 0; i < a.extents[0]; ++i) {
+    for (long j = 0; j < b.extents[1]; ++j) {
+      float sum = 0;
+      for (long k = 0; k < a.extents[1]; ++k) sum += a.data[i * a.extents[1] + k] * b.data[k * b.extents[1] + j];
+      c[i * b.extents[1] + j] = sum;
+    }
+  }
+}
+HOTFORGE_KERNEL(Product);
+
+long Interpret(std::span<const Step> program, long x) {
+  std::array<long, 64> stack{};
+  long* top = stack.data();
+  for (const Step& step : program) {
+    switch (step.op) {
+      case Op::kPush: *++top = step.operand; break;
+      case Op::kInput: *++top = x; break;
+      case Op::kAdd: --top, top[0] += top[1]; break;
+      case Op::kMultiply: --top, top[0] *= top[1]; break;
+      case Op::kNegate: *top = -*top; break;
+      case Op::kMax: --top, top[0] = std::max(top[0], top[1]); break;
+    }
+  }
+  return *top;
+}
+HOTFORGE_KERNEL(Interpret);
+
+float Transcendental(float x, float y) { return std::pow(x, y) + std::tan(y) * std::sinh(y) + std::log10(y); }
+HOTFORGE_KERNEL(Transcendental);
+
+double LiteralMath(double x) { return std::pow(x, 2) * std::exp(1.0F); }
+HOTFORGE_KERNEL(LiteralMath);
+
+int shared_counter = 0;
+const std::vector<int> kConstructed{10, 20, 30};
+
+namespace {
+int private_counter = 0;
+thread_local int per_thread = 0;
+const std::vector<int> kPrivateConstructed{1, 2};
+struct PrivateError {};
+}  // namespace
+
+int BumpShared(int by) { return shared_counter += by; }
+HOTFORGE_KERNEL(BumpShared);
+
+int BumpPrivate(int by) { return private_counter += by; }
+HOTFORGE_KERNEL(BumpPrivate);
+
+int BumpStaticLocal(int by) {
+  static int calls = 0;
+  return calls += by;
+}
+HOTFORGE_KERNEL(BumpStaticLocal);
+
+int BumpThreadLocal(int by) { return per_thread += by; }
+HOTFORGE_KERNEL(BumpThreadLocal);
+
+int ReadConstructed(int i) { return kConstructed.at(static_cast<std::size_t>(i)); }
+HOTFORGE_KERNEL(ReadConstructed);
+
+int ReadPrivateConstructed(int i) { return kPrivateConstructed.at(static_cast<std::size_t>(i)); }
+HOTFORGE_KERNEL(ReadPrivateConstructed);
+
+int CallOtherFile(int x) { return InOtherFile(x) + FROM_THE_BUILD; }
+HOTFORGE_KERNEL(CallOtherFile);
+
+int ThrowIfNegative(int x) {
+  if (x < 0) throw KernelError("negative");
+  return x;
+}
+HOTFORGE_KERNEL(ThrowIfNegative);
+
+int CatchFromHost(int x) {
+  try {
+    return InOtherFile(x);
+  } catch (const KernelError& error) {
+    return error.what()[0];
+  }
+}
+HOTFORGE_KERNEL(CatchFromHost);
+
+int Successor(int x) { return x + 1; }
+bool IsSuccessor(int (*function)(int)) { return function == &Successor; }
+HOTFORGE_KERNEL(IsSuccessor);
+
+const char* SignName(int x) { return x < 0 ? "minus" : "plus"; }
+HOTFORGE_KERNEL(SignName);
+
+std::string_view FirstWord(std::string_view text) { return text.substr(0, text.find(' ')); }
+HOTFORGE_KERNEL(FirstWord);
+
+int ThrowPrivateType(int x) {
+  if (x < 0) throw PrivateError{};  // NOLINT(hicpp-exception-baseclass)
+  return x;
+}
+HOTFORGE_KERNEL(ThrowPrivateType);
+
+int Print(char* buffer, int x) { return std::snprintf(buffer, 16, "<%d>", x); }
+HOTFORGE_KERNEL(Print);
+
+}  // namespace kernels

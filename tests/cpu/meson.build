@@ -1,0 +1,14 @@
+cpu_tests = executable(
+  'cpu_tests',
+  'ir_test.cpp',
+  'kernel_test.cpp',
+  'kernels.cpp',
+  'loading_test.cpp',
+  embed_kernels.process('kernels.cpp'),
+  cpp_args: '-DFROM_THE_BUILD=7',
+  dependencies: [support_dep, hotforge_cpu_dep],
+  override_options: quick,
+)
+test('cpu', cpu_tests, suite: 'cpu', timeout: 240)
+
+test('embed', find_program('embed_test'), args: [hotforge_embed, include_flags], suite: 'cpu', timeout: 240)

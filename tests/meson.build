@@ -1,0 +1,27 @@
+doctest = dependency('doctest', include_type: 'system', required: get_option('tests'))
+json = dependency('nlohmann_json', include_type: 'system', required: get_option('tests'))
+if not doctest.found() or not json.found()
+  subdir_done()
+endif
+
+# Tests spend their time compiling, not running.
+quick = ['optimization=1']
+
+support_dep = declare_dependency(
+  link_with: static_library(
+    'support',
+    'support/main.cpp',
+    'support/support.cpp',
+    dependencies: [doctest, hotforge_dep],
+    override_options: ['optimization=0'],
+  ),
+  compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
+  include_directories: 'support',
+  dependencies: [doctest, hotforge_dep],
+)
+
+subdir('core')
+subdir('misuse')
+if have_cpu
+  subdir('cpu')
+endif

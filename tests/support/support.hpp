@@ -1,0 +1,75 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <doctest/doctest.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace test {
+
+/// Holds threads until it is opened, and lets a test wait until they have arrived.
+class Gate {
+ public:
+  void Pass();
+  void AwaitArrivals(int count);
+  void Open();
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int arrivals_ = 0;
+  bool open_ = false;
+};
+
+void OnThreads(int count, const std::function<void(int)>& body);
+
+/// For what another thread does in its own time. False after half a minute.
+[[nodiscard]] bool Eventually(const std::function<bool()>& condition);
+
+struct ChildResult {
+  int exit_code = -1;  // The negated signal if one ended it.
+  std::string errors;
+};
+
+/// Runs `body` in a forked child, which is killed if it hangs.
+ChildResult InChild(const std::function<int()>& body);
+
+std::size_t MappingCount();
+std::size_t ResidentBytes();
+
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory();
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+  ~TemporaryDirectory();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+std::string ReadFile(const std::filesystem::path& path);
+void WriteFile(const std::filesystem::path& path, std::string_view bytes);
+
+inline std::string TextOf(const absl::Status& status) { return status.ToString(); }
+inline std::string TextOf(std::string text) { return text; }
+
+}  // namespace test
+
+/// Checks that a string or a Status contains `part`, and shows the whole if not.
+#define CHECK_SAYS(subject, part)                                           \
+  do {                                                                      \
+    const std::string said = ::test::TextOf(subject);                       \
+    CHECK_MESSAGE(said.find(part) != std::string::npos, "it says: ", said); \
+  } while (false)
+
+#define CHECK_OK(...) CHECK(::test::TextOf(__VA_ARGS__) == "OK")
