@@ -37,6 +37,20 @@ pkgconfig.generate(
   install_dir: get_option('libdir') / 'pkgconfig',
 )
 
+libcrypto = dependency('libcrypto', include_type: 'system', required: get_option('store'))
+have_store = libcrypto.found()
+if have_store
+  store_needs = [libcrypto, dependency('absl_strings', include_type: 'system')]
+  hotforge_store_dep = declare_dependency(dependencies: [hotforge_dep, store_needs])
+  meson.override_dependency('hotforge-store', hotforge_store_dep)
+  pkgconfig.generate(
+    name: 'hotforge-store',
+    description: 'Stores of compiled code for Hotforge',
+    requires: ['hotforge', store_needs],
+    install_dir: get_option('libdir') / 'pkgconfig',
+  )
+endif
+
 # For compilers that tests and benchmarks run themselves.
 include_flags = [
   '-I' + meson.current_source_dir() / 'include',
@@ -45,6 +59,7 @@ include_flags = [
 ]
 
 subdir('backends/cpu')
+subdir('backends/redis')
 subdir('tools')
 
 foreach folder : ['examples', 'tests', 'benchmarks']
@@ -53,4 +68,5 @@ foreach folder : ['examples', 'tests', 'benchmarks']
   endif
 endforeach
 
-summary('CPU', have_cpu ? 'LLVM ' + llvm_version : 'left out', section: 'Backends')
+summary('CPU', have_cpu ? 'LLVM ' + llvm_version : 'left out', section: 'Parts')
+summary({'Stores': have_store, 'Redis': have_redis, 'hotforge tool': have_tool}, bool_yn: true, section: 'Parts')

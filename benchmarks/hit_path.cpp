@@ -12,6 +12,9 @@
 
 #include "ratios.hpp"
 
+// Every contender is written into the timed loop, as it would be in its caller.
+#define INLINED __attribute__((always_inline))
+
 namespace {
 
 using Matrix = hotforge::View<const float, 2>;
@@ -81,19 +84,19 @@ Program Warm(P policy, std::int64_t keys) {
 }
 
 auto Calling(const Program& program) {
-  return [program](const Call& call) { return *program(call.a, call.b, call.c, call.k); };
+  return [program](const Call& call) INLINED { return *program(call.a, call.b, call.c, call.k); };
 }
 
 auto UnsynchronizedMap(std::int64_t keys) {
   absl::flat_hash_map<Key, Code> map;
   for (const Call& call : Calls(keys)) map.emplace(Key(call), OpaqueKernel());
-  return [map](const Call& call) { return map.find(Key(call))->second(call.a, call.b, call.c, call.k); };
+  return [map](const Call& call) INLINED { return map.find(Key(call))->second(call.a, call.b, call.c, call.k); };
 }
 
 auto LockedMap(std::int64_t keys) {
   absl::flat_hash_map<Key, std::shared_ptr<Code>> map;
   for (const Call& call : Calls(keys)) map.emplace(Key(call), std::make_shared<Code>(OpaqueKernel()));
-  return [map, mutex = std::make_shared<absl::Mutex>()](const Call& call) {
+  return [map, mutex = std::make_shared<absl::Mutex>()](const Call& call) INLINED {
     const auto find = [&] {
       const absl::ReaderMutexLock lock(mutex.get());
       return map.find(Key(call))->second;
@@ -110,7 +113,7 @@ auto TbbMap(std::int64_t keys) {
   using Map = tbb::concurrent_hash_map<Key, Code, HashCompare>;
   Map map;
   for (const Call& call : Calls(keys)) map.emplace(Key(call), OpaqueKernel());
-  return [map](const Call& call) {
+  return [map](const Call& call) INLINED {
     Map::const_accessor found;
     map.find(found, Key(call));
     return found->second(call.a, call.b, call.c, call.k);
@@ -162,8 +165,9 @@ int main(int argc, char** argv) {
 
   const Call one = CallNumber(0);
   const Program::Lease lease = *Warm(hotforge::Strict{}, 1).Get(one.a, one.b, one.c, one.k);
-  InTurn("lease", 1, 1, [lease](const Call& call) { return lease(call.a, call.b, call.c, call.k); });
-  InTurn("bare", 1, 1, [code = OpaqueKernel()](const Call& call) { return code(call.a, call.b, call.c, call.k); });
+  InTurn("lease", 1, 1, [lease](const Call& call) INLINED { return lease(call.a, call.b, call.c, call.k); });
+  InTurn("bare", 1, 1,
+         [code = OpaqueKernel()](const Call& call) INLINED { return code(call.a, call.b, call.c, call.k); });
 
   const hotforge::Lazy never{.threshold = UINT64_MAX, .compile_first_call = false};
   InTurn("declined", 64, 1, Calling(Warm(never, 0)));

@@ -75,7 +75,8 @@ concept PersistentBackend = detail::HasSource<B> && detail::HasExecutable<B> && 
 ///
 /// An Executable is called with all of a program's arguments, by a const `operator()`, or by
 /// `Call<Prototype>(args...)` if it needs their declared types. It may report its memory with `SizeBytes()`.
-/// The backend, the source and the Specialization outlive it, and it outlives its last call and last Lease.
+/// The backend, the source and the Specialization outlive it, and it outlives its last call and last Lease. An
+/// exception that it throws can outlive it, so the exception's type must be the host's.
 ///
 /// An error with the code Unavailable, ResourceExhausted, DeadlineExceeded, Aborted, Cancelled or Unknown is tried
 /// again later. Any other is remembered.

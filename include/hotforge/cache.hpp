@@ -93,14 +93,15 @@ class Cache {
   }
 
   /// Waits until every build queued or running now has been published and reported. Builds that are still queued on
-  /// a user's executor run on this thread.
+  /// a user's executor run on this thread. Inside a compile, or an observer of one, it returns at once.
   void Drain() { core_->Drain(); }
 
   /// Drops all code and remembered failures, and cancels queued builds. Code that is running or leased is unloaded
   /// afterwards. A build that is running still adds its entry.
   void Clear() { core_->Clear(); }
 
-  /// While set, a call whose code is not ready is an error that names it, whatever the policy or fallback.
+  /// While set, a call whose code is neither resident nor stored is an error that names it, whatever the policy or
+  /// fallback.
   void ForbidCompiling(bool forbidden = true) { core_->ForbidCompiling(forbidden); }
 
   [[nodiscard]] const B& backend() const { return *backend_; }
@@ -112,6 +113,8 @@ class Cache {
   static detail::Core::ErasedPolicy Erase(P policy) {
     if constexpr (std::same_as<P, Strict>) {
       return nullptr;
+    } else if constexpr (std::copy_constructible<P>) {
+      return [held = std::move(policy)](const Facts& facts) { return held.Decide(facts); };
     } else {
       return [held = std::make_shared<const P>(std::move(policy))](const Facts& facts) { return held->Decide(facts); };
     }
@@ -124,6 +127,7 @@ class Cache {
         .compiler = std::make_shared<const detail::CompilerFor<B>>(backend_, detail::Adapt<B, F>(std::move(source))),
         .max_constant_bytes = options.max_constant_bytes.value_or(core_->options().max_constant_bytes),
         .has_fallback = static_cast<bool>(fallback),
+        .store = PersistentBackend<B> && options.use_store ? core_->options().store.get() : nullptr,
     };
     return detail::ProgramAccess::Make<Program<B, F>>(core_, std::move(setup), std::move(fallback));
   }

@@ -20,6 +20,7 @@ namespace hotforge {
 namespace detail {
 
 inline constexpr std::size_t kCacheLine = 64;
+inline constexpr std::size_t kShortKeyWords = 12;
 
 struct ProgramState;
 
@@ -29,8 +30,8 @@ enum class EntryState : std::uint8_t { kPending, kReady, kFailed };
 /// The part of an Entry that does not depend on the backend.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what a hit reads starts on a line of its own.
 struct EntryBase : std::enable_shared_from_this<EntryBase> {
-  EntryBase(std::shared_ptr<const void> owners, Specialization specialization, std::uint64_t key_hash)
-      : backend_and_source(std::move(owners)), spec(std::move(specialization)), hash(key_hash) {
+  EntryBase(std::shared_ptr<const void> owners, Specialization specialization)
+      : backend_and_source(std::move(owners)), spec(std::move(specialization)), hash(KeyAccess::Hash(spec)) {
     const auto words = KeyAccess::Words(spec);
     key = words.data();
     if (words.size() > short_key.size()) return;
@@ -66,8 +67,9 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
   // All that a hit reads; the executable follows.
   alignas(kCacheLine) const Word* key;
   std::atomic<EntryState> current_state{EntryState::kPending};
-  std::atomic<bool> watched{true};  // Eviction wants to know of the next hit, which clears this.
-  std::array<Word, 12> short_key{};
+  // Eviction wants to know of the next hit, which clears this. So an entry that is not watched is ready.
+  std::atomic<bool> watched{true};
+  std::array<Word, kShortKeyWords> short_key{};
 };
 
 }  // namespace detail

@@ -4,7 +4,7 @@
 
 namespace hotforge {
 
-/// Runs background builds in place of a cache's own threads. Must be thread-safe.
+/// Runs background builds in place of a cache's own threads. `~Cache` lets go of it. Must be thread-safe.
 class Executor {
  public:
   virtual ~Executor() = default;

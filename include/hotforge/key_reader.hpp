@@ -128,7 +128,7 @@ class KeyReader {
     Require(std::size(values) == size, "an array of another length");
   }
 
-  template <detail::Record T>
+  template <detail::MemberWise T>
   void Read(T& record) {
     Require(Enter(Kind::kGroup, "a struct").count() == detail::MemberCount<T>(), "a struct with other members");
     detail::ForEachMember(record, [this](auto& member) { this->Read(member); });

@@ -37,6 +37,12 @@ struct EvictionEvent {
   std::size_t bytes = 0;
 };
 
+/// The call goes on without the store.
+struct StoreErrorEvent {
+  const Specialization& spec;
+  const absl::Status& status;
+};
+
 struct SlowCompileEvent {
   const Specialization& spec;
   Duration elapsed{};
@@ -52,6 +58,7 @@ class Observer {
   virtual void OnBuild(const BuildEvent& /*event*/) {}
   virtual void OnFailure(const FailureEvent& /*event*/) {}
   virtual void OnEviction(const EvictionEvent& /*event*/) {}
+  virtual void OnStoreError(const StoreErrorEvent& /*event*/) {}
   /// Called while the compile is still running.
   virtual void OnSlowCompile(const SlowCompileEvent& /*event*/) {}
 };

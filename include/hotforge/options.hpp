@@ -8,8 +8,10 @@
 #include <hotforge/executor.hpp>
 #include <hotforge/observer.hpp>
 #include <hotforge/signature.hpp>
+#include <hotforge/store.hpp>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace hotforge {
@@ -28,6 +30,11 @@ struct Options {
   std::size_t max_failures = 1'024;
   /// A call with a larger keyed argument is an error.
   std::size_t max_constant_bytes = kDefaultMaxConstantBytes;
+
+  /// Keeps the code of a persistent backend beyond this process.
+  std::shared_ptr<Store> store{};
+  /// Caches share stored code only if this is equal.
+  std::string store_namespace{};
 
   /// The wait after a failure that may pass. It doubles with each further one.
   Duration retry_delay = std::chrono::milliseconds(100);
@@ -52,6 +59,8 @@ struct Options {
 struct ProgramOptions {
   /// Overrides the cache's.
   std::optional<std::size_t> max_constant_bytes{};
+  /// Turn it off if the code depends on something that the backend's fingerprint cannot see.
+  bool use_store = true;
 };
 
 }  // namespace hotforge

@@ -49,15 +49,15 @@ struct ParamTraits<Const<T>> {
   static_assert(detail::ExplainConstant<std::remove_cvref_t<T>>());
   using BuiltIn = Const<T>;
   static constexpr Keyed kKeyed = Keyed::kValue;
-  static void Encode(KeySink auto& sink, const T& value) { sink.Value(value); }
+  [[gnu::always_inline]] static void Encode(KeySink auto& sink, const T& value) { sink.Value(value); }
 };
 
 template <class T, std::size_t Rank>
 struct ParamTraits<Shaped<T, Rank>> {
   using BuiltIn = Shaped<T, Rank>;
-  using Passed = View<T, Rank>;
+  using Passed = const View<T, Rank>&;  // A copy would go through memory, and delay the hash.
   static constexpr Keyed kKeyed = Keyed::kExtents;
-  static void Encode(KeySink auto& sink, const Passed& view) {
+  [[gnu::always_inline]] static void Encode(KeySink auto& sink, Passed view) {
     sink.Shape(ElementTypeOf<T>(), std::span<const std::int64_t, Rank>(view.extents));
   }
 };
@@ -116,7 +116,7 @@ constexpr Parameter ParameterOf() {
 }
 
 template <class P, WordSink Sink>
-void EncodeParameter(Sink& sink, const std::remove_reference_t<Passed<P>>& argument) {
+[[gnu::always_inline]] inline void EncodeParameter(Sink& sink, const std::remove_reference_t<Passed<P>>& argument) {
   sink.BeginParameter();
   if constexpr (!UnmarkedParam<P>) {
     Encoder<Sink, BuiltInParam<P>> encoder(sink);

@@ -8,11 +8,14 @@
 #include <hotforge/detail/fallback.hpp>
 #include <hotforge/detail/invoke.hpp>
 #include <hotforge/detail/visit.hpp>
+#include <hotforge/detail/warm_up.hpp>
 #include <hotforge/entry.hpp>
 #include <hotforge/lease.hpp>
 #include <hotforge/signature.hpp>
 #include <hotforge/stats.hpp>
+#include <hotforge/warm_up.hpp>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -36,23 +39,22 @@ class Program<B, R(Params...)> {
   ~Program() = default;
 
   /// Runs compiled code or the fallback, as the policy says. Without a fallback it waits for the code.
-  Result operator()(detail::Passed<Params>... arguments) const {
-    const detail::KeyHash hash = Hash(arguments...);
-    detail::Reader& reader = definition_->Enter(*state_);
-    Decision decision = Decision::Wait();
-    if (hash.valid) [[likely]] {
-      const detail::Visit visit(*definition_, reader);
-      detail::EntryBase* entry = Find(hash, reader, arguments...);
-      if (entry != nullptr && entry->state() == detail::EntryState::kReady) [[likely]] {
-        state_->CountHit(*entry, reader);
+  [[gnu::always_inline]] Result operator()(detail::Passed<Params>... arguments) const {
+    // The usual hit and the usual miss, each in a straight line. Anything else starts again in `Call`.
+    detail::ProgramState& state = *state_;
+    const std::uint64_t hash = Hash(arguments...).value;
+    detail::Reader* reader = state.readers.Guess(detail::ThisThread());
+    if (reader != nullptr) [[likely]] {
+      const auto [entry, absent] = state.table.Guess(hash, *reader);
+      if (absent) return CallAbsent(*reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
+      const detail::Visit visit(*definition_, *reader);
+      if (entry != nullptr && !entry->watched.load(std::memory_order_acquire) && Matches(*entry, arguments...))
+          [[likely]] {
+        state.CountHit(*entry, *reader, /*watched=*/false);
         return Run(*entry, std::forward<detail::Passed<Params>>(arguments)...);
       }
-      decision = Decide(reader, hash, entry, !definition_->fallback);
     }
-    if (decision.action() == Decision::Action::kDecline && definition_->fallback) {
-      return RunFallback(reader, std::forward<detail::Passed<Params>>(arguments)...);
-    }
-    return RunCold(reader, hash, decision, std::forward<detail::Passed<Params>>(arguments)...);
+    return Call(std::forward<detail::Passed<Params>>(arguments)...);
   }
 
   /// Waits for the code, whatever the policy. For warm-up and hot loops.
@@ -67,6 +69,17 @@ class Program<B, R(Params...)> {
     detail::Outcome outcome = Request(false, arguments...);
     if (!outcome.ready) return Attempt<Lease>(outcome.reason, std::move(outcome.error));
     return Attempt<Lease>(Lease(std::move(outcome.ready)));
+  }
+
+  /// The Specialization that such a call would have. Only keyed values are read, so other pointers may be null.
+  [[nodiscard]] absl::StatusOr<Specialization> Specialize(detail::Borrowed<Params>... arguments) const {
+    return Key::Record(state_->setup.declaration, state_->setup.max_constant_bytes, arguments...);
+  }
+
+  /// Builds, in parallel, specializations from this program's `Specialize`. It tries them all, and returns the first
+  /// one's error.
+  absl::Status WarmUp(std::span<const Specialization> specs, const WarmUpOptions& options = {}) const {
+    return detail::WarmUp(*definition_->core, *state_, specs, options).Run();
   }
 
   [[nodiscard]] const std::string& name() const { return state_->setup.declaration->name; }
@@ -91,14 +104,17 @@ class Program<B, R(Params...)> {
     return Key::Hash(state_->setup.max_constant_bytes, arguments...);
   }
 
-  [[gnu::always_inline]] detail::EntryBase* Find(detail::KeyHash hash, detail::Reader& reader,
-                                                 detail::Borrowed<Params>... arguments) const {
-    return state_->table.Find(hash.value, reader,
-                              [&](const detail::Word* key) { return Key::Matches(key, arguments...); });
+  [[gnu::always_inline]] static bool Matches(const detail::EntryBase& entry, detail::Borrowed<Params>... arguments) {
+    return Key::Matches(Key::kMostWords <= detail::kShortKeyWords ? entry.short_key.data() : entry.key, arguments...);
   }
 
-  Decision Decide(detail::Reader& reader, detail::KeyHash hash, const detail::EntryBase* entry, bool must_wait) const {
-    return definition_->core->Decide(*state_, reader, hash.value, entry, must_wait);
+  [[gnu::always_inline]] detail::EntryBase* Find(std::uint64_t hash, detail::Reader& reader,
+                                                 detail::Borrowed<Params>... arguments) const {
+    return state_->table.Find(hash, reader, [&](const detail::Word* key) { return Key::Matches(key, arguments...); });
+  }
+
+  void CountHit(detail::EntryBase& entry, detail::Reader& reader) const {
+    state_->CountHit(entry, reader, entry.watched.load(std::memory_order_relaxed));
   }
 
   [[gnu::always_inline]] static Result Run(const detail::EntryBase& entry, detail::Passed<Params>&&... arguments) {
@@ -108,15 +124,48 @@ class Program<B, R(Params...)> {
     });
   }
 
-  Result RunFallback(detail::Reader& reader, detail::Passed<Params>... arguments) const {
+  [[gnu::always_inline]] Result RunFallback(detail::Reader& reader, detail::Passed<Params>&&... arguments) const {
     detail::Reader::Increment(reader.fallbacks);
     return detail::AsResult<R>(
         [&]() -> R { return definition_->fallback(std::forward<detail::Passed<Params>>(arguments)...); });
   }
 
-  [[gnu::noinline, gnu::cold]] Result RunCold(detail::Reader& reader, detail::KeyHash hash, Decision decision,
-                                              detail::Passed<Params>... arguments) const {
-    detail::Outcome outcome = Obtain(reader, hash, decision, arguments...);
+  [[gnu::noinline]] Result CallAbsent(detail::Reader& reader, std::uint64_t hash,
+                                      detail::Passed<Params>&&... arguments) const {
+    const Decision decision = Hash(arguments...).valid
+                                  ? definition_->core->Decide(*state_, reader, hash, nullptr, !definition_->fallback)
+                                  : Decision::Wait();
+    return Follow(decision, reader, std::forward<detail::Passed<Params>>(arguments)...);
+  }
+
+  [[gnu::noinline]] Result Call(detail::Passed<Params>&&... arguments) const {
+    const detail::KeyHash hash = Hash(arguments...);
+    detail::Reader& reader = definition_->Enter(*state_);
+    Decision decision = Decision::Wait();
+    if (hash.valid) {
+      const detail::Visit visit(*definition_, reader);
+      detail::EntryBase* entry = Find(hash.value, reader, arguments...);
+      if (entry != nullptr && entry->state() == detail::EntryState::kReady) {
+        CountHit(*entry, reader);
+        return Run(*entry, std::forward<detail::Passed<Params>>(arguments)...);
+      }
+      decision = definition_->core->Decide(*state_, reader, hash.value, entry, !definition_->fallback);
+    }
+    return Follow(decision, reader, std::forward<detail::Passed<Params>>(arguments)...);
+  }
+
+  [[gnu::always_inline]] Result Follow(Decision decision, detail::Reader& reader,
+                                       detail::Passed<Params>&&... arguments) const {
+    if (decision.action() == Decision::Action::kDecline && definition_->fallback) [[likely]] {
+      return RunFallback(reader, std::forward<detail::Passed<Params>>(arguments)...);
+    }
+    return RunCold(reader, decision, std::forward<detail::Passed<Params>>(arguments)...);
+  }
+
+  /// The first step that can lock or allocate.
+  [[gnu::noinline, gnu::cold]] Result RunCold(detail::Reader& reader, Decision decision,
+                                              detail::Passed<Params>&&... arguments) const {
+    detail::Outcome outcome = Obtain(reader, decision, arguments...);
     if (outcome.ready) return Run(*outcome.ready, std::forward<detail::Passed<Params>>(arguments)...);
     if (!outcome.allows_fallback || !definition_->fallback) return std::move(outcome.error);
     return RunFallback(reader, std::forward<detail::Passed<Params>>(arguments)...);
@@ -128,24 +177,23 @@ class Program<B, R(Params...)> {
     Decision decision = Decision::Wait();
     if (hash.valid) {
       const detail::Visit visit(*definition_, reader);
-      detail::EntryBase* entry = Find(hash, reader, arguments...);
+      detail::EntryBase* entry = Find(hash.value, reader, arguments...);
       if (entry != nullptr && entry->state() == detail::EntryState::kReady) {
-        state_->CountHit(*entry, reader);
+        CountHit(*entry, reader);
         return {.ready = entry->shared_from_this()};
       }
-      decision = Decide(reader, hash, entry, must_wait);
+      decision = definition_->core->Decide(*state_, reader, hash.value, entry, must_wait);
       if (decision == Decision::Decline(Reason::kError)) return {.error = entry->failure};
       if (decision.action() == Decision::Action::kDecline) return {.reason = decision.reason()};
     }
-    return Obtain(reader, hash, decision, arguments...);
+    return Obtain(reader, decision, arguments...);
   }
 
-  detail::Outcome Obtain(detail::Reader& reader, detail::KeyHash hash, Decision decision,
-                         detail::Borrowed<Params>... arguments) const {
-    auto spec = Key::Record(state_->setup.declaration, state_->setup.max_constant_bytes, arguments...);
+  detail::Outcome Obtain(detail::Reader& reader, Decision decision, detail::Borrowed<Params>... arguments) const {
+    absl::StatusOr<Specialization> spec = Specialize(arguments...);
     if (!spec.ok()) return {.error = spec.status(), .allows_fallback = false};
-    detail::Outcome outcome = definition_->core->Obtain(*state_, *std::move(spec), hash.value, decision);
-    if (outcome.hit) state_->CountHit(*outcome.ready, reader);
+    detail::Outcome outcome = definition_->core->Obtain(*state_, *std::move(spec), decision, detail::BuildMode::kUsual);
+    if (outcome.hit) CountHit(*outcome.ready, reader);
     return outcome;
   }
 

@@ -3,8 +3,8 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
+#include <boost/hana/at.hpp>
 #include <boost/hana/basic_tuple.hpp>
-#include <boost/hana/for_each.hpp>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -46,28 +46,37 @@ inline absl::Status FaultStatus(const Declaration& declaration, const RecordSink
                                     problem);
 }
 
+constexpr std::size_t MostWordsOf(Parameter parameter) {
+  if (parameter.keyed == Keyed::kNothing) return 0;
+  if (parameter.keyed == Keyed::kExtents) return 1 + parameter.type.rank;
+  return parameter.keyed == Keyed::kValue && parameter.type.form == ValueType::Form::kScalar ? 2 : UINT32_MAX;
+}
+
 /// The key of a call, which is hashed and compared without being built.
 template <class... Params>
 class Key {
  public:
-  [[gnu::flatten]] static KeyHash Hash(std::size_t limit, Borrowed<Params>... arguments) {
+  [[gnu::always_inline]] static KeyHash Hash(std::size_t limit, Borrowed<Params>... arguments) {
     HashSink sink(limit);
     Walk(sink, arguments...);
     return {sink.Finish(), sink.fault() == KeyFault::kNone};
   }
 
-  [[gnu::flatten]] static bool Matches(const Word* key, Borrowed<Params>... arguments) {
+  [[gnu::always_inline]] static bool Matches(const Word* key, Borrowed<Params>... arguments) {
     CompareSink sink(key);
     Walk(sink, arguments...);
     return sink.equal();
   }
+
+  /// The most words that a key can have, if the declaration alone says so.
+  static constexpr std::size_t kMostWords = (std::size_t{0} + ... + MostWordsOf(ParameterOf<Params>()));
 
   static absl::StatusOr<Specialization> Record(const std::shared_ptr<const Declaration>& declaration, std::size_t limit,
                                                Borrowed<Params>... arguments) {
     RecordSink sink(limit);
     Walk(sink, arguments...);
     if (sink.fault() != KeyFault::kNone) return FaultStatus(*declaration, sink, limit);
-    return KeyAccess::Make(declaration, std::move(sink).Take());
+    return KeyAccess::Make(declaration, std::move(sink).Take(Hash(limit, arguments...).value));
   }
 
  private:
@@ -76,10 +85,13 @@ class Key {
     Borrowed<P> argument;
   };
 
+  // Every step down to the sink is inlined by force. Left to a compiler's budget, the sink ends up in memory.
   template <WordSink Sink>
-  static void Walk(Sink& sink, Borrowed<Params>... arguments) {
-    boost::hana::for_each(boost::hana::make_basic_tuple(Marked<Params>{arguments}...),
-                          [&]<class P>(Marked<P> marked) { EncodeParameter<P>(sink, marked.argument); });
+  [[gnu::always_inline]] static void Walk(Sink& sink, Borrowed<Params>... arguments) {
+    [[maybe_unused]] const auto marked = boost::hana::make_basic_tuple(Marked<Params>{arguments}...);
+    [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
+      (EncodeParameter<Params>(sink, boost::hana::at_c<I>(marked).argument), ...);
+    }(std::index_sequence_for<Params...>{});
   }
 };
 

@@ -93,6 +93,7 @@ struct KeyAccess {
   static Specialization Make(std::shared_ptr<const Declaration> declaration, RecordedKey key) {
     return {std::move(declaration), std::move(key)};
   }
+  static std::uint64_t Hash(const Specialization& spec) { return spec.key_.hash; }
   static std::span<const Word> Words(const Specialization& spec) { return spec.key_.words; }
   static std::span<const Word> Words(const Specialization& spec, std::size_t parameter) {
     return spec.WordsOf(parameter);

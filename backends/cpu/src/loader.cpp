@@ -100,11 +100,13 @@ class OneSegment : public orc::ObjectLinkingLayer::Plugin {
   Placement& placement_;
 };
 
+/// Tables of addresses, as for exception handlers, are marked writable only so that the linker can fill them in.
 absl::Status CheckReadOnly(jitlink::LinkGraph& graph) {
-  for (const jitlink::Section& section : graph.sections()) {
+  for (const jitlink::Block* block : graph.blocks()) {
+    const jitlink::Section& section = block->getSection();
     const bool writable = (section.getMemProt() & orc::MemProt::Write) != orc::MemProt::None;
-    const bool only_relocated = section.getName().starts_with(".data.rel.ro") || section.getName().contains("DW.ref.");
-    if (writable && !only_relocated && jitlink::SectionRange(section).getSize() != 0) {
+    const bool only_addresses = block->getSize() == block->edges_size() * sizeof(void*);
+    if (writable && !only_addresses && !section.getName().starts_with(".data.rel.ro")) {
       return Unloadable("it has writable data in the section " + ReadableName(section.getName()));
     }
   }

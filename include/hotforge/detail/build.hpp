@@ -22,10 +22,12 @@ struct Build {
   std::shared_ptr<ProgramState> program;
   std::shared_ptr<EntryBase> entry;
   bool background = false;
+  BuildMode mode = BuildMode::kUsual;
   std::atomic<Stage> stage{Stage::kQueued};  // Atomic for the wait graph, which spans caches.
   ThreadId thread = 0;
   Duration started{};
   bool reported_slow = false;
+  absl::Status store_error;  // For the thread of a store-only build.
 };
 
 }  // namespace hotforge::detail

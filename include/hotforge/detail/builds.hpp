@@ -30,12 +30,14 @@ class Builds {
   }
 
   /// Lists `entry` as pending.
-  std::shared_ptr<Build> Queue(ProgramState& program, std::shared_ptr<EntryBase> entry, bool background) {
+  std::shared_ptr<Build> Queue(ProgramState& program, std::shared_ptr<EntryBase> entry, bool background,
+                               BuildMode mode) {
     auto build = std::make_shared<Build>();
     build->program = program.shared_from_this();
     build->entry = std::move(entry);
     build->entry->program = &program;
     build->background = background;
+    build->mode = mode;
     builds_.reserve(builds_.size() + 1);
     program.table.Insert(*build->entry);
     builds_.push_back(build);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <hotforge/detail/program_state.hpp>
 #include <hotforge/detail/reclaim.hpp>
 #include <hotforge/detail/residents.hpp>
@@ -35,8 +35,11 @@ class Catalog {
     return stats;
   }
 
-  /// Where to count a build: it can end after its program is gone.
-  Stats& TotalsOf(ProgramState& program) { return program.dropped ? departed_ : program.totals; }
+  /// Returns the program's new totals. A build can end after its program is gone.
+  Stats Count(ProgramState& program, const Stats& more) {
+    if (program.dropped) departed_ += more;
+    return program.totals += more;
+  }
 
   void Add(const std::shared_ptr<ProgramState>& program) {
     program->id = ++last_id_;
@@ -56,6 +59,12 @@ class Catalog {
       if (entry->state() != EntryState::kPending) Retire(*entry);
     }
     Reclaim(program, garbage);
+  }
+
+  /// Before an entry is published, since it must not then be left in its table with no owner.
+  void Reserve() {
+    residents_.Reserve();
+    failures_.reserve(std::bit_ceil(failures_.size() + 1));
   }
 
   /// Takes in an entry that has just become ready or failed, and makes room for it.
@@ -113,7 +122,7 @@ class Catalog {
   std::uint64_t last_id_ = 0;
   Stats departed_;
   Residents residents_;
-  std::deque<std::shared_ptr<EntryBase>> failures_;  // Oldest first.
+  std::vector<std::shared_ptr<EntryBase>> failures_;  // Oldest first.
   std::size_t failure_bytes_ = 0;
 };
 

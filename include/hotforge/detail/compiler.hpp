@@ -3,8 +3,8 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
-#include <cstdint>
 #include <hotforge/backend.hpp>
+#include <hotforge/detail/production.hpp>
 #include <hotforge/entry.hpp>
 #include <hotforge/specialization.hpp>
 #include <memory>
@@ -27,10 +27,10 @@ class Compiler : public std::enable_shared_from_this<Compiler> {
  public:
   virtual ~Compiler() = default;
 
-  [[nodiscard]] virtual std::shared_ptr<EntryBase> NewEntry(Specialization spec, std::uint64_t hash) const = 0;
+  [[nodiscard]] virtual std::shared_ptr<EntryBase> NewEntry(Specialization spec) const = 0;
 
-  /// Gives an entry from `NewEntry` its executable.
-  virtual absl::Status Fill(EntryBase& entry) const = 0;
+  /// Gives an entry from `NewEntry` its executable, unless the production's mode rules that out.
+  virtual absl::Status Fill(EntryBase& entry, Production& production) const = 0;
 };
 
 template <Backend B>
@@ -39,16 +39,21 @@ class CompilerFor final : public Compiler {
   CompilerFor(std::shared_ptr<const B> backend, typename B::Source source)
       : backend_(std::move(backend)), source_(std::move(source)) {}
 
-  [[nodiscard]] std::shared_ptr<EntryBase> NewEntry(Specialization spec, std::uint64_t hash) const override {
-    return std::make_shared<Entry<B>>(shared_from_this(), std::move(spec), hash);
+  [[nodiscard]] std::shared_ptr<EntryBase> NewEntry(Specialization spec) const override {
+    return std::make_shared<Entry<B>>(shared_from_this(), std::move(spec));
   }
 
-  absl::Status Fill(EntryBase& entry) const override {
+  absl::Status Fill(EntryBase& entry, Production& production) const override {
     if constexpr (PersistentBackend<B>) {
       auto unit = backend_->Lower(source_, entry.spec);
       if (!unit.ok()) return unit.status();
-      const absl::StatusOr<Artifact> artifact = backend_->Emit(*unit, entry.spec);
-      return artifact.ok() ? Install(LoadArtifact(*backend_, *artifact, entry.spec, *unit), entry) : artifact.status();
+      const bool stored = production.has_store();
+      return production.Run(
+          entry.spec, stored ? Fields(backend_->Fingerprint(*unit)) : Fields(),
+          stored ? Fields(backend_->Target()) : Fields(), [&] { return backend_->Emit(*unit, entry.spec); },
+          [&](const Artifact& artifact) {
+            return Install(LoadArtifact(*backend_, artifact, entry.spec, *unit), entry);
+          });
     } else {
       return Install(backend_->Compile(source_, entry.spec), entry);
     }

@@ -60,8 +60,9 @@ class Core final : public ProcessMember, public std::enable_shared_from_this<Cor
 
   // core_requests.hpp
   /// Lock-free. `entry` is what the table holds for the call, if anything; `must_wait` bypasses the policy.
-  Decision Decide(ProgramState& program, Reader& reader, std::uint64_t hash, const EntryBase* entry, bool must_wait);
-  Outcome Obtain(ProgramState& program, Specialization spec, std::uint64_t hash, Decision decision);
+  [[gnu::always_inline]] inline Decision Decide(ProgramState& program, Reader& reader, std::uint64_t hash,
+                                                const EntryBase* entry, bool must_wait);
+  Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, BuildMode mode);
   void ForbidCompiling(bool forbidden);
 
   // core_lifetime.hpp
@@ -77,21 +78,21 @@ class Core final : public ProcessMember, public std::enable_shared_from_this<Cor
 
   bool IsMegamorphic(const ProgramState& program, const Stats& stats) const;
   void NoteMegamorphic(ProgramState& program);
-  Admission Admit(ProgramState& program, const std::shared_ptr<EntryBase>& fresh, Decision decision);
-  absl::Status WhyNoCompile() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Admission Admit(ProgramState& program, const std::shared_ptr<EntryBase>& fresh, Decision decision, BuildMode mode);
   bool Submit(const std::shared_ptr<Build>& build);
 
   // core_building.hpp
   bool RunIfQueued(Build& build);
   void CancelIfQueued(Build& build);
-  void Finish(Build& build, const absl::Status& status);
+  void Finish(Build& build, Production& production, const absl::Status& status);
+  void Save(Build& build, Production& production, bool succeeded);
   bool Await(const Build& build, Build::Stage stage);
   void WatchForSlowBuilds(Workers& thread);
 
   void MakeThreadPools() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const ErasedPolicy policy_;
-  const Options options_;
+  Options options_;  // Constant once the executor has been moved out.
   const std::shared_ptr<const Clock> clock_;
   const bool readers_need_fence_;
   Process& process_;
@@ -105,7 +106,9 @@ class Core final : public ProcessMember, public std::enable_shared_from_this<Cor
   std::shared_ptr<Workers> workers_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<Workers> alarm_ ABSL_GUARDED_BY(mutex_);
   bool alarm_set_ ABSL_GUARDED_BY(mutex_) = false;
-  bool forked_during_build_ ABSL_GUARDED_BY(mutex_) = false;
+  // Let go of at Close, so that it is never destroyed by one of its own tasks.
+  std::shared_ptr<Executor> executor_ ABSL_GUARDED_BY(mutex_);
+  int tasks_running_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace hotforge::detail

@@ -29,7 +29,9 @@ inline bool Core::RunIfQueued(Build& build) {
     mutex_.NotifyAll();
   };
   if (alarm) alarm->Submit([self = shared_from_this(), thread = alarm.get()] { self->WatchForSlowBuilds(*thread); });
-  Finish(build, Guarded([&] { return build.program->setup.compiler->Fill(*build.entry); }));
+  const ProgramState::Setup& setup = build.program->setup;
+  Production production(setup.store, options_.store_namespace, *clock_, build.mode);
+  Finish(build, production, Guarded([&] { return setup.compiler->Fill(*build.entry, production); }));
   return true;
 }
 
@@ -41,37 +43,61 @@ inline void Core::CancelIfQueued(Build& build) {
   mutex_.NotifyAll();
 }
 
-inline void Core::Finish(Build& build, const absl::Status& status) {
+inline void Core::Finish(Build& build, Production& production, const absl::Status& status) {
   ProgramState& program = *build.program;
   EntryBase& entry = *build.entry;
   const Duration now = clock_->Now();
-  const Duration time = now - build.started;
+  const Duration time = now - build.started - production.waited();
+  const bool from_store = production.origin() == Production::Origin::kStore;
+  if (production.origin() == Production::Origin::kNowhere) return Save(build, production, false);
   entry.rebuild_cost = time;
   if (!status.ok()) RecordFailure(entry, status, options_, now);
 
   Garbage garbage;
   Garbage evicted;
+  Stats more{.compile_time = from_store ? Duration() : time};
+  ++(from_store ? more.store_hits : status.ok() ? more.compiles : more.failures);
   Stats totals;
   {
     const Locked lock(mutex_);
-    Stats& counted = catalog_.TotalsOf(program);
-    ++(status.ok() ? counted.compiles : counted.failures);
-    counted.compile_time += time;
-    totals = program.totals;
-    program.compiler_runs.fetch_add(1, std::memory_order_relaxed);
-    entry.current_state.store(status.ok() ? EntryState::kReady : EntryState::kFailed, std::memory_order_release);
-    builds_.Publish(build);
-    mutex_.NotifyAll();
-    catalog_.Admit(build.entry, evicted, garbage);
+    catalog_.Reserve();
+    totals = catalog_.Count(program, more);
+    if (!from_store) program.compiler_runs.fetch_add(1, std::memory_order_relaxed);
+    if (!status.ok() || build.mode != BuildMode::kStoreOnly) {
+      entry.current_state.store(status.ok() ? EntryState::kReady : EntryState::kFailed, std::memory_order_release);
+      builds_.Publish(build);
+      mutex_.NotifyAll();
+      catalog_.Admit(build.entry, evicted, garbage);
+    }
   }
+  Save(build, production, status.ok());
   if (status.ok()) {
-    reporter_.Built(program, {entry.spec, build.started, time, false, totals.compiles, totals.compile_time, {}},
+    reporter_.Built(program, {entry.spec, now - time, time, from_store, totals.compiles, totals.compile_time, {}},
                     entry.bytes);
   } else {
-    reporter_.Failed(program, {entry.spec, entry.failure, build.started, time, MayPass(status)},
+    reporter_.Failed(program, {entry.spec, entry.failure, now - time, time, MayPass(status)},
                      std::string(status.message()));
   }
   for (const auto& victim : evicted) reporter_.Evicted({victim->spec, now, victim->bytes});
+}
+
+/// After publishing, so that no other caller waits for the store.
+inline void Core::Save(Build& build, Production& production, bool succeeded) {
+  if (!production.has_store()) return;
+  EntryBase& entry = *build.entry;
+  const bool kept = succeeded && production.Save(entry.spec);
+  production.Unlock();
+  const std::vector<absl::Status>& errors = production.errors();
+  if (!kept && production.origin() == Production::Origin::kCompiler) {
+    build.store_error =
+        About(entry.spec, errors.empty() ? absl::FailedPreconditionError("the store did not keep it") : errors.back());
+  }
+  {
+    const Locked lock(mutex_);
+    catalog_.Count(*build.program, {.store_errors = errors.size()});
+    if (kept) entry.rebuild_cost -= production.emit_time();  // Next time it is only loaded.
+  }
+  for (const absl::Status& error : errors) reporter_.StoreFailed({entry.spec, error});
 }
 
 /// False if the wait would never end.

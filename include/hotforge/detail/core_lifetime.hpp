@@ -21,7 +21,8 @@ inline Core::Core(ErasedPolicy policy, Options options)
       process_(Process::Get()),
       reporter_(options_),
       catalog_(options_),
-      builds_(catalog_) {
+      builds_(catalog_),
+      executor_(std::move(options_.executor)) {
   MakeThreadPools();
 }
 
@@ -34,13 +35,15 @@ inline void Core::MakeThreadPools() {
 }
 
 inline void Core::Drain() {
+  // Other builds may be waiting for this thread's, or for this thread to be free.
+  if (Process::BuildDepth() > 0) return;
   Builds::List builds;
+  bool run_queued = false;
   {
     const Locked lock(mutex_);
     builds = builds_.all();
+    run_queued = executor_ != nullptr;  // A user's executor may be waiting for this very thread.
   }
-  // A user's executor may be waiting for this very thread, and so may any worker if this thread is in a build.
-  const bool run_queued = options_.executor != nullptr || Process::BuildDepth() > 0;
   for (const auto& build : builds) {
     if (!run_queued || !RunIfQueued(*build)) Await(*build, Build::Stage::kSettled);
   }
@@ -52,8 +55,10 @@ inline void Core::Close() {
   Builds::List running;
   std::shared_ptr<Workers> workers;
   std::shared_ptr<Workers> alarm;
+  std::shared_ptr<Executor> executor;
   {
     const Locked lock(mutex_);
+    executor.swap(executor_);
     closed_.store(true);
     cancelled = builds_.CancelQueued(nullptr, garbage);
     running = builds_.all();
@@ -63,6 +68,11 @@ inline void Core::Close() {
   }
   bool all_ended = true;
   for (const auto& build : running) all_ended &= Await(*build, Build::Stage::kSettled);
+  if (all_ended && Process::BuildDepth() == 0) {
+    // A task may still be destroying code, a source or the backend.
+    const Locked lock(mutex_);
+    while (tasks_running_ > 0) mutex_.Wait();
+  }
   workers->Stop(all_ended);
   alarm->Stop(all_ended);
 }
@@ -87,13 +97,14 @@ inline void Core::AfterForkInChild() ABSL_NO_THREAD_SAFETY_ANALYSIS {
   };
   Abandoned& abandoned = *absl::IgnoreLeak(new Abandoned{workers_, alarm_, builds_.all(), {}});
   MakeThreadPools();
+  tasks_running_ = 0;
   if (closed_.load()) alarm_->Stop(false);
   for (const auto& [id, program] : catalog_.programs()) {
     program->readers.Release([](ThreadId thread) { return thread != ThisThread(); });
   }
   for (const auto& build : abandoned.builds) {
     if (build->stage != Build::Stage::kQueued && build->thread == ThisThread()) continue;
-    forked_during_build_ |= build->stage == Build::Stage::kRunning;
+    if (build->stage == Build::Stage::kRunning) process_.forked_during_build = true;
     build->stage == Build::Stage::kPublished ? builds_.Settle(*build) : builds_.Cancel(*build, abandoned.garbage);
   }
   reporter_.mutex().ResetInChild();

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
+
 #include <hotforge/detail/core.hpp>
 #include <hotforge/detail/failure.hpp>
 
 // What becomes of a call whose code is not ready.
 namespace hotforge::detail {
 
-inline Decision Core::Decide(ProgramState& program, Reader& reader, std::uint64_t hash, const EntryBase* entry,
-                             bool must_wait) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+[[gnu::always_inline]] inline Decision Core::Decide(ProgramState& program, Reader& reader, std::uint64_t hash,
+                                                    const EntryBase* entry,
+                                                    bool must_wait) ABSL_NO_THREAD_SAFETY_ANALYSIS {
   const bool first_call = !program.called.load(std::memory_order_relaxed) && !program.called.exchange(true);
   if (forbidden_.load(std::memory_order_relaxed)) return Decision::Wait();
   const bool failed = entry != nullptr && entry->state() == EntryState::kFailed;
@@ -23,7 +26,9 @@ inline Decision Core::Decide(ProgramState& program, Reader& reader, std::uint64_
   });
   if (decision.action() == Decision::Action::kWait) return decision;
   if (entry != nullptr && !failed) return Decision::Decline(Reason::kBuilding);
-  if (decision.action() == Decision::Action::kLoadOnly) return Decision::Decline(Reason::kNotStored);
+  if (decision.action() == Decision::Action::kLoadOnly) {
+    return program.setup.store != nullptr ? decision : Decision::Decline(Reason::kNotStored);
+  }
   if (decision.action() == Decision::Action::kBackground) {
     return closed_.load(std::memory_order_relaxed) ? Decision::Decline(Reason::kQueueFull) : decision;
   }
@@ -44,18 +49,14 @@ struct Core::Admission {
   Outcome outcome{};
 };
 
-inline absl::Status Core::WhyNoCompile() const {
-  if (forbidden_.load()) {
-    return absl::FailedPreconditionError("its code is not ready and compiling is forbidden; request it during warm-up");
-  }
-  if (forked_during_build_) {
-    return absl::FailedPreconditionError(
-        "this process was forked during a compile, which may have left the compiler locked; call Drain before fork");
-  }
-  return absl::OkStatus();
+inline Outcome Forbidden(const Specialization& spec) {
+  const absl::Status error = absl::FailedPreconditionError(
+      "its code is neither resident nor stored, and compiling is forbidden; request it during warm-up");
+  return {.error = About(spec, error), .allows_fallback = false};
 }
 
-inline Core::Admission Core::Admit(ProgramState& program, const std::shared_ptr<EntryBase>& fresh, Decision decision) {
+inline Core::Admission Core::Admit(ProgramState& program, const std::shared_ptr<EntryBase>& fresh, Decision decision,
+                                   BuildMode mode) {
   const bool background = decision.action() == Decision::Action::kBackground;
   const Duration now = clock_->Now();
   Garbage garbage;
@@ -64,11 +65,24 @@ inline Core::Admission Core::Admit(ProgramState& program, const std::shared_ptr<
   if (found != nullptr && found->state() == EntryState::kReady) {
     return {.outcome = {.ready = found->shared_from_this(), .hit = true}};
   }
-  if (const absl::Status refusal = WhyNoCompile(); !refusal.ok()) {
-    return {.outcome = {.error = About(fresh->spec, refusal), .allows_fallback = !forbidden_.load()}};
+  if (forbidden_.load()) {
+    const bool failed = found != nullptr && found->state() == EntryState::kFailed;
+    if (program.setup.store == nullptr || process_.forked_during_build || mode == BuildMode::kStoreOnly ||
+        (failed && now < found->retry_at)) {
+      return {.outcome = Forbidden(fresh->spec)};
+    }
+    if (background) return {.outcome = {.reason = Reason::kQueueFull}};
+    mode = BuildMode::kLoadOnly;
   }
+  if (process_.forked_during_build) {
+    const absl::Status error = absl::FailedPreconditionError(
+        "this process was forked during a compile, which may have left the compiler locked; call Drain before fork");
+    return {.outcome = {.error = About(fresh->spec, error)}};
+  }
+  const bool load_only = decision.action() == Decision::Action::kLoadOnly;
   if (found != nullptr && found->state() == EntryState::kPending) {
-    return background ? Admission{.outcome = {.reason = Reason::kBuilding}} : Admission{builds_.Of(*found)};
+    return background || load_only ? Admission{.outcome = {.reason = Reason::kBuilding}}
+                                   : Admission{builds_.Of(*found)};
   }
   if (found != nullptr && now < found->retry_at) return {.outcome = {.error = found->failure}};
   if (background && (closed_.load() || builds_.in_background() >= decision.max_outstanding())) {
@@ -79,25 +93,36 @@ inline Core::Admission Core::Admit(ProgramState& program, const std::shared_ptr<
     catalog_.Retire(*found);
     Reclaim(program, garbage);
   }
-  return {builds_.Queue(program, fresh, background)};
+  return {builds_.Queue(program, fresh, background, load_only ? BuildMode::kLoadOnly : mode)};
 }
 
-inline Outcome Core::Obtain(ProgramState& program, Specialization spec, std::uint64_t hash, Decision decision) {
+inline Outcome Core::Obtain(ProgramState& program, Specialization spec, Decision decision, BuildMode mode) {
   for (;;) {
-    Admission admission = Admit(program, program.setup.compiler->NewEntry(std::move(spec), hash), decision);
+    const std::shared_ptr<EntryBase> fresh = program.setup.compiler->NewEntry(std::move(spec));
+    Admission admission = Admit(program, fresh, decision, mode);
     if (!admission.build) return std::move(admission.outcome);
+    // Even if this thread runs out of memory, its build is not left queued for nobody.
+    absl::Cleanup abandon = [&] { CancelIfQueued(*admission.build); };
     if (decision.action() == Decision::Action::kBackground) {
-      return {.reason = Submit(admission.build) ? Reason::kBuilding : Reason::kQueueFull};
+      if (!Submit(admission.build)) return {.reason = Reason::kQueueFull};
+      std::move(abandon).Cancel();
+      return {.reason = Reason::kBuilding};
     }
     const std::shared_ptr<EntryBase>& entry = admission.build->entry;
-    if (!RunIfQueued(*admission.build) && !Await(*admission.build, Build::Stage::kPublished)) {
+    const bool ran = RunIfQueued(*admission.build);
+    if (!ran && !Await(*admission.build, Build::Stage::kPublished)) {
       const absl::Status cycle = absl::FailedPreconditionError(
           "its build is waiting, directly or through others, for the build that asked for it; break the cycle");
       return {.error = About(entry->spec, cycle), .allows_fallback = false};
     }
     if (entry->state() == EntryState::kReady) return {.ready = entry};
     if (entry->state() == EntryState::kFailed) return {.error = entry->failure};
-    spec = entry->spec;  // It was cancelled before this thread could take it.
+    if (ran && entry == fresh) {
+      if (admission.build->mode == BuildMode::kStoreOnly) return {.error = admission.build->store_error};
+      const bool by_policy = decision.action() == Decision::Action::kLoadOnly && !forbidden_.load();
+      return by_policy ? Outcome{.reason = Reason::kNotStored} : Forbidden(entry->spec);
+    }
+    spec = entry->spec;  // The build that this call joined was cancelled, or was not meant to give it code.
   }
 }
 
@@ -116,30 +141,40 @@ class Core::Ticket {
 
   void Run() const {
     const auto core = core_.lock();
+    if (!core) return;
+    Count(*core, 1);
+    const absl::Cleanup uncount = [&] { Count(*core, -1); };
     const auto build = build_.lock();
-    if (core && build && core->RunIfQueued(*build)) core->process_.AfterBackgroundBuild();
+    if (build && core->RunIfQueued(*build)) core->process_.AfterBackgroundBuild();
   }
 
  private:
+  static void Count(Core& core, int step) {
+    Process::BuildDepth() += step;
+    const Locked lock(core.mutex_);
+    core.tasks_running_ += step;
+    core.mutex_.NotifyAll();
+  }
+
   std::weak_ptr<Core> core_;
   std::weak_ptr<Build> build_;
 };
 
 inline bool Core::Submit(const std::shared_ptr<Build>& build) {
   std::function<void()> task = [ticket = std::make_shared<Ticket>(weak_from_this(), build)] { ticket->Run(); };
-  if (options_.executor) {
-    return Guarded([&] {
-             options_.executor->Submit(std::move(task));
-             return absl::OkStatus();
-           })
-        .ok();
-  }
+  std::shared_ptr<Executor> executor;
   std::shared_ptr<Workers> workers;
   {
     const Locked lock(mutex_);
+    executor = executor_;
     workers = workers_;
   }
-  return workers->Submit(std::move(task));
+  if (!executor) return workers->Submit(std::move(task), build);
+  const auto submit = [&] {
+    executor->Submit(std::move(task));
+    return absl::OkStatus();
+  };
+  return Guarded(submit).ok();
 }
 
 inline void Core::ForbidCompiling(bool forbidden) {

@@ -25,7 +25,7 @@ class Encoder {
 
   template <class T>
     requires(ExplainConstant<T>())
-  void Value(const T& value) {
+  [[gnu::always_inline]] void Value(const T& value) {
     if constexpr (!kFixedLayout) {
       if (!sink_.Admit(Scalar<T> ? 1 : 0, sizeof(Word))) return;
     }
@@ -33,7 +33,7 @@ class Encoder {
   }
 
   template <std::size_t Rank>
-  void Shape(ElementType type, std::span<const std::int64_t, Rank> extents) {
+  [[gnu::always_inline]] void Shape(ElementType type, std::span<const std::int64_t, Rank> extents) {
     if constexpr (Rank == std::dynamic_extent) {
       if (!sink_.Admit(extents.size(), sizeof(Word))) return;
       Open({NodeKind::kShape, type, extents.size()});
@@ -44,7 +44,7 @@ class Encoder {
 #pragma GCC unroll 8
     for (const std::int64_t extent : extents) {
       signs |= extent;
-      sink_.Add(static_cast<Word>(extent));
+      sink_.AddExtent(static_cast<Word>(extent));
     }
     if (signs < 0) sink_.Refuse(KeyFault::kNegativeExtent);
   }
@@ -64,9 +64,9 @@ class Encoder {
   }
 
  private:
-  void Open(Header header) { sink_.Add(header.Pack()); }
+  [[gnu::always_inline]] void Open(Header header) { sink_.Add(header.Pack()); }
 
-  void OpenFixed(Header header) {
+  [[gnu::always_inline]] void OpenFixed(Header header) {
     if constexpr (kFixedLayout) {
       sink_.AddImplied(header.Pack());
     } else {
@@ -86,7 +86,7 @@ class Encoder {
   }
 
   template <Scalar T>
-  void Write(T value) {
+  [[gnu::always_inline]] void Write(T value) {
     OpenFixed({NodeKind::kScalar, ElementTypeOf<T>(), 1});
     Word bits = 0;
     std::memcpy(&bits, &value, sizeof value);
@@ -107,7 +107,7 @@ class Encoder {
     }
   }
 
-  template <Record T>
+  template <MemberWise T>
   void Write(const T& record) {
     OpenFixed({NodeKind::kGroup, ElementType::kOpaque, MemberCount<T>()});
     ForEachMember(record, [this](const auto& member) { this->Value(member); });

@@ -62,6 +62,8 @@ class ABSL_LOCKABLE Mutex {
 
   /// Unlocks in a forked child, where the threads that were queued on the mutex are gone.
   void ResetInChild() ABSL_UNLOCK_FUNCTION() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    // A debug build of Abseil, such as Debian's, tracks locks under a global one that a lost thread may hold.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     std::construct_at(&mutex_);
     std::construct_at(&changed_);
   }

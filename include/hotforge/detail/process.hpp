@@ -71,6 +71,9 @@ class __attribute__((visibility("default"))) Process {
     std::erase_if(waits_, [](const Wait& wait) { return wait.thread == ThisThread(); });
   }
 
+  /// Set in a child that was forked while a compiler ran. Compilers have locks that span caches.
+  std::atomic<bool> forked_during_build{false};
+
   /// How many builds, of any cache, this thread is inside.
   static int& BuildDepth() {
     thread_local int depth = 0;

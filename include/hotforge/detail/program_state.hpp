@@ -10,6 +10,7 @@
 #include <hotforge/detail/request_counts.hpp>
 #include <hotforge/detail/table.hpp>
 #include <hotforge/stats.hpp>
+#include <hotforge/store.hpp>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -28,14 +29,14 @@ struct ProgramState : std::enable_shared_from_this<ProgramState> {
     std::shared_ptr<const Compiler> compiler;
     std::size_t max_constant_bytes;
     bool has_fallback;
+    Store* store = nullptr;  // The cache's, if this program uses it.
   };
 
   ProgramState(Setup given, bool readers_need_fence) : setup(std::move(given)), readers(readers_need_fence) {}
 
-  void CountHit(EntryBase& entry, Reader& reader) {
-    if (Reader::Increment(reader.hits) == reader.next_sample || entry.watched.load(std::memory_order_relaxed))
-        [[unlikely]] {
-      SampleHit(entry, reader);
+  [[gnu::always_inline]] void CountHit(EntryBase& entry, Reader& reader, bool watched) {
+    if (Reader::Increment(reader.hits) == reader.next_sample || watched) [[unlikely]] {
+      SampleHit(entry, reader, watched);
     }
   }
 
@@ -71,10 +72,9 @@ struct ProgramState : std::enable_shared_from_this<ProgramState> {
   // Once an entry is plainly hot its frequency is only read, so any number of threads can share it.
   static constexpr std::uint32_t kMostFrequency = 1U << 14;
 
-  [[gnu::noinline]] void SampleHit(EntryBase& entry, Reader& reader) {
+  [[gnu::noinline]] void SampleHit(EntryBase& entry, Reader& reader, bool watched) {
     // A watched hit is counted for certain, so it stands only for itself.
-    const bool watched = entry.watched.load(std::memory_order_relaxed);
-    if (watched) entry.watched.store(false, std::memory_order_relaxed);
+    if (watched) entry.watched.store(false, std::memory_order_release);
     if (entry.frequency.load(std::memory_order_relaxed) < kMostFrequency) {
       entry.frequency.fetch_add(watched ? 1 : kHitsPerSample, std::memory_order_relaxed);
     }

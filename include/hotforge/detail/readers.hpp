@@ -19,7 +19,7 @@ inline constexpr std::uint32_t kHitsPerSample = 64;
 /// Two lines, because processors fetch lines in pairs.
 struct alignas(2 * kCacheLine) Reader {
   /// Keeps `entry` from being freed, provided that it is still in its table afterwards.
-  void Protect(const EntryBase* entry) {
+  [[gnu::always_inline]] void Protect(const EntryBase* entry) {
     if (needs_fence) [[unlikely]] {
       hazard.exchange(entry);
     } else {
@@ -29,7 +29,7 @@ struct alignas(2 * kCacheLine) Reader {
   }
 
   /// One writer, so no locked instruction.
-  static std::uint64_t Increment(std::atomic<std::uint64_t>& counter) {
+  [[gnu::always_inline]] static std::uint64_t Increment(std::atomic<std::uint64_t>& counter) {
     const std::uint64_t next = counter.load(std::memory_order_relaxed) + 1;
     counter.store(next, std::memory_order_relaxed);
     return next;
@@ -48,7 +48,7 @@ struct alignas(2 * kCacheLine) Reader {
 };
 
 /// Finds the calling thread's Reader by its thread pointer, which costs no more in a shared object than in a
-/// program and needs no static. `Find` is lock-free; the rest is called under the cache's lock.
+/// program and needs no static. `Find` and `Guess` are lock-free; the rest is called under the cache's lock.
 class Readers {
  public:
   explicit Readers(bool need_fence) : need_fence_(need_fence) { Rebuild(kFirstCapacity); }
@@ -67,6 +67,16 @@ class Readers {
     return reader;
   }
 
+  /// The same, if the thread is in the first place to look and in no other call; else null.
+  [[nodiscard, gnu::always_inline]] Reader* Guess(ThreadId thread) const {
+    const std::size_t mask = mask_.load(std::memory_order_acquire);
+    const Slot& slot = slots_.load(std::memory_order_acquire)[Scatter(thread) & mask];
+    if (slot.thread.load(std::memory_order_acquire) != thread) [[unlikely]] {
+      return nullptr;
+    }
+    return slot.reader->hazard.load(std::memory_order_acquire) == nullptr ? slot.reader : nullptr;
+  }
+
   [[nodiscard]] bool Knows(ThreadId thread) const { return SlotOf(thread) != nullptr; }
 
   Reader& Claim(ThreadId thread) {
@@ -82,7 +92,7 @@ class Readers {
     if (const Slot* slot = SlotOf(thread)) {
       reader.nested = std::exchange(slot->reader->nested, &reader);
     } else {
-      if (2 * (threads() + 1) > indexes_.back()->slots.size()) Rebuild(2 * indexes_.back()->slots.size());
+      while (IsCrowded(thread)) Rebuild(2 * indexes_.back()->slots.size());
       indexes_.back()->Insert(thread, &reader);
       threads_.fetch_add(1, std::memory_order_relaxed);
     }
@@ -115,6 +125,8 @@ class Readers {
   static constexpr ThreadId kEmpty = 0;
   static constexpr ThreadId kVacated = 1;
 
+  static std::size_t Scatter(ThreadId thread) { return thread * 0x9E3779B97F4A7C15U >> 40; }
+
   struct Slot {
     std::atomic<ThreadId> thread{kEmpty};
     Reader* reader = nullptr;  // Read without the lock only by `thread`.
@@ -123,7 +135,7 @@ class Readers {
   struct Index {
     explicit Index(std::size_t capacity) : mask(capacity - 1), slots(capacity) {}
 
-    [[nodiscard]] std::size_t Home(ThreadId thread) const { return (thread * 0x9E3779B97F4A7C15U >> 40) & mask; }
+    [[nodiscard]] std::size_t Home(ThreadId thread) const { return Scatter(thread) & mask; }
 
     void Insert(ThreadId thread, Reader* reader) {
       std::size_t i = Home(thread);
@@ -151,6 +163,13 @@ class Readers {
     return nullptr;
   }
 
+  /// A thread that is not in its first place pays for that on every call, so some room is spent to avoid it.
+  [[nodiscard]] bool IsCrowded(ThreadId newcomer) const {
+    const Index& index = *indexes_.back();
+    const bool collides = index.slots[index.Home(newcomer)].thread.load(std::memory_order_relaxed) > kVacated;
+    return (collides ? 16 : 2) * (threads() + 1) > index.slots.size();
+  }
+
   // Older indexes stay, since threads may be searching them; together they are smaller than the newest.
   void Rebuild(std::size_t capacity) {
     auto index = std::make_unique<Index>(capacity);
@@ -161,8 +180,13 @@ class Readers {
       }
     }
     current_.store(indexes_.emplace_back(std::move(index)).get(), std::memory_order_release);
+    slots_.store(indexes_.back()->slots.data());
+    mask_.store(indexes_.back()->mask);
   }
 
+  // The current index's, one load nearer. The mask is read first and written last.
+  std::atomic<std::size_t> mask_{0};
+  std::atomic<const Slot*> slots_{nullptr};
   std::atomic<const Index*> current_{nullptr};
   std::atomic<std::size_t> threads_{0};
   const bool need_fence_;

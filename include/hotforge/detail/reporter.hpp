@@ -46,6 +46,13 @@ class Reporter {
 
   void Evicted(const EvictionEvent& event) { Tell(&Observer::OnEviction, event); }
 
+  /// One line for each kind of error: a store that is down fails in the same way for every key.
+  void StoreFailed(const StoreErrorEvent& event) {
+    const std::uint64_t kind = std::uint64_t{1} << (static_cast<unsigned>(event.status.code()) % 64);
+    if ((store_error_kinds_.fetch_or(kind) & kind) == 0) Warn(MessageOf(event.status) + "; calls go on without it");
+    Tell(&Observer::OnStoreError, event);
+  }
+
   void WentMegamorphic(ProgramState& program) {
     Warn(program.setup.declaration->name + " is megamorphic: " + std::to_string(program.compiler_runs.load()) +
          " compiles brought few hits, so new signatures run the fallback; mark fewer arguments, or pad shapes to a "
@@ -106,6 +113,7 @@ class Reporter {
 
   const Options& options_;
   std::atomic<std::uint64_t> slow_compiles_{0};
+  std::atomic<std::uint64_t> store_error_kinds_{0};
   Mutex mutex_;  // Guards each program's history and warnings.
 };
 

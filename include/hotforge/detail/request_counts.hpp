@@ -22,13 +22,14 @@ class RequestCounts {
 
   /// Counts a request and returns the total. Threads that write one table slow each other tenfold, so when it is
   /// `contended`, the two cases that can go on for ever are sampled: high counts, and a flood of new signatures.
-  std::uint64_t Add(std::uint64_t hash, Reader& reader, bool contended) {
+  [[gnu::always_inline]] std::uint64_t Add(std::uint64_t hash, Reader& reader, bool contended) {
     Buckets* buckets = buckets_.load(std::memory_order_acquire);
     if (buckets == nullptr) [[unlikely]] {
       buckets = Allocate();
     }
     Bucket& bucket = (*buckets)[hash % kBuckets];
     const std::uint64_t fingerprint = hash & ~kCountMask;
+#pragma GCC unroll 4
     for (Slot& slot : bucket.ways) {
       const std::uint64_t word = slot.load(std::memory_order_relaxed);
       if ((word ^ fingerprint) > kCountMask) continue;
@@ -71,16 +72,15 @@ class RequestCounts {
   };
   using Buckets = std::array<Bucket, kBuckets>;
 
-  /// The lowest count, from a random start so that ties do not always cost the same slot. Now and then any slot of
-  /// a full bucket, so that old counts cannot hold it for good.
+  /// A random slot, if it holds no more than another one-off. Else the lowest count; but now and then the random one
+  /// all the same, so that old counts cannot hold a bucket for good.
   static Slot& Victim(Bucket& bucket, Reader& reader) {
-    const std::uint32_t draw = reader.random.Below(kWays * kSampling);
-    std::uint64_t lowest = UINT64_MAX;
-    for (std::uint32_t way = 0; way < kWays; ++way) {
-      const std::uint64_t count = bucket.ways[way].load(std::memory_order_relaxed) & kCountMask;
-      lowest = std::min(lowest, count * kWays + (way ^ draw) % kWays);
-    }
-    return bucket.ways[(draw < kWays && lowest >= kWays ? draw : lowest ^ draw) % kWays];
+    const auto count = [](const Slot& slot) { return slot.load(std::memory_order_relaxed) & kCountMask; };
+    Slot& drawn = bucket.ways[reader.random.Below(kWays)];
+    // Slots fill from the front, so a bucket with room is seldom mistaken for a full one.
+    if (count(bucket.ways.back()) != 0 && count(drawn) <= 1) return drawn;
+    Slot& lowest = *std::ranges::min_element(bucket.ways, {}, count);
+    return count(lowest) > 1 && reader.random.Below(kSampling) == 0 ? drawn : lowest;
   }
 
   [[gnu::noinline]] Buckets* Allocate() {

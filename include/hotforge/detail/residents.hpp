@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/detail/program_state.hpp>
@@ -20,6 +21,9 @@ class Residents {
  public:
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  /// So that the next `Add` cannot fail.
+  void Reserve() { entries_.reserve(std::bit_ceil(entries_.size() + 1)); }
 
   /// An entry that was evicted before gets its frequency back, or a key that keeps returning would never stay.
   void Add(std::shared_ptr<EntryBase> entry, std::uint32_t requests) {

@@ -3,6 +3,7 @@
 #include <absl/numeric/int128.h>
 
 #include <algorithm>
+#include <bit>
 #include <boost/container_hash/hash.hpp>
 #include <concepts>
 #include <cstddef>
@@ -21,6 +22,7 @@ template <class S>
 concept WordSink = requires(S sink, Word word, const std::byte* bytes, std::size_t size) {
   sink.BeginParameter();
   sink.Add(word);
+  sink.AddExtent(word);
   sink.AddImplied(word);  // A word that follows from the declaration and the words before it.
   sink.AddBytes(bytes, size);
   { sink.Admit(size, size) } -> std::same_as<bool>;  // False: skip these contents.
@@ -61,11 +63,22 @@ class HashSink : public KeyCheck {
  public:
   using KeyCheck::KeyCheck;
 
-  // One multiplication takes two words. For a fixed layout the compiler resolves the branch.
-  void Add(Word word) {
-    if (has_pending_) state_ = Fold(pending_ ^ kFirstSalt, word ^ state_);
+  // One multiplication takes two words, and none waits for another: each has salts of its own, and their results are
+  // summed. For a fixed layout the compiler resolves the branch and the salts.
+  [[gnu::always_inline]] void Add(Word word) {
+    if (has_pending_) {
+      sum_ += Fold(pending_, word);
+      salt_ = salt_ * kSaltMultiplier + kSaltIncrement;
+    }
     pending_ = word;
     has_pending_ = !has_pending_;
+  }
+
+  // Extents are small, so a weighted sum tells them apart in two instructions each. That would not do for floats, which
+  // differ only in high bits.
+  [[gnu::always_inline]] void AddExtent(Word extent) {
+    extents_ = std::exchange(other_extents_, extents_ + extent * (weight_ >> 33 | 1));
+    weight_ = weight_ * kSaltMultiplier + kSaltIncrement;
   }
 
   void AddImplied(Word /*word*/) {}
@@ -83,18 +96,24 @@ class HashSink : public KeyCheck {
     Add(seed);
   }
 
-  [[nodiscard]] std::uint64_t Finish() const { return Fold(has_pending_ ? state_ ^ pending_ : state_, kLastSalt); }
+  [[nodiscard, gnu::always_inline]] std::uint64_t Finish() const {
+    return sum_ + Fold(extents_, other_extents_ + (has_pending_ ? pending_ * kSaltIncrement : 0));
+  }
 
  private:
-  static constexpr Word kFirstSalt = 0xA0761D6478BD642F;
-  static constexpr Word kLastSalt = 0x9E3779B97F4A7C15;
+  static constexpr Word kSaltMultiplier = 0xD1342543DE82EF95;
+  static constexpr Word kSaltIncrement = 0x9E3779B97F4A7C15;
 
-  static Word Fold(Word a, Word b) {
-    const absl::uint128 product = absl::uint128{a} * b;
+  [[nodiscard, gnu::always_inline]] Word Fold(Word a, Word b) const {
+    const absl::uint128 product = absl::uint128{a ^ salt_} * (b ^ std::rotl(salt_, 29));
     return absl::Uint128High64(product) ^ absl::Uint128Low64(product);
   }
 
-  Word state_ = 0xE7037ED1A0B428DB;
+  Word salt_ = 0xE7037ED1A0B428DB;
+  Word sum_ = 0;
+  Word weight_ = 0xA0761D6478BD642F;
+  Word extents_ = 0;  // Two sums in turn, which halves the chain of additions.
+  Word other_extents_ = 0;
   Word pending_ = 0;
   bool has_pending_ = false;
 };
@@ -105,8 +124,9 @@ class CompareSink {
   explicit CompareSink(const Word* key) : next_(key) {}
 
   void BeginParameter() {}
-  void Add(Word word) { equal_ = equal_ && *next_++ == word; }
-  void AddImplied(Word /*word*/) {
+  [[gnu::always_inline]] void Add(Word word) { equal_ = equal_ && *next_++ == word; }
+  [[gnu::always_inline]] void AddExtent(Word extent) { Add(extent); }
+  [[gnu::always_inline]] void AddImplied(Word /*word*/) {
     if (equal_) ++next_;
   }
   void AddBytes(const std::byte* bytes, std::size_t size) {
@@ -114,7 +134,8 @@ class CompareSink {
     if (equal_) next_ += WordsFor(size);
   }
   [[nodiscard]] bool Admit(std::size_t /*count*/, std::size_t /*element_bytes*/) const { return equal_; }
-  void Refuse(KeyFault /*fault*/) { equal_ = false; }
+  // No recorded key has a negative extent, so that fault shows as a difference anyway.
+  void Refuse(KeyFault fault) { equal_ = equal_ && fault == KeyFault::kNegativeExtent; }
 
   [[nodiscard]] bool equal() const { return equal_; }
 
@@ -126,8 +147,9 @@ class CompareSink {
 struct RecordedKey {
   std::vector<Word> words;
   std::vector<std::size_t> starts;  // Of each parameter.
+  std::uint64_t hash = 0;           // As a lookup computes it.
 
-  bool operator==(const RecordedKey&) const = default;
+  bool operator==(const RecordedKey& other) const { return words == other.words && starts == other.starts; }
 };
 
 class RecordSink : public KeyCheck {
@@ -139,6 +161,7 @@ class RecordSink : public KeyCheck {
     if (fault() == KeyFault::kNone) key_.starts.push_back(key_.words.size());
   }
   void Add(Word word) { key_.words.push_back(word); }
+  void AddExtent(Word extent) { Add(extent); }
   void AddImplied(Word word) { Add(word); }
   void AddBytes(const std::byte* bytes, std::size_t size) {
     const std::size_t start = key_.words.size();
@@ -149,7 +172,8 @@ class RecordSink : public KeyCheck {
   /// The parameter being recorded, or the one at fault.
   [[nodiscard]] std::size_t parameter() const { return key_.starts.size() - 1; }
 
-  RecordedKey Take() && {
+  RecordedKey Take(std::uint64_t hash) && {
+    key_.hash = hash;
     key_.words.shrink_to_fit();
     return std::move(key_);
   }

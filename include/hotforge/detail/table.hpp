@@ -12,8 +12,8 @@
 
 namespace hotforge::detail {
 
-/// A program's entries, by open addressing. It does not own them. `Find` is lock-free; the rest is called under the
-/// cache's lock.
+/// A program's entries, by open addressing. It does not own them. `Guess` and `Find` are lock-free; the rest is called
+/// under the cache's lock.
 ///
 /// A slot is one word: an entry's address, with six bits of its hash where the alignment leaves zeros. Removal
 /// closes its gap, so churn leaves no tombstones and never needs a new array. Outgrown arrays are emptied and kept,
@@ -21,6 +21,30 @@ namespace hotforge::detail {
 class Table {
  public:
   Table() { Grow(kFirstCapacity); }
+
+  struct Guessed {
+    EntryBase* entry;  // Protected. It can be another key's.
+    bool absent;       // If there is none: whether that is certain.
+  };
+
+  /// The likeliest entry for `hash`, with no second try.
+  [[gnu::always_inline]] Guessed Guess(std::uint64_t hash, Reader& reader) const {
+    const std::uint64_t moves = moves_.load(std::memory_order_acquire);
+    const std::size_t mask = mask_.load(std::memory_order_acquire);
+    const Slot* const slots = slots_.load(std::memory_order_acquire);
+    // Even under an outdated mask there is an empty slot: an array has just grown, and is at most a quarter full.
+    for (std::size_t i = hash >> 32;; ++i) {
+      const Slot& slot = slots[i & mask];
+      const std::uintptr_t word = slot.load(std::memory_order_acquire);
+      if (word == 0) [[unlikely]] {
+        return {nullptr, moves_.load(std::memory_order_acquire) == moves && current_.load()->mask == mask};
+      }
+      if (((word ^ hash) & kTagMask) == 0) [[likely]] {
+        reader.Protect(EntryIn(word));
+        return {slot.load() == word ? EntryIn(word) : nullptr, false};
+      }
+    }
+  }
 
   /// The entry whose key `matches`, protected by `reader`; or null.
   template <std::predicate<const Word*> Matches>
@@ -59,7 +83,9 @@ class Table {
   }
 
   void Insert(EntryBase& entry) {
-    if (2 * (size_ + 1) > arrays_.back()->slots.size()) Grow(2 * arrays_.back()->slots.size());
+    // A collision is a mispredicted branch, so a small array is kept sparse. A large one would cost cache misses.
+    const std::size_t capacity = arrays_.back()->slots.size();
+    if ((capacity < kSparseBelow ? 8 : 2) * (size_ + 1) > capacity) Grow(2 * capacity);
     arrays_.back()->Insert(entry);
     ++size_;
   }
@@ -90,6 +116,7 @@ class Table {
  private:
   using Slot = std::atomic<std::uintptr_t>;
   static constexpr std::size_t kFirstCapacity = 16;
+  static constexpr std::size_t kSparseBelow = 4096;
   static constexpr std::uintptr_t kTagMask = alignof(EntryBase) - 1;
 
   static EntryBase* EntryIn(std::uintptr_t word) {
@@ -120,11 +147,16 @@ class Table {
       for (EntryBase* entry : Entries()) array->Insert(*entry);
     }
     current_.store(arrays_.emplace_back(std::move(array)).get());
+    slots_.store(arrays_.back()->slots.data());
+    mask_.store(arrays_.back()->mask);
     if (outgrown == nullptr) return;
     moves_.fetch_add(1);
     for (Slot& slot : outgrown->slots) slot.store(0);
   }
 
+  // The current array's, one load nearer. The mask is read first and written last, so it never exceeds the array.
+  std::atomic<std::size_t> mask_{0};
+  std::atomic<const Slot*> slots_{nullptr};
   std::atomic<const Array*> current_{nullptr};
   std::atomic<std::uint64_t> moves_{0};  // Rises after an entry is copied and before its old slot is overwritten.
   std::vector<std::unique_ptr<Array>> arrays_;

@@ -51,7 +51,7 @@ template <class T>
 concept HanaStruct = std::is_class_v<T> && boost::hana::Struct<T>::value;
 
 template <class T>
-concept Record = TupleLike<T> || HanaStruct<T> || std::same_as<T, std::monostate>;
+concept MemberWise = TupleLike<T> || HanaStruct<T> || std::same_as<T, std::monostate>;
 
 template <class T>
 concept Optional = kIsInstanceOf<T, std::optional>;
@@ -63,7 +63,7 @@ concept Variant = kIsInstanceOf<T, std::variant>;
 template <class T>
 concept StringMap = Text<typename T::key_type> && requires(const T& map, typename T::key_type name) { map.at(name); };
 
-template <Record T>
+template <MemberWise T>
 constexpr std::size_t MemberCount() {
   if constexpr (TupleLike<T>) {
     return std::tuple_size_v<T>;
@@ -75,7 +75,7 @@ constexpr std::size_t MemberCount() {
 }
 
 template <class T, class Visitor>
-  requires Record<std::remove_const_t<T>>
+  requires MemberWise<std::remove_const_t<T>>
 void ForEachMember(T& record, const Visitor& visit) {
   using Plain = std::remove_const_t<T>;
   if constexpr (TupleLike<Plain>) {
@@ -87,7 +87,7 @@ void ForEachMember(T& record, const Visitor& visit) {
 }
 
 template <class T>
-concept Keyable = Scalar<T> || Text<T> || Sequence<T> || Record<T> || Optional<T> || Variant<T> || StringMap<T>;
+concept Keyable = Scalar<T> || Text<T> || Sequence<T> || MemberWise<T> || Optional<T> || Variant<T> || StringMap<T>;
 
 /// Always true, or a compile error that says why `T` cannot be a constant.
 template <class T>

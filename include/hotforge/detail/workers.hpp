@@ -10,6 +10,7 @@
 #include <functional>
 #include <hotforge/detail/mutex.hpp>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -28,19 +29,21 @@ class Workers : public std::enable_shared_from_this<Workers> {
   explicit Workers(std::size_t most_threads) : most_threads_(most_threads) {}
 
   /// False if the task will not run: the pool has stopped, or no thread could be started.
-  bool Submit(std::function<void()> task) {
+  /// A task is dropped once its `subject`, if it has one, is gone, so that busy threads do not let the queue grow.
+  bool Submit(std::function<void()> task, std::optional<std::weak_ptr<void>> subject = std::nullopt) {
     const Locked lock(mutex_);
     if (stopped_) return false;
+    if (subject) std::erase_if(tasks_, [](const Task& queued) { return queued.subject && queued.subject->expired(); });
     if (idle_ <= tasks_.size() && threads_.size() < most_threads_) StartThread();
     if (threads_.empty()) return false;
-    tasks_.push_back(std::move(task));
+    tasks_.push_back({std::move(task), std::move(subject)});
     mutex_.NotifyOne();
     return true;
   }
 
   /// Drops queued tasks, and lets each thread end after its current one.
   void Stop(bool join) {
-    std::deque<std::function<void()>> dropped;
+    std::deque<Task> dropped;
     std::vector<pthread_t> threads;
     {
       const Locked lock(mutex_);
@@ -62,6 +65,11 @@ class Workers : public std::enable_shared_from_this<Workers> {
   }
 
  private:
+  struct Task {
+    std::function<void()> run;
+    std::optional<std::weak_ptr<void>> subject;
+  };
+
   // Not std::thread, which can only report failure by throwing.
   void StartThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     threads_.reserve(threads_.size() + 1);
@@ -94,14 +102,14 @@ class Workers : public std::enable_shared_from_this<Workers> {
     while (tasks_.empty() && !stopped_) mutex_.Wait();
     --idle_;
     if (stopped_) return nullptr;
-    std::function<void()> task = std::move(tasks_.front());
+    std::function<void()> task = std::move(tasks_.front().run);
     tasks_.pop_front();
     return task;
   }
 
   const std::size_t most_threads_;
   Mutex mutex_;
-  std::deque<std::function<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Task> tasks_ ABSL_GUARDED_BY(mutex_);
   std::vector<pthread_t> threads_ ABSL_GUARDED_BY(mutex_);
   std::size_t idle_ ABSL_GUARDED_BY(mutex_) = 0;
   bool stopped_ ABSL_GUARDED_BY(mutex_) = false;

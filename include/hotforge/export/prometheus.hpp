@@ -45,6 +45,7 @@ inline std::string FormatPrometheus(std::span<const ProgramStats> programs) {
   metric("fallbacks_total", "Calls that ran the fallback.", count(&Stats::fallbacks));
   metric("compiles_total", "Successful runs of the compiler.", count(&Stats::compiles));
   metric("store_hits_total", "Builds that a store answered.", count(&Stats::store_hits));
+  metric("store_errors_total", "Store operations that failed.", count(&Stats::store_errors));
   metric("failures_total", "Builds that failed.", count(&Stats::failures));
   metric("evictions_total", "Entries that a budget removed.", count(&Stats::evictions));
   metric("entries", "Ready entries.", count(&Stats::entries));

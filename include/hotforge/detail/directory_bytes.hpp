@@ -1,0 +1,178 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <hotforge/detail/file.hpp>
+#include <hotforge/detail/file_lock.hpp>
+#include <hotforge/detail/store_folders.hpp>
+#include <hotforge/store/byte_store.hpp>
+#include <random>
+#include <string>
+#include <vector>
+
+namespace hotforge::detail {
+
+/// Values as files. It touches only names of these forms:
+///
+///     ab/ab….hfr                   a value, under its key's first two digits
+///     hotforge-work/KEY.lock       a lock
+///     hotforge-work/KEY.N.tmp      a value being written
+///     hotforge-work/usage          see Account
+class DirectoryBytes final : public ByteStore {
+ public:
+  DirectoryBytes(const std::filesystem::path& root, std::uint64_t max_bytes, bool shared)
+      : folders_(root, shared), max_bytes_(max_bytes) {}
+
+  [[nodiscard]] std::string Location() const override { return folders_.root().string(); }
+
+  absl::StatusOr<std::optional<std::string>> Get(const std::string& key, Access access) override {
+    const absl::StatusOr<File> shard = ShardOf(key, IfAbsent::kReturnClosed);
+    if (!shard.ok()) return shard.status();
+    const File file = *shard ? shard->Open(key + kValueSuffix, O_RDONLY) : File();
+    if (!*shard || (!file && errno == ENOENT)) return std::nullopt;
+    struct stat info{};
+    if (!file || fstat(file.get(), &info) != 0) return folders_.Failure("open a record");
+    if (absl::Status status = folders_.Vet(info); !status.ok()) return status;
+    if (!S_ISREG(info.st_mode) || static_cast<std::uint64_t>(info.st_size) > kMaxRecordBytes) {
+      return absl::DataLossError(Location() + ": a record is not a file of at most 256 MiB");
+    }
+    std::string bytes(static_cast<std::size_t>(info.st_size), '\0');
+    if (!file.Read(bytes)) return folders_.Failure("read a record");
+    // Reads seldom update the access time. This fails on a read-only store, where nothing is trimmed anyway.
+    if (access == Access::kUse) futimens(file.get(), nullptr);
+    return bytes;
+  }
+
+  // There is no fsync: a record that a power cut tears fails its checksum, and is rebuilt.
+  absl::Status Put(const std::string& key, std::string_view bytes) override {
+    if (bytes.size() > max_bytes_) return absl::OutOfRangeError(Location() + ": the record is larger than max_bytes");
+    const absl::StatusOr<File> shard = ShardOf(key, IfAbsent::kCreate);
+    if (!shard.ok()) return shard.status();
+    const absl::StatusOr<File> work = Folder(kWorkFolder, IfAbsent::kCreate);
+    if (!work.ok()) return work.status();
+    if (!swept_.exchange(true)) Sweep(*work);
+
+    const std::string temporary = key + '.' + std::to_string(std::random_device()()) + ".tmp";
+    File file = work->Open(temporary, O_WRONLY | O_CREAT | O_EXCL, folders_.file_mode());
+    if (!file) return folders_.Failure("create a record");
+    if (file.Write(bytes) && file.Close() &&
+        renameat(work->get(), temporary.c_str(), shard->get(), (key + kValueSuffix).c_str()) == 0) {
+      return Account(*work, bytes.size());
+    }
+    absl::Status failure = folders_.Failure("write a record");
+    unlinkat(work->get(), temporary.c_str(), 0);
+    return failure;
+  }
+
+  absl::Status Remove(const std::string& key) override {
+    const absl::StatusOr<File> shard = ShardOf(key, IfAbsent::kReturnClosed);
+    if (!shard.ok() || !*shard) return shard.status();
+    const bool gone = unlinkat(shard->get(), (key + kValueSuffix).c_str(), 0) == 0 || errno == ENOENT;
+    return gone ? absl::OkStatus() : folders_.Failure("remove a record");
+  }
+
+  absl::StatusOr<std::vector<Item>> List() override {
+    const absl::StatusOr<File> root = folders_.Root(IfAbsent::kReturnClosed);
+    if (!root.ok()) return root.status();
+    std::vector<Item> items;
+    constexpr std::string_view kDigits = "0123456789abcdef";
+    for (std::size_t i = 0; *root && i < 256; ++i) {
+      const std::string prefix{kDigits[i / 16], kDigits[i % 16]};
+      const File shard = root->Open(prefix, O_RDONLY | O_DIRECTORY);
+      if (!shard && (errno == ENOENT || errno == ENOTDIR)) continue;
+      const bool listed = shard && shard.ForEachFile([&](const std::string& name, const struct stat& info) {
+        if (!name.starts_with(prefix) || SuffixAfterKey(name) != kValueSuffix) return;
+        items.push_back({name.substr(0, kKeyDigits), static_cast<std::uint64_t>(info.st_size), ModifiedAt(info)});
+      });
+      if (!listed) return folders_.Failure("list it");
+    }
+    return items;
+  }
+
+  absl::StatusOr<std::unique_ptr<StoreLock>> TryLock(const std::string& key) override {
+    if (!IsStoreKey(key)) return NotAKey();
+    const absl::StatusOr<File> work = Folder(kWorkFolder, IfAbsent::kCreate);
+    if (!work.ok()) return work.status();
+    std::unique_ptr<StoreLock> lock = FileLock::TryTake(*work, key + ".lock", folders_.file_mode());
+    if (lock == nullptr && errno != EWOULDBLOCK) return folders_.Failure("take a lock");
+    return lock;
+  }
+
+ private:
+  using IfAbsent = StoreFolders::IfAbsent;
+  static constexpr std::size_t kKeyDigits = 64;
+  static constexpr const char* kValueSuffix = ".hfr";
+  static constexpr const char* kWorkFolder = "hotforge-work";
+  static constexpr std::uint64_t kBytesPerMark = 256;
+  static constexpr std::chrono::minutes kStaleAfter{10};
+
+  static absl::Status NotAKey() { return absl::InvalidArgumentError("a store's key must be 64 hexadecimal digits"); }
+
+  static std::string_view SuffixAfterKey(std::string_view name) {
+    return IsStoreKey(name.substr(0, kKeyDigits)) ? name.substr(kKeyDigits) : "";
+  }
+
+  absl::StatusOr<File> Folder(const std::string& name, IfAbsent if_absent) const {
+    absl::StatusOr<File> root = folders_.Root(if_absent);
+    return root.ok() && *root ? folders_.Folder(*root, name, if_absent) : std::move(root);
+  }
+
+  absl::StatusOr<File> ShardOf(const std::string& key, IfAbsent if_absent) const {
+    return IsStoreKey(key) ? Folder(key.substr(0, 2), if_absent) : NotAKey();
+  }
+
+  /// Removes what dead processes left.
+  void Sweep(const File& work) const {
+    const auto stale = std::chrono::system_clock::now() - kStaleAfter;
+    static_cast<void>(work.ForEachFile([&](const std::string& name, const struct stat& info) {
+      if (SuffixAfterKey(name).ends_with(".tmp") && ModifiedAt(info) < stale) unlinkat(work.get(), name.c_str(), 0);
+      if (SuffixAfterKey(name) == ".lock" && ModifiedAt(info) < stale)
+        FileLock::TryTake(work, name, folders_.file_mode());
+    }));
+  }
+
+  // The usage file's length estimates the store's size, since processes can append to a file without a lock. It errs
+  // high. When it passes the limit, one scan trims a tenth and sets it right, so a write costs the same at any size.
+  absl::Status Account(const File& work, std::uint64_t written) {
+    const File usage = work.Open("usage", O_WRONLY | O_CREAT | O_APPEND, folders_.file_mode());
+    const auto marks = [](std::uint64_t bytes) { return static_cast<off_t>(bytes / kBytesPerMark + 1); };
+    const bool appended = usage && usage.Write(std::string(static_cast<std::size_t>(marks(written)), '\0'));
+    const off_t estimate = appended ? lseek(usage.get(), 0, SEEK_END) : -1;
+    if (estimate < 0) return folders_.Failure("note its size");
+    const bool is_new = estimate == marks(written);
+    if (!is_new && estimate < marks(max_bytes_)) return absl::OkStatus();
+
+    // Lowered before the scan, so that other writers do not all start one.
+    const std::uint64_t room = std::max(max_bytes_ - max_bytes_ / 10, written);
+    const off_t lowered = std::min(estimate, marks(room));
+    if (ftruncate(usage.get(), lowered) != 0) return folders_.Failure("note its size");
+    Sweep(work);
+    const absl::StatusOr<std::uint64_t> left = Trim(room);
+    if (!left.ok()) return left.status();
+    const off_t meanwhile = std::max<off_t>(lseek(usage.get(), 0, SEEK_END) - lowered, 0);
+    return ftruncate(usage.get(), marks(*left) + meanwhile) == 0 ? absl::OkStatus() : folders_.Failure("note its size");
+  }
+
+  /// Returns the bytes that remain.
+  absl::StatusOr<std::uint64_t> Trim(std::uint64_t room) {
+    absl::StatusOr<std::vector<Item>> items = List();
+    if (!items.ok()) return items.status();
+    std::uint64_t total = 0;
+    for (const Item& item : *items) total += item.bytes;
+    absl::Status status;
+    for (const Item& item : Excess(*std::move(items), room)) {
+      status.Update(Remove(item.key));
+      total -= item.bytes;
+    }
+    if (!status.ok()) return status;
+    return total;
+  }
+
+  StoreFolders folders_;
+  std::uint64_t max_bytes_;
+  std::atomic<bool> swept_{false};
+};
+
+}  // namespace hotforge::detail

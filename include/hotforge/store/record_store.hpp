@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <hotforge/detail/record_format.hpp>
+#include <hotforge/store.hpp>
+#include <hotforge/store/byte_store.hpp>
+#include <memory>
+#include <string>
+#include <thread>
+#include <utility>
+
+namespace hotforge {
+
+/// What all stores of records have in common. Members may be added.
+struct RecordOptions {
+  /// If set, records are signed with it, and any that is not is a miss.
+  std::string secret{};
+  /// Never writes or locks, as for a store shipped inside an image.
+  bool read_only = false;
+  /// How long to wait for another process's compile before doing the same work.
+  Duration lock_timeout = std::chrono::seconds(30);
+};
+
+/// Frames, checks and signs records, and keeps them in a ByteStore. Thread-safe.
+class RecordStore : public Store {
+ public:
+  explicit RecordStore(std::shared_ptr<ByteStore> bytes, RecordOptions options = {})
+      : bytes_(std::move(bytes)), options_(std::move(options)) {
+    detail::Sha256("");  // libcrypto takes a millisecond to start, which no call should pay.
+  }
+
+  [[nodiscard]] ByteStore& bytes() const { return *bytes_; }
+
+  Lookup Get(const Fields& identity) override {
+    const std::string key = detail::StoreKeyOf(identity);
+    const auto held = bytes_->Get(key, options_.read_only ? ByteStore::Access::kInspect : ByteStore::Access::kUse);
+    if (!held.ok()) return {.errors = {held.status()}};
+    const std::optional<std::string>& bytes = *held;
+    if (!bytes) return {};
+    absl::StatusOr<Record> record = detail::DecodeRecord(*bytes, options_.secret);
+    if (record.ok() && record->identity != identity) record = absl::DataLossError("it is another key's");
+    if (record.ok()) return {*std::move(record)};
+    if (absl::IsUnimplemented(record.status())) return {};
+    return {.errors = {{record.status().code(), bytes_->Location() + ": record " + key.substr(0, kShownDigits) +
+                                                    " is not used: " + std::string(record.status().message())}}};
+  }
+
+  absl::StatusOr<bool> Put(const Record& record) override {
+    if (options_.read_only) return false;
+    const std::string key = detail::StoreKeyOf(record.identity);
+    const std::string bytes =
+        record.artifact.size() < kMaxRecordBytes ? detail::EncodeRecord(record, options_.secret) : "";
+    if (bytes.empty() || bytes.size() > kMaxRecordBytes) {
+      return absl::OutOfRangeError(bytes_->Location() + ": the record would be larger than 256 MiB");
+    }
+    if (detail::HoldsUnknownVersion(*bytes_, key).value_or(false)) return false;
+    if (absl::Status status = bytes_->Put(key, bytes); !status.ok()) return status;
+    return true;
+  }
+
+  absl::StatusOr<std::unique_ptr<StoreLock>> Lock(const Fields& identity) override {
+    if (options_.read_only) return nullptr;
+    const std::string key = detail::StoreKeyOf(identity);
+    const auto started = std::chrono::steady_clock::now();
+    for (;;) {
+      auto lock = bytes_->TryLock(key);
+      if (!lock.ok() || *lock != nullptr) return lock;
+      const Duration waited = std::chrono::steady_clock::now() - started;
+      if (waited >= options_.lock_timeout) {
+        return absl::DeadlineExceededError(bytes_->Location() +
+                                           ": another process has been compiling this for longer than lock_timeout");
+      }
+      // Polling, because a blocking lock has no deadline. This adds an eighth to the wait at most.
+      std::this_thread::sleep_for(
+          std::clamp<Duration>(waited / 8, std::chrono::milliseconds(1), std::chrono::milliseconds(100)));
+    }
+  }
+
+ private:
+  static constexpr std::size_t kShownDigits = 12;
+
+  std::shared_ptr<ByteStore> bytes_;
+  RecordOptions options_;
+};
+
+}  // namespace hotforge
