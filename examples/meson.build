@@ -12,6 +12,6 @@ endforeach
 
 stb = dependency('stb', include_type: 'system', required: get_option('examples'))
 cli11 = dependency('CLI11', include_type: 'system', required: get_option('examples'))
-if stb.found() and cli11.found()
+if have_store and stb.found() and cli11.found()
   subdir('image_filter')
 endif

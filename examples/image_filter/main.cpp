@@ -9,6 +9,7 @@
 #include <hotforge/cpu/kernel.hpp>
 #include <hotforge/export/table.hpp>
 #include <hotforge/hotforge.hpp>
+#include <hotforge/store/directory.hpp>
 
 #include "convolve.hpp"
 #include "filter.hpp"
@@ -20,6 +21,7 @@ struct Request {
   std::string input;
   std::string filter = "emboss";
   std::string output = "filtered.png";
+  std::string store;
 };
 
 double FastestMilliseconds(int runs, const std::invocable auto& run) {
@@ -44,7 +46,9 @@ absl::Status Run(const Request& request) {
   using hotforge::Const;
   using Declared = void(hotforge::Shaped<const std::uint8_t, 3>, Const<std::span<const float>>, Const<int>,
                         Const<float>, std::uint8_t*);
-  hotforge::Cache cache(hotforge::cpu::Backend::Create().value());
+  hotforge::Options options;
+  if (!request.store.empty()) options.store = std::make_shared<hotforge::DirectoryStore>(request.store);
+  hotforge::Cache cache(hotforge::cpu::Backend::Create().value(), hotforge::Strict{}, options);
   auto convolve = cache.Define<Declared>("convolve", hotforge::cpu::FromKernel<Convolve>());
 
   const Picture padded = Padded(*picture, filter->side / 2);
@@ -81,6 +85,7 @@ int main(int argc, char** argv) {
                  "blur, sharpen, edges, emboss, or weights such as '1 2 1; 2 4 2; 1 2 1'")
       ->capture_default_str();
   app.add_option("-o,--output", request.output, "The PNG file to write")->capture_default_str();
+  app.add_option("--store", request.store, "A directory that keeps compiled code for the next run");
   CLI11_PARSE(app, argc, argv);
 
   const absl::Status status = Run(request);

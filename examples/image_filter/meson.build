@@ -5,6 +5,6 @@ image_filter = executable(
   'main.cpp',
   'picture.cpp',
   embed_kernels.process('convolve.cpp'),
-  dependencies: [hotforge_cpu_dep, stb, cli11, dependency('absl_strings', include_type: 'system')],
+  dependencies: [hotforge_cpu_dep, stb, cli11, hotforge_store_dep],
 )
 test('image_filter', image_filter, args: ['-o', meson.current_build_dir() / 'drawn.png'], suite: 'examples')

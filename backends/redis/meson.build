@@ -1,0 +1,35 @@
+wanted = get_option('redis').require(have_store, error_message: 'The Redis store needs the store option')
+hiredis = dependency('hiredis', include_type: 'system', required: wanted)
+uriparser = dependency('liburiparser', include_type: 'system', required: wanted)
+have_redis = hiredis.found() and uriparser.found()
+if not have_redis
+  subdir_done()
+endif
+
+redis_include = include_directories('include')
+redis_library = static_library(
+  'hotforge-redis',
+  'src/client.cpp',
+  'src/connection.cpp',
+  'src/store.cpp',
+  'src/url.cpp',
+  include_directories: redis_include,
+  dependencies: [hotforge_store_dep, hiredis, uriparser],
+  pic: true,
+  install: true,
+)
+hotforge_redis_dep = declare_dependency(
+  link_with: redis_library,
+  include_directories: redis_include,
+  dependencies: hotforge_store_dep,
+)
+meson.override_dependency('hotforge-redis', hotforge_redis_dep)
+
+install_subdir('include/hotforge', install_dir: get_option('includedir'))
+pkgconfig.generate(
+  name: 'hotforge-redis',
+  description: 'The Redis store of Hotforge',
+  requires: ['hotforge-store', hiredis, uriparser],
+  libraries: ['-L${libdir}', '-lhotforge-redis'],
+  install_dir: get_option('libdir') / 'pkgconfig',
+)

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <hiredis/hiredis.h>
+
+#include <hotforge/clock.hpp>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "url.hpp"
+
+namespace hotforge::redis {
+
+using Command = std::vector<std::string_view>;
+using Reply = std::unique_ptr<redisReply, void (*)(void*)>;
+
+inline std::string_view TextOf(const redisReply& reply) { return {reply.str, reply.str != nullptr ? reply.len : 0}; }
+
+/// One logged-in socket, for one thread at a time. It is unusable after an error.
+///
+/// hiredis connects, formats and parses, but the reading and writing is done here: its own writes can raise SIGPIPE,
+/// and its timeouts apply to each system call, so a server that trickles would never reach them.
+class Connection {
+ public:
+  static absl::StatusOr<std::unique_ptr<Connection>> Open(const Address& address, const Login& login, Duration timeout);
+
+  /// An error reply is a reply. DeadlineExceeded means a timeout.
+  absl::StatusOr<Reply> Send(const Command& command);
+
+ private:
+  using Context = std::unique_ptr<redisContext, void (*)(redisContext*)>;
+  using Deadline = std::chrono::steady_clock::time_point;
+
+  Connection(Context context, Duration timeout) : context_(std::move(context)), timeout_(timeout) {}
+
+  absl::Status LogIn(const Login& login);
+  absl::Status AwaitSocket(short event, Deadline deadline) const;
+  absl::Status Write(const Command& command, Deadline deadline) const;
+  absl::StatusOr<Reply> Read(Deadline deadline) const;
+
+  Context context_;
+  Duration timeout_;
+};
+
+}  // namespace hotforge::redis

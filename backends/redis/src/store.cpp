@@ -1,0 +1,147 @@
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
+#include <hotforge/redis/store.hpp>
+#include <random>
+#include <set>
+#include <span>
+
+#include "client.hpp"
+
+namespace hotforge {
+namespace redis {
+namespace {
+
+std::string Milliseconds(Duration time) {
+  return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(time).count());
+}
+
+class Lease final : public StoreLock {
+ public:
+  Lease(std::shared_ptr<Client> client, std::string key, std::string token)
+      : client_(std::move(client)), key_(std::move(key)), token_(std::move(token)) {}
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+
+  // It may have run out, and be another's by now.
+  ~Lease() override {
+    constexpr std::string_view kRelease = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])";
+    client_->Run(key_, {"EVAL", kRelease, "1", key_, token_}).IgnoreError();
+  }
+
+ private:
+  std::shared_ptr<Client> client_;
+  std::string key_;
+  std::string token_;
+};
+
+class RedisBytes final : public ByteStore {
+ public:
+  explicit RedisBytes(std::shared_ptr<Client> client) : client_(std::move(client)) {}
+
+  [[nodiscard]] std::string Location() const override { return client_->Location(); }
+
+  absl::StatusOr<std::optional<std::string>> Get(const std::string& key, Access access) override {
+    const std::string name = NameOf(key);
+    const std::string expiry = Milliseconds(options().expiry);
+    const auto reply =
+        client_->Run(name, access == Access::kUse ? Command{"GETEX", name, "PX", expiry} : Command{"GET", name});
+    if (!reply.ok()) return reply.status();
+    if ((*reply)->type != REDIS_REPLY_STRING) return std::nullopt;
+    return std::string(TextOf(**reply));
+  }
+
+  absl::Status Put(const std::string& key, std::string_view bytes) override {
+    const std::string name = NameOf(key);
+    return client_->Run(name, {"SET", name, bytes, "PX", Milliseconds(options().expiry)}).status();
+  }
+
+  absl::Status Remove(const std::string& key) override {
+    const std::string name = NameOf(key);
+    return client_->Run(name, {"DEL", name}).status();
+  }
+
+  absl::StatusOr<std::vector<Item>> List() override {
+    const auto primaries = client_->Primaries();
+    if (!primaries.ok()) return primaries.status();
+    std::set<std::string> keys;  // A scan may repeat one.
+    for (const Address& address : *primaries) {
+      if (absl::Status status = Scan(address, keys); !status.ok()) return status;
+    }
+    std::vector<Item> items;
+    for (const std::string& key : keys) {
+      const std::string name = NameOf(key);
+      const auto size = client_->Run(name, {"STRLEN", name});
+      const auto left = size.ok() ? client_->Run(name, {"PTTL", name}) : size.status();
+      if (!left.ok()) return left.status();
+      constexpr long long kGone = -2;
+      if ((*left)->integer == kGone) continue;
+      // Each use renews the expiry. The server's own idle time would be reset by this very listing.
+      const auto expiry = std::chrono::ceil<std::chrono::milliseconds>(options().expiry).count();
+      const std::chrono::milliseconds idle((*left)->integer < 0 ? 0
+                                                                : std::max<long long>(expiry - (*left)->integer, 0));
+      items.push_back({key, static_cast<std::uint64_t>((*size)->integer), std::chrono::system_clock::now() - idle});
+    }
+    return items;
+  }
+
+  absl::StatusOr<std::unique_ptr<StoreLock>> TryLock(const std::string& key) override {
+    const std::string name = NameOf(key) + ":lock";
+    std::random_device random;
+    const std::string token = absl::StrCat(random(), "-", random(), "-", random(), "-", random());
+    const auto reply = client_->Run(name, {"SET", name, token, "NX", "PX", Milliseconds(options().lease)});
+    if (!reply.ok()) return reply.status();
+    if ((*reply)->type == REDIS_REPLY_NIL) return nullptr;
+    return std::make_unique<Lease>(client_, name, token);
+  }
+
+ private:
+  [[nodiscard]] const RedisOptions& options() const { return client_->options(); }
+  [[nodiscard]] std::string NameOf(const std::string& key) const { return options().prefix + key; }
+
+  absl::Status Scan(const Address& address, std::set<std::string>& keys) {
+    const std::string& prefix = options().prefix;
+    const std::string pattern =
+        absl::StrReplaceAll(prefix, {{"\\", "\\\\"}, {"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}}) + '*';
+    std::string cursor = "0";
+    do {
+      const auto reply = client_->RunAt(address, {"SCAN", cursor, "MATCH", pattern, "COUNT", "1000", "TYPE", "string"});
+      if (!reply.ok()) return reply.status();
+      if ((*reply)->elements != 2) return absl::UnavailableError(Location() + ": the answer to SCAN is malformed");
+      cursor = TextOf(*(*reply)->element[0]);
+      for (const redisReply* found : std::span((*reply)->element[1]->element, (*reply)->element[1]->elements)) {
+        const std::string_view name = TextOf(*found);
+        if (name.starts_with(prefix) && IsStoreKey(name.substr(prefix.size())))
+          keys.emplace(name.substr(prefix.size()));
+      }
+    } while (cursor != "0");
+    return absl::OkStatus();
+  }
+
+  std::shared_ptr<Client> client_;
+};
+
+}  // namespace
+}  // namespace redis
+
+absl::StatusOr<std::shared_ptr<RedisStore>> RedisStore::Create(std::string_view url, RedisOptions options) {
+  absl::StatusOr<redis::Url> parsed = redis::ParseUrl(url);
+  if (!parsed.ok()) return parsed.status();
+  constexpr std::chrono::years kLongest{100};
+  for (const Duration time : {options.timeout, options.expiry, options.lease}) {
+    if (time <= Duration::zero() || time > kLongest) {
+      return absl::InvalidArgumentError(
+          "a Redis store's timeout, expiry and lease must be above zero and at most 100 years");
+    }
+  }
+  if (options.prefix.find_first_of("{}") != std::string::npos) {
+    return absl::InvalidArgumentError(
+        "a Redis store's prefix cannot have braces, which would put all keys on one node");
+  }
+  RecordOptions records = options.records;
+  auto bytes =
+      std::make_shared<redis::RedisBytes>(std::make_shared<redis::Client>(*std::move(parsed), std::move(options)));
+  return std::shared_ptr<RedisStore>(new RedisStore(std::move(bytes), std::move(records)));
+}
+
+}  // namespace hotforge

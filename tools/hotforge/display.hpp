@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <hotforge/clock.hpp>
+#include <string>
+
+namespace hotforge::tool {
+
+std::string ShortKey(const std::string& key);
+std::string ReadableSize(std::uint64_t bytes);
+std::string ReadableDuration(Duration time);
+std::string Timestamp(std::chrono::system_clock::time_point time);
+std::string Counted(std::size_t records);
+
+/// Drawn on stderr if that is a terminal and the work lasts; erased at the end.
+class ProgressBar {
+ public:
+  explicit ProgressBar(std::size_t total);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void Step();
+
+ private:
+  std::size_t total_;
+  std::size_t done_ = 0;
+  Duration next_draw_;
+  bool drawn_ = false;
+};
+
+}  // namespace hotforge::tool

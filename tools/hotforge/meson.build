@@ -1,0 +1,17 @@
+hotforge_tool = executable(
+  'hotforge',
+  'change.cpp',
+  'display.cpp',
+  'inspect.cpp',
+  'main.cpp',
+  'open_store.cpp',
+  'records.cpp',
+  cpp_args: have_redis ? '-DHOTFORGE_WITH_REDIS' : [],
+  dependencies: [
+    have_redis ? hotforge_redis_dep : hotforge_store_dep,
+    tool_needs,
+    dependency('absl_str_format', include_type: 'system'),
+  ],
+  override_options: ['optimization=1'],
+  install: true,
+)
