@@ -32,6 +32,9 @@ if have_cpu
     'cold_call': [[embedded], [ratios_dep, hotforge_cpu_dep]],
     'long_running': [[embedded], [hotforge_cpu_dep]],
   }
+  if is_variable('redis_servers_dep')
+    benchmarks += {'stores': [[embedded], [ratios_dep, hotforge_cpu_dep, hotforge_redis_dep, redis_servers_dep]]}
+  endif
 endif
 
 foreach name, needs : benchmarks

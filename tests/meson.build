@@ -20,8 +20,19 @@ support_dep = declare_dependency(
   dependencies: [doctest, hotforge_dep],
 )
 
+# Compiled here so that it cannot rot; scripts/fuzz links and runs it.
+if have_store
+  static_library('record_fuzzer', 'fuzz/record_fuzzer.cpp', dependencies: hotforge_store_dep, override_options: quick)
+endif
+
 subdir('core')
 subdir('misuse')
+if have_store
+  subdir('store')
+endif
+if have_redis
+  subdir('redis')
+endif
 if have_cpu
   subdir('cpu')
 endif

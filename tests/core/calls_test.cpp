@@ -180,8 +180,8 @@ TEST_CASE("a lease called with another shape or constant aborts, naming both") {
   const auto lease = *program.Get({nullptr, {4}}, 1);
   const ChildResult shape = InChild([&] { return static_cast<int>(lease({nullptr, {5}}, 1)); });
   CHECK(shape.exit_code == -SIGABRT);
-  CHECK_SAYS(shape.errors, "a Lease for f(f32[4], 1) was called as f(f32[5], 1)");
-  CHECK_SAYS(InChild([&] { return static_cast<int>(lease({nullptr, {4}}, 2)); }).errors, "called as f(f32[4], 2)");
+  CHECK_SAYS(shape.output, "a Lease for f(f32[4], 1) was called as f(f32[5], 1)");
+  CHECK_SAYS(InChild([&] { return static_cast<int>(lease({nullptr, {4}}, 2)); }).output, "called as f(f32[4], 2)");
 }
 #endif
 

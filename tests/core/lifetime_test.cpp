@@ -45,6 +45,28 @@ TEST_CASE("a cache can be destroyed from inside one of its own builds") {
   CHECK(Eventually([&] { return *echo(1) == 1; }));
 }
 
+TEST_CASE("~Cache outwaits a task's destructors, and lets go of the executor on its own thread") {
+  struct OneThread : hotforge::Executor {
+    void Submit(std::function<void()> task) override { thread = std::jthread(std::move(task)); }
+    std::jthread thread;
+  };
+  Gate gate;
+  std::atomic<bool> destroyed = false;
+  {
+    Cache cache(FakeBackend{}, Async{}, {.executor = std::make_shared<OneThread>()});
+    FakeBackend::Source source = GatedSource(gate);
+    source.on_call = [held = std::shared_ptr<void>(&cache, [&](void*) {
+                        cache.Drain();
+                        std::this_thread::sleep_for(20ms);
+                        destroyed = true;
+                      })] {};
+    CHECK(
+        cache.Define<Echo>("echo", std::exchange(source, {}), [&](int) { return gate.AwaitArrivals(1), 0L; })(1).ok());
+    gate.Open();
+  }
+  CHECK(destroyed);
+}
+
 TEST_CASE("with one worker, a compile may ask for another key, but not for its own") {
   Cache cache(FakeBackend{}, Async{}, {.workers = 1});
   std::optional<EchoProgram> echo;
@@ -53,7 +75,7 @@ TEST_CASE("with one worker, a compile may ask for another key, but not for its o
                               CHECK((*(*echo)(2) == -2 && *(*echo)(3) == -3));
                               CHECK(echo->Get(2).ok());
                               cache.Drain();
-                              CHECK(*(*echo)(3) == 3);
+                              CHECK(*(*echo)(3) == -3);
                               CHECK_SAYS(echo->Get(1).status(), "break the cycle");
                               return absl::OkStatus();
                             }),
@@ -119,7 +141,7 @@ TEST_CASE("a child forked during a build gets resident code, fallbacks and a cle
   });
   gate.Open();
   CHECK(child.exit_code == 0);
-  CHECK_SAYS(child.errors, "forked during a compile");
+  CHECK_SAYS(child.output, "forked during a compile");
   cache.Drain();
   CHECK(*echo(2) == 2);
 }

@@ -138,7 +138,7 @@ TEST_CASE("warnings go to stderr, one line each, unless silenced") {
                  cache.Define<Echo>("echo", EchoSource([](int) { return absl::InternalError("a\nb"); }), Negated);
              return *echo(1) == -1 && *echo(2) == -2 ? 0 : 1;
            })
-        .errors;
+        .output;
   };
   CHECK(stderr_with({}) == "hotforge: echo(1): a\\nb; the fallback runs instead\n");
   CHECK(stderr_with({.warn = nullptr}).empty());

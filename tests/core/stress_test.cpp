@@ -1,7 +1,3 @@
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-
 #include <random>
 #include <thread>
 
@@ -64,13 +60,7 @@ TEST_CASE("no call runs unloaded code or another key's, under each policy") {
 
 TEST_CASE("the same holds where membarrier is not allowed" * doctest::skip(hotforge::detail::kThreadSanitizer)) {
   const ChildResult child = InChild([] {
-    std::array<sock_filter, 4> filter{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
-                                       {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, SYS_membarrier},
-                                       {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | ENOSYS},
-                                       {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
-    const sock_fprog program{filter.size(), filter.data()};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
-      return 2;
+    if (!FailSystemCall(SYS_membarrier, ENOSYS)) return 2;
     return !hotforge::detail::EnableProcessFence() && WrongAnswers(hotforge::Strict{}, 2s) == 0 ? 0 : 1;
   });
   CHECK(child.exit_code == 0);

@@ -14,7 +14,7 @@ using hotforge::Const;
 /// A program in a cache of its own, which it outlives.
 template <hotforge::FunctionType F>
 hotforge::Program<cpu::Backend, F> Define(auto source, cpu::Options options = {}) {
-  return hotforge::Cache(cpu::Backend::Create(std::move(options)).value()).Define<F>("f", std::move(source));
+  return hotforge::Cache(cpu::Backend::Create(std::move(options)).value()).template Define<F>("f", std::move(source));
 }
 
 }  // namespace test

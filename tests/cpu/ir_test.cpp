@@ -129,7 +129,11 @@ TEST_CASE("IR with state of its own is refused by name") {
   CHECK_SAYS(ErrorOf("%r = load i64, ptr @mine\nret i64 %r", "@mine = external thread_local global i64"),
              "thread_local 'mine'");
   CHECK_SAYS(ErrorOf("ret i64 0", R"(
-    define void @setup() { ret void }
+    declare void @tzset()
+    define void @setup() {
+      call void @tzset()
+      ret void
+    }
     @llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} {i32 0, ptr @setup, ptr null}])"),
              "constructor or destructor 'setup'");
 }

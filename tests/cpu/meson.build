@@ -4,10 +4,11 @@ cpu_tests = executable(
   'kernel_test.cpp',
   'kernels.cpp',
   'loading_test.cpp',
+  have_store ? 'stored_test.cpp' : [],
   embed_kernels.process('kernels.cpp'),
   cpp_args: '-DFROM_THE_BUILD=7',
-  dependencies: [support_dep, hotforge_cpu_dep],
-  override_options: quick,
+  dependencies: [support_dep, hotforge_cpu_dep, have_store ? hotforge_store_dep : []],
+  override_options: ['optimization=0'],
 )
 test('cpu', cpu_tests, suite: 'cpu', timeout: 240)
 

@@ -1,5 +1,8 @@
 #include "support.hpp"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +13,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
+#include <stdexcept>
 #include <thread>
 #include <vector>
 
@@ -27,7 +31,7 @@ void Gate::Pass() {
 
 void Gate::AwaitArrivals(int count) {
   std::unique_lock lock(mutex_);
-  REQUIRE(changed_.wait_for(lock, kPatience, [&] { return arrivals_ >= count; }));
+  Require(changed_.wait_for(lock, kPatience, [&] { return arrivals_ >= count; }), "see the threads arrive");
 }
 
 void Gate::Open() {
@@ -51,42 +55,67 @@ bool Eventually(const std::function<bool()>& condition) {
   return true;
 }
 
-ChildResult InChild(const std::function<int()>& body) {
-  std::array<int, 2> pipe_ends{};
-  REQUIRE(pipe(pipe_ends.data()) == 0);
+void Require(bool holds, const char* what) {
+  if (!holds) throw std::runtime_error(std::string("could not ") + what);
+}
+
+pid_t Spawn(const std::function<int()>& body) {
   std::fflush(nullptr);
   const pid_t child = fork();
-  if (child == 0) {
+  Require(child >= 0, "fork");
+  if (child != 0) return child;
+  for (const int signal : {SIGABRT, SIGSEGV, SIGTERM}) std::signal(signal, SIG_DFL);  // Not doctest's.
+  alarm(static_cast<unsigned>(kPatience.count()));
+  [&]() noexcept { _exit(body()); }();
+  return 0;
+}
+
+int ExitCodeOf(pid_t child) {
+  int status = 0;
+  Require(waitpid(child, &status, 0) == child, "wait for a child");
+  return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+}
+
+int Exec(std::vector<std::string> words) {
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  if (std::freopen("/dev/null", "r", stdin) != nullptr) execvp(arguments[0], arguments.data());
+  return 127;
+}
+
+bool FailSystemCall(long number, int error) {
+  std::array<sock_filter, 4> filter{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
+                                     {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, static_cast<unsigned>(number)},
+                                     {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | static_cast<unsigned>(error)},
+                                     {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
+  const sock_fprog program{filter.size(), filter.data()};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+ChildResult InChild(const std::function<int()>& body) {
+  std::array<int, 2> pipe_ends{};
+  Require(pipe(pipe_ends.data()) == 0, "make a pipe");
+  const pid_t child = Spawn([&] {
+    dup2(pipe_ends[1], STDOUT_FILENO);
     dup2(pipe_ends[1], STDERR_FILENO);
-    for (const int signal : {SIGABRT, SIGSEGV, SIGTERM}) std::signal(signal, SIG_DFL);  // Not doctest's.
-    alarm(static_cast<unsigned>(kPatience.count()));
-    _exit(body());
-  }
+    return body();
+  });
   close(pipe_ends[1]);
   ChildResult result;
   std::array<char, 4096> buffer{};
   for (ssize_t size = 0; (size = read(pipe_ends[0], buffer.data(), buffer.size())) > 0;) {
-    result.errors.append(buffer.data(), static_cast<std::size_t>(size));
+    result.output.append(buffer.data(), static_cast<std::size_t>(size));
   }
   close(pipe_ends[0]);
-  int status = 0;
-  REQUIRE(waitpid(child, &status, 0) == child);
-  result.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+  result.exit_code = ExitCodeOf(child);
   return result;
 }
 
 std::size_t MappingCount() { return static_cast<std::size_t>(std::ranges::count(ReadFile("/proc/self/maps"), '\n')); }
 
-std::size_t ResidentBytes() {
-  std::size_t total = 0;
-  std::size_t resident = 0;
-  std::ifstream("/proc/self/statm") >> total >> resident;
-  return resident * static_cast<std::size_t>(getpagesize());
-}
-
 TemporaryDirectory::TemporaryDirectory() {
   std::string pattern = std::filesystem::temp_directory_path() / "hotforge-test-XXXXXX";
-  REQUIRE(mkdtemp(pattern.data()) != nullptr);
+  Require(mkdtemp(pattern.data()) != nullptr, "make a temporary directory");
   path_ = pattern;
 }
 
@@ -102,7 +131,7 @@ std::string ReadFile(const std::filesystem::path& path) {
 }
 
 void WriteFile(const std::filesystem::path& path, std::string_view bytes) {
-  REQUIRE((std::ofstream(path, std::ios::binary) << bytes).flush());
+  Require((std::ofstream(path, std::ios::binary) << bytes).flush().good(), "write a file");
 }
 
 }  // namespace test

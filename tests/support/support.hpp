@@ -2,6 +2,7 @@
 
 #include <absl/status/status.h>
 #include <doctest/doctest.h>
+#include <sys/types.h>
 
 #include <chrono>
 #include <condition_variable>
@@ -11,6 +12,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace test {
 
@@ -33,16 +35,26 @@ void OnThreads(int count, const std::function<void(int)>& body);
 /// For what another thread does in its own time. False after half a minute.
 [[nodiscard]] bool Eventually(const std::function<bool()>& condition);
 
-struct ChildResult {
-  int exit_code = -1;  // The negated signal if one ended it.
-  std::string errors;
-};
+/// Throws, so that helpers work outside a test case too.
+void Require(bool holds, const char* what);
 
 /// Runs `body` in a forked child, which is killed if it hangs.
+pid_t Spawn(const std::function<int()>& body);
+/// Waits for it. The negated signal if one ended it.
+int ExitCodeOf(pid_t child);
+
+struct ChildResult {
+  int exit_code = -1;
+  std::string output;  // Both streams.
+};
 ChildResult InChild(const std::function<int()>& body);
 
+/// For a child: becomes a program. Returns only on failure.
+int Exec(std::vector<std::string> words);
+/// For a child: makes a system call fail from now on.
+[[nodiscard]] bool FailSystemCall(long number, int error);
+
 std::size_t MappingCount();
-std::size_t ResidentBytes();
 
 class TemporaryDirectory {
  public:

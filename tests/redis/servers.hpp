@@ -1,0 +1,58 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "support.hpp"
+
+namespace test {
+
+/// A real redis-server on loopback.
+class RedisServer {
+ public:
+  explicit RedisServer(std::vector<std::string> settings = {});
+  RedisServer(const RedisServer&) = delete;
+  RedisServer& operator=(const RedisServer&) = delete;
+  ~RedisServer() { Stop(); }
+
+  void Start();
+  void Stop();
+
+  [[nodiscard]] std::string port() const { return std::to_string(port_); }
+  [[nodiscard]] std::string Url(const std::string& login = "") const {
+    return "redis://" + login + "127.0.0.1:" + port();
+  }
+
+  /// What redis-cli prints for a command, without its last newline.
+  std::string Cli(std::vector<std::string> words) const;  // NOLINT(modernize-use-nodiscard)
+
+ private:
+  TemporaryDirectory folder_;
+  int port_;
+  std::vector<std::string> settings_;
+  pid_t process_ = 0;
+};
+
+/// A loopback socket whose connections are each given to `serve`, and closed when it returns.
+class MockServer {
+ public:
+  explicit MockServer(const std::function<void(int socket)>& serve);
+  MockServer(const MockServer&) = delete;
+  MockServer& operator=(const MockServer&) = delete;
+  ~MockServer();
+
+  [[nodiscard]] std::string Url() const { return "redis://127.0.0.1:" + std::to_string(port_); }
+
+ private:
+  int port_ = 0;
+  int listener_;
+  std::jthread acceptor_;
+};
+
+int FreePort();
+
+}  // namespace test

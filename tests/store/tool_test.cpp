@@ -1,0 +1,114 @@
+#include <nlohmann/json.hpp>
+
+#include "store_support.hpp"
+
+namespace test {
+namespace {
+
+using nlohmann::json;
+
+struct Tool {
+  Tool() {
+    for (const char* compiler : {"LLVM 19.1.7", "LLVM 22.1.8"}) {
+      const hotforge::Record record{
+          {{"target.compiler", compiler}, {"specialization", "\x01"}, {"note\x1b", "\x1b[2J\xC2\x9B"}},
+          std::string(1000, 'x'),
+          "na\x1bme\xff",
+          "f(\n1)",
+          30ms};
+      REQUIRE(store.Put(record).value());
+      keys.push_back(hotforge::detail::StoreKeyOf(record.identity));
+    }
+    fs::last_write_time(PathOf(0), fs::file_time_type::clock::now() - 48h);
+  }
+
+  [[nodiscard]] fs::path PathOf(std::size_t i) const {
+    return folder.path() / keys[i].substr(0, 2) / (keys[i] + ".hfr");
+  }
+
+  [[nodiscard]] ChildResult operator()(std::vector<std::string> words) const {
+    words.insert(words.begin(), std::getenv("HOTFORGE_TEST_TOOL"));
+    if (std::ranges::count(words, "--store") == 0) words.insert(words.end(), {"--store", folder.path()});
+    return InChild([&] { return Exec(words); });
+  }
+
+  [[nodiscard]] json Json(std::vector<std::string> words) const {
+    words.emplace_back("--json");
+    return json::parse((*this)(std::move(words)).output);
+  }
+
+  TemporaryDirectory folder;
+  hotforge::DirectoryStore store{folder.path()};
+  std::vector<std::string> keys;
+};
+
+TEST_CASE("the tool lists, sums and shows records, and sends no control character") {
+  const Tool tool;
+  CHECK(tool.Json({"stats"})["records"] == 2);
+  CHECK(tool.Json({"stats"})["programs"][0]["compile_seconds"] == 0.06);
+  CHECK(tool.Json({"list"})[0]["key"] == tool.keys[1]);
+  CHECK(tool.Json({"show", tool.keys[0].substr(0, 8)})["identity"]["target.compiler"] == "LLVM 19.1.7");
+  for (const std::vector<std::string>& words :
+       {std::vector<std::string>{"stats"}, {"list"}, {"show", tool.keys[0]}, {"show", tool.keys[0], "--json"}}) {
+    const ChildResult result = tool(words);
+    CHECK(result.exit_code == 0);
+    CHECK(result.output.find_first_of("\x1b\x9b\xff\x01") == std::string::npos);
+  }
+  CHECK(tool.Json({"list"})[0]["key"] == tool.keys[1]);  // Looking is not using.
+}
+
+TEST_CASE("diff names the fields that differ") {
+  const Tool tool;
+  const ChildResult result = tool({"diff", tool.keys[0], tool.keys[1]});
+  CHECK(result.output == "target.compiler: LLVM 19.1.7 -> 22.1.8\n");
+  CHECK(result.exit_code == 1);
+  CHECK(tool({"diff", tool.keys[0], tool.keys[0]}).exit_code == 0);
+}
+
+TEST_CASE("damage is found by verify, not copied, and pruned") {
+  const Tool tool;
+  CHECK(tool({"verify"}).exit_code == 0);
+  fs::resize_file(tool.PathOf(0), 100);
+  CHECK(tool({"verify"}).exit_code == 1);
+  CHECK(tool.Json({"verify"})["bad"][0]["key"] == tool.keys[0]);
+  const TemporaryDirectory other;
+  CHECK(tool({"copy", "--to", other.path() / "new"}).exit_code == 1);
+  CHECK(tool.Json({"stats", "--store", other.path() / "new"})["records"] == 1);
+  CHECK(tool.Json({"prune", "--damaged"})["removed"] == 1);
+  CHECK(tool({"verify"}).exit_code == 0);
+}
+
+TEST_CASE("prune takes sizes and ages as people type them") {
+  const Tool tool;
+  for (const auto& [size, removed] :
+       {std::pair{"500M", 0}, {"2 GiB", 0}, {"2gb", 0}, {"1.5K", 1}, {"2000", 1}, {"1 kB", 2}, {"0", 2}}) {
+    CHECK_MESSAGE(tool.Json({"prune", "--dry-run", "--max-size", size})["removed"] == removed, std::string(size));
+  }
+  for (const char* size : {"-1", "lots", "5 parsecs", "1,5G", "nan", ""})
+    CHECK_MESSAGE(tool({"prune", "--max-size", size}).exit_code == 2, std::string(size));
+  CHECK(tool({"prune", "--older-than", "5"}).exit_code == 2);
+  CHECK(tool({"prune"}).exit_code == 2);
+  CHECK(tool.Json({"prune", "--older-than", "3d"})["removed"] == 0);
+  CHECK(tool.Json({"prune", "--older-than", "36h"})["removed"] == 1);
+  CHECK(fs::exists(tool.PathOf(1)));
+}
+
+TEST_CASE("clear does not ask off a terminal, and leaves other files") {
+  const Tool tool;
+  WriteFile(tool.folder.path() / "mine", "");
+  CHECK(tool.Json({"clear"})["removed"] == 2);
+  CHECK(fs::exists(tool.folder.path() / "mine"));
+}
+
+TEST_CASE("misuse and a missing store have their own exit codes, and never show a password") {
+  const Tool tool;
+  CHECK(tool({"frobnicate"}).exit_code == 2);
+  CHECK(tool({"show", ""}).exit_code == 2);
+  CHECK(tool({"list", "--store", tool.folder.path() / "absent"}).exit_code == 3);
+  const ChildResult misplaced = tool({"list", "redis://me:hunter2@127.0.0.1"});
+  CHECK(misplaced.exit_code == 2);
+  CHECK(misplaced.output.find("hunter2") == std::string::npos);
+}
+
+}  // namespace
+}  // namespace test
