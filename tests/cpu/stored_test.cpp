@@ -17,7 +17,7 @@ struct Restarts {
   [[nodiscard]] hotforge::Program<cpu::Backend, Unary> Start(const auto& source, cpu::Options options = {}) const {
     hotforge::Cache cache(cpu::Backend::Create(std::move(options)).value(), hotforge::Strict{},
                           {.store = std::make_shared<hotforge::DirectoryStore>(folder.path())});
-    return cache.Define<Unary>("f", source);
+    return cache.template Define<Unary>("f", source);
   }
 
   [[nodiscard]] bool Compiles(const auto& source, int expected, cpu::Options options = {}) const {

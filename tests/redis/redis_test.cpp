@@ -105,7 +105,7 @@ TEST_CASE("a server that closes during a large write raises no signal, and is us
   CHECK_FALSE(store->Put({{}, std::string(std::size_t{32} << 20, 'x')}).ok());
   struct sigaction handler{};
   sigaction(SIGPIPE, nullptr, &handler);
-  CHECK(handler.sa_handler == SIG_DFL);
+  CHECK((handler.sa_handler == SIG_DFL));
   CHECK(Eventually([&] { return store->Put({{}, "small"}).ok(); }));
 }
 
