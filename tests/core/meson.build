@@ -24,8 +24,11 @@ core_tests = executable(
 )
 test('core', core_tests, env: core_env, depends: plugin, suite: 'core', timeout: 240)
 
-hot_path = executable('hot_path_test', 'hot_path_test.cpp', dependencies: support_dep, override_options: quick)
-test('hot_path', hot_path, suite: 'core')
+# A sanitizer has its own operator new.
+if get_option('b_sanitize') == 'none'
+  hot_path = executable('hot_path_test', 'hot_path_test.cpp', dependencies: support_dep, override_options: quick)
+  test('hot_path', hot_path, suite: 'core')
+endif
 
 exits = executable('exit_during_build', 'exit_during_build.cpp', dependencies: hotforge_dep, override_options: quick)
 foreach caller : ['main', 'thread']

@@ -1,14 +1,14 @@
 redis_servers_dep = declare_dependency(
-  link_with: static_library('servers', 'servers.cpp', dependencies: support_dep, override_options: ['optimization=0']),
+  link_with: static_library('servers', 'servers.cpp', dependencies: helpers_dep, override_options: ['optimization=0']),
   include_directories: '.',
-  dependencies: support_dep,
+  dependencies: helpers_dep,
 )
 
 redis_tests = executable(
   'redis_tests',
   'redis_test.cpp',
   include_directories: store_support,
-  dependencies: [redis_servers_dep, hotforge_redis_dep],
+  dependencies: [support_dep, redis_servers_dep, hotforge_redis_dep],
   override_options: ['optimization=0'],
 )
 if find_program('redis-server', required: get_option('tests').enabled() and get_option('redis').enabled()).found()

@@ -30,7 +30,8 @@ TEST_CASE_FIXTURE(Stored, "the body, the parameters and the namespace are in the
                                           const std::string& name_space = "", hotforge::ProgramOptions options = {}) {
     Cache cache(FakeBackend{}, hotforge::Strict{}, {.store = store, .store_namespace = name_space});
     return cache
-        .template Define<F>(name, {.compile = [=](const Specialization&) { return compiled; }, .fingerprint = body}, options)(1)
+        .template Define<F>(name, {.compile = [=](const Specialization&) { return compiled; }, .fingerprint = body},
+                            options)(1)
         .value();
   };
   CHECK(answer("same", "one", 1) == 1);

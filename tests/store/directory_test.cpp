@@ -97,7 +97,9 @@ TEST_CASE_FIXTURE(Folder, "whichever file operation fails, and however, the call
         if (!FailSystemCall(call, error) || run.CompilesFor(1, 2) < 0) return 100;
         return static_cast<int>(run.cache.Stats().store_errors);
       }));
-      const bool harmless = call == SYS_unlinkat || call == SYS_utimensat;
+      // The last is how a directory that was just removed ends its listing.
+      const bool harmless =
+          call == SYS_unlinkat || call == SYS_utimensat || (call == SYS_getdents64 && error == ENOENT);
       CHECK((errors >= (harmless ? 0 : 1) && errors < 100));
       CHECK(Run(Open()).CompilesFor(1, 2) >= 0);
     }
