@@ -9,14 +9,14 @@ quick = ['optimization=1']
 
 # Benchmarks use these too, and have a main of their own.
 helpers_dep = declare_dependency(
-  link_with: static_library('support', 'support/support.cpp', dependencies: [doctest, hotforge_dep], override_options: quick),
+  link_with: static_library('support', 'support/support.cpp', override_options: quick),
   include_directories: 'support',
-  dependencies: [doctest, hotforge_dep],
+  dependencies: threads,
 )
 support_dep = declare_dependency(
   link_with: static_library('doctest_main', 'support/main.cpp', dependencies: doctest, override_options: ['optimization=0']),
   compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
-  dependencies: helpers_dep,
+  dependencies: [helpers_dep, doctest, hotforge_dep],
 )
 
 # Compiled here so that it cannot rot; scripts/fuzz links and runs it.

@@ -4,7 +4,7 @@
 #include <hotforge/hotforge.hpp>
 #include <utility>
 
-#include "support.hpp"
+#include "checks.hpp"
 
 namespace test {
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/status/status.h>
-#include <doctest/doctest.h>
 #include <sys/types.h>
 
 #include <chrono>
@@ -72,16 +70,4 @@ class TemporaryDirectory {
 std::string ReadFile(const std::filesystem::path& path);
 void WriteFile(const std::filesystem::path& path, std::string_view bytes);
 
-inline std::string TextOf(const absl::Status& status) { return status.ToString(); }
-inline std::string TextOf(std::string text) { return text; }
-
 }  // namespace test
-
-/// Checks that a string or a Status contains `part`, and shows the whole if not.
-#define CHECK_SAYS(subject, part)                                           \
-  do {                                                                      \
-    const std::string said = ::test::TextOf(subject);                       \
-    CHECK_MESSAGE(said.find(part) != std::string::npos, "it says: ", said); \
-  } while (false)
-
-#define CHECK_OK(...) CHECK(::test::TextOf(__VA_ARGS__) == "OK")
