@@ -45,16 +45,17 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
   [[nodiscard]] EntryState state() const { return current_state.load(std::memory_order_acquire); }
   [[nodiscard]] std::size_t KeyBytes() const { return KeyAccess::Words(spec).size_bytes(); }
 
-  /// Estimated calls, halved now and then.
-  std::atomic<std::uint32_t> frequency{0};
+  // All that eviction weighs, on one line.
+  std::atomic<std::uint32_t> frequency{0};  // Estimated calls, halved now and then.
+  std::size_t bytes = 0;
+  Duration rebuild_cost{};
+  std::uint64_t watched_since = 0;
 
   const std::shared_ptr<const void> backend_and_source;
   const Specialization spec;
   const std::uint64_t hash;
 
   // Set before the entry leaves kPending.
-  std::size_t bytes = 0;
-  Duration rebuild_cost{};
   absl::Status failure;
   Duration retry_at = Duration::max();
   Duration retry_delay{};
@@ -62,7 +63,6 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
   // Under the cache's lock, and meaningful while the entry is in its table.
   ProgramState* program = nullptr;
   std::size_t resident_index = 0;
-  std::uint64_t watched_since = 0;
 
   // All that a hit reads; the executable follows.
   alignas(kCacheLine) const Word* key;

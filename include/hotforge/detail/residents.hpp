@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cstddef>
@@ -9,6 +10,7 @@
 #include <hotforge/detail/random.hpp>
 #include <hotforge/entry.hpp>
 #include <memory>
+#include <span>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -46,10 +48,20 @@ class Residents {
   /// Picks and remembers the next entry to evict. It is `spared` only if there is no other.
   EntryBase& ChooseVictim(EntryBase& spared) {
     if (++evictions_since_aging_ >= kEvictionsPerEntryPerAging * size()) Age();
+    // In a large cache each of these is a cache miss, so they are all asked for before any is read.
+    std::array<EntryBase*, kSampleSize> drawn{};
+    const std::span sample(drawn.data(), std::min(size(), kSampleSize));
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      sample[i] = entries_[size() <= kSampleSize ? i : random_.Below(static_cast<std::uint32_t>(size()))].get();
+    }
+    for (const EntryBase* entry : sample) {
+      __builtin_prefetch(&entry->frequency);
+      __builtin_prefetch(&entry->watched);
+    }
     EntryBase* victim = &spared;
     double lowest = 0;
-    for (std::size_t i = 0; i < std::min(size(), kSampleSize); ++i) {
-      EntryBase& entry = *entries_[size() <= kSampleSize ? i : random_.Below(static_cast<std::uint32_t>(size()))];
+    for (EntryBase* candidate : sample) {
+      EntryBase& entry = *candidate;
       const double worth = Appraise(entry);
       if (&entry == &spared || (victim != &spared && worth >= lowest)) continue;
       victim = &entry;
@@ -71,7 +83,10 @@ class Residents {
   // So an entry loses its standing once it has been idle far longer than its frequency explains. Idleness is timed in
   // regrets, which a scan of one-off keys does not cause.
   double Appraise(EntryBase& entry) const {
-    if (!entry.watched.exchange(true, std::memory_order_relaxed)) entry.watched_since = regrets_;
+    if (!entry.watched.load(std::memory_order_relaxed)) {
+      entry.watched.store(true, std::memory_order_relaxed);
+      entry.watched_since = regrets_;
+    }
     const double frequency = entry.frequency.load(std::memory_order_relaxed) + 1;
     const double idle = static_cast<double>(regrets_ - entry.watched_since) / static_cast<double>(size());
     const double overdue = idle * frequency / kPatience;
