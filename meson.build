@@ -58,7 +58,10 @@ include_flags = [
   '-I' + abseil[0].get_variable(pkgconfig: 'includedir', default_value: '.'),
 ]
 
+source_digest = find_program('scripts/source-digest')
+
 subdir('backends/cpu')
+subdir('backends/cuda')
 subdir('backends/redis')
 subdir('tools')
 
@@ -69,4 +72,5 @@ foreach folder : ['examples', 'tests', 'benchmarks']
 endforeach
 
 summary('CPU', have_cpu ? 'LLVM ' + llvm_version : 'left out', section: 'Parts')
+summary('CUDA', have_cuda ? 'headers of CUDA @0@'.format(cuda_version / 1000) : 'left out', section: 'Parts')
 summary({'Stores': have_store, 'Redis': have_redis, 'hotforge tool': have_tool}, bool_yn: true, section: 'Parts')

@@ -1,3 +1,10 @@
+if have_cuda and have_store and is_variable('helpers_dep')
+  nvcc = find_program(cuda_root / 'bin/nvcc', required: false)
+  if nvcc.found()
+    subdir('gpu')
+  endif
+endif
+
 google_benchmark = dependency('benchmark', include_type: 'system', required: get_option('benchmarks'))
 tbb = dependency('tbb', include_type: 'system', required: get_option('benchmarks'))
 if not google_benchmark.found() or not tbb.found()

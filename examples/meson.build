@@ -1,5 +1,9 @@
 test('own_backend', executable('own_backend', 'own_backend.cpp', dependencies: hotforge_dep), suite: 'examples')
 
+if have_cuda
+  subdir('cuda')
+endif
+
 if not have_cpu
   subdir_done()
 endif

@@ -26,11 +26,15 @@ endif
 
 subdir('core')
 subdir('misuse')
+subdir('stream')
 if have_store
   subdir('store')
 endif
 if have_redis
   subdir('redis')
+endif
+if have_cuda and have_store
+  subdir('cuda')
 endif
 if have_cpu
   subdir('cpu')

@@ -1,3 +1,6 @@
+cpu_include = include_directories('include')
+cpu_stream_sources = files('src/event.cpp', 'src/stream.cpp')
+
 # dependency('llvm') in Meson 1.0 knows no version above 15, and hotforge-embed needs the Clang of the same LLVM.
 have_cpu = false
 llvm_version = ''
@@ -47,14 +50,13 @@ cpu_sources = files(
   'src/refusals.cpp',
   'src/target.cpp',
 )
-cpu_include = include_directories('include')
 cpu_private_include = include_directories('src')
 
 # Stored code is tied to the sources that made it, and not to a version that someone must remember to raise.
 cpu_digest = custom_target(
   input: [cpu_sources, 'src/libm.hpp', 'src/names.hpp', 'include/hotforge/cpu/detail/convention.hpp'],
   output: 'source_digest.hpp',
-  command: [find_program('../../scripts/source-digest'), 'HOTFORGE_CPU_DIGEST', '@INPUT@'],
+  command: [source_digest, 'HOTFORGE_CPU_DIGEST', '@INPUT@'],
   capture: true,
 )
 
@@ -62,6 +64,7 @@ cpu_digest = custom_target(
 cpu_library = static_library(
   'hotforge-cpu',
   cpu_sources,
+  cpu_stream_sources,
   cpu_digest,
   include_directories: cpu_include,
   dependencies: [hotforge_dep, declare_dependency(compile_args: llvm_cflags)],

@@ -90,6 +90,7 @@ TEST_CASE("a cycle of builds across threads and caches is an error, never a hang
   std::barrier all_building(kLength);
   std::vector<Cache<FakeBackend>> caches(kLength);
   std::vector<EchoProgram> ring;
+  ring.reserve(kLength);
   for (std::size_t i = 0; i < kLength; ++i) {
     ring.push_back(caches[i].Define<Echo>("link", EchoSource([&, i](int n) {
                                             all_building.arrive_and_wait();
@@ -110,7 +111,7 @@ TEST_CASE("counts survive their threads, and a call from a thread's last destruc
   for (int round = 0; round < 20; ++round) {
     OnThreads(20, [&](int i) {
       if (i == 0 && round == 19) {
-        thread_local const CallsAtExit last{&echo};
+        thread_local const CallsAtExit kLast{&echo};
       }
       CHECK(*echo(1) == 1);
     });

@@ -1,3 +1,5 @@
+#include <llvm/IR/Module.h>
+
 #include <hotforge/cpu/kernel.hpp>
 #include <hotforge/testing/backend_laws.hpp>
 #include <random>
@@ -105,9 +107,10 @@ TEST_CASE("a convolution matches the host bit for bit, is vectorized for the tar
   CHECK_SAYS(assembly_with({.fast_math = true}), "vfmadd");
   CHECK_LACKS(assembly_with({.skip_expensive_passes = true}), "vmulps");
   CHECK(assembly_with({.optimize_for_size = true}).size() < usual.size());
-  CHECK_LACKS(std::string_view(cpu::detail::KernelThatNeedsHotforgeEmbed<Convolve>::kImage.bitcode,
-                               cpu::detail::KernelThatNeedsHotforgeEmbed<Convolve>::kImage.bitcode_size),
-              "Interpret");
+  const auto only_its_own = [](const llvm::Module& module, const hotforge::Specialization&) {
+    for (const llvm::Function& function : module) CHECK_FALSE(function.getName().contains("Interpret"));
+  };
+  assembly_with({.before_optimization = only_its_own});
 }
 
 TEST_CASE("a small matrix product is unrolled and vectorized") {

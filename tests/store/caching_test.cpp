@@ -55,7 +55,7 @@ TEST_CASE_FIXTURE(Stored, "a record that is cut, flipped or another key's is reb
   std::vector<std::string> damaged{others, whole + '\0'};
   for (std::size_t i = 0; i < whole.size(); ++i) {
     damaged.push_back(whole.substr(0, i));
-    damaged.emplace_back(whole)[i] ^= static_cast<char>(1U << i % 8);
+    damaged.emplace_back(whole)[i] = static_cast<char>(whole[i] ^ (1 << i % 8));
   }
   for (const std::string& bytes : damaged) {
     WriteFile(path, bytes);

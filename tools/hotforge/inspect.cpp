@@ -34,12 +34,15 @@ Json Summary(const Stored& stored) {
   return json;
 }
 
-/// The key's bytes mean nothing to people, and its readable form may be cut, so it is shown with a digest.
+/// A key's bytes mean nothing to people, and a whole source is too long, so a digest stands in for each.
 Fields ReadableIdentity(const Record& record) {
+  constexpr std::size_t kLongestValue = 4000;
   Fields fields = record.identity;
-  if (const auto key = fields.find(std::string(detail::kSpecializationField)); key != fields.end()) {
-    key->second =
-        absl::StrCat(record.specialization, " #", absl::BytesToHexString(detail::Sha256(key->second).substr(0, 4)));
+  for (auto& [name, value] : fields) {
+    const bool is_key = name == detail::kSpecializationField;
+    if (!is_key && value.size() <= kLongestValue && value.find('\n') == std::string::npos) continue;
+    value = absl::StrCat(is_key ? record.specialization : ReadableSize(value.size()), " #",
+                         absl::BytesToHexString(detail::Sha256(value).substr(0, 4)));
   }
   return fields;
 }
@@ -60,7 +63,8 @@ std::string Change(const std::string& from, const std::string& to) {
     if (!changes.empty()) return absl::StrJoin(changes, " ");
   }
   const std::size_t first_word = from.find(' ') + 1;
-  const bool same_label = from.find('(') == std::string::npos && from.compare(0, first_word, to, 0, first_word) == 0;
+  const bool same_label = from.find('#') == std::string::npos && from.find('(') == std::string::npos &&
+                          from.compare(0, first_word, to, 0, first_word) == 0;
   return absl::StrCat(from.empty() ? "(none)" : from, " -> ",
                       to.empty() ? "(none)" : to.substr(same_label ? first_word : 0));
 }

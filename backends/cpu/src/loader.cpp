@@ -32,8 +32,10 @@ namespace jitlink = llvm::jitlink;
 namespace orc = llvm::orc;
 using hotforge::detail::Locked;
 using hotforge::detail::Mutex;
+// NOLINTBEGIN(misc-unused-using-decls): for MemProt, whose own namespace lacks them in LLVM 19.
 using llvm::operator|;
 using llvm::operator&;
+// NOLINTEND(misc-unused-using-decls)
 
 /// Held across every load and unload, which take microseconds, so that a fork never finds ORC's locks taken.
 Mutex& LoadLock() {

@@ -25,6 +25,13 @@ namespace hotforge::detail {
 #endif
 }
 
+inline bool MayPass(const absl::Status& error) {
+  using Code = absl::StatusCode;
+  const Code code = error.code();
+  return code == Code::kUnavailable || code == Code::kResourceExhausted || code == Code::kDeadlineExceeded ||
+         code == Code::kAborted || code == Code::kCancelled || code == Code::kUnknown;
+}
+
 /// Runs user code whose exceptions must not cross the cache. A logic error would recur; others may not.
 template <std::invocable Step>
 absl::Status Guarded(const Step& step) {

@@ -3,6 +3,7 @@
 #include <absl/status/status.h>
 
 #include <algorithm>
+#include <hotforge/detail/fail.hpp>
 #include <hotforge/entry.hpp>
 #include <hotforge/options.hpp>
 #include <hotforge/specialization.hpp>
@@ -15,13 +16,6 @@ inline absl::Status About(const Specialization& spec, const absl::Status& error)
   absl::Status named(error.code(), spec.ToString() + ": " + std::string(error.message()));
   error.ForEachPayload([&](absl::string_view url, const absl::Cord& payload) { named.SetPayload(url, payload); });
   return named;
-}
-
-inline bool MayPass(const absl::Status& error) {
-  using Code = absl::StatusCode;
-  const Code code = error.code();
-  return code == Code::kUnavailable || code == Code::kResourceExhausted || code == Code::kDeadlineExceeded ||
-         code == Code::kAborted || code == Code::kCancelled || code == Code::kUnknown;
 }
 
 /// `entry.retry_delay` holds the previous attempt's delay, if there was one.

@@ -42,7 +42,7 @@ struct Header {
   }
 };
 
-constexpr std::size_t WordsFor(std::size_t bytes) { return (bytes + sizeof(Word) - 1) / sizeof(Word); }
+constexpr std::size_t WordsFor(std::size_t bytes) { return bytes / sizeof(Word) + (bytes % sizeof(Word) != 0 ? 1 : 0); }
 
 /// A value inside a recorded key.
 class Node {

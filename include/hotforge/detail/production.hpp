@@ -41,14 +41,14 @@ class Production {
   absl::Status Run(const Specialization& spec, const Fields& fingerprint, const Fields& target, Emit emit, Load load) {
     if (has_store()) {
       record_.identity = IdentityOf(spec, fingerprint, target, name_space_);
-      if (Fetch(load)) return absl::OkStatus();
+      if (const auto fetched = Fetch(load)) return *fetched;
       if (mode_ == BuildMode::kLoadOnly) {
         origin_ = Origin::kNowhere;
         return absl::OkStatus();
       }
       // Whoever held the lock has probably stored the code. After an error, a second look would only repeat it.
       const bool first_look_was_clean = errors_.empty();
-      if (TakeLock() && first_look_was_clean && Fetch(load)) return absl::OkStatus();
+      if (const auto fetched = TakeLock() && first_look_was_clean ? Fetch(load) : std::nullopt) return *fetched;
     }
     const Duration started = clock_.Now();
     absl::StatusOr<Artifact> artifact = emit();
@@ -86,18 +86,26 @@ class Production {
     if (absl::Status status = Guarded(step); !status.ok()) errors_.push_back(std::move(status));
   }
 
-  bool Fetch(Load load) {
+  /// The build's outcome, if the store settles it.
+  std::optional<absl::Status> Fetch(Load load) {
+    Store::Lookup found;
     Try([&] {
-      const Store::Lookup found = store_->Get(record_.identity);
-      errors_.insert(errors_.end(), found.errors.begin(), found.errors.end());
-      if (!found.record) return absl::OkStatus();
-      const absl::Status status = mode_ == BuildMode::kStoreOnly ? absl::OkStatus() : load(found.record->artifact);
-      if (!status.ok()) return absl::DataLossError("stored code did not load: " + std::string(status.message()));
-      origin_ = Origin::kStore;
+      found = store_->Get(record_.identity);
+      return absl::OkStatus();
+    });
+    errors_.insert(errors_.end(), found.errors.begin(), found.errors.end());
+    if (!found.record) return std::nullopt;
+    const Artifact& artifact = found.record->artifact;
+    const absl::Status status =
+        mode_ == BuildMode::kStoreOnly ? absl::OkStatus() : Guarded([&] { return load(artifact); });
+    if (status.ok()) origin_ = Origin::kStore;
+    // Running out of memory, or a ruined device, is not the record's fault, and new code would fare no better.
+    if (status.ok() || (MayPass(status) && !absl::IsUnknown(status))) {
       Unlock();
       return status;
-    });
-    return origin_ == Origin::kStore;
+    }
+    errors_.push_back(absl::DataLossError("stored code did not load: " + std::string(status.message())));
+    return std::nullopt;
   }
 
   /// False if the store has no locks.

@@ -39,7 +39,8 @@ class StoreFolders {
     const auto make_root = [this] {
       std::filesystem::path partial;
       for (const auto& part : root_) {
-        if (mkdir((partial /= part).c_str(), folder_mode()) != 0 && errno != EEXIST) return false;
+        partial /= part;
+        if (mkdir(partial.c_str(), folder_mode()) != 0 && errno != EEXIST) return false;
       }
       return true;
     };

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <hotforge/stream/stream.hpp>
+#include <memory>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace hotforge::cpu {
+namespace detail {
+class Completion;
+}  // namespace detail
+
+/// A point in a host stream's work, which carries that stream's error to those who wait. Its const members are
+/// thread-safe.
+class Event {
+ public:
+  [[nodiscard]] absl::StatusOr<bool> Query() const;
+  absl::Status Synchronize() const;
+
+ private:
+  friend class Stream;
+  std::shared_ptr<detail::Completion> recording_;
+};
+
+/// Runs work in order on a thread of its own; see the concept `hotforge::Stream`. The destructor waits for that work.
+class Stream {
+ public:
+  using Event = cpu::Event;
+
+  Stream();
+  Stream(Stream&&) noexcept;
+  Stream& operator=(Stream&&) noexcept;
+  ~Stream();
+
+  /// An error that `work` returns or throws fails the stream.
+  absl::Status Enqueue(std::function<absl::Status()> work);
+
+  /// Calls a Lease, which stays held until then, with copies of the arguments. What they point to is not copied.
+  template <class Lease, class... Arguments>
+    requires std::invocable<const Lease&, const Arguments&...>
+  absl::Status Launch(Lease lease, Arguments... arguments) {
+    using Result = std::invoke_result_t<const Lease&, const Arguments&...>;
+    static_assert(std::is_void_v<Result> || std::same_as<Result, absl::Status>,
+                  "hotforge: queued work cannot return a value; write it through a pointer");
+    return Enqueue([lease = std::move(lease), held = std::tuple(std::move(arguments)...)] {
+      if constexpr (std::is_void_v<Result>) {
+        std::apply(lease, held);
+        return absl::OkStatus();
+      } else {
+        return std::apply(lease, held);
+      }
+    });
+  }
+
+  static std::uint64_t device_id() { return 0; }
+  static bool IsCapturing() { return false; }
+  static absl::StatusOr<Event> CreateEvent() { return Event(); }
+
+  absl::Status Record(Event& event);
+  absl::Status WaitFor(const Event& event);
+  absl::Status Then(StreamCallback callback);
+  absl::Status CopyWithin(void* to, const void* from, std::size_t bytes);
+  absl::Status CopyIn(void* to, const void* from, std::size_t bytes) { return CopyWithin(to, from, bytes); }
+  absl::Status CopyOut(void* to, const void* from, std::size_t bytes) { return CopyWithin(to, from, bytes); }
+  absl::Status Fill(void* to, std::uint8_t value, std::size_t bytes);
+  absl::Status Synchronize();
+
+ private:
+  class Queue;
+  std::unique_ptr<Queue> queue_;
+};
+
+static_assert(hotforge::Stream<Stream>);
+
+}  // namespace hotforge::cpu

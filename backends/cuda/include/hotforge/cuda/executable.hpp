@@ -1,0 +1,93 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <hotforge/cuda/stream.hpp>
+#include <hotforge/declaration.hpp>
+#include <memory>
+#include <span>
+#include <type_traits>
+
+namespace hotforge::cuda {
+
+/// Wide, so that a size which is too large is refused and not cut.
+struct Dim3 {
+  std::int64_t x = 1;
+  std::int64_t y = 1;
+  std::int64_t z = 1;
+};
+
+/// A Stream, or none where a Launch is needed only to name a specialization.
+class StreamRef {
+ public:
+  StreamRef() = default;
+  StreamRef(Stream& stream) : stream_(&stream) {}  // NOLINT(google-explicit-constructor)
+  [[nodiscard]] Stream* get() const { return stream_; }
+
+ private:
+  Stream* stream_ = nullptr;
+};
+
+/// The first parameter of every CUDA program.
+struct Launch {
+  StreamRef stream{};
+  Dim3 grid{};
+  Dim3 block{};
+  std::size_t shared_bytes = 0;
+};
+
+namespace detail {
+
+struct Module;
+
+/// Spans, strings and containers are the host's, so they reach a kernel only as constants in its source.
+template <class T>
+concept KernelParameter =
+    std::is_trivially_copyable_v<T> && hotforge::detail::ValueTypeOf<T>().form != ValueType::Form::kSequence;
+
+}  // namespace detail
+
+/// One kernel, loaded in one context. Thread-safe.
+class Executable {
+ public:
+  Executable(Executable&&) noexcept = default;
+  Executable& operator=(Executable&&) = delete;
+  ~Executable();
+
+  /// Queues the kernel. A launch that is refused leaves the stream usable.
+  template <class Prototype, class... Arguments>
+  absl::Status Call(const Launch& launch, const Arguments&... arguments) const {
+    static_assert(std::same_as<std::invoke_result_t<Prototype*, const Launch&, const Arguments&...>, absl::Status>,
+                  "hotforge: a CUDA program must be declared to return absl::Status");
+    constexpr std::size_t kCount = (std::size_t{0} + ... + (detail::KernelParameter<Arguments> ? 1 : 0));
+    std::array<void*, kCount> addresses{};
+    std::array<std::size_t, kCount> sizes{};
+    std::size_t next = 0;
+    [[maybe_unused]] const auto add = [&]<class T>(const T& argument) {
+      if constexpr (detail::KernelParameter<T>) {
+        addresses[next] = const_cast<T*>(std::addressof(argument));
+        sizes[next++] = sizeof(T);  // NOLINT(bugprone-sizeof-expression): pointers are passed as they are.
+      }
+    };
+    (add(arguments), ...);
+    return Enqueue(launch, addresses.data(), sizes);
+  }
+
+  [[nodiscard]] std::size_t SizeBytes() const;
+
+ private:
+  friend class Backend;
+  Executable(std::shared_ptr<detail::Context> context, std::shared_ptr<const detail::Module> module)
+      : context_(std::move(context)), module_(std::move(module)) {}
+
+  absl::Status Enqueue(const Launch& launch, void** addresses, std::span<const std::size_t> sizes) const;
+
+  std::shared_ptr<detail::Context> context_;
+  std::shared_ptr<const detail::Module> module_;
+};
+
+}  // namespace hotforge::cuda

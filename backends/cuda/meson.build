@@ -1,0 +1,54 @@
+# Only headers are needed to build: the driver and NVRTC are loaded at run time.
+have_cuda = false
+cuda_roots = get_option('toolkit') != '' ? [get_option('toolkit')] : ['/usr/local/cuda', '/opt/cuda', '/usr']
+foreach root : get_option('cuda').allowed() ? cuda_roots : []
+  if fs.exists(root / 'include/cudaTypedefs.h') and fs.exists(root / 'include/nvrtc.h')
+    cuda_root = root
+    cuda_headers = declare_dependency(compile_args: root == '/usr' ? [] : '-isystem' + root / 'include')
+    cuda_version = cpp.get_define('CUDA_VERSION', prefix: '#include <cuda.h>', dependencies: cuda_headers).to_int()
+    have_cuda = cuda_version >= 12000
+    break
+  endif
+endforeach
+if not have_cuda
+  assert(not get_option('cuda').enabled(), 'The CUDA backend needs the headers of CUDA 12 or 13; see -Dtoolkit')
+  subdir_done()
+endif
+
+cuda_codegen = files('src/backend.cpp', 'src/codegen.cpp', 'src/constants.cpp', 'src/headers.cpp')
+cuda_include = include_directories('include')
+cuda_private_include = include_directories('src')
+cuda_needs = [dependency('absl_strings', include_type: 'system'), dependency('absl_str_format', include_type: 'system')]
+
+cuda_library = static_library(
+  'hotforge-cuda',
+  cuda_codegen,
+  'src/device.cpp',
+  'src/driver.cpp',
+  'src/event.cpp',
+  'src/launch.cpp',
+  'src/modules.cpp',
+  'src/queue.cpp',
+  'src/stream.cpp',
+  custom_target(
+    input: cuda_codegen,
+    output: 'source_digest.hpp',
+    command: [source_digest, 'HOTFORGE_CUDA_DIGEST', '@INPUT@'],
+    capture: true,
+  ),
+  include_directories: cuda_include,
+  dependencies: [hotforge_dep, cuda_headers, cuda_needs],
+  pic: true,
+  install: true,
+)
+hotforge_cuda_dep = declare_dependency(link_with: cuda_library, include_directories: cuda_include, dependencies: hotforge_dep)
+meson.override_dependency('hotforge-cuda', hotforge_cuda_dep)
+
+install_subdir('include/hotforge', install_dir: get_option('includedir'))
+pkgconfig.generate(
+  name: 'hotforge-cuda',
+  description: 'The CUDA backend of Hotforge',
+  requires: ['hotforge', cuda_needs],
+  libraries: ['-L${libdir}', '-lhotforge-cuda'],
+  install_dir: get_option('libdir') / 'pkgconfig',
+)

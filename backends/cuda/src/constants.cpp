@@ -1,0 +1,82 @@
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "codegen.hpp"
+
+namespace hotforge::cuda::detail {
+namespace {
+
+using hotforge::detail::Node;
+using hotforge::detail::NodeKind;
+
+const char* TypeName(ElementType type) {
+  constexpr std::array kNames{"",
+                              "bool",
+                              "signed char",
+                              "short",
+                              "int",
+                              "long long",
+                              "unsigned char",
+                              "unsigned short",
+                              "unsigned",
+                              "unsigned long long",
+                              "",
+                              "",
+                              "float",
+                              "double"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
+/// From its bits, so that no digit is lost and no text of the user's reaches the source.
+std::string Literal(ElementType type, const void* bytes) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, bytes, SizeOf(type));
+  if (type == ElementType::kF32) return absl::StrFormat("__builtin_bit_cast(float, 0x%xU)", bits);
+  if (type == ElementType::kF64) return absl::StrFormat("__builtin_bit_cast(double, 0x%xULL)", bits);
+  return absl::StrFormat("static_cast<%s>(0x%xULL)", TypeName(type), bits);
+}
+
+/// One more element than `count`, since an array cannot be empty and text wants its NUL.
+std::string ArrayOf(const char* name, const char* type_name, ElementType type, Node node) {
+  std::string text = absl::StrCat("constexpr __device__ ", type_name, " ", name, "[] = {");
+  const auto* bytes = reinterpret_cast<const std::byte*>(node.body());
+  for (std::size_t i = 0; i < node.count(); ++i) {
+    absl::StrAppend(&text, node.kind() == NodeKind::kText ? "(char)" : "", Literal(type, bytes + i * SizeOf(type)),
+                    ",");
+  }
+  return text + "0};";
+}
+
+std::string Definitions(Node node) {
+  const std::string size = absl::StrCat("constexpr long long size = ", node.count(), "; ");
+  switch (node.kind()) {
+    case NodeKind::kScalar:
+      return absl::StrCat("constexpr ", TypeName(node.type()), " value = ", Literal(node.type(), node.body()), ";");
+    case NodeKind::kText: return size + ArrayOf("values", "char", node.type(), node);
+    case NodeKind::kElements: return size + ArrayOf("values", TypeName(node.type()), node.type(), node);
+    case NodeKind::kShape:
+      return absl::StrCat("constexpr int rank = ", node.count(), "; ",
+                          ArrayOf("extents", "long long", ElementType::kI64, node));
+    default: return "";
+  }
+}
+
+}  // namespace
+
+std::string WriteConstants(const Specialization& spec) {
+  std::string text =
+      "namespace hotforge {\ntemplate <class T, int Rank> struct View { T* data; long long extents[Rank]; };\n";
+  const std::vector<Parameter>& parameters = spec.declaration().parameters;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].keyed != Keyed::kValue && parameters[i].keyed != Keyed::kExtents) continue;
+    absl::StrAppend(&text, "namespace arg", i, " { ",
+                    Definitions(Node(hotforge::detail::KeyAccess::Words(spec, i).data())), " }\n");
+  }
+  return text + "}\n";
+}
+
+}  // namespace hotforge::cuda::detail

@@ -1,0 +1,92 @@
+#include <hotforge/cuda/device.hpp>
+
+#include "context.hpp"
+
+namespace hotforge::cuda {
+namespace detail {
+
+absl::StatusOr<std::shared_ptr<Context>> Context::Create(const Driver& driver, CUcontext handle, bool primary) {
+  auto context = std::make_shared<Context>(driver, handle);
+  absl::Status status = driver.Check(driver.cuCtxGetId(handle, &context->id), "identifying the context");
+  if (status.ok()) status = context->Run("querying the device", [&] { return context->LearnFacts(); });
+  if (!status.ok()) return status;
+  context->primary_ = primary;
+  return context;
+}
+
+CUresult Context::LearnFacts() {
+  CUresult result = driver.cuCtxGetDevice(&device_);
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    if (result == CUDA_SUCCESS) result = driver.cuDeviceGetAttribute(&value, which, device_);
+    return value;
+  };
+  facts.compute_capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                             attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  facts.max_shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  facts.max_grid = {attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X), attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+                    attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};
+  facts.max_block = {attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X), attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+                     attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)};
+  std::array<char, 256> name{};
+  driver.cuDeviceGetName(name.data(), name.size() - 1, device_);
+  facts.name = name.data();
+  driver.cuDriverGetVersion(&facts.driver_version);
+  return result;
+}
+
+Context::~Context() {
+  unloader.Finish();
+  if (primary_) driver.cuDevicePrimaryCtxRelease(device_);
+}
+
+void Release::operator()(void* memory) const {
+  context->Within([&] { return context->driver.cuMemFree(reinterpret_cast<CUdeviceptr>(memory)); });
+}
+
+}  // namespace detail
+
+absl::StatusOr<Device> Device::Open(int ordinal) {
+  const auto loaded = detail::Driver::Get();
+  if (!loaded.ok()) return loaded.status();
+  const detail::Driver& driver = **loaded;
+  CUdevice device = 0;
+  CUcontext handle = nullptr;
+  CUresult result = driver.cuDeviceGet(&device, ordinal);
+  if (result == CUDA_SUCCESS) result = driver.cuDevicePrimaryCtxRetain(&handle, device);
+  if (result != CUDA_SUCCESS)
+    return driver.Check(result, std::string("opening device ").append(std::to_string(ordinal)));
+  auto context = detail::Context::Create(driver, handle, /*primary=*/true);
+  if (context.ok()) return Device(*std::move(context));
+  driver.cuDevicePrimaryCtxRelease(device);
+  return context.status();
+}
+
+absl::StatusOr<Device> Device::Borrow(CUctx_st* context) {
+  const auto driver = detail::Driver::Get();
+  if (!driver.ok()) return driver.status();
+  if (context == nullptr) (*driver)->cuCtxGetCurrent(&context);
+  if (context == nullptr) return absl::FailedPreconditionError("this thread has no current context; use Device::Open");
+  auto made = detail::Context::Create(**driver, context, /*primary=*/false);
+  if (!made.ok()) return made.status();
+  return Device(*std::move(made));
+}
+
+CUctx_st* Device::context() const { return context_->handle; }
+const std::string& Device::name() const { return context_->facts.name; }
+int Device::compute_capability() const { return context_->facts.compute_capability; }
+void Device::Collect() const { context_->unloader.Collect(); }
+
+absl::StatusOr<Buffer> Device::Allocate(std::size_t bytes) const {
+  Buffer buffer;
+  if (bytes == 0) return buffer;
+  CUdeviceptr address = 0;
+  absl::Status status =
+      context_->Run("allocating device memory", [&] { return context_->driver.cuMemAlloc(&address, bytes); });
+  if (!status.ok()) return status;
+  buffer.memory_ = {reinterpret_cast<void*>(address), {context_}};  // NOLINT(performance-no-int-to-ptr)
+  buffer.size_ = bytes;
+  return buffer;
+}
+
+}  // namespace hotforge::cuda

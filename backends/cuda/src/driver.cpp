@@ -1,0 +1,68 @@
+#include "driver.hpp"
+
+#include <absl/strings/str_cat.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+
+namespace hotforge::cuda::detail {
+namespace {
+
+absl::StatusOr<const Driver*> Load() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return absl::NotFoundError(absl::StrCat("the NVIDIA driver is not installed: ", dlerror()));
+  const auto find = reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
+  absl::Status status;
+  const auto address_of = [&](const char* name, int version) {
+    void* address = nullptr;
+    const CUresult result = find != nullptr ? find(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr)
+                                            : CUDA_ERROR_NOT_FOUND;
+    if (result == CUDA_ERROR_STUB_LIBRARY) {
+      status.Update(absl::NotFoundError("libcuda.so.1 is the toolkit's stub; install the NVIDIA driver"));
+    } else if (result != CUDA_SUCCESS || address == nullptr) {
+      status.Update(
+          absl::NotFoundError(absl::StrCat("the NVIDIA driver lacks ", name, "; it must support CUDA 12.4 or later")));
+    }
+    return address;
+  };
+  static Driver table;
+#define HOTFORGE_FIND(name, version) table.name = reinterpret_cast<decltype(table.name)>(address_of(#name, version));
+  HOTFORGE_DRIVER_FUNCTIONS(HOTFORGE_FIND)
+#undef HOTFORGE_FIND
+  if (status.ok()) status = table.Check(table.cuInit(0), "starting the NVIDIA driver");
+  if (!status.ok()) return status;
+  return &table;
+}
+
+absl::StatusCode CodeOf(CUresult result) {
+  constexpr std::array kSticky{226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+  if (std::ranges::find(kSticky, static_cast<int>(result)) != kSticky.end()) return absl::StatusCode::kAborted;
+  switch (result) {
+    case CUDA_ERROR_OUT_OF_MEMORY: return absl::StatusCode::kResourceExhausted;
+    case CUDA_ERROR_NO_DEVICE:
+    case CUDA_ERROR_INVALID_DEVICE: return absl::StatusCode::kNotFound;
+    case CUDA_ERROR_DEINITIALIZED:
+    case CUDA_ERROR_NOT_INITIALIZED:
+    case CUDA_ERROR_CONTEXT_IS_DESTROYED:
+    case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED: return absl::StatusCode::kUnavailable;
+    default: return absl::StatusCode::kInternal;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<const Driver*> Driver::Get() {
+  static const auto& loaded = *new absl::StatusOr<const Driver*>(Load());  // NOLINT(readability-identifier-naming)
+  return loaded;
+}
+
+absl::Status Driver::Check(CUresult result, std::string_view action) const {
+  if (result == CUDA_SUCCESS) return absl::OkStatus();
+  const char* name = nullptr;
+  cuGetErrorName(result, &name);
+  return {CodeOf(result),
+          absl::StrCat(std::string(action), " failed: ", name != nullptr ? name : "error", " (", result, ")")};
+}
+
+}  // namespace hotforge::cuda::detail

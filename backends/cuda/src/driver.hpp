@@ -1,0 +1,79 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+#include <cstddef>
+#include <string_view>
+
+// Each function at the version of the signature that is used here. Asking at the headers' own version would give some,
+// such as cuCtxGetDevice, more arguments.
+#define HOTFORGE_DRIVER_FUNCTIONS(X)          \
+  X(cuCtxGetCurrent, 4000)                    \
+  X(cuCtxGetDevice, 2000)                     \
+  X(cuCtxGetId, 12000)                        \
+  X(cuCtxPopCurrent, 4000)                    \
+  X(cuCtxPushCurrent, 4000)                   \
+  X(cuDeviceGet, 2000)                        \
+  X(cuDeviceGetAttribute, 2000)               \
+  X(cuDeviceGetName, 2000)                    \
+  X(cuDevicePrimaryCtxRelease, 11000)         \
+  X(cuDevicePrimaryCtxRetain, 7000)           \
+  X(cuDriverGetVersion, 2020)                 \
+  X(cuEventCreate, 2000)                      \
+  X(cuEventDestroy, 4000)                     \
+  X(cuEventQuery, 2000)                       \
+  X(cuEventRecord, 2000)                      \
+  X(cuEventSynchronize, 2000)                 \
+  X(cuFuncGetAttribute, 2020)                 \
+  X(cuFuncGetParamInfo, 12040)                \
+  X(cuFuncSetAttribute, 9000)                 \
+  X(cuGetErrorName, 6000)                     \
+  X(cuGraphRetainUserObject, 11030)           \
+  X(cuInit, 2000)                             \
+  X(cuLaunchHostFunc, 10000)                  \
+  X(cuLaunchKernel, 4000)                     \
+  X(cuLinkAddData, 6050)                      \
+  X(cuLinkComplete, 5050)                     \
+  X(cuLinkCreate, 6050)                       \
+  X(cuLinkDestroy, 5050)                      \
+  X(cuMemAlloc, 3020)                         \
+  X(cuMemFree, 3020)                          \
+  X(cuMemcpyDtoDAsync, 3020)                  \
+  X(cuMemcpyDtoHAsync, 3020)                  \
+  X(cuMemcpyHtoDAsync, 3020)                  \
+  X(cuMemsetD8Async, 3020)                    \
+  X(cuModuleGetFunction, 2000)                \
+  X(cuModuleLoadData, 2000)                   \
+  X(cuModuleUnload, 2000)                     \
+  X(cuStreamCreate, 2000)                     \
+  X(cuStreamDestroy, 4000)                    \
+  X(cuStreamGetCaptureInfo, 11030)            \
+  X(cuStreamGetCtx, 9020)                     \
+  X(cuStreamSynchronize, 2000)                \
+  X(cuStreamWaitEvent, 3020)                  \
+  X(cuThreadExchangeStreamCaptureMode, 10010) \
+  X(cuUserObjectCreate, 11030)
+
+#if CUDA_VERSION < 12040
+using PFN_cuFuncGetParamInfo_v12040 = CUresult (*)(CUfunction, std::size_t, std::size_t*, std::size_t*);
+#endif
+
+namespace hotforge::cuda::detail {
+
+/// The driver's functions, found at run time so that a program starts without them. Immutable, so thread-safe.
+struct Driver {
+  // cuda.h renames some of these by macro, here and at each use alike.
+#define HOTFORGE_DECLARE(name, version) PFN_##name##_v##version name = nullptr;
+  HOTFORGE_DRIVER_FUNCTIONS(HOTFORGE_DECLARE)
+#undef HOTFORGE_DECLARE
+
+  /// Loads and initializes it at the first call.
+  static absl::StatusOr<const Driver*> Get();
+
+  /// An error that ruins the context is `Aborted`, so that the cache blames no entry or record for it.
+  [[nodiscard]] absl::Status Check(CUresult result, std::string_view action) const;
+};
+
+}  // namespace hotforge::cuda::detail

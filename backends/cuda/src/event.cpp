@@ -1,0 +1,60 @@
+#include <hotforge/cuda/stream.hpp>
+
+#include "queue.hpp"
+
+namespace hotforge::cuda {
+namespace {
+
+// Asking the driver would spoil the capture.
+absl::Status InCapture() {
+  return absl::FailedPreconditionError("the event was last recorded in a capture, so the host cannot wait for it");
+}
+
+}  // namespace
+
+void detail::Release::operator()(CUevent_st* event) const {
+  context->Within([&] { return context->driver.cuEventDestroy(event); });
+}
+
+absl::StatusOr<bool> Event::Query() const {
+  if (captured_) return InCapture();
+  const detail::Context& context = *handle_.get_deleter().context;
+  const CUresult result = context.Within([&] { return context.driver.cuEventQuery(handle_.get()); });
+  if (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY) return result == CUDA_SUCCESS;
+  return context.driver.Check(result, "the event's work");
+}
+
+absl::Status Event::Synchronize() const {
+  if (captured_) return InCapture();
+  const detail::Context& context = *handle_.get_deleter().context;
+  return context.Run("the event's work", [&] { return context.driver.cuEventSynchronize(handle_.get()); });
+}
+
+absl::StatusOr<Event> Stream::CreateEvent() const {
+  const detail::Context& context = *queue_->context;
+  CUevent event = nullptr;
+  absl::Status status =
+      context.Run("creating an event", [&] { return context.driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING); });
+  if (!status.ok()) return status;
+  return Event({event, {queue_->context}});
+}
+
+absl::Status Stream::Record(Event& event) {
+  if (event.handle_.get_deleter().context->id != device_id()) {
+    return absl::InvalidArgumentError("an event can be recorded only in its own context");
+  }
+  event.captured_ = IsCapturing();
+  return queue_->Enqueue("recording an event",
+                         [&] { return queue_->context->driver.cuEventRecord(event.handle_.get(), queue_->handle); });
+}
+
+absl::Status Stream::WaitFor(const Event& event) {
+  if (!event.handle_.get_deleter().context->IsAlive())
+    return absl::FailedPreconditionError("the event's context has been destroyed");
+  if (event.captured_) queue_->AllowCapture();  // The wait draws this stream into the capture.
+  return queue_->Enqueue("waiting for an event", [&] {
+    return queue_->context->driver.cuStreamWaitEvent(queue_->handle, event.handle_.get(), 0);
+  });
+}
+
+}  // namespace hotforge::cuda

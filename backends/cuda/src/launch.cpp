@@ -1,0 +1,73 @@
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <hotforge/cuda/executable.hpp>
+
+#include "queue.hpp"
+
+namespace hotforge::cuda {
+namespace {
+
+bool Fits(const Dim3& size, std::int64_t least, const std::array<int, 3>& most) {
+  return std::min({size.x, size.y, size.z}) >= least && size.x <= most[0] && size.y <= most[1] && size.z <= most[2];
+}
+
+[[gnu::cold]] absl::Status Refuse(const detail::Module& module, const auto&... words) {
+  return absl::InvalidArgumentError(absl::StrCat(module.label, ": ", words...));
+}
+
+std::string Printed(const Dim3& size) { return absl::StrCat(size.x, "x", size.y, "x", size.z); }
+
+absl::Status Check(const Launch& launch, const detail::DeviceFacts& device, const detail::Module& module,
+                   std::span<const std::size_t> sizes) {
+  if (!std::ranges::equal(sizes, module.parameter_sizes)) {
+    return Refuse(module, "the kernel takes parameters of (", absl::StrJoin(module.parameter_sizes, ", "),
+                  ") bytes, but the program passes (", absl::StrJoin(sizes, ", "), ")");
+  }
+  if (!Fits(launch.grid, 0, device.max_grid)) {
+    return Refuse(module, "the grid ", Printed(launch.grid), " is not within ", absl::StrJoin(device.max_grid, "x"));
+  }
+  if (!Fits(launch.block, 1, device.max_block) ||
+      launch.block.x * launch.block.y * launch.block.z > module.max_threads) {
+    return Refuse(module, "the block ", Printed(launch.block), " must have 1 to ", module.max_threads,
+                  " threads, within ", absl::StrJoin(device.max_block, "x"));
+  }
+  if (launch.shared_bytes > static_cast<std::size_t>(module.max_dynamic_shared_bytes)) {
+    return Refuse(module, launch.shared_bytes, " bytes of shared memory are more than the ",
+                  module.max_dynamic_shared_bytes, " that are left");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Executable::~Executable() {
+  if (module_) context_->unloader.retirements.fetch_add(1, std::memory_order_relaxed);
+}
+
+std::size_t Executable::SizeBytes() const { return 2 * module_->image.size(); }  // On the host and on the device.
+
+absl::Status Executable::Enqueue(const Launch& launch, void** addresses, std::span<const std::size_t> sizes) const {
+  if (launch.stream.get() == nullptr) return Refuse(*module_, "the launch has no stream");
+  detail::Queue& queue = *launch.stream.get()->queue_;
+  if (queue.context->id != context_->id) {
+    return Refuse(*module_, "the stream is of another context than this cache's backend; use a cache for each");
+  }
+  if (absl::Status status = Check(launch, context_->facts, *module_, sizes); !status.ok()) return status;
+  if (!queue.status.ok() || launch.grid.x == 0 || launch.grid.y == 0 || launch.grid.z == 0) return queue.status;
+  if (absl::Status status = queue.Hold(module_); !status.ok()) return status;
+
+  const auto narrow = [](auto checked) { return static_cast<unsigned>(checked); };
+  const CUresult result = context_->Optimistically([&] {
+    return context_->driver.cuLaunchKernel(
+        module_->function, narrow(launch.grid.x), narrow(launch.grid.y), narrow(launch.grid.z), narrow(launch.block.x),
+        narrow(launch.block.y), narrow(launch.block.z), narrow(launch.shared_bytes), queue.handle, addresses, nullptr);
+  });
+  if (result == CUDA_SUCCESS) return absl::OkStatus();
+  absl::Status error = context_->driver.Check(result, module_->label + ": the launch");
+  if (result != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) queue.status = error;
+  return error;
+}
+
+}  // namespace hotforge::cuda

@@ -1,0 +1,138 @@
+#include "modules.hpp"
+
+#include <absl/debugging/leak_check.h>
+
+#include <algorithm>
+
+#include "context.hpp"
+
+namespace hotforge::cuda::detail {
+namespace {
+
+using hotforge::detail::Locked;
+
+/// Attributes are not in the image, so they are set after every load.
+CUresult Prepare(const Context& context, Module& module, const std::string& kernel, int carveout) {
+  const Driver& driver = context.driver;
+  // With lazy loading, this is where the code reaches the device.
+  CUresult result = driver.cuModuleGetFunction(&module.function, module.handle, kernel.c_str());
+  const auto get = [&](CUfunction_attribute which) {
+    int value = 0;
+    if (result == CUDA_SUCCESS) result = driver.cuFuncGetAttribute(&value, which, module.function);
+    return value;
+  };
+  const auto set = [&](CUfunction_attribute which, int value) {
+    if (result == CUDA_SUCCESS) result = driver.cuFuncSetAttribute(module.function, which, value);
+  };
+  module.max_threads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  module.max_dynamic_shared_bytes = context.facts.max_shared_bytes - get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, module.max_dynamic_shared_bytes);
+  if (carveout >= 0) set(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, carveout);
+  if (result != CUDA_SUCCESS) return result;
+  // The only way to count parameters is to ask for one too many.
+  for (std::size_t offset = 0, size = 0; result == CUDA_SUCCESS;) {
+    result = driver.cuFuncGetParamInfo(module.function, module.parameter_sizes.size(), &offset, &size);
+    if (result == CUDA_SUCCESS) module.parameter_sizes.push_back(size);
+  }
+  return result == CUDA_ERROR_INVALID_VALUE ? CUDA_SUCCESS : result;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Module module, const std::string& kernel,
+                                                         int carveout) {
+  context.unloader.Collect();
+  auto owned = std::make_unique<Module>(std::move(module));
+  Module& loading = *owned;
+  absl::Status status = context.Run(
+      "loading the module", [&] { return context.driver.cuModuleLoadData(&loading.handle, loading.image.c_str()); });
+  if (!status.ok()) return status;
+  std::shared_ptr<const Module> loaded = context.unloader.Adopt(std::move(owned));
+  status = context.Run(std::string("preparing the kernel ").append(kernel),
+                       [&] { return Prepare(context, loading, kernel, carveout); });
+  if (!status.ok()) return status;
+  return loaded;
+}
+
+std::shared_ptr<const Module> Unloader::Adopt(std::unique_ptr<Module> module) {
+  return {module.release(), [unused = unused_](const Module* dropped) {
+            const Locked lock(unused->mutex);
+            unused->modules.emplace_back(dropped);
+          }};
+}
+
+void Unloader::Abandon(const ModuleRefs& modules) { absl::IgnoreLeak(new ModuleRefs(modules)); }
+
+void Unloader::ReleaseAfter(CUstream stream, ModuleRefs modules) {
+  const Driver& driver = context_.driver;
+  CUevent event = nullptr;
+  const CUresult result = context_.Within([&] {
+    CUresult step = driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC);
+    if (step != CUDA_SUCCESS) return step;
+    step = driver.cuEventRecord(event, stream);
+    if (step != CUDA_SUCCESS) driver.cuEventDestroy(event);
+    return step;
+  });
+  if (result != CUDA_SUCCESS) return Abandon(modules);
+  const Locked lock(mutex_);
+  PollFences(/*wait=*/false);
+  fences_.push_back({event, std::move(modules)});
+}
+
+// An error means that the context is ruined or gone, so that nothing is running either.
+void Unloader::PollFences(bool wait) {
+  const Driver& driver = context_.driver;
+  std::erase_if(fences_, [&](const Fence& fence) {
+    return CUDA_ERROR_NOT_READY != context_.Within([&] {
+      const CUresult result = wait ? driver.cuEventSynchronize(fence.event) : driver.cuEventQuery(fence.event);
+      if (result != CUDA_ERROR_NOT_READY) driver.cuEventDestroy(fence.event);
+      return result;
+    });
+  });
+}
+
+bool Unloader::AnyIsCapturing() const {
+  return std::ranges::any_of(watched_, [&](CUstream stream) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUresult result = context_.Within(
+        [&] { return context_.driver.cuStreamGetCaptureInfo(stream, &status, nullptr, nullptr, nullptr, nullptr); });
+    return status != CU_STREAM_CAPTURE_STATUS_NONE || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  });
+}
+
+void Unloader::Collect() {
+  std::vector<std::unique_ptr<const Module>> modules;
+  {
+    const Locked lock(mutex_);
+    PollFences(/*wait=*/false);
+    {
+      const Locked unused_lock(unused_->mutex);
+      if (unused_->modules.empty()) return;
+    }
+    if (AnyIsCapturing()) return;
+    const Locked unused_lock(unused_->mutex);
+    modules.swap(unused_->modules);
+  }
+  // Under no lock, since it may stall behind other kernels.
+  for (const auto& module : modules) context_.Within([&] { return context_.driver.cuModuleUnload(module->handle); });
+}
+
+void Unloader::Finish() {
+  {
+    const Locked lock(mutex_);
+    PollFences(/*wait=*/true);
+  }
+  Collect();
+}
+
+void Unloader::Watch(CUstream stream) {
+  const Locked lock(mutex_);
+  watched_.push_back(stream);
+}
+
+void Unloader::Unwatch(CUstream stream) {
+  const Locked lock(mutex_);
+  watched_.erase(std::ranges::find(watched_, stream));
+}
+
+}  // namespace hotforge::cuda::detail

@@ -1,0 +1,132 @@
+#include "queue.hpp"
+
+#include <absl/debugging/leak_check.h>
+
+#include <hotforge/detail/fail.hpp>
+
+namespace hotforge::cuda::detail {
+namespace {
+
+absl::Status NotInCapture(const char* what) {
+  return absl::FailedPreconditionError(std::string(what) + " is not possible while the stream is being captured");
+}
+
+void RunShielded(const StreamCallback& callback, const absl::Status& status) {
+  hotforge::detail::Guarded([&] {
+    callback(status);
+    return absl::OkStatus();
+  }).IgnoreError();
+}
+
+}  // namespace
+
+Queue::~Queue() {
+  if (IsCapturing()) {
+    // Nothing may wait on it or be recorded in it, so what earlier work may still use is left as it is.
+    Unloader::Abandon(TakeHeld());
+    if (!callbacks_.empty()) absl::IgnoreLeak(new std::deque<Callback>(std::move(callbacks_)));
+  } else if (owned_ || !callbacks_.empty()) {
+    Synchronize().IgnoreError();
+  } else if (!held_.empty()) {
+    context->unloader.ReleaseAfter(handle, TakeHeld());
+  }
+  if (may_capture_) context->unloader.Unwatch(handle);
+  if (owned_) context->Within([&] { return context->driver.cuStreamDestroy(handle); });
+}
+
+void Queue::AllowCapture() {
+  if (!std::exchange(may_capture_, true)) context->unloader.Watch(handle);
+}
+
+Queue::CaptureState Queue::FindCapture() const {
+  CaptureState capture;
+  if (!may_capture_) return capture;
+  CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUresult result = context->Within([&] {
+    return context->driver.cuStreamGetCaptureInfo(handle, &state, &capture.id, &capture.graph, nullptr, nullptr);
+  });
+  capture.active = state != CU_STREAM_CAPTURE_STATUS_NONE || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  return capture;
+}
+
+absl::Status Queue::HoldAnew(const std::shared_ptr<const Module>& module) {
+  if (may_capture_) {
+    CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUresult result = context->Optimistically(
+        [&] { return context->driver.cuStreamGetCaptureInfo(handle, &state, nullptr, nullptr, nullptr, nullptr); });
+    if (result != CUDA_SUCCESS) return context->driver.Check(result, "asking whether the stream is captured");
+    if (state != CU_STREAM_CAPTURE_STATUS_NONE) return PinToGraph(FindCapture(), module);
+  }
+  if (HasRetirements()) {
+    retirements_seen_ = context->unloader.retirements.load();
+    if (!held_.empty()) context->unloader.ReleaseAfter(handle, TakeHeld());
+  }
+  if (module.get() != last_held_) held_.insert(module);
+  last_held_ = module.get();
+  return absl::OkStatus();
+}
+
+// Nothing says that a graph keeps its kernels' modules loaded.
+absl::Status Queue::PinToGraph(const CaptureState& capture, const std::shared_ptr<const Module>& module) {
+  if (capture.graph == nullptr) return absl::FailedPreconditionError("the stream's capture has already failed");
+  if (std::exchange(pinned_capture_, capture.id) != capture.id) pinned_.clear();
+  if (pinned_.contains(module.get())) return absl::OkStatus();
+  using Reference = std::shared_ptr<const Module>;
+  const Driver& driver = context->driver;
+  absl::Status pinned = context->Run("tying the module to the graph", [&] {
+    auto* reference = new Reference(module);
+    CUuserObject object = nullptr;
+    const CUresult result = driver.cuUserObjectCreate(
+        &object, reference, [](void* held) { delete static_cast<Reference*>(held); }, 1,
+        CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+    if (result == CUDA_SUCCESS)
+      return driver.cuGraphRetainUserObject(capture.graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+    delete reference;
+    return result;
+  });
+  if (pinned.ok()) pinned_.insert(module.get());
+  return pinned;
+}
+
+ModuleRefs Queue::TakeHeld() {
+  ModuleRefs modules(held_.begin(), held_.end());
+  held_.clear();
+  last_held_ = nullptr;
+  return modules;
+}
+
+absl::Status Queue::Then(StreamCallback callback) {
+  if (IsCapturing()) {
+    absl::Status refusal = NotInCapture("a callback");
+    RunShielded(callback, refusal);
+    return refusal;
+  }
+  while (!callbacks_.empty() && callbacks_.front().done.load()) callbacks_.pop_front();
+  // Listed here because the driver never calls it after an error, and so that it is not destroyed on the driver's
+  // thread.
+  Callback& listed = callbacks_.emplace_back(std::move(callback));
+  const auto trampoline = [](void* argument) {
+    auto& due = *static_cast<Callback*>(argument);
+    RunShielded(due.run, absl::OkStatus());
+    due.done.store(true);
+  };
+  return Enqueue("queuing a callback", [&] { return context->driver.cuLaunchHostFunc(handle, trampoline, &listed); });
+}
+
+absl::Status Queue::Synchronize() {
+  if (IsCapturing()) return NotInCapture("Synchronize");
+  // Also after a failure to queue, since earlier work may still be running.
+  status.Update(context->Run("the stream's work", [&] { return context->driver.cuStreamSynchronize(handle); }));
+  RunRemainingCallbacks();
+  TakeHeld();
+  context->unloader.Collect();
+  return status;
+}
+
+void Queue::RunRemainingCallbacks() {
+  for (const Callback& callback : std::exchange(callbacks_, std::deque<Callback>())) {
+    if (!callback.done.load()) RunShielded(callback.run, status);
+  }
+}
+
+}  // namespace hotforge::cuda::detail

@@ -1,0 +1,191 @@
+// Plain timing, so that the program needs no library on the machine that has the GPU.
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <hotforge/cuda/backend.hpp>
+#include <hotforge/hotforge.hpp>
+#include <hotforge/store/directory.hpp>
+#include <hotforge/stream/event_pool.hpp>
+#include <numeric>
+#include <vector>
+
+#include "real_driver.hpp"
+#include "support.hpp"
+
+asm(".section .rodata\n.balign 64\n"
+    "kByNvcc: .incbin \"" BY_NVCC
+    "\"\n"
+    "kKernelText: .incbin \"" KERNEL_TEXT "\"\n.byte 0\n.text");
+extern "C" const char kByNvcc[], kKernelText[];
+
+namespace {
+
+namespace cuda = hotforge::cuda;
+using hotforge::Const;
+using Stencil = absl::Status(cuda::Launch, const float*, float*, int, Const<std::span<const float>>);
+using Product = absl::Status(cuda::Launch, const float*, float*, int, Const<int>);
+using Work = std::function<void()>;
+
+constexpr std::array kTaps{0.03F, 0.11F, 0.22F, 0.28F, 0.21F, 0.12F, 0.04F};
+constexpr int kCount = 1 << 22;
+
+std::size_t allocations = 0;
+
+cuda::Source SourceOf(const std::string& call, const std::string& last_parameter) {
+  return cuda::FromCuda(
+      kKernelText + ("__global__ void F(const float* x, float* y, int n" + last_parameter) + ") { " + call + "; }",
+      "F");
+}
+cuda::Source StencilSource() { return SourceOf("Stencil(x, y, n, hotforge::arg4::values, hotforge::arg4::size)", ""); }
+
+void Must(const absl::Status& status) {
+  if (!status.ok()) hotforge::detail::Abort(status.ToString());
+}
+
+/// Alternates the two, and prints the ratio of their median times for one `run`. `rest` is not timed.
+void Compare(const char* what, const Work& a, const Work& b, int runs, const Work& rest, const char* target) {
+  std::array<std::vector<double>, 2> times;
+  for (std::size_t round = 0; round < 202; ++round) {
+    const auto start = std::chrono::steady_clock::now();
+    (round % 2 == 0 ? a : b)();
+    times.at(round % 2).push_back(
+        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / runs);
+    rest();
+  }
+  for (auto& side : times) std::ranges::sort(side);
+  std::printf("%-58s %10.3f / %10.3f us = %7.2f  %s\n", what, times[0][50], times[1][50], times[0][50] / times[1][50],
+              target);
+}
+
+void StoreAgainstNvrtc() {
+  const test::TemporaryDirectory folder;
+  const hotforge::Options options{.store = std::make_shared<hotforge::DirectoryStore>(folder.path())};
+  const cuda::Backend backend = cuda::Backend::CreateOffline({.architecture = "sm_90"}).value();
+  const cuda::Source source = StencilSource();
+  const auto spec = hotforge::Signature<Stencil>::Specialize("stencil", {}, nullptr, nullptr, 0, kTaps).value();
+  const auto identity_of = [&](const cuda::Backend::Unit& unit) {
+    return hotforge::detail::IdentityOf(spec, backend.Fingerprint(unit), backend.Target(), "");
+  };
+  const auto unit = cuda::Backend::Lower(source, spec).value();
+  options.store->Put({identity_of(unit), backend.Emit(unit, spec).value()}).value();
+  const auto from_store = [&] {
+    test::Require(options.store->Get(identity_of(*cuda::Backend::Lower(source, spec))).record.has_value(),
+                  "find the cubin");
+  };
+  Compare(
+      "NVRTC / lowering and reading the cubin from disk", [&] { Must(backend.Emit(unit, spec).status()); }, from_store,
+      1, [] {}, "at least 100");
+}
+
+class OnGpu {
+ public:
+  explicit OnGpu(const cuda::Device& device) : device_(device) {
+    MUST(DRIVER(cuCtxSetCurrent)(device.context()));
+    MUST(DRIVER(cuModuleLoadData)(&module_, kByNvcc));
+    std::vector<float> values(kCount + 8);
+    std::iota(values.begin(), values.end(), 0.5F);
+    Must(hotforge::Upload(stream_, x_.data(), values));
+  }
+
+  void Launches() {
+    const auto cached = [&](cuda::Stream& stream) {
+      return Repeated(
+          [this, &stream] { Must(product_({stream, {1}, {256}}, x_.data<float>(), y_.data<float>(), 0, 8)); });
+    };
+    const Work bare = Repeated(Bare("KnownProduct", 0, 8));
+    const Work rest = [&] { Must(stream_.Synchronize()); };
+    Compare("host time of a cached launch / bare cuLaunchKernel", cached(stream_), bare, kRuns, rest, "at most 1.05");
+    cuda::Stream capturable = cuda::Stream::Borrow(device_, raw_).value();
+    Compare("  on a stream that may be captured", cached(capturable), bare, kRuns, rest, "");
+  }
+
+  void Kernels() {
+    const cuda::Launch launch{stream_, {kCount / 256}, {256}};
+    const auto stencil = cache_.Define<Stencil>("stencil", StencilSource());
+    Kernel("Stencil", 7, [&] { Must(stencil(launch, x_.data<float>(), y_.data<float>(), kCount, kTaps)); });
+    Kernel("Product", 8, [&] { Must(product_(launch, x_.data<float>(), y_.data<float>(), kCount, 8)); });
+  }
+
+  void Events() {
+    const hotforge::EventPool pool(stream_);
+    Must(pool.Allocate(stream_).status());
+    allocations = 0;
+    for (int i = 0; i < 1000; ++i) Must(pool.Allocate(stream_).status());
+    std::printf("allocations in taking and returning a pooled event 1,000 times: %zu\n", allocations);
+  }
+
+ private:
+  static constexpr int kRuns = 200;
+
+  static Work Repeated(const std::invocable auto& once) {
+    return [once] {
+      for (int i = 0; i < kRuns; ++i) once();
+    };
+  }
+
+  Work Bare(const std::string& name, int count, int last) {
+    CUfunction function = nullptr;
+    MUST(DRIVER(cuModuleGetFunction)(&function, module_, name.c_str()));
+    return
+        [function, count, last, launch = DRIVER(cuLaunchKernel), x = x_.data(), y = y_.data(), raw = raw_]() mutable {
+          std::array<void*, 4> arguments{&x, &y, &count, &last};
+          MUST(launch(function, static_cast<unsigned>(std::max(count / 256, 1)), 1, 1, 256, 1, 1, 0, raw,
+                      arguments.data(), nullptr));
+        };
+  }
+
+  std::vector<float> ResultOf(const Work& work) {
+    std::vector<float> values(kCount);
+    Must(stream_.Fill(y_.data(), 0, y_.size()));
+    work();
+    Must(stream_.CopyOut(values.data(), y_.data(), y_.size()));
+    Must(stream_.Synchronize());
+    return values;
+  }
+
+  void Kernel(const std::string& name, int constant, const Work& specialized) {
+    const Work known = Bare("Known" + name, kCount, constant);
+    const Work generic = Bare("Generic" + name, kCount, constant);
+    test::Require(ResultOf(specialized) == ResultOf(known) && ResultOf(generic) == ResultOf(known),
+                  "get equal results");
+    const auto finished = [this](const Work& once) {
+      return [this, many = Repeated(once)] { many(), Must(stream_.Synchronize()); };
+    };
+    Compare((name + ": specialized / nvcc with the constants").c_str(), finished(specialized), finished(known), kRuns,
+            [] {}, "at most 1.05");
+    Compare((name + ": generic / specialized").c_str(), finished(generic), finished(specialized), kRuns, [] {}, "");
+  }
+
+  cuda::Device device_;
+  cuda::Stream stream_ = cuda::Stream::Create(device_).value();
+  CUstream raw_ = stream_.handle(cuda::Stream::Capture::kNever);
+  cuda::Buffer x_ = device_.Allocate((kCount + 8) * sizeof(float)).value();
+  cuda::Buffer y_ = device_.Allocate(kCount * sizeof(float)).value();
+  hotforge::Cache<cuda::Backend> cache_{cuda::Backend::Create(device_).value()};
+  hotforge::Program<cuda::Backend, Product> product_ =
+      cache_.Define<Product>("product", SourceOf("Product(x, y, n, hotforge::arg4::value)", ", int"));
+  CUmodule module_ = nullptr;
+};
+
+}  // namespace
+
+[[gnu::noinline]] void* operator new(std::size_t size) {
+  std::atomic_ref(allocations).fetch_add(1, std::memory_order_relaxed);
+  return std::malloc(size);
+}
+[[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
+[[gnu::noinline]] void operator delete(void* block, std::size_t /*size*/) noexcept { std::free(block); }
+
+int main() {
+  StoreAgainstNvrtc();
+  const auto device = cuda::Device::Open();
+  if (!device.ok()) {
+    std::printf("the rest is skipped: %s\n", device.status().ToString().c_str());
+    return 77;
+  }
+  std::printf("on %s\n", device->name().c_str());
+  OnGpu gpu(*device);
+  gpu.Launches();
+  gpu.Kernels();
+  gpu.Events();
+}

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <hotforge/detail/mutex.hpp>
+#include <hotforge/stream/stream.hpp>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace hotforge {
+
+/// Members may be added.
+struct EventPoolOptions {
+  /// Events that may exist at once, in use or idle.
+  std::size_t max_events = 4096;
+  bool reuse = true;
+};
+
+/// Reuses one device's events. Taking an idle one and giving it back allocates nothing and makes no driver call.
+/// Thread-safe; not for use in a stream's callback.
+template <Stream S>
+class EventPool {
+  struct State;
+
+ public:
+  /// Gives its event back when destroyed, even after the pool. For one thread at a time.
+  class Handle {
+   public:
+    Handle(Handle&&) noexcept = default;
+    Handle& operator=(Handle other) noexcept {
+      std::swap(pool_, other.pool_);
+      std::swap(event_, other.event_);
+      std::swap(sequence_, other.sequence_);
+      return *this;
+    }
+    ~Handle() {
+      if (pool_) pool_->TakeBack(event_);
+    }
+
+    /// Rises in the order of recording; 0 if it is not recorded. It implies an order of completion within one stream
+    /// only.
+    [[nodiscard]] std::uint64_t sequence() const { return pool_ ? sequence_ : 0; }
+
+    // Each is an error until it is recorded, because a reused event still shows its last user's work.
+    [[nodiscard]] absl::StatusOr<bool> Query() const {
+      return sequence() != 0 && event_ ? event_->Query() : NotRecorded();
+    }
+    absl::Status Synchronize() const { return sequence() != 0 && event_ ? event_->Synchronize() : NotRecorded(); }
+    /// Makes `stream`'s later work wait for this event.
+    absl::Status WaitOn(S& stream) const { return sequence() != 0 && event_ ? stream.WaitFor(*event_) : NotRecorded(); }
+
+   private:
+    friend class EventPool;
+    Handle(std::shared_ptr<State> pool, std::optional<typename S::Event> event)
+        : pool_(std::move(pool)), event_(std::move(event)) {}
+    static absl::Status NotRecorded() { return absl::FailedPreconditionError("the event has not been recorded"); }
+
+    std::shared_ptr<State> pool_;
+    std::optional<typename S::Event> event_;  // Empty after a failure.
+    std::uint64_t sequence_ = 0;
+  };
+
+  /// For the device of `stream`.
+  explicit EventPool(S& stream, EventPoolOptions options = {})
+      : state_(std::make_shared<State>(stream.device_id(), options)) {}
+
+  absl::StatusOr<Handle> Allocate(S& stream) const {
+    if (stream.device_id() != state_->device_id) return OtherDevice();
+    std::optional<typename S::Event> idle;
+    {
+      const detail::Locked lock(state_->mutex);
+      if (state_->in_use == state_->options.max_events) {
+        return absl::ResourceExhaustedError(
+            "all of the pool's events are in use; release handles, or raise max_events");
+      }
+      ++state_->in_use;
+      if (!state_->idle.empty()) {
+        idle = std::move(state_->idle.back());
+        state_->idle.pop_back();
+      }
+    }
+    Handle handle(state_, std::move(idle));
+    if (handle.event_) return handle;
+    absl::StatusOr<typename S::Event> made = stream.CreateEvent();
+    if (!made.ok()) return made.status();
+    handle.event_ = *std::move(made);
+    return handle;
+  }
+
+  /// On failure the event takes no number, and is destroyed.
+  absl::Status Record(S& stream, Handle& handle) const {
+    if (stream.device_id() != state_->device_id) return OtherDevice();
+    if (handle.pool_ != state_ || !handle.event_)
+      return absl::InvalidArgumentError("the handle has no event of this pool");
+    absl::Status status;
+    {
+      const detail::Locked lock(state_->recording);
+      status = stream.Record(*handle.event_);
+      handle.sequence_ = status.ok() ? ++state_->last_sequence : 0;
+    }
+    if (!status.ok()) handle.event_.reset();
+    return status;
+  }
+
+  absl::StatusOr<Handle> AllocateAndRecord(S& stream) const {
+    absl::StatusOr<Handle> handle = Allocate(stream);
+    if (absl::Status status = handle.ok() ? Record(stream, *handle) : absl::OkStatus(); !status.ok()) return status;
+    return handle;
+  }
+
+ private:
+  struct State {
+    State(std::uint64_t device, EventPoolOptions given) : device_id(device), options(given) {
+      if (options.reuse) idle.reserve(options.max_events);
+    }
+
+    void TakeBack(std::optional<typename S::Event>& event) {
+      const detail::Locked lock(mutex);
+      --in_use;
+      if (event && options.reuse) idle.push_back(*std::move(event));
+    }
+
+    const std::uint64_t device_id;
+    const EventPoolOptions options;
+    detail::Mutex mutex;  // Never held across a driver call.
+    std::vector<typename S::Event> idle ABSL_GUARDED_BY(mutex);
+    std::size_t in_use ABSL_GUARDED_BY(mutex) = 0;
+    detail::Mutex recording;
+    std::uint64_t last_sequence ABSL_GUARDED_BY(recording) = 0;
+  };
+
+  static absl::Status OtherDevice() {
+    return absl::InvalidArgumentError("the stream is not of this event pool's device");
+  }
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace hotforge

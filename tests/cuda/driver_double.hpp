@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+// A stand-in for libcuda.so.1, for one thread at a time. It runs no kernel. Queued work waits until something
+// synchronizes with it, which is the latest that a driver may run it, and each breach of the driver's rules is noted.
+namespace driver_double {
+
+struct Launched {
+  unsigned long long context_id;
+  unsigned shared_bytes;
+  int carveout;
+  std::vector<std::string> arguments;
+};
+
+struct State {
+  std::vector<std::string> breaches;
+  std::vector<std::string> calls;
+  std::map<std::string, CUresult> fail_next;
+  std::vector<std::size_t> parameter_sizes;  // Of the kernels loaded from now on.
+  std::vector<Launched> launches;            // Those that have run.
+  int modules = 0;
+  int events = 0;
+  int allocations = 0;
+};
+
+State& TheState();
+
+/// Lets every stream finish.
+void RunAll();
+/// Queues a kernel that ruins the context.
+void QueueFault(CUstream stream);
+/// Destroys all that the context holds. Its address stays, with a new id.
+void ResetContext(CUcontext context);
+void SetCurrent(CUcontext context);
+CUcontext Current();
+
+void BeginCapture(CUstream stream);
+CUgraph EndCapture(CUstream stream);
+void Replay(CUgraph graph, CUstream stream);
+void DestroyGraph(CUgraph graph);
+
+}  // namespace driver_double

@@ -1,0 +1,252 @@
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+#include <utility>
+
+#include "driver.hpp"
+#include "driver_objects.hpp"
+
+namespace driver_double {
+namespace {
+
+CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+void* Host(CUdeviceptr address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
+CUmodule ModuleOf(CUfunction function) { return reinterpret_cast<CUmodule>(function); }
+
+CUresult Done(auto&& /*effect*/) { return CUDA_SUCCESS; }
+
+/// Skipped once the context is ruined, as on a device.
+CUresult Work(CUstream stream, std::function<void()> work) {
+  Enqueue(stream, [stream, work = std::move(work)] {
+    if (stream->context->sticky == CUDA_SUCCESS) work();
+  });
+  return stream->context->sticky;
+}
+
+CUresult Destroy(Owned& object, const char* kind, int& count) {
+  CheckLive(object, kind);
+  Breach(object.context != Current(), std::string("destroying a ") + kind + " in another context");
+  object.destroyed = true;
+  return Done(--count);
+}
+
+CUresult Poll(CUevent event, bool wait) {
+  CheckLive(*event, "event");
+  Breach(event->captured || (AnyCapture() && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED),
+         "a query spoiled a capture");
+  if (event->stream != nullptr && wait) RunUpTo(event->stream, event->position);
+  return event->stream != nullptr && event->stream->done < event->position ? CUDA_ERROR_NOT_READY
+                                                                           : event->context->sticky;
+}
+
+CUresult Launch(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned /*bx*/, unsigned /*by*/,
+                unsigned /*bz*/, unsigned shared, CUstream stream, void** arguments, void** /*extra*/) {
+  CUmodule module = ModuleOf(function);
+  CheckLive(*module, "module");
+  Breach(module->context != stream->context, "a launch on another context's stream");
+  if (Current() != stream->context) return CUDA_ERROR_INVALID_CONTEXT;
+  if (gx == 0 || gy == 0 || gz == 0 || std::cmp_greater(shared, module->max_dynamic_shared))
+    return CUDA_ERROR_INVALID_VALUE;
+  Launched launch{module->context_id, shared, module->carveout, {}};
+  for (const std::size_t size : module->parameter_sizes)
+    launch.arguments.emplace_back(static_cast<char*>(*arguments++), size);
+  const bool captured = stream->capture != nullptr;
+  if (captured) stream->capture->modules.push_back(module);
+  ++module->users;
+  Enqueue(stream, [=] {
+    CheckLive(*module, "module");
+    TheState().launches.push_back(launch);
+    module->users -= captured ? 0 : 1;
+  });
+  return stream->context->sticky;
+}
+
+int Attribute(CUdevice_attribute which) {
+  switch (which) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return 9;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return 0;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return 227 << 10;
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X: return INT32_MAX;
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return 65535;
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z: return 64;
+    default: return 1024;
+  }
+}
+
+void AddDevices(hotforge::cuda::detail::Driver& d) {
+  d.cuInit = [](unsigned) { return CUDA_SUCCESS; };
+  d.cuDriverGetVersion = [](int* version) { return Done(*version = 13000); };
+  d.cuGetErrorName = [](CUresult, const char** name) { return Done(*name = "AN_ERROR"); };
+  d.cuDeviceGet = [](CUdevice* device, int ordinal) {
+    return ordinal < 2 ? Done(*device = ordinal) : CUDA_ERROR_INVALID_DEVICE;
+  };
+  d.cuDeviceGetName = [](char* name, int, CUdevice) { return Done(*name = 'D'); };
+  d.cuDeviceGetAttribute = [](int* value, CUdevice_attribute which, CUdevice) {
+    return Done(*value = Attribute(which));
+  };
+  d.cuDevicePrimaryCtxRetain = [](CUcontext* context, CUdevice device) {
+    *context = PrimaryContext(device);
+    if ((*context)->references++ == 0) Renew(*context);
+    return CUDA_SUCCESS;
+  };
+  d.cuDevicePrimaryCtxRelease = [](CUdevice device) { return Done(--PrimaryContext(device)->references); };
+  d.cuCtxGetId = [](CUcontext context, unsigned long long* id) { return Done(*id = context->id); };
+  d.cuCtxGetCurrent = [](CUcontext* context) { return Done(*context = Current()); };
+  d.cuCtxGetDevice = [](CUdevice* device) { return Done(*device = Current() == PrimaryContext(0) ? 0 : 1); };
+  d.cuCtxPushCurrent = [](CUcontext context) { return Done(context_stack.emplace_back(context)); };
+  d.cuCtxPopCurrent = [](CUcontext*) { return context_stack.pop_back(), CUDA_SUCCESS; };
+  d.cuMemAlloc = [](CUdeviceptr* address, std::size_t bytes) {
+    ++TheState().allocations;
+    return Done(*address = reinterpret_cast<CUdeviceptr>(std::malloc(bytes)));
+  };
+  d.cuMemFree = [](CUdeviceptr address) {
+    RunAll();
+    std::free(Host(address));
+    return Done(--TheState().allocations);
+  };
+}
+
+void AddModules(hotforge::cuda::detail::Driver& d) {
+  d.cuModuleLoadData = [](CUmodule* module, const void* image) {
+    if (Current()->sticky != CUDA_SUCCESS) return Current()->sticky;
+    if (std::memcmp(image, "\177ELF", 4) != 0) return CUDA_ERROR_INVALID_IMAGE;
+    (*module = Make<CUmod_st>())->parameter_sizes = TheState().parameter_sizes;
+    return Done(++TheState().modules);
+  };
+  d.cuModuleUnload = [](CUmodule module) {
+    Breach(module->users > 0, "an unload with a launch in flight or a graph alive");
+    Breach(AnyCapture(), "an unload during a capture");
+    return Destroy(*module, "module", TheState().modules);
+  };
+  d.cuModuleGetFunction = [](CUfunction* function, CUmodule module, const char*) {
+    return Done(*function = reinterpret_cast<CUfunction>(module));
+  };
+  d.cuFuncGetAttribute = [](int* value, CUfunction_attribute which, CUfunction) {
+    return Done(*value = which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 512 : 1024);
+  };
+  d.cuFuncSetAttribute = [](CUfunction function, CUfunction_attribute which, int value) {
+    CUmodule module = ModuleOf(function);
+    return Done((which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? module->max_dynamic_shared
+                                                                          : module->carveout) = value);
+  };
+  d.cuFuncGetParamInfo = [](CUfunction function, std::size_t i, std::size_t*, std::size_t* size) {
+    const auto& sizes = ModuleOf(function)->parameter_sizes;
+    return i < sizes.size() ? Done(*size = sizes[i]) : CUDA_ERROR_INVALID_VALUE;
+  };
+  d.cuLaunchKernel = Launch;
+  d.cuUserObjectCreate = [](CUuserObject* object, void* pointer, CUhostFn destroy, unsigned, unsigned) {
+    return Done(*(*object = Make<CUuserObject_st>()) = {pointer, destroy});
+  };
+  d.cuGraphRetainUserObject = [](CUgraph graph, CUuserObject object, unsigned, unsigned) {
+    return Done(graph->objects.emplace_back(object));
+  };
+}
+
+void AddStreams(hotforge::cuda::detail::Driver& d) {
+  d.cuStreamCreate = [](CUstream* stream, unsigned) { return Done(*stream = NewStream()); };
+  d.cuStreamDestroy = [](CUstream stream) {
+    int uncounted = 0;
+    return Destroy(*stream, "stream", uncounted);
+  };
+  d.cuStreamGetCtx = [](CUstream stream, CUcontext* context) { return Done(*context = stream->context); };
+  d.cuStreamSynchronize = [](CUstream stream) {
+    CheckLive(*stream, "stream");
+    Breach(stream->capture != nullptr, "synchronizing a capturing stream");
+    RunUpTo(stream, SIZE_MAX);
+    return stream->context->sticky;
+  };
+  d.cuStreamGetCaptureInfo = [](CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
+                                const CUgraphNode**, std::size_t*) {
+    CheckLive(*stream, "stream");
+    if (id != nullptr) *id = reinterpret_cast<cuuint64_t>(*graph = stream->capture);
+    return Done(*status = stream->capture != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
+  };
+  d.cuThreadExchangeStreamCaptureMode = [](CUstreamCaptureMode* mode) {
+    return Done(*mode = std::exchange(capture_mode, *mode));
+  };
+  d.cuLaunchHostFunc = [](CUstream stream, CUhostFn function, void* argument) {
+    Breach(stream->capture != nullptr, "a callback that would run at each replay");
+    return Work(stream, [=] { RunAsCallback(function, argument); });
+  };
+  d.cuMemcpyHtoDAsync = [](CUdeviceptr to, const void* from, std::size_t bytes, CUstream stream) {
+    return Work(stream, [=, queued = std::string(static_cast<const char*>(from), bytes)] {
+      Breach(std::memcmp(from, queued.data(), bytes) != 0, "a host buffer was freed or changed early");
+      std::memcpy(Host(to), from, bytes);
+    });
+  };
+  d.cuMemcpyDtoHAsync = [](void* to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+    return Work(stream, [=] { std::memcpy(to, Host(from), bytes); });
+  };
+  d.cuMemcpyDtoDAsync = [](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+    return Work(stream, [=] { std::memcpy(Host(to), Host(from), bytes); });
+  };
+  d.cuMemsetD8Async = [](CUdeviceptr to, unsigned char value, std::size_t bytes, CUstream stream) {
+    return Work(stream, [=] { std::memset(Host(to), value, bytes); });
+  };
+}
+
+void AddEvents(hotforge::cuda::detail::Driver& d) {
+  d.cuEventCreate = [](CUevent* event, unsigned) { return ++TheState().events, Done(*event = Make<CUevent_st>()); };
+  d.cuEventDestroy = [](CUevent event) { return Destroy(*event, "event", TheState().events); };
+  d.cuEventRecord = [](CUevent event, CUstream stream) {
+    CheckLive(*event, "event");
+    CheckLive(*stream, "stream");
+    Breach(event->context != stream->context, "recording another context's event");
+    event->stream = stream;
+    event->position = stream->done + stream->work.size();
+    return Done(event->captured = stream->capture != nullptr);
+  };
+  d.cuEventQuery = [](CUevent event) { return Poll(event, false); };
+  d.cuEventSynchronize = [](CUevent event) { return Poll(event, true); };
+  d.cuStreamWaitEvent = [](CUstream stream, CUevent event, unsigned) {
+    CheckLive(*event, "event");
+    return Work(stream, [recording = *event] {
+      if (recording.stream != nullptr) RunUpTo(recording.stream, recording.position);
+    });
+  };
+}
+
+const hotforge::cuda::detail::Driver& Table() {
+  static const auto kTable = [] {
+    hotforge::cuda::detail::Driver table;
+    for (const auto add : {AddDevices, AddModules, AddStreams, AddEvents}) add(table);
+    return table;
+  }();
+  return kTable;
+}
+
+bool NeedsContext(std::string_view name) {
+  return name.starts_with("cuMem") || name.starts_with("cuModule") || name.starts_with("cuEvent") ||
+         name.starts_with("cuFunc") || name == "cuStreamCreate" || name == "cuCtxGetDevice";
+}
+
+/// What every function does first.
+template <auto Member, class... Arguments>
+void* Checked(const char* given_name, CUresult (* /*type*/)(Arguments...)) {
+  static const std::string kName = given_name;
+  return reinterpret_cast<void*>(+[](Arguments... arguments) {
+    TheState().calls.push_back(kName);
+    Breach(in_callback, kName + " in a callback");
+    if (NeedsContext(kName) && Current() == nullptr)
+      return Breach(true, kName + " with no context"), CUDA_ERROR_INVALID_CONTEXT;
+    if (const auto failure = TheState().fail_next.extract(kName)) return failure.mapped();
+    return Table().*Member != nullptr ? (Table().*Member)(arguments...) : CUDA_ERROR_NOT_SUPPORTED;
+  });
+}
+
+}  // namespace
+}  // namespace driver_double
+
+// NOLINTNEXTLINE(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+CUresult cuGetProcAddress_v2(const char* symbol, void** address, int version, cuuint64_t /*flags*/,
+                             CUdriverProcAddressQueryResult* /*status*/) {
+  using hotforge::cuda::detail::Driver;
+  *address = nullptr;
+#define OFFER(name, wanted)                                     \
+  if (symbol == std::string_view(#name) && version == (wanted)) \
+    *address = driver_double::Checked<&Driver::name>(#name, Driver().name);
+  HOTFORGE_DRIVER_FUNCTIONS(OFFER)
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,198 @@
+// On a real GPU. With none, the program reports itself skipped.
+#include <bit>
+#include <hotforge/store/directory.hpp>
+#include <hotforge/stream/event_pool.hpp>
+#include <hotforge/testing/stream_laws.hpp>
+#include <random>
+
+#include "cuda_support.hpp"
+#include "real_driver.hpp"
+
+namespace test {
+namespace {
+
+// Held throughout, since making a context takes a second.
+const auto kDevice = cuda::Device::Open();
+const bool kHasGpu = SkipUnless(kDevice.status());
+
+template <class T>
+std::vector<T> Download(cuda::Stream& stream, const cuda::Buffer& buffer) {
+  std::vector<T> values(buffer.size() / sizeof(T));
+  CHECK_OK(stream.CopyOut(values.data(), buffer.data(), buffer.size()));
+  CHECK_OK(stream.Synchronize());
+  return values;
+}
+
+struct Gpu {
+  [[nodiscard]] int Result() { return Download<int>(stream, cell).at(0); }
+
+  cuda::Device device = *kDevice;
+  cuda::Stream stream = cuda::Stream::Create(device).value();
+  cuda::Buffer cell = device.Allocate(sizeof(int)).value();
+  int* out = cell.data<int>();
+  hotforge::Cache<cuda::Backend> cache{cuda::Backend::Create(device).value(), {}, {.max_entries = 2}};
+  StoreProgram store = cache.Define<Store>("store", StoreSource());
+};
+
+TEST_CASE_FIXTURE(Gpu, "a convolution matches the CPU bit for bit, cold and from a store") {
+  const TemporaryDirectory folder;
+  std::mt19937 random(1);
+  std::vector<float> x(10'006);
+  std::vector<float> taps(7);
+  for (auto* values : {&x, &taps})
+    std::ranges::generate(*values, [&] { return std::uniform_real_distribution(-1.F, 1.F)(random); });
+  std::vector<float> want(10'000);
+  for (std::size_t i = 0; i < want.size(); ++i) {
+    for (std::size_t j = 0; j < taps.size(); ++j) want[i] += taps[j] * x[i + j];
+  }
+  const cuda::Buffer in = device.Allocate(x.size() * 4).value();
+  const cuda::Buffer got = device.Allocate(want.size() * 4).value();
+  CHECK_OK(hotforge::Upload(stream, in.data(), x));
+  for (const bool cold : {true, false}) {
+    hotforge::Cache stored(cuda::Backend::Create(device).value(), hotforge::Strict{},
+                           {.store = std::make_shared<hotforge::DirectoryStore>(folder.path())});
+    const auto convolve =
+        stored.Define<absl::Status(Launch, const float*, hotforge::Shaped<float, 1>, Const<std::span<const float>>)>(
+            "convolve", cuda::FromCuda(R"(
+      __global__ void Convolve(const float* x, hotforge::View<float, 1> y) {
+        const long long i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i >= hotforge::arg2::extents[0] || y.extents[0] != hotforge::arg2::extents[0]) return;
+        float sum = 0;
+        for (int j = 0; j < hotforge::arg3::size; ++j) sum += hotforge::arg3::values[j] * x[i + j];
+        y.data[i] = sum;
+      })",
+                                       "Convolve"));
+    CHECK_OK(stream.Fill(got.data(), 0, got.size()));
+    CHECK_OK(convolve({stream, {40}, {256}}, in.data<float>(), {got.data<float>(), {10'000}}, taps));
+    CHECK(Download<float>(stream, got) == want);
+    CHECK(stored.Stats().compiles == (cold ? 1 : 0));
+  }
+}
+
+TEST_CASE_FIXTURE(Gpu, "constants arrive bit for bit, and text stays text") {
+  const auto bits = cache.Define<absl::Status(Launch, int*, Const<float>)>(
+      "bits", cuda::FromCuda("__global__ void F(float* p, float) { *p = hotforge::arg2::value; }", "F"));
+  for (const unsigned pattern : {0x80000000U, 1U, 0xFF800000U, 0x3DCCCCCDU, 0x7FC01234U, 0xFFC00000U, 0x7F801234U}) {
+    CHECK_OK(bits({stream}, out, std::bit_cast<float>(pattern)));
+    CHECK(std::bit_cast<unsigned>(Result()) == pattern);
+  }
+  const auto pick = cache.Define<absl::Status(Launch, int*, Const<std::string_view>, int)>(
+      "pick",
+      cuda::FromCuda("__global__ void F(int* p, int i) { *p = (unsigned char)hotforge::arg2::values[i]; }", "F"));
+  CHECK_OK(pick({stream}, out, "\"};\n#error\xff", 10));
+  CHECK(Result() == 0xFF);
+  CHECK_OK(store({stream}, out, INT32_MIN));
+  CHECK(Result() == INT32_MIN);
+}
+
+TEST_CASE_FIXTURE(Gpu, "PTX runs, and its errors carry the log") {
+  const auto write = [](const hotforge::Specialization& spec) {
+    return ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry F(.param .u64 p, .param .u32 n) {\n.reg "
+           ".u64 a;\nld.param.u64 a, [p];\nst.u32 [a], " +
+           std::to_string(spec.Constant<int>(2)) + ";\nret;\n}";
+  };
+  CHECK_OK(cache.Define<Store>("ptx", cuda::FromPtx(write, "F"))({stream}, out, 42));
+  CHECK(Result() == 42);
+  CHECK_SAYS(cache.Define<Store>("ptx", cuda::FromPtx(write, "G"))({stream}, out, 42), "kernel G");
+  CHECK_SAYS(cache.Define<Store>("ptx", cuda::FromPtx(".version 7.0\n.target sm_75\nnonsense", "F"))({stream}, out, 1),
+             "nonsense");
+}
+
+TEST_CASE_FIXTURE(Gpu, "launches are checked, and shared memory over 48 KiB works") {
+  const auto deep = cache.Define<absl::Status(Launch, int*, int)>("deep", cuda::FromCuda(R"(
+    __global__ void __launch_bounds__(64) F(int* p, int last) { extern __shared__ volatile int s[]; s[last] = last; *p = s[last]; })",
+                                                                                         "F"));
+  CHECK_OK(deep({stream, {}, {}, 64 << 10}, out, 16'383));
+  CHECK_OK(deep({stream, {0}}, nullptr, 0));
+  CHECK_SAYS(deep({stream, {}, {65}}, out, 0), "1 to 64 threads");
+  CHECK_SAYS(deep({stream, {}, {}, 1 << 20}, out, 0), "shared memory");
+  CHECK_SAYS(cache.Define<absl::Status(Launch, int*, Const<long>)>("f", StoreSource())({stream}, out, 1),
+             "(8, 4) bytes");
+  CHECK(Result() == 16'383);
+}
+
+TEST_CASE_FIXTURE(Gpu, "kernels that are evicted while queued or running still finish") {
+  const auto add = cache.Define<Store>("add", cuda::FromCuda(R"(
+    __global__ void F(int* p, int) {
+      for (const long long start = clock64(); clock64() - start < 100000000;) {}
+      atomicAdd(p, hotforge::arg2::value);
+    })",
+                                                             "F"));
+  CHECK_OK(stream.Fill(out, 0, 4));
+  CHECK_OK(stream.Synchronize());
+  OnThreads(2, [&](int) {
+    cuda::Stream own = cuda::Stream::Create(device).value();
+    for (int n = 1; n <= 10; ++n) CHECK_OK(add({own}, out, n));
+  });
+  CHECK(Result() == 110);
+  CHECK(cache.Stats().evictions >= 8);
+}
+
+TEST_CASE_FIXTURE(Gpu, "a graph replays after its kernels were compiled, and evicted, during its capture") {
+  const auto add = cache.Define<Store>(
+      "add", cuda::FromCuda("__global__ void F(int* p, int) { *p += hotforge::arg2::value; }", "F"));
+  cuda::Stream side = cuda::Stream::Create(device).value();
+  const hotforge::EventPool pool(stream);
+  CHECK_OK(store({stream}, out, 0));
+  MUST(DRIVER(cuCtxSetCurrent)(device.context()));
+  MUST(DRIVER(cuStreamBeginCapture)(stream.handle(), CU_STREAM_CAPTURE_MODE_GLOBAL));
+  for (int n = 1; n <= 4; ++n) CHECK_OK(add({stream}, out, n));
+  CHECK_OK(pool.AllocateAndRecord(stream)->WaitOn(side));
+  OnThreads(1, [&](int) { CHECK_OK(add({side}, out, 5)); });
+  CHECK_OK(pool.AllocateAndRecord(side)->WaitOn(stream));
+  cache.Clear();
+  device.Collect();
+  CHECK_SAYS(hotforge::Upload(stream, out, std::vector{1}), "cannot be captured");
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  MUST(DRIVER(cuStreamEndCapture)(stream.handle(), &graph));
+  MUST(DRIVER(cuGraphInstantiateWithFlags)(&executable, graph, 0));
+  MUST(DRIVER(cuGraphDestroy)(graph));
+  for (const int total : {15, 30}) {
+    CHECK(store.Get({stream}, out, total).ok());  // A load collects, and could reuse a freed module's memory.
+    MUST(DRIVER(cuGraphLaunch)(executable, stream.handle()));
+    CHECK(Result() == total);
+  }
+  MUST(DRIVER(cuGraphExecDestroy)(executable));
+  MUST(DRIVER(cuCtxSetCurrent)(nullptr));
+}
+
+TEST_CASE_FIXTURE(Gpu, "the caller's null stream works from a thread with no context") {
+  cuda::Stream legacy = cuda::Stream::Borrow(device, nullptr).value();
+  OnThreads(1, [&](int) { CHECK_OK(store({legacy}, out, 3)); });
+  CHECK(Download<int>(legacy, cell).at(0) == 3);
+}
+
+CUcontext NewContext() {
+  CUcontext context = nullptr;
+  // The oldest form, which CUDA 12 and 13 both export.
+  const auto create = reinterpret_cast<CUresult (*)(CUcontext*, unsigned, CUdevice)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuCtxCreate_v2"));
+  MUST(create(&context, 0, 0));
+  return context;
+}
+
+TEST_CASE_FIXTURE(Gpu, "a second context has modules of its own, and may be destroyed first") {
+  CUcontext context = NewContext();
+  const cuda::Device other = cuda::Device::Borrow().value();
+  cuda::Stream other_stream = cuda::Stream::Create(other).value();
+  const cuda::Buffer other_cell = other.Allocate(4).value();
+  const auto other_store = hotforge::Cache(cuda::Backend::Create(other).value()).Define<Store>("store", StoreSource());
+  CHECK_OK(store({stream}, out, 1));
+  CHECK_OK(other_store({other_stream}, other_cell.data<int>(), 2));
+  CHECK_SAYS(store({other_stream}, out, 1), "another context");
+  CHECK((Result() == 1 && Download<int>(other_stream, other_cell).at(0) == 2));
+  MUST(DRIVER(cuCtxDestroy)(context));
+  CHECK_FALSE(other_stream.Synchronize().ok());
+}
+
+// Last, and apart: a fault ruins the process's CUDA, and is an error to compute-sanitizer.
+TEST_CASE_FIXTURE(Gpu, "CUDA streams keep the stream laws, through a real fault") {
+  cuda::Stream two = cuda::Stream::Create(device).value();
+  const cuda::Buffer memory = device.Allocate(hotforge::testing::kStreamLawBytes).value();
+  CHECK_OK(hotforge::testing::CheckStreamLaws(stream, two, memory.data(),
+                                              [&](cuda::Stream& s) { CHECK_OK(store({s}, nullptr, 1)); }));
+}
+
+}  // namespace
+}  // namespace test
