@@ -91,6 +91,7 @@ TEST_CASE_FIXTURE(OneDevice, "a launch outlives the wrapper of a borrowed stream
   device.Collect();
   CHECK((state.modules == 1 && state.launches.empty()));
   CHECK_OK(stream.Synchronize());
+  device.Collect();
   CHECK(state.modules == 0);
 }
 
@@ -115,6 +116,47 @@ TEST_CASE_FIXTURE(OneDevice, "nothing is unloaded during a capture, nor while a 
   CHECK(state.modules == 0);
 }
 
+TEST_CASE_FIXTURE(OneDevice, "a capture is known through any Device of its context, and is never spoiled") {
+  cuda::Stream other = cuda::Stream::Create(cuda::Device::Open().value()).value();
+  cuda::Event outside = stream.CreateEvent().value();
+  CHECK_OK(stream.Record(outside));
+  REQUIRE(store.Get({}, nullptr, 1).ok());
+  fake::BeginCapture(other.handle());
+  cache.Clear();
+  device.Collect();
+  CHECK(state.modules == 1);
+  CHECK_SAYS(other.WaitFor(outside), "recorded outside it");
+  std::vector<bool> told_ok;
+  CHECK_SAYS(other.Then([&](const absl::Status& status) { told_ok.push_back(status.ok()); }), "being captured");
+  CHECK(told_ok.empty());
+  fake::DestroyGraph(fake::EndCapture(other.handle()));
+  CHECK_OK(other.Synchronize());
+  CHECK(told_ok == std::vector{false});
+}
+
+TEST_CASE_FIXTURE(OneDevice, "a wait that the driver refuses frees nothing") {
+  const cuda::Buffer memory = device.Allocate(400).value();
+  CHECK_OK(hotforge::Upload(stream, memory.data(), std::vector<int>(100, 7)));
+  CHECK_OK(store({stream}, nullptr, 1));
+  cache.Clear();
+  state.fail_next["cuStreamSynchronize"] = CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  CHECK_FALSE(stream.Synchronize().ok());
+  device.Collect();
+  CHECK(state.modules == 1);
+}
+
+TEST_CASE_FIXTURE(OneDevice, "an abandoned device makes no more driver calls") {
+  CHECK_OK(store({stream}, nullptr, 1));
+  device.Abandon();
+  fake::ResetContext(device.context());
+  state.calls.clear();
+  CHECK_SAYS(store({stream}, nullptr, 1), "destroyed");
+  CHECK_FALSE(stream.Synchronize().ok());
+  cache.Clear();
+  device.Collect();
+  CHECK(std::ranges::count(state.calls, "cuGetErrorName") == std::ssize(state.calls));
+}
+
 TEST_CASE_FIXTURE(OneDevice, "a callback may own the last reference to code and memory") {
   const auto owned = [&] {
     return std::make_shared<std::pair<StoreProgram::Lease, cuda::Buffer>>(*store.Get({stream}, nullptr, 1),
@@ -124,6 +166,7 @@ TEST_CASE_FIXTURE(OneDevice, "a callback may own the last reference to code and 
   cache.Clear();
   fake::RunAll();
   CHECK_OK(stream.Synchronize());
+  device.Collect();
   CHECK((state.modules == 0 && state.allocations == 0));
 }
 

@@ -182,6 +182,7 @@ TEST_CASE_FIXTURE(Gpu, "a second context has modules of its own, and may be dest
   CHECK_OK(other_store({other_stream}, other_cell.data<int>(), 2));
   CHECK_SAYS(store({other_stream}, out, 1), "another context");
   CHECK((Result() == 1 && Download<int>(other_stream, other_cell).at(0) == 2));
+  other.Abandon();
   MUST(DRIVER(cuCtxDestroy)(context));
   CHECK_FALSE(other_stream.Synchronize().ok());
 }

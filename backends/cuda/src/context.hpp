@@ -23,7 +23,8 @@ struct DeviceFacts {
 /// What a Device shares with its streams, buffers and code. Thread-safe.
 class Context {
  public:
-  /// Takes over one reference to a primary context if `primary` is set.
+  /// The one for that driver context, so that all its streams are known when unloading. If it succeeds, it takes over
+  /// one reference to a primary context if `primary` is set.
   static absl::StatusOr<std::shared_ptr<Context>> Create(const Driver& driver, CUcontext handle, bool primary);
   Context(const Driver& table, CUcontext raw) : driver(table), handle(raw) {}
   Context(const Context&) = delete;
@@ -33,7 +34,8 @@ class Context {
   /// Anyone can destroy a context, and a new one can get its address, but not its id.
   [[nodiscard]] bool IsAlive() const {
     unsigned long long current_id = 0;
-    return driver.cuCtxGetId(handle, &current_id) == CUDA_SUCCESS && current_id == id;
+    if (!gone.load() && (driver.cuCtxGetId(handle, &current_id) != CUDA_SUCCESS || current_id != id)) gone.store(true);
+    return !gone.load();
   }
 
   /// Runs `call` with this context current, and exempt from other threads' captures.
@@ -65,14 +67,16 @@ class Context {
   const Driver& driver;
   CUctx_st* const handle;
   unsigned long long id = 0;
+  mutable std::atomic<bool> gone{false};
   DeviceFacts facts;
+  hotforge::detail::Mutex graph_mutex;  // Streams of one capture share a graph, which is not thread-safe.
   Unloader unloader{*this};
 
  private:
   CUresult LearnFacts();
 
   CUdevice device_ = 0;
-  bool primary_ = false;
+  int primary_references_ = 0;
 };
 
 }  // namespace hotforge::cuda::detail

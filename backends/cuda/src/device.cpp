@@ -1,4 +1,5 @@
 #include <hotforge/cuda/device.hpp>
+#include <map>
 
 #include "context.hpp"
 
@@ -6,11 +7,25 @@ namespace hotforge::cuda {
 namespace detail {
 
 absl::StatusOr<std::shared_ptr<Context>> Context::Create(const Driver& driver, CUcontext handle, bool primary) {
-  auto context = std::make_shared<Context>(driver, handle);
-  absl::Status status = driver.Check(driver.cuCtxGetId(handle, &context->id), "identifying the context");
-  if (status.ok()) status = context->Run("querying the device", [&] { return context->LearnFacts(); });
-  if (!status.ok()) return status;
-  context->primary_ = primary;
+  struct Known {
+    hotforge::detail::Mutex mutex;
+    std::map<unsigned long long, std::weak_ptr<Context>> by_id;
+  };
+  static Known* const kKnown = new Known();
+  unsigned long long id = 0;
+  if (absl::Status status = driver.Check(driver.cuCtxGetId(handle, &id), "identifying the context"); !status.ok())
+    return status;
+  const hotforge::detail::Locked lock(kKnown->mutex);
+  std::erase_if(kKnown->by_id, [](const auto& known) { return known.second.expired(); });
+  std::shared_ptr<Context> context = kKnown->by_id[id].lock();
+  if (!context || context->gone) {
+    context = std::make_shared<Context>(driver, handle);
+    context->id = id;
+    if (absl::Status status = context->Run("querying the device", [&] { return context->LearnFacts(); }); !status.ok())
+      return status;
+    kKnown->by_id[id] = context;
+  }
+  context->primary_references_ += primary ? 1 : 0;
   return context;
 }
 
@@ -37,7 +52,7 @@ CUresult Context::LearnFacts() {
 
 Context::~Context() {
   unloader.Finish();
-  if (primary_) driver.cuDevicePrimaryCtxRelease(device_);
+  for (int i = 0; i < primary_references_; ++i) driver.cuDevicePrimaryCtxRelease(device_);
 }
 
 void Release::operator()(void* memory) const {
@@ -75,6 +90,7 @@ absl::StatusOr<Device> Device::Borrow(CUctx_st* context) {
 CUctx_st* Device::context() const { return context_->handle; }
 const std::string& Device::name() const { return context_->facts.name; }
 int Device::compute_capability() const { return context_->facts.compute_capability; }
+void Device::Abandon() const { context_->gone.store(true); }
 void Device::Collect() const { context_->unloader.Collect(); }
 
 absl::StatusOr<Buffer> Device::Allocate(std::size_t bytes) const {

@@ -57,6 +57,11 @@ absl::StatusOr<const Driver*> Driver::Get() {
   return loaded;
 }
 
+bool Driver::EndsWork(CUresult result) {
+  return result == CUDA_SUCCESS || result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_DEINITIALIZED ||
+         CodeOf(result) == absl::StatusCode::kAborted;
+}
+
 absl::Status Driver::Check(CUresult result, std::string_view action) const {
   if (result == CUDA_SUCCESS) return absl::OkStatus();
   const char* name = nullptr;

@@ -72,6 +72,9 @@ struct Driver {
   /// Loads and initializes it at the first call.
   static absl::StatusOr<const Driver*> Get();
 
+  /// Whether this answer to a wait or a query means that the work is over, or will never run.
+  static bool EndsWork(CUresult result);
+
   /// An error that ruins the context is `Aborted`, so that the cache blames no entry or record for it.
   [[nodiscard]] absl::Status Check(CUresult result, std::string_view action) const;
 };

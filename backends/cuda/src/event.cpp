@@ -51,6 +51,9 @@ absl::Status Stream::Record(Event& event) {
 absl::Status Stream::WaitFor(const Event& event) {
   if (!event.handle_.get_deleter().context->IsAlive())
     return absl::FailedPreconditionError("the event's context has been destroyed");
+  if (!event.captured_ && IsCapturing()) {
+    return absl::FailedPreconditionError("a capture cannot wait for an event that was recorded outside it");
+  }
   if (event.captured_) queue_->AllowCapture();  // The wait draws this stream into the capture.
   return queue_->Enqueue("waiting for an event", [&] {
     return queue_->context->driver.cuStreamWaitEvent(queue_->handle, event.handle_.get(), 0);

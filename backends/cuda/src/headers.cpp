@@ -1,12 +1,11 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_split.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 #include <fstream>
 #include <hotforge/detail/text.hpp>
-#include <optional>
-#include <sstream>
+#include <set>
 
 #include "codegen.hpp"
 
@@ -20,56 +19,78 @@ struct Header {
   fs::path folder{};  // Empty if it is in memory.
 };
 
-/// Reads the text for `#include` lines, whatever conditions they stand under, so it finds at least what a compile uses.
+/// Drops spaces and comments from the front.
+void SkipBlanks(absl::string_view& text) {
+  for (text = absl::StripLeadingAsciiWhitespace(text); absl::ConsumePrefix(&text, "/*");
+       text = absl::StripLeadingAsciiWhitespace(text)) {
+    const std::size_t end = text.find("*/");
+    text = end == absl::string_view::npos ? "" : text.substr(end + 2);
+  }
+}
+
+/// Takes every name that follows the word `include`, wherever it stands, so it finds at least what a compile uses or
+/// probes for, however the directive is spelt.
 class Gatherer {
  public:
   Gatherer(const Source& source, Lowered& unit) : source_(source), unit_(unit) {}
 
   absl::Status Scan(const Header& header) {
+    constexpr absl::string_view kWord = "include";
+    const std::string text =
+        absl::StrReplaceAll(header.text, {{"\\\r\n", ""}, {"\\\n", ""}, {"\\\r", ""}, {"\r", "\n"}});
     absl::Status status;
-    for (absl::string_view line : absl::StrSplit(header.text, '\n')) {
-      const auto take = [&line](absl::string_view word) {
-        line = absl::StripAsciiWhitespace(line);
-        return absl::ConsumePrefix(&line, word);
-      };
-      if (!take("#") || !take("include")) continue;
-      const bool quoted = take("\"");
-      if (!quoted && !take("<")) {
+    for (std::size_t at = 0; (at = text.find(kWord.data(), at)) != std::string::npos; at += kWord.size()) {
+      const std::size_t line = text.rfind('\n', at) + 1;
+      absl::string_view rest = absl::string_view(text).substr(at + kWord.size());
+      SkipBlanks(rest);
+      if (absl::ConsumePrefix(&rest, "(")) SkipBlanks(rest);
+      const bool quoted = absl::ConsumePrefix(&rest, "\"");
+      if (quoted || absl::ConsumePrefix(&rest, "<")) {
+        status.Update(Add(std::string(rest.substr(0, rest.find_first_of(quoted ? "\"\n" : ">\n"))),
+                          quoted ? header.folder : fs::path()));
+      } else if (absl::StripAsciiWhitespace(absl::string_view(text).substr(line, at - line)) == "#") {
         return absl::InvalidArgumentError(
-            absl::StrCat("#include ", line, " does not name its header, so the header cannot be part of the identity"));
+            absl::StrCat("#include ", rest.substr(0, rest.find('\n')),
+                         " does not name its header, so the header cannot be part of the identity"));
       }
-      status.Update(
-          Add(std::string(line.substr(0, line.find(quoted ? '"' : '>'))), quoted ? header.folder : fs::path()));
     }
     return status;
   }
 
  private:
   absl::Status Add(const std::string& name, const fs::path& beside) {
-    const std::optional<Header> header = Find(name, beside);
-    if (!header) return absl::OkStatus();  // NVRTC complains if it is really needed.
-    const auto [listed, added] = unit_.headers.emplace(name, header->text);
-    if (added) return Scan(*header);
-    if (listed->second == header->text) return absl::OkStatus();
-    return absl::InvalidArgumentError(absl::StrCat("two different headers are included as ",
-                                                   hotforge::detail::Quoted(name), "; add a folder to one's name"));
+    const absl::StatusOr<Header> header = Find(name, beside);
+    if (absl::IsNotFound(header.status())) return absl::OkStatus();  // NVRTC complains if it is really needed.
+    if (!header.ok()) return header.status();
+    if (unit_.headers.emplace(name, header->text).first->second != header->text) {
+      return absl::InvalidArgumentError(absl::StrCat("two different headers are included as ",
+                                                     hotforge::detail::Quoted(name), "; add a folder to one's name"));
+    }
+    // Equal texts in two folders can still include different neighbours.
+    return scanned_.emplace(name, header->folder).second ? Scan(*header) : absl::OkStatus();
   }
 
-  [[nodiscard]] std::optional<Header> Find(const std::string& name, const fs::path& beside) const {
+  [[nodiscard]] absl::StatusOr<Header> Find(const std::string& name, const fs::path& beside) const {
     if (const auto given = source_.headers.find(name); given != source_.headers.end())
       return Header{WithoutByteOrderMark(given->second)};
     std::vector<fs::path> folders = source_.include_directories;
     if (!beside.empty() || name.starts_with('/')) folders.insert(folders.begin(), beside);
     for (const fs::path& folder : folders) {
       const fs::path path = folder / name;
-      if (std::error_code unused; !fs::is_regular_file(path, unused)) continue;
-      std::ostringstream text;
-      text << std::ifstream(path, std::ios::binary).rdbuf();
-      return Header{WithoutByteOrderMark(text.str()), path.parent_path()};
+      std::error_code error;
+      if (!fs::is_regular_file(path, error)) continue;
+      const std::uintmax_t size = fs::file_size(path, error);
+      std::string text(error ? 0 : size, '\0');
+      if (error || !std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text))) {
+        return absl::UnavailableError(absl::StrCat("the header ", path.string(), " cannot be read"));
+      }
+      return Header{WithoutByteOrderMark(std::move(text)),
+                    fs::weakly_canonical(fs::absolute(path, error).parent_path(), error)};
     }
-    return std::nullopt;
+    return absl::NotFoundError(name);
   }
 
+  std::set<std::pair<std::string, fs::path>> scanned_;
   const Source& source_;
   Lowered& unit_;
 };

@@ -51,9 +51,10 @@ std::size_t Executable::SizeBytes() const { return 2 * module_->image.size(); } 
 absl::Status Executable::Enqueue(const Launch& launch, void** addresses, std::span<const std::size_t> sizes) const {
   if (launch.stream.get() == nullptr) return Refuse(*module_, "the launch has no stream");
   detail::Queue& queue = *launch.stream.get()->queue_;
-  if (queue.context->id != context_->id) {
+  if (queue.context != context_) {
     return Refuse(*module_, "the stream is of another context than this cache's backend; use a cache for each");
   }
+  if (context_->gone.load(std::memory_order_relaxed)) return Refuse(*module_, "the context has been destroyed");
   if (absl::Status status = Check(launch, context_->facts, *module_, sizes); !status.ok()) return status;
   if (!queue.status.ok() || launch.grid.x == 0 || launch.grid.y == 0 || launch.grid.z == 0) return queue.status;
   if (absl::Status status = queue.Hold(module_); !status.ok()) return status;

@@ -79,15 +79,14 @@ void Unloader::ReleaseAfter(CUstream stream, ModuleRefs modules) {
   fences_.push_back({event, std::move(modules)});
 }
 
-// An error means that the context is ruined or gone, so that nothing is running either.
 void Unloader::PollFences(bool wait) {
   const Driver& driver = context_.driver;
   std::erase_if(fences_, [&](const Fence& fence) {
-    return CUDA_ERROR_NOT_READY != context_.Within([&] {
+    return Driver::EndsWork(context_.Within([&] {
       const CUresult result = wait ? driver.cuEventSynchronize(fence.event) : driver.cuEventQuery(fence.event);
-      if (result != CUDA_ERROR_NOT_READY) driver.cuEventDestroy(fence.event);
+      if (Driver::EndsWork(result)) driver.cuEventDestroy(fence.event);
       return result;
-    });
+    }));
   });
 }
 
@@ -100,21 +99,21 @@ bool Unloader::AnyIsCapturing() const {
   });
 }
 
+std::unique_ptr<const Module> Unloader::TakeUnused() {
+  const Locked lock(mutex_);
+  PollFences(/*wait=*/false);
+  if (AnyIsCapturing()) return nullptr;
+  const Locked unused_lock(unused_->mutex);
+  if (unused_->modules.empty()) return nullptr;
+  std::unique_ptr<const Module> module = std::move(unused_->modules.back());
+  unused_->modules.pop_back();
+  return module;
+}
+
+// Each unload is under no lock, since it may stall behind other kernels, and a capture may have begun by its end.
 void Unloader::Collect() {
-  std::vector<std::unique_ptr<const Module>> modules;
-  {
-    const Locked lock(mutex_);
-    PollFences(/*wait=*/false);
-    {
-      const Locked unused_lock(unused_->mutex);
-      if (unused_->modules.empty()) return;
-    }
-    if (AnyIsCapturing()) return;
-    const Locked unused_lock(unused_->mutex);
-    modules.swap(unused_->modules);
-  }
-  // Under no lock, since it may stall behind other kernels.
-  for (const auto& module : modules) context_.Within([&] { return context_.driver.cuModuleUnload(module->handle); });
+  while (const auto module = TakeUnused())
+    context_.Within([&] { return context_.driver.cuModuleUnload(module->handle); });
 }
 
 void Unloader::Finish() {

@@ -68,6 +68,7 @@ class Unloader {
     std::vector<std::unique_ptr<const Module>> modules ABSL_GUARDED_BY(mutex);
   };
 
+  std::unique_ptr<const Module> TakeUnused();
   void PollFences(bool wait) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool AnyIsCapturing() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 

@@ -21,17 +21,20 @@ void RunShielded(const StreamCallback& callback, const absl::Status& status) {
 }  // namespace
 
 Queue::~Queue() {
-  if (IsCapturing()) {
-    // Nothing may wait on it or be recorded in it, so what earlier work may still use is left as it is.
-    Unloader::Abandon(TakeHeld());
-    if (!callbacks_.empty()) absl::IgnoreLeak(new std::deque<Callback>(std::move(callbacks_)));
-  } else if (owned_ || !callbacks_.empty()) {
-    Synchronize().IgnoreError();
-  } else if (!held_.empty()) {
-    context->unloader.ReleaseAfter(handle, TakeHeld());
+  // In a capture nothing may wait on the stream or be recorded in it.
+  if (!IsCapturing()) {
+    if (owned_ || !callbacks_.empty()) Synchronize().IgnoreError();
+    if (!held_.empty()) context->unloader.ReleaseAfter(handle, TakeHeld());
   }
+  // What is still here may be in use by work that could not be waited for.
+  if (!held_.empty()) Unloader::Abandon(TakeHeld());
+  if (!callbacks_.empty()) absl::IgnoreLeak(new std::deque<Callback>(std::move(callbacks_)));
   if (may_capture_) context->unloader.Unwatch(handle);
   if (owned_) context->Within([&] { return context->driver.cuStreamDestroy(handle); });
+}
+
+absl::Status Queue::NullStreamBarred() {
+  return absl::FailedPreconditionError("the null stream cannot be used while a blocking stream is being captured");
 }
 
 void Queue::AllowCapture() {
@@ -46,11 +49,14 @@ Queue::CaptureState Queue::FindCapture() const {
     return context->driver.cuStreamGetCaptureInfo(handle, &state, &capture.id, &capture.graph, nullptr, nullptr);
   });
   capture.active = state != CU_STREAM_CAPTURE_STATUS_NONE || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  if (result != CUDA_SUCCESS || state != CU_STREAM_CAPTURE_STATUS_ACTIVE) capture.graph = nullptr;
   return capture;
 }
 
 absl::Status Queue::HoldAnew(const std::shared_ptr<const Module>& module) {
-  if (may_capture_) {
+  // The null stream is whichever context's is current, so it cannot be asked optimistically.
+  if (IsNullStream() && IsCapturing()) return NullStreamBarred();
+  if (may_capture_ && !IsNullStream()) {
     CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
     const CUresult result = context->Optimistically(
         [&] { return context->driver.cuStreamGetCaptureInfo(handle, &state, nullptr, nullptr, nullptr, nullptr); });
@@ -73,6 +79,7 @@ absl::Status Queue::PinToGraph(const CaptureState& capture, const std::shared_pt
   if (pinned_.contains(module.get())) return absl::OkStatus();
   using Reference = std::shared_ptr<const Module>;
   const Driver& driver = context->driver;
+  const hotforge::detail::Locked lock(context->graph_mutex);
   absl::Status pinned = context->Run("tying the module to the graph", [&] {
     auto* reference = new Reference(module);
     CUuserObject object = nullptr;
@@ -96,15 +103,11 @@ ModuleRefs Queue::TakeHeld() {
 }
 
 absl::Status Queue::Then(StreamCallback callback) {
-  if (IsCapturing()) {
-    absl::Status refusal = NotInCapture("a callback");
-    RunShielded(callback, refusal);
-    return refusal;
-  }
   while (!callbacks_.empty() && callbacks_.front().done.load()) callbacks_.pop_front();
   // Listed here because the driver never calls it after an error, and so that it is not destroyed on the driver's
   // thread.
   Callback& listed = callbacks_.emplace_back(std::move(callback));
+  if (IsCapturing()) return listed.refusal = NotInCapture("a callback");
   const auto trampoline = [](void* argument) {
     auto& due = *static_cast<Callback*>(argument);
     RunShielded(due.run, absl::OkStatus());
@@ -116,16 +119,17 @@ absl::Status Queue::Then(StreamCallback callback) {
 absl::Status Queue::Synchronize() {
   if (IsCapturing()) return NotInCapture("Synchronize");
   // Also after a failure to queue, since earlier work may still be running.
-  status.Update(context->Run("the stream's work", [&] { return context->driver.cuStreamSynchronize(handle); }));
+  const CUresult result = context->Within([&] { return context->driver.cuStreamSynchronize(handle); });
+  status.Update(context->driver.Check(result, "the stream's work"));
+  if (!Driver::EndsWork(result)) return status;
   RunRemainingCallbacks();
   TakeHeld();
-  context->unloader.Collect();
   return status;
 }
 
 void Queue::RunRemainingCallbacks() {
   for (const Callback& callback : std::exchange(callbacks_, std::deque<Callback>())) {
-    if (!callback.done.load()) RunShielded(callback.run, status);
+    if (!callback.done.load()) RunShielded(callback.run, status.ok() ? callback.refusal : status);
   }
 }
 

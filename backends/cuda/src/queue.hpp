@@ -22,6 +22,7 @@ class Queue {
   /// Queues work, unless the stream has failed. Its failure sticks.
   template <std::invocable Call>
   absl::Status Enqueue(std::string_view action, const Call& call) {
+    if (IsNullStream() && IsCapturing()) return NullStreamBarred();
     if (status.ok()) status = context->Run(action, call);
     return status;
   }
@@ -51,6 +52,7 @@ class Queue {
   struct Callback {
     explicit Callback(StreamCallback given) : run(std::move(given)) {}
     StreamCallback run;
+    absl::Status refusal;
     std::atomic<bool> done{false};
   };
   using ModuleSet = std::unordered_set<std::shared_ptr<const Module>>;
@@ -58,6 +60,8 @@ class Queue {
   [[nodiscard]] bool HasRetirements() const {
     return context->unloader.retirements.load(std::memory_order_relaxed) != retirements_seen_;
   }
+  [[nodiscard]] bool IsNullStream() const { return handle == nullptr || handle == CU_STREAM_LEGACY; }
+  static absl::Status NullStreamBarred();
   [[nodiscard]] CaptureState FindCapture() const;
   absl::Status HoldAnew(const std::shared_ptr<const Module>& module);
   absl::Status PinToGraph(const CaptureState& capture, const std::shared_ptr<const Module>& module);

@@ -3,6 +3,7 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/detail/mutex.hpp>
@@ -78,6 +79,8 @@ class EventPool {
         return absl::ResourceExhaustedError(
             "all of the pool's events are in use; release handles, or raise max_events");
       }
+      // Room for every event, so that giving one back never allocates.
+      state_->idle.reserve(std::bit_ceil(state_->in_use + 1));
       ++state_->in_use;
       if (!state_->idle.empty()) {
         idle = std::move(state_->idle.back());
@@ -115,9 +118,7 @@ class EventPool {
 
  private:
   struct State {
-    State(std::uint64_t device, EventPoolOptions given) : device_id(device), options(given) {
-      if (options.reuse) idle.reserve(options.max_events);
-    }
+    State(std::uint64_t device, EventPoolOptions given) : device_id(device), options(given) {}
 
     void TakeBack(std::optional<typename S::Event>& event) {
       const detail::Locked lock(mutex);

@@ -58,9 +58,13 @@ class Device {
 
   [[nodiscard]] absl::StatusOr<Buffer> Allocate(std::size_t bytes) const;
 
-  /// Unloads the modules that no cache, launch or graph needs any more, unless a stream is capturing. Each load and
-  /// each `Stream::Synchronize` does this too.
+  /// Unloads the modules that no cache, launch or graph needs any more, unless a stream is capturing. Each load does
+  /// this too. It may wait for running kernels.
   void Collect() const;
+
+  /// Call it before destroying or resetting the context while objects of this device still exist. They then give
+  /// errors, and never pass the driver another of its handles.
+  void Abandon() const;
 
  private:
   friend class Backend;
