@@ -74,7 +74,11 @@ class Readers {
     if (slot.thread.load(std::memory_order_acquire) != thread) [[unlikely]] {
       return nullptr;
     }
-    return slot.reader->hazard.load(std::memory_order_acquire) == nullptr ? slot.reader : nullptr;
+    Reader& reader = *slot.reader;
+    if (reader.hazard.load(std::memory_order_acquire) != nullptr) [[unlikely]] {
+      return nullptr;
+    }
+    return &reader;
   }
 
   [[nodiscard]] bool Knows(ThreadId thread) const { return SlotOf(thread) != nullptr; }

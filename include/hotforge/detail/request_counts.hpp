@@ -74,7 +74,7 @@ class RequestCounts {
 
   /// A random slot, if it holds no more than another one-off. Else the lowest count; but now and then the random one
   /// all the same, so that old counts cannot hold a bucket for good.
-  static Slot& Victim(Bucket& bucket, Reader& reader) {
+  [[gnu::always_inline]] static Slot& Victim(Bucket& bucket, Reader& reader) {
     const auto count = [](const Slot& slot) { return slot.load(std::memory_order_relaxed) & kCountMask; };
     Slot& drawn = bucket.ways[reader.random.Below(kWays)];
     // Slots fill from the front, so a bucket with room is seldom mistaken for a full one.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -33,15 +34,19 @@ class Table {
     const std::size_t mask = mask_.load(std::memory_order_acquire);
     const Slot* const slots = slots_.load(std::memory_order_acquire);
     // Even under an outdated mask there is an empty slot: an array has just grown, and is at most a quarter full.
-    for (std::size_t i = hash >> 32;; ++i) {
+    for (std::size_t i = hash;; ++i) {
       const Slot& slot = slots[i & mask];
       const std::uintptr_t word = slot.load(std::memory_order_acquire);
       if (word == 0) [[unlikely]] {
         return {nullptr, moves_.load(std::memory_order_acquire) == moves && current_.load()->mask == mask};
       }
-      if (((word ^ hash) & kTagMask) == 0) [[likely]] {
+      if ((word & kTagMask) == TagOf(hash)) [[likely]] {
         reader.Protect(EntryIn(word));
-        return {slot.load() == word ? EntryIn(word) : nullptr, false};
+        if (slot.load() != word) [[unlikely]] {
+          return {nullptr, false};
+        }
+        if (EntryIn(word) == nullptr) __builtin_unreachable();
+        return {EntryIn(word), false};
       }
     }
   }
@@ -56,7 +61,7 @@ class Table {
       for (std::size_t i = array.Home(hash);;) {
         const std::uintptr_t word = slots[i].load(std::memory_order_acquire);
         if (word == 0) break;
-        if (((word ^ hash) & kTagMask) == 0) [[likely]] {
+        if ((word & kTagMask) == TagOf(hash)) [[likely]] {
           EntryBase* entry = EntryIn(word);
           reader.Protect(entry);
           if (slots[i].load() != word) [[unlikely]] {
@@ -119,6 +124,8 @@ class Table {
   static constexpr std::size_t kSparseBelow = 4096;
   static constexpr std::uintptr_t kTagMask = alignof(EntryBase) - 1;
 
+  static std::uintptr_t TagOf(std::uint64_t hash) { return hash >> std::countl_zero(kTagMask); }
+
   static EntryBase* EntryIn(std::uintptr_t word) {
     return reinterpret_cast<EntryBase*>(word & ~kTagMask);  // NOLINT(performance-no-int-to-ptr)
   }
@@ -126,14 +133,14 @@ class Table {
   struct Array {
     explicit Array(std::size_t capacity) : mask(capacity - 1), slots(capacity) {}
 
-    [[nodiscard]] std::size_t Home(std::uint64_t hash) const { return (hash >> 32) & mask; }
+    [[nodiscard]] std::size_t Home(std::uint64_t hash) const { return hash & mask; }
     [[nodiscard]] std::size_t Next(std::size_t i) const { return (i + 1) & mask; }
     [[nodiscard]] EntryBase* At(std::size_t i) const { return EntryIn(slots[i].load(std::memory_order_relaxed)); }
 
     void Insert(EntryBase& entry) {
       std::size_t i = Home(entry.hash);
       while (At(i) != nullptr) i = Next(i);
-      slots[i].store(reinterpret_cast<std::uintptr_t>(&entry) | (entry.hash & kTagMask), std::memory_order_release);
+      slots[i].store(reinterpret_cast<std::uintptr_t>(&entry) | TagOf(entry.hash), std::memory_order_release);
     }
 
     std::size_t mask;
