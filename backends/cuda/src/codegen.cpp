@@ -10,12 +10,24 @@
 
 #include "context.hpp"
 
-#define HOTFORGE_NVRTC_FUNCTIONS(X)                                                                               \
-  X(nvrtcAddNameExpression)                                                                                       \
-  X(nvrtcCompileProgram)                                                                                          \
-  X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcGetCUBIN) X(nvrtcGetCUBINSize) X(nvrtcGetErrorString)       \
-      X(nvrtcGetLoweredName) X(nvrtcGetNumSupportedArchs) X(nvrtcGetPTX) X(nvrtcGetPTXSize) X(nvrtcGetProgramLog) \
-          X(nvrtcGetProgramLogSize) X(nvrtcGetSupportedArchs) X(nvrtcVersion)
+// clang-format off
+#define HOTFORGE_NVRTC_FUNCTIONS(X)  \
+  X(nvrtcAddNameExpression)          \
+  X(nvrtcCompileProgram)             \
+  X(nvrtcCreateProgram)              \
+  X(nvrtcDestroyProgram)             \
+  X(nvrtcGetCUBIN)                   \
+  X(nvrtcGetCUBINSize)               \
+  X(nvrtcGetErrorString)             \
+  X(nvrtcGetLoweredName)             \
+  X(nvrtcGetNumSupportedArchs)       \
+  X(nvrtcGetPTX)                     \
+  X(nvrtcGetPTXSize)                 \
+  X(nvrtcGetProgramLog)              \
+  X(nvrtcGetProgramLogSize)          \
+  X(nvrtcGetSupportedArchs)          \
+  X(nvrtcVersion)
+// clang-format on
 
 namespace hotforge::cuda::detail {
 namespace {
