@@ -128,7 +128,7 @@ class OnGpu {
     MUST(DRIVER(cuModuleGetFunction)(&function, module_, name.c_str()));
     return
         [function, count, last, launch = DRIVER(cuLaunchKernel), x = x_.data(), y = y_.data(), raw = raw_]() mutable {
-          std::array<void*, 4> arguments{&x, &y, &count, &last};
+          std::array<void*, 4> arguments{static_cast<void*>(&x), static_cast<void*>(&y), &count, &last};
           MUST(launch(function, static_cast<unsigned>(std::max(count / 256, 1)), 1, 1, 256, 1, 1, 0, raw,
                       arguments.data(), nullptr));
         };

@@ -175,7 +175,7 @@ TEST_CASE_FIXTURE(OneDevice, "an upload's host copy lasts until the stream has p
   const std::vector<void*> pointers(8, table.data());
   std::vector<void*> back(8);
   CHECK_OK(hotforge::Upload(stream, table.data(), pointers));
-  CHECK_OK(stream.CopyOut(back.data(), table.data(), 64));
+  CHECK_OK(stream.CopyOut(static_cast<void*>(back.data()), table.data(), 64));
   CHECK_OK(stream.Synchronize());
   CHECK(back == pointers);
 

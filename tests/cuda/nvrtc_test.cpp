@@ -1,6 +1,7 @@
 // Real NVRTC, with no driver.
 #include <elf.h>
 
+#include <bit>
 #include <cstring>
 #include <hotforge/store/directory.hpp>
 
@@ -45,6 +46,25 @@ TEST_CASE_FIXTURE(Offline, "cubins for two architectures go through a store with
     CHECK(header.e_machine == EM_CUDA);
     CHECK(parts[0].find("-arch " + record.identity.at("target.architecture")) != std::string_view::npos);
     CHECK(std::string(parts[1]) == "_Z5StoreILi5EEvPii");
+  }
+}
+
+TEST_CASE("constants reach the cubin bit for bit, and text stays text") {
+  using Declared = absl::Status(Launch, Const<float>, Const<std::string_view>, Const<std::int64_t>);
+  const cuda::Backend backend = cuda::Backend::CreateOffline({.architecture = "sm_90"}).value();
+  const cuda::Source source = cuda::FromCuda(R"(
+    static_assert(hotforge::arg2::size == 11 && hotforge::arg2::values[0] == '"' && hotforge::arg2::values[10] == '\xff');
+    static_assert(hotforge::arg3::value == -9223372036854775807 - 1);
+    __global__ void F(float* p) { *p = hotforge::arg1::value; })",
+                                             "F");
+  // A tenth, a subnormal, and NaNs with payloads, quiet and signalling.
+  for (const std::uint32_t bits : {0x3DCCCCCDU, 0x00123457U, 0xFFC01234U, 0x7F801234U}) {
+    const auto spec =
+        hotforge::Signature<Declared>::Specialize("f", {}, std::bit_cast<float>(bits), "\"};\n#error\xff", INT64_MIN)
+            .value();
+    const std::string cubin = backend.Emit(cuda::Backend::Lower(source, spec).value(), spec).value();
+    CHECK_MESSAGE(cubin.find(std::string_view(reinterpret_cast<const char*>(&bits), sizeof bits)) != std::string::npos,
+                  bits);
   }
 }
 

@@ -28,7 +28,7 @@ Queue::~Queue() {
   }
   // What is still here may be in use by work that could not be waited for.
   if (!held_.empty()) Unloader::Abandon(TakeHeld());
-  if (!callbacks_.empty()) absl::IgnoreLeak(new std::deque<Callback>(std::move(callbacks_)));
+  if (!callbacks_.empty()) absl::IgnoreLeak(std::make_unique<std::deque<Callback>>(std::move(callbacks_)).release());
   if (may_capture_) context->unloader.Unwatch(handle);
   if (owned_) context->Within([&] { return context->driver.cuStreamDestroy(handle); });
 }

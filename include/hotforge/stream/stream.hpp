@@ -57,7 +57,7 @@ absl::Status Upload(S& stream, void* to, std::vector<T> values) {
         "an upload cannot be captured; use CopyIn from memory that outlives the graph");
   }
   auto held = std::make_shared<const std::vector<T>>(std::move(values));
-  absl::Status status = stream.CopyIn(to, held->data(), held->size() * sizeof(T));
+  absl::Status status = stream.CopyIn(to, static_cast<const void*>(held->data()), held->size() * sizeof(T));
   status.Update(stream.Then([held = std::move(held)](const absl::Status& /*status*/) mutable { held.reset(); }));
   return status;
 }

@@ -69,7 +69,7 @@ class Executable {
     std::size_t next = 0;
     [[maybe_unused]] const auto add = [&]<class T>(const T& argument) {
       if constexpr (detail::KernelParameter<T>) {
-        addresses[next] = const_cast<T*>(std::addressof(argument));
+        addresses[next] = static_cast<void*>(const_cast<T*>(std::addressof(argument)));
         sizes[next++] = sizeof(T);  // NOLINT(bugprone-sizeof-expression): pointers are passed as they are.
       }
     };
