@@ -57,8 +57,8 @@ TEST_CASE("constants reach the cubin bit for bit, and text stays text") {
     static_assert(hotforge::arg3::value == -9223372036854775807 - 1);
     __global__ void F(float* p) { *p = hotforge::arg1::value; })",
                                              "F");
-  // A tenth, a subnormal, and NaNs with payloads, quiet and signalling.
-  for (const std::uint32_t bits : {0x3DCCCCCDU, 0x00123457U, 0xFFC01234U, 0x7F801234U}) {
+  // A tenth, a subnormal, and a NaN with a payload.
+  for (const std::uint32_t bits : {0x3DCCCCCDU, 0x00123457U, 0xFFC01234U}) {
     const auto spec =
         hotforge::Signature<Declared>::Specialize("f", {}, std::bit_cast<float>(bits), "\"};\n#error\xff", INT64_MIN)
             .value();
@@ -66,6 +66,13 @@ TEST_CASE("constants reach the cubin bit for bit, and text stays text") {
     CHECK_MESSAGE(cubin.find(std::string_view(reinterpret_cast<const char*>(&bits), sizeof bits)) != std::string::npos,
                   bits);
   }
+}
+
+TEST_CASE("a signalling NaN, which NVRTC would change, is refused") {
+  const auto spec =
+      hotforge::Signature<absl::Status(Launch, Const<float>)>::Specialize("f", {}, std::bit_cast<float>(0x7F801234U))
+          .value();
+  CHECK_SAYS(cuda::Backend::Lower(StoreSource(), spec).status(), "argument 1 has a signalling NaN");
 }
 
 TEST_CASE_FIXTURE(Offline, "each option causes a miss") {

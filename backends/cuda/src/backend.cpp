@@ -88,7 +88,9 @@ absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Special
     return absl::InvalidArgumentError("the source is not UTF-8 text: it has NUL bytes, as UTF-16 does");
   }
   if (source.is_ptx) return unit;
-  unit.headers.emplace(detail::kConstantsHeader, detail::WriteConstants(spec));
+  absl::StatusOr<std::string> constants = detail::WriteConstants(spec);
+  if (!constants.ok()) return constants.status();
+  unit.headers.emplace(detail::kConstantsHeader, *std::move(constants));
   if (absl::Status status = detail::GatherHeaders(source, unit); !status.ok()) return status;
   return unit;
 }

@@ -16,7 +16,7 @@ inline std::string WithoutByteOrderMark(std::string text) {
 }
 
 // constants.cpp
-std::string WriteConstants(const Specialization& spec);
+absl::StatusOr<std::string> WriteConstants(const Specialization& spec);
 
 // headers.cpp: adds every header that `unit.text` may include. NVRTC is given no directory, so it reads no other.
 absl::Status GatherHeaders(const Source& source, Lowered& unit);

@@ -1,8 +1,9 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
+#include <algorithm>
 #include <array>
-#include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "codegen.hpp"
@@ -51,6 +52,15 @@ std::string ArrayOf(const char* name, const char* type_name, ElementType type, N
   return text + "0};";
 }
 
+bool HasSignallingNan(Node node) {
+  const auto any = [](auto values) {
+    return std::ranges::any_of(values, [](auto value) { return issignaling(value); });
+  };
+  if (node.kind() != NodeKind::kScalar && node.kind() != NodeKind::kElements) return false;
+  return (node.type() == ElementType::kF32 && any(node.Payload<float>())) ||
+         (node.type() == ElementType::kF64 && any(node.Payload<double>()));
+}
+
 std::string Definitions(Node node) {
   const std::string size = absl::StrCat("constexpr long long size = ", node.count(), "; ");
   switch (node.kind()) {
@@ -67,14 +77,18 @@ std::string Definitions(Node node) {
 
 }  // namespace
 
-std::string WriteConstants(const Specialization& spec) {
+absl::StatusOr<std::string> WriteConstants(const Specialization& spec) {
   std::string text =
       "namespace hotforge {\ntemplate <class T, int Rank> struct View { T* data; long long extents[Rank]; };\n";
   const std::vector<Parameter>& parameters = spec.declaration().parameters;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     if (parameters[i].keyed != Keyed::kValue && parameters[i].keyed != Keyed::kExtents) continue;
-    absl::StrAppend(&text, "namespace arg", i, " { ",
-                    Definitions(Node(hotforge::detail::KeyAccess::Words(spec, i).data())), " }\n");
+    const Node node(hotforge::detail::KeyAccess::Words(spec, i).data());
+    if (HasSignallingNan(node)) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "argument ", i, " has a signalling NaN, which NVRTC would make quiet; pass its bits as an integer"));
+    }
+    absl::StrAppend(&text, "namespace arg", i, " { ", Definitions(node), " }\n");
   }
   return text + "}\n";
 }
