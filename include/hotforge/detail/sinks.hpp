@@ -164,9 +164,12 @@ class RecordSink : public KeyCheck {
   void AddExtent(Word extent) { Add(extent); }
   void AddImplied(Word word) { Add(word); }
   void AddBytes(const std::byte* bytes, std::size_t size) {
-    const std::size_t start = key_.words.size();
-    key_.words.resize(start + WordsFor(size));
-    std::copy_n(bytes, size, reinterpret_cast<std::byte*>(key_.words.data() + start));
+    // Word by word, because g++ 12 sees an overflow in a resize and a copy, and warns in users' builds.
+    for (std::size_t done = 0; done < size; done += sizeof(Word)) {
+      Word word = 0;
+      std::memcpy(&word, bytes + done, std::min(size - done, sizeof word));
+      Add(word);
+    }
   }
 
   /// The parameter being recorded, or the one at fault.
