@@ -11,7 +11,7 @@
 namespace hotforge {
 namespace detail {
 
-/// The format allows only these three escapes.
+/// Makes `name` a valid label value. The format escapes only backslashes, quotes and newlines.
 inline std::string PrometheusLabel(std::string_view name) {
   std::string label;
   for (const char c : ValidUtf8(name)) {
@@ -23,8 +23,8 @@ inline std::string PrometheusLabel(std::string_view name) {
 
 }  // namespace detail
 
-/// `cache.StatsByProgram()` in Prometheus's text format. Programs with one name are added up, since a series may
-/// appear only once.
+/// Prints the result of `cache.StatsByProgram()` in Prometheus's text format. Programs with the same name are added up,
+/// since a series may appear only once.
 inline std::string FormatPrometheus(std::span<const ProgramStats> programs) {
   std::map<std::string, Stats> by_label;
   for (const auto& [name, stats] : programs) by_label[detail::PrometheusLabel(name)] += stats;

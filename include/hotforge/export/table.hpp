@@ -8,7 +8,8 @@
 
 namespace hotforge {
 
-/// A table for people, with a row for each of `cache.StatsByProgram()` and one for their sum.
+/// Prints the result of `cache.StatsByProgram()` for people to read, with a row for each program. If there are several,
+/// the last row is their sum.
 inline std::string FormatTable(std::span<const ProgramStats> programs) {
   detail::TextTable table({"hits", "widened", "fallbacks", "compiles", "store hits", "failures", "evictions", "entries",
                            "bytes", "compile ms", "program"});

@@ -14,8 +14,8 @@
 
 namespace hotforge {
 
-/// An observer that keeps the latest events as a Chrome trace, which Perfetto shows as a timeline with a track for
-/// each thread. Thread-safe.
+/// Observes a cache, and keeps its latest builds, failures and evictions as a Chrome trace. Perfetto shows that as a
+/// timeline with a track for each thread. Any thread may use it.
 class TraceRecorder : public Observer {
  public:
   explicit TraceRecorder(std::size_t max_events = 100'000) : max_events_(max_events) {}
@@ -52,6 +52,7 @@ class TraceRecorder : public Observer {
   std::deque<std::string> events_ ABSL_GUARDED_BY(mutex_);
 };
 
+/// Returns the recorded events as the JSON of a Chrome trace.
 inline std::string FormatTrace(const TraceRecorder& recorder) {
   const detail::Locked lock(recorder.mutex_);
   return detail::TraceJson(recorder.events_);

@@ -7,26 +7,30 @@
 namespace hotforge::plan {
 namespace detail {
 
-/// An operand, as an offset from one of a run's bases: the arena, which is the first, or one of the caller's arguments.
-struct Place {
+/// Says where a step's operand is, as an offset from one of a run's base addresses. Base 0 is the arena, and the others
+/// are the caller's arguments. It is a plain value that is the same for every run.
+struct OperandLocation {
   std::size_t base = 0;
   std::size_t offset = 0;
 };
 
 }  // namespace detail
 
-/// Where one step's buffers are in one run, in the order that the step named them. For that step and its thread.
+/// Gives the addresses of one step's buffers in one run, in the order that the step named them. It is valid only during
+/// that step, on the thread that runs it.
 class Addresses {
  public:
-  Addresses(std::span<const detail::Place> places, const std::uintptr_t* bases) : places_(places), bases_(bases) {}
+  Addresses(std::span<const detail::OperandLocation> locations, const std::uintptr_t* bases)
+      : locations_(locations), bases_(bases) {}
 
-  [[nodiscard]] std::size_t size() const { return places_.size(); }
+  [[nodiscard]] std::size_t size() const { return locations_.size(); }
   void* operator[](std::size_t i) const {
-    return reinterpret_cast<void*>(bases_[places_[i].base] + places_[i].offset);  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<void*>(bases_[locations_[i].base] +
+                                   locations_[i].offset);  // NOLINT(performance-no-int-to-ptr)
   }
 
  private:
-  std::span<const detail::Place> places_;
+  std::span<const detail::OperandLocation> locations_;
   const std::uintptr_t* bases_;
 };
 

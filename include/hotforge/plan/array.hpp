@@ -11,14 +11,14 @@
 
 namespace hotforge::plan {
 
-/// The size and alignment of a buffer. A plain value.
+/// Describes the size and alignment of a buffer. It is a plain value.
 struct Array {
   std::vector<std::int64_t> extents{};
   std::size_t element_bytes = 1;
-  /// A power of two.
+  /// Must be a power of two.
   std::size_t alignment = 1;
 
-  /// The largest `size_t` if an extent is negative or the product overflows.
+  /// Returns the size, or `SIZE_MAX` if an extent is negative or the product overflows.
   [[nodiscard]] std::size_t bytes() const {
     if (std::ranges::any_of(extents, [](std::int64_t extent) { return extent < 0; })) return SIZE_MAX;
     const std::size_t count = Argument::Shaped(ElementType::kOpaque, nullptr, extents).size();
@@ -29,7 +29,7 @@ struct Array {
 
 namespace detail {
 
-/// A complex number is aligned as its parts are.
+/// Describes an argument's contents. Elements are aligned to their size, and complex numbers to half of it.
 inline Array ArrayOf(const Argument& argument) {
   const std::size_t size = SizeOf(argument.type());
   const std::size_t alignment = argument.type() >= ElementType::kC64 ? size / 2 : std::max<std::size_t>(size, 1);
@@ -38,6 +38,7 @@ inline Array ArrayOf(const Argument& argument) {
 
 }  // namespace detail
 
+/// Describes an array of `T` with these extents.
 template <class T>
   requires std::is_trivially_copyable_v<T>
 Array ArrayOf(std::vector<std::int64_t> extents, std::size_t alignment = alignof(T)) {

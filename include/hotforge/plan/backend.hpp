@@ -19,7 +19,7 @@
 
 namespace hotforge::plan {
 
-/// One specialization's steps, with a Lease on each kernel. Immutable, so thread-safe.
+/// Holds one specialization's steps, and a Lease on each of its kernels. It never changes, so any thread may use it.
 template <Stream S>
 class Plan {
  public:
@@ -28,13 +28,14 @@ class Plan {
   absl::Status Call(Runner<S>& runner, const Arguments&... arguments) const {
     static_assert(std::same_as<typename std::function<Prototype>::result_type, absl::Status>,
                   "hotforge: a plan must be declared to return absl::Status");
-    const std::array<detail::Given, 1 + sizeof...(Arguments)> given{detail::Given{}, detail::Given::Of(arguments)...};
+    const std::array<detail::RunArgument, 1 + sizeof...(Arguments)> given{detail::RunArgument{},
+                                                                          detail::RunArgument::Of(arguments)...};
     return runner.Run(body_, given);
   }
 
   [[nodiscard]] const Layout& layout() const { return *body_->layout(); }
 
-  /// An estimate. Its kernels are counted by their own cache, and its arena is the Runner's.
+  /// Estimates the plan's own size. It leaves out the kernels, which their own cache counts, and the Runner's arena.
   [[nodiscard]] std::size_t SizeBytes() const {
     constexpr std::size_t kBytesPerThunk = 256;
     return sizeof(Layout) + layout().steps.size() * (sizeof(Layout::Step) + kBytesPerThunk) +
@@ -54,7 +55,8 @@ class Backend {
  public:
   using Executable = Plan<S>;
 
-  /// A function that takes a `Builder<S>&`, and returns nothing or a Status. It is called from many threads at once.
+  /// Wraps the function that declares a plan, which takes a `Builder<S>&` and returns nothing or a Status. The function
+  /// may be called from many threads at once.
   class Source {
    public:
     template <std::invocable<Builder<S>&> Describe>

@@ -7,29 +7,30 @@
 #include <utility>
 #include <vector>
 
-// The handles that a Builder gives out. Each is a plain value, and is good for that Builder only.
+// These are the handles that a Builder gives out. Each is a plain value, and is valid only with that Builder.
 namespace hotforge::plan {
 namespace detail {
 
 class Graph;
 
+/// Identifies a buffer, value or step by its Graph and its index there, so that a Graph can refuse another's handles.
 struct Handle {
-  std::shared_ptr<const void> graph{};  // Held, so that no later graph can have its address.
+  std::shared_ptr<const void> graph{};  // Shares the graph's token, so that no later graph can reuse its address.
   std::size_t index = 0;
 };
 
 }  // namespace detail
 
-/// Memory that steps read and write, or a part of it.
+/// Names memory that steps read and write, or a part of that memory.
 class Buffer {
  public:
   Buffer() = default;
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
-  /// What a kernel's View gets. A slice has none until it is reshaped.
+  /// Returns the extents that a kernel's View gets. A slice has none until it is reshaped, and is passed with rank 1.
   [[nodiscard]] const std::optional<std::vector<std::int64_t>>& extents() const { return extents_; }
 
-  /// A slice that is out of range is an error of the step that uses it.
+  /// Names a part of this buffer. If it is out of range, the step that uses it fails the build.
   [[nodiscard]] Buffer Slice(std::size_t offset, std::size_t bytes) const {
     Buffer slice = *this;
     slice.in_range_ = in_range_ && offset <= bytes_ && bytes <= bytes_ - offset;
@@ -55,7 +56,7 @@ class Buffer {
   std::optional<std::vector<std::int64_t>> extents_;
 };
 
-/// What a step does with a buffer. `Read`, `Write` and `Update` make one.
+/// Says what a step does with a buffer. `Read`, `Write` and `Update` make one.
 struct Access {
   Buffer buffer;
   bool reads = false;
@@ -63,23 +64,23 @@ struct Access {
 };
 
 inline Access Read(Buffer buffer) { return {std::move(buffer), true, false}; }
-/// The step writes all of it, and reads nothing that was there before.
+/// Promises that the step writes the whole buffer, and reads nothing that was there before.
 inline Access Write(Buffer buffer) { return {std::move(buffer), false, true}; }
 inline Access Update(Buffer buffer) { return {std::move(buffer), true, true}; }
 
-/// A number that the caller passes at each run, for a kernel's unmarked parameter.
+/// Names a number that the caller passes at each run. It can be given to a kernel parameter that is not in the key.
 class Value {
   friend class detail::Graph;
   detail::Handle handle_;
 };
 
-/// For `Builder::Order`.
+/// Names a step, so that it can be passed to `Builder::Order`.
 class Step {
   friend class detail::Graph;
   detail::Handle handle_;
 };
 
-/// One of the program's parameters, numbered as declared; or one item of a `Dynamic` parameter.
+/// Names one of the program's parameters by its declared number, or one item of a `Dynamic` parameter.
 struct Position {
   // NOLINTNEXTLINE(google-explicit-constructor): a number is the usual way to write one.
   Position(std::size_t parameter_number, std::optional<std::size_t> item_number = std::nullopt)

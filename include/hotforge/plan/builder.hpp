@@ -27,9 +27,9 @@ namespace hotforge::plan {
 template <Stream S>
 class Backend;
 
-/// Takes one specialization's buffers and steps. The steps mean what they would if run as declared; they are reordered
-/// only as far as their buffers allow. No method fails: the first mistake fails the build. For the source's thread
-/// only.
+/// Collects the buffers and steps of one specialization of a plan. The results are those of running the steps in the
+/// order declared, and steps are reordered only as far as their buffers allow. No method returns an error: the first
+/// mistake is remembered, and fails the build. Use it only in the source function, on that function's thread.
 template <Stream S>
 class Builder {
  public:
@@ -39,22 +39,24 @@ class Builder {
 
   [[nodiscard]] const Specialization& spec() const { return spec_; }
 
-  /// The caller's memory, which steps only read. The Array may be left out for numbers that are `Shaped`.
+  /// Declares memory of the caller's that steps only read. `array` may be left out if the argument is a `Shaped` array
+  /// of numbers, whose size is in the key.
   Buffer Parameter(std::string name, Position position, std::optional<Array> array = std::nullopt) {
-    return External(std::move(name), Layout::Role::kParameter, position, std::move(array));
+    return AddExternal(std::move(name), Layout::Role::kParameter, position, std::move(array));
   }
 
-  /// The caller's memory, which steps write. At the position of an earlier Parameter it aliases that, and starts with
-  /// its contents.
+  /// Declares memory of the caller's that steps write. If an earlier Parameter has the same position, the result
+  /// aliases it and starts with its contents.
   Buffer Result(std::string name, Position position, std::optional<Array> array = std::nullopt) {
-    return External(std::move(name), Layout::Role::kResult, position, std::move(array));
+    return AddExternal(std::move(name), Layout::Role::kResult, position, std::move(array));
   }
 
+  /// Declares memory in the Runner's arena, which lives only from the first step that uses it to the last.
   Buffer Temporary(std::string name, const Array& array) {
     return graph_.AddBuffer(std::move(name), Layout::Role::kTemporary, array, std::nullopt);
   }
 
-  /// A number or enum that the caller passes.
+  /// Declares a number or enum that the caller passes at each run.
   plan::Value Value(std::string name, std::size_t parameter) {
     const auto& parameters = spec_.declaration().parameters;
     const ValueType type = parameter < parameters.size() ? parameters[parameter].type : ValueType{};
@@ -66,51 +68,52 @@ class Builder {
   /// it. A step that does both must be able to work in place.
   void Alias(const Buffer& result, const Buffer& parameter) { graph_.Alias(result, parameter); }
 
-  /// For a dependency that no buffer shows.
+  /// Makes `later` run after `earlier`. Use it for a dependency that no buffer shows.
   void Order(const Step& earlier, const Step& later) { graph_.Order(earlier, later); }
 
-  /// Each argument is an Access for a pointer, span or View; a Value; a vector of Operand for `Dynamic`; or a fixed
-  /// value, which is copied, with the contents of a span or string view. A launch gets each run's stream.
+  /// Adds a call of `kernel`. Each argument is an Access for a pointer, span or View; a Value; a vector of Operand for
+  /// `Dynamic`; or a fixed value. A fixed value is copied, with the contents of a span or string view. A launch
+  /// configuration is given each run's stream.
   template <hotforge::Backend B, FunctionType F, class... Arguments>
   Step Kernel(std::string label, const Program<B, F>& kernel, const Arguments&... arguments) {
-    return Add(std::move(label), Layout::Kind::kKernel,
-               [&] { return detail::MakeKernelThunk<S>(graph_, kernel, arguments...); });
+    return AddStep(std::move(label), Layout::Kind::kKernel,
+                   [&] { return detail::MakeKernelThunk<S>(graph_, kernel, arguments...); });
   }
 
   Step Copy(std::string label, const Buffer& to, const Buffer& from) {
     return AddCopy(std::move(label), detail::Direction::kWithin, to, from);
   }
-  /// From a parameter that is in the host's memory.
+  /// Copies from a buffer of the caller's that is in the host's memory.
   Step CopyIn(std::string label, const Buffer& to, const Buffer& from) {
     return AddCopy(std::move(label), detail::Direction::kIn, to, from);
   }
-  /// To a result that is in the host's memory.
+  /// Copies to a result that is in the host's memory.
   Step CopyOut(std::string label, const Buffer& to, const Buffer& from) {
     return AddCopy(std::move(label), detail::Direction::kOut, to, from);
   }
 
   Step Fill(std::string label, const Buffer& to, std::uint8_t value) {
-    return Add(std::move(label), Layout::Kind::kFill, [&] {
+    return AddStep(std::move(label), Layout::Kind::kFill, [&] {
       graph_.AddOperand(Write(to));
       return std::make_unique<detail::FillThunk<S>>(value, to.bytes());
     });
   }
 
-  /// Writes the elements' addresses to `to`. A step that reads `to`, or a copy of it, is taken to do with each element
-  /// what its Access says.
+  /// Writes the elements' addresses to `to`. A step that reads `to`, or a copy of it, is assumed to read or write each
+  /// element as that element's Access says.
   Step Tuple(std::string label, const Buffer& to, const std::vector<Access>& elements) {
-    return Add(std::move(label), Layout::Kind::kTuple, [&] {
+    return AddStep(std::move(label), Layout::Kind::kTuple, [&] {
       graph_.AddOperand(Write(to.Slice(0, elements.size() * sizeof(void*))), alignof(void*));
       for (const Access& element : elements) graph_.AddOperand(element);
       return std::make_unique<detail::TupleThunk<S>>();
     });
   }
 
-  /// Called on the host when the stream gets here, unless it has failed. It must not use any stream, event or device.
-  /// Callbacks keep their order among themselves.
+  /// Calls `callback` on the host when the stream reaches this step, unless the stream has failed. It must not use any
+  /// stream, event or device. Callbacks run in the order that they were declared.
   Step Callback(std::string label, std::function<void(const Addresses&)> callback,
                 const std::vector<Access>& buffers = {}) {
-    return Add(std::move(label), Layout::Kind::kCallback, [&] {
+    return AddStep(std::move(label), Layout::Kind::kCallback, [&] {
       graph_.Require(callback != nullptr, "its callback is empty");
       for (const Access& buffer : buffers) graph_.AddOperand(buffer);
       return std::make_unique<detail::CallbackThunk<S>>(std::move(callback));
@@ -121,7 +124,7 @@ class Builder {
   template <std::invocable AddSteps>
   Step Sequence(std::string label, const AddSteps& add_steps) {
     Step step =
-        Add(std::move(label), Layout::Kind::kSequence, [] { return std::make_unique<detail::SequenceThunk<S>>(); });
+        AddStep(std::move(label), Layout::Kind::kSequence, [] { return std::make_unique<detail::SequenceThunk<S>>(); });
     const absl::Cleanup end = [this] { graph_.EndSequence(); };
     add_steps();
     return step;
@@ -132,14 +135,14 @@ class Builder {
 
   explicit Builder(const Specialization& spec) : spec_(spec) {}
 
-  Buffer External(std::string name, Layout::Role role, Position position, std::optional<Array> given) {
+  Buffer AddExternal(std::string name, Layout::Role role, Position position, std::optional<Array> given) {
     const absl::StatusOr<Array> array = detail::ArrayAt(spec_, position, std::move(given), items_[position.parameter]);
     if (!array.ok()) graph_.Fail(detail::Quoted(name) + ' ' + std::string(array.status().message()));
     return graph_.AddBuffer(std::move(name), role, array.value_or(Array{}), position);
   }
 
   template <std::invocable MakeThunk>
-  Step Add(std::string label, Layout::Kind kind, const MakeThunk& make_thunk) {
+  Step AddStep(std::string label, Layout::Kind kind, const MakeThunk& make_thunk) {
     Step step = graph_.BeginStep(std::move(label), kind);
     thunks_.push_back(make_thunk());
     graph_.EndStep();
@@ -147,7 +150,7 @@ class Builder {
   }
 
   Step AddCopy(std::string label, detail::Direction direction, const Buffer& to, const Buffer& from) {
-    return Add(std::move(label), Layout::Kind::kCopy, [&] {
+    return AddStep(std::move(label), Layout::Kind::kCopy, [&] {
       graph_.AddOperand(Write(to));
       graph_.AddOperand(Read(from));
       graph_.Require(to.bytes() == from.bytes(), "it copies between buffers of different sizes; use Slice");
@@ -160,7 +163,7 @@ class Builder {
   }
 
   const Specialization& spec_;
-  std::map<std::size_t, std::vector<Argument>> items_;
+  std::map<std::size_t, std::vector<Argument>> items_;  // Caches each `Dynamic` parameter's decoded items.
   detail::Graph graph_;
   std::vector<std::unique_ptr<detail::Thunk<S>>> thunks_;
 };

@@ -38,7 +38,7 @@ inline std::string Describe(const Layout& layout, const Layout::Step& step) {
   return text;
 }
 
-/// Graphviz reads backslashes, and entities such as `&lt;`, even inside quotes.
+/// Escapes text for a quoted label, in which Graphviz still interprets backslashes and entities such as `&lt;`.
 inline std::string GraphvizText(std::string_view raw) {
   std::string text;
   for (const char c : hotforge::detail::Escaped(raw)) {
@@ -51,7 +51,7 @@ inline std::string GraphvizText(std::string_view raw) {
 
 }  // namespace detail
 
-/// The schedule and the buffer map, for people.
+/// Prints the order of the steps and the placement of the buffers as two tables, for people to read.
 inline std::string FormatTable(const Layout& layout) {
   using std::to_string;
   hotforge::detail::TextTable steps({"step", "kind", "live bytes", "label <- reads -> writes"});
@@ -71,7 +71,7 @@ inline std::string FormatTable(const Layout& layout) {
          to_string(layout.peak_bytes) + "; unshared " + to_string(layout.unshared_bytes) + '\n';
 }
 
-/// The same for `dot`: steps are numbered boxes, buffers are ovals, and sequences are frames.
+/// Prints the layout for Graphviz's `dot`: steps are numbered boxes, buffers are ovals, and sequences are frames.
 inline std::string FormatGraphviz(const Layout& layout) {
   using std::to_string;
   std::string dot = "digraph plan {\n";
@@ -86,7 +86,7 @@ inline std::string FormatGraphviz(const Layout& layout) {
                            (detail::IsInArena(buffer) ? std::string(" at ").append(to_string(buffer.offset)) : ""));
     dot += ']';
   }
-  std::string edges;  // Outside the frames, which would otherwise draw buffers in.
+  std::string edges;  // These come last, because an edge inside a frame would pull its buffer into that frame.
   std::size_t depth = 0;
   for (std::size_t i = 0; i < layout.steps.size(); ++i) {
     const Layout::Step& step = layout.steps[i];

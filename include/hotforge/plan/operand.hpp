@@ -6,8 +6,9 @@
 
 namespace hotforge::plan {
 
-/// One item for a kernel's `Dynamic` parameter: a constant, which is copied, or a buffer that is passed with the
-/// binding, type and extents of `argument`. It borrows as an Argument does.
+/// Supplies one item of a kernel's `Dynamic` parameter. Without `access`, `argument` is a constant, which the plan
+/// copies. With it, that buffer is passed with the binding, type and extents of `argument`. What `argument` points to
+/// must stay valid until `Builder::Kernel` returns.
 struct Operand {
   Argument argument;
   std::optional<Access> access{};

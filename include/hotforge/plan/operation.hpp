@@ -12,8 +12,9 @@
 namespace hotforge {
 namespace plan {
 
-/// A parameter for a runtime that runs one operation at a time: declare `absl::Status(Runner<S>&, Operation, Dynamic)`,
-/// and let the source add the step that the name calls for. A plain value.
+/// Names an operation and its attributes, for a runtime that runs one operation at a time. Declare the plan as
+/// `absl::Status(Runner<S>&, Operation, Dynamic)`, and let the source add the step that the name calls for. It is a
+/// plain value.
 struct Operation {
   using Attribute =
       std::variant<bool, std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<double>>;
@@ -23,7 +24,7 @@ struct Operation {
   /// Attributes that cannot change the code, such as a node's own name. They are not in the key.
   std::map<std::string, Attribute> labels{};
 
-  /// As a source sees it: without labels.
+  /// Reads the Operation at `parameter` back from the key. Its labels are empty, since they are not in the key.
   static Operation From(const Specialization& spec, std::size_t parameter) {
     KeyReader reader = spec.Reader(parameter);
     return {reader.Value<std::string>(), reader.Value<std::map<std::string, Attribute>>()};
@@ -32,6 +33,7 @@ struct Operation {
 
 }  // namespace plan
 
+/// Puts an Operation's name and attributes in the key, and leaves its labels out.
 template <>
 struct ParamTraits<plan::Operation> {
   static void Encode(KeySink auto& sink, const plan::Operation& operation) {

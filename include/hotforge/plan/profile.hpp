@@ -15,15 +15,17 @@
 
 namespace hotforge::plan {
 
-/// What a Profiler saw. A plain value; members may be added.
+/// Holds the times that a Profiler recorded. It is a plain value, and members may be added.
 struct Profile {
+  /// Sums the times of all the runs of one plan.
   struct Totals {
     std::shared_ptr<const Layout> layout;
     std::uint64_t runs = 0;
     Duration time{};
-    std::vector<Duration> steps{};  ///< By profile index. A sequence's time includes its steps'.
+    std::vector<Duration> steps{};  ///< Indexed like `Layout::steps`. A sequence's time includes the steps in it.
   };
 
+  /// Holds the times of one run.
   struct Run {
     std::shared_ptr<const Layout> layout;
     std::vector<Duration> marks;  ///< When each step began, and then when the last ended.
@@ -34,7 +36,7 @@ struct Profile {
   std::uint64_t track = 0;    ///< Tells one Runner's runs from another's in a trace.
 };
 
-/// For each plan, its steps by their share of its time.
+/// Prints a table for each plan, with the steps that took the most time first.
 inline std::string FormatTable(const Profile& profile) {
   using hotforge::detail::FixedPoint;
   using hotforge::detail::Microseconds;
@@ -56,7 +58,7 @@ inline std::string FormatTable(const Profile& profile) {
   return text;
 }
 
-/// The latest runs as a Chrome trace, for Perfetto, on the same time axis as a `TraceRecorder`'s.
+/// Prints the latest runs as a Chrome trace, for Perfetto, on the same time axis as a `TraceRecorder`'s.
 inline std::string FormatTrace(const Profile& profile) {
   using hotforge::detail::TraceEvent;
   using hotforge::detail::TraceSpan;

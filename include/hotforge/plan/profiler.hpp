@@ -14,16 +14,16 @@
 
 namespace hotforge::plan {
 
-/// Members may be added.
+/// Holds a Profiler's settings. Members may be added.
 struct ProfilerOptions {
-  /// Older runs stay in the totals, and leave the trace.
+  /// Limits the steps that are kept for the trace. The oldest runs are dropped from it, but still count in the totals.
   std::size_t max_traced_steps = 100'000;
   /// Null means the system's steady clock. A device's steps are timed by its events.
   std::shared_ptr<const Clock> clock{};
 };
 
-/// Times each step of the plans that a Runner is given while this exists. Profilers nest as scopes do, and the
-/// innermost gets the runs. For the Runner's thread.
+/// Times each step of the plans that run through a Runner while this object exists. Profilers of one Runner must be
+/// destroyed in the reverse order of their creation, and only the newest records runs. Use it on the Runner's thread.
 template <Stream S>
 class Profiler {
   static_assert(HostStream<S> || TimedStream<S>, "hotforge: this kind of stream has no timing events");
@@ -38,12 +38,12 @@ class Profiler {
   Profiler& operator=(const Profiler&) = delete;
   ~Profiler() { runner_.recorder_ = std::move(outer_); }
 
-  /// Waits for the stream, and returns all the runs so far, or its error.
+  /// Waits for the stream, and returns a profile of all the runs so far, or the stream's error.
   [[nodiscard]] absl::StatusOr<Profile> Collect() {
     absl::Status status = runner_.stream().Synchronize();
     if (status.ok()) status = recorder_->Collect();
     if (!status.ok()) return status;
-    // Above every thread's id, and within what viewers take for one.
+    // A trace shows the track as a thread id. Keep it above every real one, and below 2^31 so that viewers accept it.
     const std::uint64_t track = 1U << 30 | (reinterpret_cast<std::uintptr_t>(&runner_) >> 4 & ((1U << 30) - 1));
     return recorder_->Snapshot(track);
   }

@@ -17,8 +17,8 @@
 
 namespace hotforge::plan {
 
-/// Gives that many bytes of the stream's memory. They are let go once the stream is past its last use of them, on any
-/// thread that uses or runs the stream.
+/// Allocates the stream's kind of memory for a Runner's arena. The Runner drops the pointer once the stream has passed
+/// its last use of the memory, which may happen on any thread that uses or runs the stream.
 using Allocator = std::function<absl::StatusOr<std::shared_ptr<void>>(std::size_t bytes, std::size_t alignment)>;
 
 template <Stream S>
@@ -26,20 +26,24 @@ class Plan;
 template <Stream S>
 class Profiler;
 
-/// The first argument of every plan: a stream, and one arena for all the plans that run through it. The stream must
-/// outlive it, and stay where it is. For one thread at a time.
+/// Gives plans a stream to run on and one arena for their temporaries, which all the plans that run through it share.
+/// It is the first argument of every plan. The stream must outlive it and must not be moved. Only one thread may use it
+/// at a time.
 template <Stream S>
 class Runner {
  public:
   /// The arena comes from the stream's device, and grows to what the largest plan needs.
   explicit Runner(S& stream)
     requires AllocatingStream<S>
-      : Runner(stream,
-               [&stream](std::size_t bytes, std::size_t alignment) { return FromDevice(stream, bytes, alignment); }) {}
+      : Runner(stream, [&stream](std::size_t bytes, std::size_t alignment) {
+          return AllocateOnDevice(stream, bytes, alignment);
+        }) {}
 
+  /// The arena comes from `allocator`, which is called again whenever a plan needs a larger or more aligned one.
   Runner(S& stream, Allocator allocator) : stream_(stream), allocator_(std::move(allocator)) {}
 
-  /// The caller keeps `arena` valid, and from other uses, until the runs are over. Only this kind can be captured.
+  /// The arena is the caller's, who must keep it valid and otherwise unused until the runs are over. Only with such an
+  /// arena can a plan that has temporaries be captured into a graph.
   Runner(S& stream, std::span<std::byte> arena) : stream_(stream), arena_(arena) {}
 
   Runner(const Runner&) = delete;
@@ -52,7 +56,7 @@ class Runner {
   friend class Plan<S>;
   friend class Profiler<S>;
 
-  static absl::StatusOr<std::shared_ptr<void>> FromDevice(S& stream, std::size_t bytes, std::size_t alignment) {
+  static absl::StatusOr<std::shared_ptr<void>> AllocateOnDevice(S& stream, std::size_t bytes, std::size_t alignment) {
     auto memory = stream.Allocate(bytes + alignment - 1);
     if (!memory.ok()) return memory.status();
     const auto owner = std::make_shared<typename decltype(memory)::value_type>(*std::move(memory));
@@ -64,11 +68,11 @@ class Runner {
     return -reinterpret_cast<std::uintptr_t>(address) & (alignment - 1);
   }
 
-  absl::Status Run(const std::shared_ptr<const detail::Body<S>>& body, std::span<const detail::Given> arguments) {
+  absl::Status Run(const std::shared_ptr<const detail::Body<S>>& body, std::span<const detail::RunArgument> arguments) {
     const Layout& layout = *body->layout();
-    absl::StatusOr<std::vector<std::uintptr_t>> bases = body->externals().Locate(arguments);
+    absl::StatusOr<std::vector<std::uintptr_t>> bases = body->externals().ResolveBases(arguments);
     absl::Status status = bases.ok() && stream_.IsCapturing() ? CheckReplayable(layout) : bases.status();
-    if (status.ok()) status = FitArena(layout);
+    if (status.ok()) status = EnsureArena(layout);
     if (!status.ok()) return hotforge::detail::Prefixed(layout.name, status);
     bases->front() = reinterpret_cast<std::uintptr_t>(arena_.data()) + PaddingAt(arena_.data(), layout.arena_alignment);
     auto run = [body, recorder = recorder_, bases = *std::move(bases)](S* stream = nullptr) {
@@ -81,7 +85,8 @@ class Runner {
     }
   }
 
-  /// Before anything is queued, so that a refusal leaves the capture as it was.
+  /// Fails if a captured graph could not replay the plan. It is called before anything is queued, so that a refusal
+  /// leaves the capture as it was.
   [[nodiscard]] absl::Status CheckReplayable(const Layout& layout) const {
     const auto refuse = [](const std::string& why) {
       return absl::FailedPreconditionError(why + ", so it cannot be captured");
@@ -96,15 +101,15 @@ class Runner {
     return absl::OkStatus();
   }
 
-  [[nodiscard]] bool Holds(const Layout& layout) const {
+  [[nodiscard]] bool ArenaFits(const Layout& layout) const {
     return layout.arena_bytes == 0 ||
            PaddingAt(arena_.data(), layout.arena_alignment) + layout.arena_bytes <= arena_.size();
   }
 
-  absl::Status FitArena(const Layout& layout) {
-    if (Holds(layout)) return absl::OkStatus();
+  absl::Status EnsureArena(const Layout& layout) {
+    if (ArenaFits(layout)) return absl::OkStatus();
     if (allocator_) {
-      // No smaller in either way than before, or two plans could take turns in replacing it.
+      // Never reduce the size or the alignment, or two plans could keep replacing each other's arena.
       const std::size_t bytes = std::max(layout.arena_bytes, arena_.size());
       alignment_ = std::max(alignment_, layout.arena_alignment);
       absl::StatusOr<std::shared_ptr<void>> memory = allocator_(bytes, alignment_);
@@ -113,12 +118,13 @@ class Runner {
       owned_ = *std::move(memory);
       arena_ = {static_cast<std::byte*>(owned_.get()), owned_ ? bytes : 0};
     }
-    if (Holds(layout)) return absl::OkStatus();
+    if (ArenaFits(layout)) return absl::OkStatus();
     return absl::ResourceExhaustedError(
         std::string("it needs an arena of ").append(std::to_string(layout.arena_bytes)) + " bytes, aligned to " +
         std::to_string(layout.arena_alignment));
   }
 
+  /// Hands the arena to a callback that does nothing, which keeps it alive until the queued runs are over.
   void ReleaseArena() {
     if (owned_) stream_.Then([in_use = std::move(owned_)](const absl::Status& /*so_far*/) {}).IgnoreError();
   }

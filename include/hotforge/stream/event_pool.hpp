@@ -15,21 +15,22 @@
 
 namespace hotforge {
 
-/// Members may be added.
+/// Holds an EventPool's settings. Members may be added.
 struct EventPoolOptions {
-  /// Events that may exist at once, in use or idle.
+  /// Limits how many events may exist at once, whether in use or idle.
   std::size_t max_events = 4096;
+  /// If false, an event is destroyed with its handle instead of being kept for the next.
   bool reuse = true;
 };
 
-/// Reuses one device's events. Taking an idle one and giving it back allocates nothing and makes no driver call.
-/// Thread-safe; not for use in a stream's callback.
+/// Reuses one device's events. Taking an idle one and giving it back allocates nothing and makes no driver call. Any
+/// thread may use the pool, but not from inside a stream's callback.
 template <Stream S>
 class EventPool {
   struct State;
 
  public:
-  /// Gives its event back when destroyed, even after the pool. For one thread at a time.
+  /// Owns one event, and gives it back when destroyed. It may outlive the pool. Only one thread may use it at a time.
   class Handle {
    public:
     Handle(Handle&&) noexcept = default;
@@ -43,11 +44,11 @@ class EventPool {
       if (pool_) pool_->TakeBack(event_);
     }
 
-    /// Rises in the order of recording; 0 if it is not recorded. It implies an order of completion within one stream
-    /// only.
+    /// Returns a number that rises with each recording in this pool, or 0 if the event is not recorded. A lower number
+    /// implies earlier completion only for events of the same stream.
     [[nodiscard]] std::uint64_t sequence() const { return pool_ ? sequence_ : 0; }
 
-    // Each is an error until it is recorded, because a reused event still shows its last user's work.
+    // The next three fail until the event is recorded, because a reused event still stands for its last user's work.
     [[nodiscard]] absl::StatusOr<bool> Query() const {
       return sequence() != 0 && event_ ? event_->Query() : NotRecorded();
     }
@@ -66,12 +67,12 @@ class EventPool {
     std::uint64_t sequence_ = 0;
   };
 
-  /// For the device of `stream`.
+  /// Makes a pool for the device of `stream`. Any stream of that device may use it.
   explicit EventPool(S& stream, EventPoolOptions options = {})
       : state_(std::make_shared<State>(stream.device_id(), options)) {}
 
   absl::StatusOr<Handle> Allocate(S& stream) const {
-    if (stream.device_id() != state_->device_id) return OtherDevice();
+    if (stream.device_id() != state_->device_id) return OtherDeviceError();
     std::optional<typename S::Event> idle;
     {
       const detail::Locked lock(state_->mutex);
@@ -79,7 +80,7 @@ class EventPool {
         return absl::ResourceExhaustedError(
             "all of the pool's events are in use; release handles, or raise max_events");
       }
-      // Room for every event, so that giving one back never allocates.
+      // Reserve room for every event now, so that giving one back never allocates.
       state_->idle.reserve(std::bit_ceil(state_->in_use + 1));
       ++state_->in_use;
       if (!state_->idle.empty()) {
@@ -95,14 +96,15 @@ class EventPool {
     return handle;
   }
 
-  /// On failure the event takes no number, and is destroyed.
+  /// Records the handle's event in `stream`. If the stream fails to record it, the event is destroyed and the handle's
+  /// sequence number becomes 0.
   absl::Status Record(S& stream, Handle& handle) const {
-    if (stream.device_id() != state_->device_id) return OtherDevice();
+    if (stream.device_id() != state_->device_id) return OtherDeviceError();
     if (handle.pool_ != state_ || !handle.event_)
       return absl::InvalidArgumentError("the handle has no event of this pool");
     absl::Status status;
     {
-      const detail::Locked lock(state_->recording);
+      const detail::Locked lock(state_->record_mutex);
       status = stream.Record(*handle.event_);
       handle.sequence_ = status.ok() ? ++state_->last_sequence : 0;
     }
@@ -117,6 +119,7 @@ class EventPool {
   }
 
  private:
+  /// Holds what the pool shares with its handles, so that they can outlive it. Any thread may use it.
   struct State {
     State(std::uint64_t device, EventPoolOptions given) : device_id(device), options(given) {}
 
@@ -131,11 +134,11 @@ class EventPool {
     detail::Mutex mutex;  // Never held across a driver call.
     std::vector<typename S::Event> idle ABSL_GUARDED_BY(mutex);
     std::size_t in_use ABSL_GUARDED_BY(mutex) = 0;
-    detail::Mutex recording;
-    std::uint64_t last_sequence ABSL_GUARDED_BY(recording) = 0;
+    detail::Mutex record_mutex;  // Held while recording, so that sequence numbers follow the order of recording.
+    std::uint64_t last_sequence ABSL_GUARDED_BY(record_mutex) = 0;
   };
 
-  static absl::Status OtherDevice() {
+  static absl::Status OtherDeviceError() {
     return absl::InvalidArgumentError("the stream is not of this event pool's device");
   }
 

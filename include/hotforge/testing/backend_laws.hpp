@@ -13,27 +13,28 @@
 
 namespace hotforge::detail {
 
-inline absl::Status Broken(std::string_view law, const Specialization& spec, const absl::Status& cause = {}) {
+inline absl::Status BackendLawError(std::string_view law, const Specialization& spec, const absl::Status& cause = {}) {
   return absl::FailedPreconditionError("the backend breaks the law that " + std::string(law) + ", at " +
                                        spec.ToString() + (cause.ok() ? "" : ": " + std::string(cause.message())));
 }
 
+/// Checks what a store relies on: a source always has the same identity, and its artifact can be loaded repeatedly.
 template <PersistentBackend B>
 absl::Status CheckPersistence(const B& backend, const typename B::Source& source, const Specialization& spec) {
   auto first = backend.Lower(source, spec);
   auto second = backend.Lower(source, spec);
-  if (!first.ok() || !second.ok()) return Broken("lowering can be repeated", spec);
+  if (!first.ok() || !second.ok()) return BackendLawError("lowering can be repeated", spec);
   if (Fields(backend.Fingerprint(*first)) != Fields(backend.Fingerprint(*second)) ||
       Fields(backend.Target()) != Fields(backend.Target())) {
-    return Broken("the same source has the same identity", spec);
+    return BackendLawError("the same source has the same identity", spec);
   }
   const auto artifact = backend.Emit(*first, spec);
-  if (!artifact.ok()) return Broken("compiling can be repeated", spec, artifact.status());
-  // As after a restart: the unit at hand is not the one that was emitted.
+  if (!artifact.ok()) return BackendLawError("compiling can be repeated", spec, artifact.status());
+  // Load with a different unit than the one that was emitted, as happens after a restart.
   const auto load = [&] { return LoadArtifact(backend, *artifact, spec, *second); };
   const auto once = load();
   const auto twice = load();
-  if (!once.ok() || !twice.ok()) return Broken("an artifact loads any number of times", spec, twice.status());
+  if (!once.ok() || !twice.ok()) return BackendLawError("an artifact loads any number of times", spec, twice.status());
   return absl::OkStatus();
 }
 
@@ -52,10 +53,10 @@ absl::Status CheckBackendLaws(B backend, S source, const Reference& reference,
   Cache<B> cache(std::move(backend));
   using Lease = typename Program<B, F>::Lease;
   std::vector<Lease> leases;
-  const auto all_answer = [&](std::string_view law) {
+  const auto check_answers = [&](std::string_view law) {
     for (std::size_t i = 0; i < leases.size(); ++i) {
       if (leases[i] && std::apply(leases[i], calls[i]) != std::apply(reference, calls[i])) {
-        return detail::Broken(law, leases[i].spec());
+        return detail::BackendLawError(law, leases[i].spec());
       }
     }
     return absl::OkStatus();
@@ -69,7 +70,7 @@ absl::Status CheckBackendLaws(B backend, S source, const Reference& reference,
     auto lease = get(program, call);
     if (!lease.ok()) return lease.status();
     leases.push_back(*std::move(lease));
-    absl::Status status = all_answer("each executable gives its own specialization's answers");
+    absl::Status status = check_answers("each executable gives its own specialization's answers");
     if constexpr (PersistentBackend<B>)
       status.Update(detail::CheckPersistence(cache.backend(), adapted, leases.back().spec()));
     if (!status.ok()) return status;
@@ -85,9 +86,9 @@ absl::Status CheckBackendLaws(B backend, S source, const Reference& reference,
       for (std::size_t i = 0; i < calls.size(); ++i) {
         const auto lease = get(own, calls[i]);
         if (lease.ok() && std::apply(*lease, calls[i]) == std::apply(reference, calls[i])) continue;
-        outcome.Update(detail::Broken("compiles may run at once", leases[i].spec(), lease.status()));
+        outcome.Update(detail::BackendLawError("compiles may run at once", leases[i].spec(), lease.status()));
       }
-      outcome.Update(all_answer("calls may run at once"));
+      outcome.Update(check_answers("calls may run at once"));
     });
   }
   threads.clear();
@@ -97,7 +98,7 @@ absl::Status CheckBackendLaws(B backend, S source, const Reference& reference,
   for (const absl::Status& outcome : outcomes) status.Update(outcome);
   for (Lease& lease : leases) {
     lease = {};
-    status.Update(all_answer("unloading one executable leaves the others alone"));
+    status.Update(check_answers("unloading one executable leaves the others alone"));
   }
   return status;
 }

@@ -15,23 +15,26 @@
 
 namespace hotforge::testing {
 
-/// A persistent backend with no compiler. "Code" is a number that the source computes from a Specialization and that
-/// every call returns, so programs are declared to return `std::int64_t`. Copies share their counts. Thread-safe.
+/// Stands in for a persistent backend in tests, and needs no compiler. Its "code" is a number that the source computes
+/// from a Specialization and that every call returns, so declare programs to return `std::int64_t`. Copies share their
+/// counts. Any thread may use it.
 class FakeBackend {
  public:
+  /// Says how one program's fake compile and fake code behave.
   struct Source {
-    /// May block, fail, throw or advance a ManualClock.
+    /// Computes the number that calls return. It may block, fail, throw or advance a ManualClock.
     std::function<absl::StatusOr<std::int64_t>(const Specialization&)> compile = [](const Specialization&) {
       return 0;
     };
     /// Runs inside each call of the code.
     std::function<void()> on_call{};
-    /// What the code claims to occupy.
+    /// Gives the size in bytes that the code reports to the cache.
     std::function<std::size_t(const Specialization&)> size = [](const Specialization&) { return 4096; };
     /// Stands for the program's text in a store.
     std::string fingerprint{};
   };
 
+  /// Returns the compiled number from every call, whatever the arguments.
   class Executable {
    public:
     std::int64_t operator()(const auto&... /*arguments*/) const {
@@ -43,7 +46,8 @@ class FakeBackend {
    private:
     friend class FakeBackend;
 
-    // On the heap, so that a sanitizer sees a call into unloaded code.
+    /// Stands for loaded machine code. It is on the heap so that a sanitizer reports a call after unloading, and its
+    /// destructor spoils the answer so that such a call also shows without one. Many threads may read it at once.
     struct Code {
       ~Code() {
         *static_cast<volatile std::int64_t*>(&answer) = kUnloaded;
@@ -58,12 +62,12 @@ class FakeBackend {
     std::unique_ptr<Code> code_;
   };
 
-  /// What a call into unloaded code is likely to return.
+  /// A call into code that has been unloaded is likely to return this.
   static constexpr std::int64_t kUnloaded = INT64_MIN;
 
-  /// Runs of the compiler, failed ones included.
+  /// Returns how often the compiler has run, including failures.
   [[nodiscard]] std::int64_t compiles() const { return counts_->compiles.load(); }
-  /// Executables that exist now.
+  /// Returns how many executables exist now.
   [[nodiscard]] std::int64_t loaded() const { return counts_->loaded.load(); }
 
   [[nodiscard]] static absl::StatusOr<const Source*> Lower(const Source& source, const Specialization& /*spec*/) {
@@ -90,6 +94,7 @@ class FakeBackend {
   }
 
  private:
+  /// Holds the counters that all copies of a backend share. Any thread may update them.
   struct Counts {
     std::atomic<std::int64_t> compiles{0};
     std::atomic<std::int64_t> loaded{0};

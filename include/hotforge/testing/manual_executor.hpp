@@ -22,7 +22,7 @@ class ManualExecutor final : public Executor {
     return tasks_.size();
   }
 
-  /// Runs the oldest task on this thread; false if there is none.
+  /// Runs the oldest task on this thread. Returns false if there is none.
   bool RunOne() {
     const std::function<void()> task = Take();
     if (task) task();
@@ -34,7 +34,7 @@ class ManualExecutor final : public Executor {
     }
   }
 
-  /// Destroys the oldest task unrun, as an executor that shuts down does.
+  /// Destroys the oldest task without running it, as an executor that shuts down does. Returns false if there is none.
   bool DropOne() { return static_cast<bool>(Take()); }
 
  private:

@@ -16,8 +16,9 @@ namespace hotforge::testing {
 
 inline constexpr std::size_t kStreamLawBytes = 16;
 
-/// Checks two fresh streams of one device, and names the first law that they break. `memory` is `kStreamLawBytes` of
-/// that device's. `make_fail` queues work that fails; that may ruin the device, so it comes last.
+/// Checks two new streams of one device against the `Stream` concept's rules, and names the first that they break.
+/// `memory` must point to `kStreamLawBytes` bytes on that device. `make_fail` must queue work that fails on the stream
+/// that it is given. It is called last, because the failure may leave the device unusable.
 template <Stream S, std::invocable<S&> MakeFail>
 absl::Status CheckStreamLaws(S& one, S& two, void* memory, const MakeFail& make_fail) {
   absl::Status status;

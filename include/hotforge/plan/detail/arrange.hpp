@@ -17,7 +17,8 @@
 #include <utility>
 #include <vector>
 
-// From a Graph to its Layout.
+// Turns a Graph into a Layout: finds the dependencies, picks the order that keeps the fewest bytes alive, and places
+// the temporaries in the arena. Everything here is local to the thread that builds the plan.
 namespace hotforge::plan::detail {
 
 inline absl::Status CycleError(const Graph& graph, List cycle) {
@@ -31,9 +32,11 @@ inline absl::Status CycleError(const Graph& graph, List cycle) {
                                         .append("; look at Order, and at reads of an aliased parameter"));
 }
 
-/// A sequence is scheduled as one step. `outermost` has the node that each such step starts at.
-inline absl::StatusOr<Precedence> PrecedenceOf(const Graph& graph, const List& outermost, std::ptrdiff_t crowd) {
-  const absl::StatusOr<Lists> earlier = FindDependencies(graph, crowd);
+/// Builds the schedulers' input, or fails if the dependencies have a cycle or `FindDependencies` finds a mistake. A
+/// whole sequence is scheduled as one step. `outermost` lists the nodes that are in no sequence, and the steps of the
+/// result are numbered by their index in it.
+inline absl::StatusOr<Precedence> PrecedenceOf(const Graph& graph, const List& outermost, std::ptrdiff_t max_tracked) {
+  const absl::StatusOr<Lists> earlier = FindDependencies(graph, max_tracked);
   if (!earlier.ok()) return earlier.status();
   const auto& nodes = graph.nodes();
   List step_of(nodes.size());
@@ -60,9 +63,10 @@ inline absl::StatusOr<Precedence> PrecedenceOf(const Graph& graph, const List& o
   return steps;
 }
 
-/// The lives of buffers when the nodes run in one order.
-struct Lives {
-  Lives(const Graph& graph, List run_order)
+/// Works out when each buffer is alive, and how many bytes of temporaries are alive at each step, if the nodes run in
+/// the given order.
+struct Lifetimes {
+  Lifetimes(const Graph& graph, List run_order)
       : order(std::move(run_order)), spans(graph.storages().size()), live_bytes(order.size() + 1) {
     for (std::size_t i = 0; i < order.size(); ++i) {
       for (const Use& use : graph.nodes()[order[i]].uses) {
@@ -81,11 +85,12 @@ struct Lives {
   }
 
   List order;
-  std::vector<std::pair<std::size_t, std::size_t>> spans;
+  std::vector<std::pair<std::size_t, std::size_t>> spans;  // For each buffer, its first step and one past its last.
   List live_bytes;
   std::size_t peak_bytes = 0;
 };
 
+/// Gives each temporary that is used an offset in the arena, and sets the arena's size and alignment.
 inline void PlaceTemporaries(Layout& layout) {
   std::vector<Block> blocks;
   std::vector<Layout::Buffer*> placed;
@@ -101,11 +106,12 @@ inline void PlaceTemporaries(Layout& layout) {
   layout.arena_bytes = packing.bytes;
 }
 
-inline void FillLayout(const Graph& graph, const Lives& lives, Layout& layout) {
-  layout.steps.reserve(lives.order.size());
-  for (const std::size_t i : lives.order) {
+inline void FillLayout(const Graph& graph, const Lifetimes& lifetimes, Layout& layout) {
+  layout.steps.reserve(lifetimes.order.size());
+  for (const std::size_t i : lifetimes.order) {
     const Graph::Node& node = graph.nodes()[i];
-    Layout::Step step{node.label, node.kind, node.depth, node.length, {}, {}, lives.live_bytes[layout.steps.size()]};
+    Layout::Step step{
+        node.label, node.kind, node.depth, node.length, {}, {}, lifetimes.live_bytes[layout.steps.size()]};
     for (const Use& use : node.uses) {
       if (use.reads) step.reads.push_back(use.buffer);
       if (use.writes) step.writes.push_back(use.buffer);
@@ -114,16 +120,16 @@ inline void FillLayout(const Graph& graph, const Lives& lives, Layout& layout) {
     KeepDistinct(step.writes);
     layout.steps.push_back(std::move(step));
   }
-  layout.buffers.reserve(lives.spans.size());
-  for (std::size_t i = 0; i < lives.spans.size(); ++i) {
+  layout.buffers.reserve(lifetimes.spans.size());
+  for (std::size_t i = 0; i < lifetimes.spans.size(); ++i) {
     Layout::Buffer& buffer = layout.buffers.emplace_back(graph.storages()[i].buffer);
-    std::tie(buffer.first_step, buffer.end_step) = lives.spans[i];
+    std::tie(buffer.first_step, buffer.end_step) = lifetimes.spans[i];
   }
-  layout.peak_bytes = lives.peak_bytes;
+  layout.peak_bytes = lifetimes.peak_bytes;
   PlaceTemporaries(layout);
 }
 
-/// Fills in `layout`, and returns the nodes in the order of its steps.
+/// Checks the graph and fills in `layout`. Returns the graph's node indices in the order that they will run.
 inline absl::StatusOr<List> Arrange(const Graph& graph, Layout& layout) {
   if (!graph.status().ok()) return graph.status();
   for (std::size_t i = 0; i < graph.storages().size(); ++i) {
@@ -132,14 +138,15 @@ inline absl::StatusOr<List> Arrange(const Graph& graph, Layout& layout) {
   }
   List outermost;
   for (std::size_t i = 0; i < graph.nodes().size(); i += graph.nodes()[i].length) outermost.push_back(i);
-  constexpr std::ptrdiff_t kCrowd = 64;
-  absl::StatusOr<Precedence> steps = PrecedenceOf(graph, outermost, kCrowd);
-  if (!steps.ok()) steps = PrecedenceOf(graph, outermost, PTRDIFF_MAX);  // The shortcut may have made the cycle.
+  constexpr std::ptrdiff_t kMostTracked = 64;
+  absl::StatusOr<Precedence> steps = PrecedenceOf(graph, outermost, kMostTracked);
+  // The limit adds needless dependencies, which can form a false cycle, so try again without it.
+  if (!steps.ok()) steps = PrecedenceOf(graph, outermost, PTRDIFF_MAX);
   if (!steps.ok()) return steps.status();
   if (absl::Status status = CheckResults(graph); !status.ok()) return status;
 
   const std::vector<Schedule> schedules = CandidateSchedules(*steps);
-  std::vector<Lives> outcomes;
+  std::vector<Lifetimes> outcomes;
   outcomes.reserve(schedules.size());
   for (const Schedule& schedule : schedules) {
     List order;
@@ -149,7 +156,7 @@ inline absl::StatusOr<List> Arrange(const Graph& graph, Layout& layout) {
     }
     outcomes.emplace_back(graph, std::move(order));
   }
-  const auto best = std::ranges::min_element(outcomes, {}, &Lives::peak_bytes);
+  const auto best = std::ranges::min_element(outcomes, {}, &Lifetimes::peak_bytes);
   layout.scheduler = schedules[static_cast<std::size_t>(best - outcomes.begin())].scheduler;
   FillLayout(graph, *best, layout);
   return std::move(best->order);

@@ -5,21 +5,23 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <hotforge/plan/detail/access_history.hpp>
 #include <hotforge/plan/detail/graph.hpp>
-#include <hotforge/plan/detail/hazards.hpp>
 #include <hotforge/plan/detail/lists.hpp>
 #include <string>
 #include <vector>
 
 namespace hotforge::plan::detail {
 
-/// A result that is passed as the same argument as a parameter starts with that parameter's contents.
+/// Returns whether `result` has contents before any step runs. It does if it is the same argument as a parameter that
+/// is at least as large.
 inline bool StartsWritten(const Graph& graph, const Graph::Storage& result) {
   if (!result.aliased_parameter) return false;
   const Graph::Storage& parameter = graph.storages()[*result.aliased_parameter];
   return parameter.position == result.position && parameter.buffer.bytes >= result.buffer.bytes;
 }
 
+/// Fails if no step writes a result that needs to be written. A write to any part of the result is enough.
 inline absl::Status CheckResults(const Graph& graph) {
   std::vector<bool> written(graph.storages().size());
   for (const Graph::Node& node : graph.nodes()) {
@@ -35,7 +37,8 @@ inline absl::Status CheckResults(const Graph& graph) {
   return absl::OkStatus();
 }
 
-/// A device's copy between ranges that overlap is undefined. One that is onto itself is skipped.
+/// Returns whether a copy's source and destination can overlap, which is undefined on a device. Two ranges with the
+/// same start do not count, because such a copy is skipped at run time.
 inline bool CopyOverlaps(const Graph& graph, const Graph::Node& copy) {
   const Use& to = copy.operands[0];
   const Use& from = copy.operands[1];
@@ -43,20 +46,22 @@ inline bool CopyOverlaps(const Graph& graph, const Graph::Node& copy) {
   return shared && to.Overlaps(from) && to.begin != from.begin;
 }
 
-/// For each step, those that it must follow: by the bytes that it touches, in the order of declaration, and by `Order`.
-inline absl::StatusOr<Lists> FindDependencies(const Graph& graph, std::ptrdiff_t crowd) {
+/// Lists, for each node, the nodes that must run before it. Steps that touch the same bytes keep their declared order
+/// unless both only read, and `Builder::Order` adds more. Fails on an overlapping copy or a read of unwritten bytes.
+/// `AccessHistory` explains `max_tracked`.
+inline absl::StatusOr<Lists> FindDependencies(const Graph& graph, std::ptrdiff_t max_tracked) {
   const auto& storages = graph.storages();
   const auto& nodes = graph.nodes();
-  std::vector<Hazards> hazards;
-  hazards.reserve(storages.size());
+  std::vector<AccessHistory> histories;
+  histories.reserve(storages.size());
   Lists aliases(storages.size());
   for (const Graph::Storage& storage : storages) {
-    if (storage.aliased_parameter) aliases[*storage.aliased_parameter].push_back(hazards.size());
-    hazards.emplace_back(StartsWritten(graph, storage), crowd);
+    if (storage.aliased_parameter) aliases[*storage.aliased_parameter].push_back(histories.size());
+    histories.emplace_back(StartsWritten(graph, storage), max_tracked);
   }
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     for (const Use& use : nodes[i].uses) {
-      for (const std::size_t result : aliases[use.buffer]) hazards[result].ReadFirst(i, use);
+      for (const std::size_t result : aliases[use.buffer]) histories[result].RecordEarlyRead(i, use);
     }
   }
 
@@ -65,11 +70,11 @@ inline absl::StatusOr<Lists> FindDependencies(const Graph& graph, std::ptrdiff_t
     if (nodes[i].kind == Kind::kCopy && CopyOverlaps(graph, nodes[i])) {
       return absl::InvalidArgumentError(graph.NameOfStep(i) + ": it copies between ranges that can overlap");
     }
-    // Reads first, since a step cannot count on what it writes itself.
+    // Record the reads first, so that a step's own write cannot hide that it reads unwritten bytes.
     for (const bool reading : {true, false}) {
       for (const Use& use : nodes[i].uses) {
         if (use.reads != reading || storages[use.buffer].buffer.role == Role::kParameter) continue;
-        if (hazards[use.buffer].Record(i, use, earlier[i])) continue;
+        if (histories[use.buffer].Record(i, use, earlier[i])) continue;
         return absl::InvalidArgumentError(graph.NameOfStep(i) + ": it reads bytes of " +
                                           graph.NameOfBuffer(use.buffer) + " before any step writes them");
       }

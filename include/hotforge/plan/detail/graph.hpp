@@ -25,26 +25,31 @@ using hotforge::detail::Quoted;
 using Kind = Layout::Kind;
 using Role = Layout::Role;
 
-/// What a Builder was told, apart from how to run it. It keeps the first error, and takes anything after that.
+/// Records the buffers and steps that a Builder is given, and checks each as it arrives. The code that runs the steps
+/// is kept separately, in thunks. The first mistake is kept in `status()`, and later calls are still safe to make. Only
+/// the thread that builds the plan uses it.
 class Graph {
  public:
-  /// A Value is a parameter of no bytes, whose "address" is its bits.
+  /// Describes one declared buffer or Value. A Value is kept as a parameter of zero bytes, whose bits take the place of
+  /// an address at run time.
   struct Storage {
     Layout::Buffer buffer;
-    std::optional<Position> position{};
-    std::optional<ElementType> value_type{};
+    std::optional<Position> position{};       // Empty for a temporary.
+    std::optional<ElementType> value_type{};  // Set only for a Value.
     std::optional<std::size_t> aliased_parameter{};
-    std::string problem{};  // Told by the first step that uses it, which says more than its name.
+    // Says what is wrong with the declaration, if anything. It is reported later, so that the error can name the first
+    // step that uses the buffer.
+    std::string problem{};
   };
 
-  /// A sequence is followed by its steps.
+  /// Describes one declared step. Nodes are kept in a flat list, where a sequence is followed by the steps in it.
   struct Node {
     std::string label;
     Kind kind;
-    std::size_t depth;
-    std::size_t length = 1;
-    std::vector<Use> operands{};  // Whose addresses its thunk gets.
-    std::vector<Use> uses{};      // What it reads and writes.
+    std::size_t depth;            // How many sequences enclose it.
+    std::size_t length = 1;       // Counts itself, and for a sequence all the nodes in it.
+    std::vector<Use> operands{};  // The ranges whose addresses its thunk gets.
+    std::vector<Use> uses{};      // All that it reads and writes, also through a tuple.
   };
 
   [[nodiscard]] const std::vector<Storage>& storages() const { return storages_; }
@@ -53,7 +58,7 @@ class Graph {
   [[nodiscard]] const absl::Status& status() const { return status_; }
 
   void Fail(const std::string& message) { status_.Update(absl::InvalidArgumentError(message)); }
-  /// Of the latest step.
+  /// Unless `holds` is true, records `problem` as an error of the latest step.
   void Require(bool holds, std::string_view problem) {
     if (!holds) Fail(NameOfStep(nodes_.size() - 1).append(": ").append(problem));
   }
@@ -111,10 +116,11 @@ class Graph {
     orders_.emplace_back(earlier.handle_.index, later.handle_.index);
   }
 
+  /// Adds a step. Follow it with `AddOperand` for each operand, and then `EndStep`.
   Step BeginStep(std::string label, Kind kind) {
     nodes_.push_back({std::move(label), kind, open_sequences_.size()});
     if (kind == Kind::kSequence) open_sequences_.push_back(nodes_.size() - 1);
-    // Their effects are unknown, so callbacks keep their order.
+    // A callback may have effects that no buffer shows, so callbacks keep their declared order.
     if (kind == Kind::kCallback) {
       if (const auto last = std::exchange(last_callback_, nodes_.size() - 1))
         orders_.emplace_back(*last, nodes_.size() - 1);
@@ -129,7 +135,8 @@ class Graph {
     open_sequences_.pop_back();
   }
 
-  /// Returns its number among the latest step's operands.
+  /// Checks `access` and adds it to the latest step. Returns its index among that step's operands, which means nothing
+  /// once the graph has an error.
   std::size_t AddOperand(const Access& access, std::size_t alignment = 1) {
     const Buffer& part = access.buffer;
     Require(Owns(part.handle_), "it uses a buffer from another plan");
@@ -144,37 +151,38 @@ class Graph {
             "is a parameter; write a result that aliases it");
     require(storage.buffer.alignment % alignment == 0 && part.offset_ % alignment == 0,
             "is not aligned for the type that the step takes it as");
-    return Add({part.handle_.index, part.offset_, part.offset_ + part.bytes_, access.reads, access.writes});
+    return AppendOperand({part.handle_.index, part.offset_, part.offset_ + part.bytes_, access.reads, access.writes});
   }
 
   std::size_t AddOperand(const Value& value, ElementType type) {
     Require(Owns(value.handle_), "it uses a value from another plan");
     if (!status_.ok()) return 0;
     Require(storages_[value.handle_.index].value_type == type, "the kernel takes a value as another type than it has");
-    return Add({.buffer = value.handle_.index, .reads = true});
+    return AppendOperand({.buffer = value.handle_.index, .reads = true});
   }
 
-  /// After its operands. Those of a copy or a tuple start with the destination.
+  /// Works out what the latest step reads and writes from its operands, and tracks any addresses that it stores. The
+  /// first operand of a copy or a tuple must be its destination.
   void EndStep() {
     if (!status_.ok()) return;
     Node& node = nodes_.back();
     node.uses = node.operands;
-    std::vector<Pointees::Slot> stored;
+    std::vector<Pointees::StoredAddress> stored;
     if (node.kind == Kind::kTuple) {
       for (std::size_t i = 1; i < node.operands.size(); ++i)
         stored.emplace_back(std::ssize(stored) * Pointees::kAddressBytes, node.operands[i]);
       node.uses.resize(1);
     } else if (node.kind == Kind::kCopy) {
-      stored = pointees_.In(node.operands[1]);
+      stored = pointees_.StoredIn(node.operands[1]);
     } else {
       pointees_.Follow(node.uses);
     }
     for (const Use& use : node.uses) pointees_.Overwrite(use);
     if (stored.empty()) return;
-    const auto leads_to_temporary = [this](const Pointees::Slot& slot) { return IsTemporary(slot.second); };
+    const auto leads_to_temporary = [this](const Pointees::StoredAddress& slot) { return IsTemporary(slot.second); };
     Require(IsTemporary(node.uses[0]) || std::ranges::none_of(stored, leads_to_temporary),
             "it leaves a temporary's address in a result");
-    pointees_.Put(node.uses[0], stored);
+    pointees_.Store(node.uses[0], stored);
   }
 
   [[nodiscard]] bool IsTemporary(const Use& use) const { return storages_[use.buffer].buffer.role == Role::kTemporary; }
@@ -185,12 +193,12 @@ class Graph {
 
   [[nodiscard]] bool Owns(const Handle& handle) const { return handle.graph == identity_; }
 
-  std::size_t Add(const Use& operand) {
+  std::size_t AppendOperand(const Use& operand) {
     nodes_.back().operands.push_back(operand);
     return nodes_.back().operands.size() - 1;
   }
 
-  std::shared_ptr<const void> identity_ = std::make_shared<char>();
+  std::shared_ptr<const void> identity_ = std::make_shared<char>();  // Its address marks this graph's handles.
   std::vector<Storage> storages_;
   std::vector<Node> nodes_;
   std::vector<std::pair<std::size_t, std::size_t>> orders_;

@@ -21,17 +21,20 @@
 #include <utility>
 #include <vector>
 
-// Each Bind function checks one argument of a kernel step, and returns a function of a run's stream and addresses that
-// gives the value to pass. That owns all it needs, since the builder is gone by then.
+// Each Bind function checks one argument of a kernel step while the plan is built. It returns a function that takes a
+// run's stream and addresses, and gives the value to pass to the kernel. That function owns everything it needs,
+// because the Builder is gone before the plan runs.
 namespace hotforge::plan::detail {
 
 using hotforge::detail::kIsSpan;
 using hotforge::detail::kIsView;
 
-/// Such as `cuda::Launch`.
+/// Matches a launch configuration, such as `cuda::Launch`, whose `stream` can be set to a stream of type `S`.
 template <class T, class S>
 concept LaunchOn = requires(T launch, S& stream) { launch.stream = stream; };
 
+/// Adds `access` as an operand that the kernel sees as an array of `Element`, and returns the operand's index. The
+/// elements must be const exactly when the step does not write them.
 template <class Element>
 std::size_t AddElements(Graph& graph, const Access& access) {
   graph.Require(!std::is_const_v<Element> || !access.writes, "it writes a buffer that the kernel takes as const");
@@ -40,6 +43,7 @@ std::size_t AddElements(Graph& graph, const Access& access) {
   return graph.AddOperand(access, alignof(std::conditional_t<std::is_void_v<Element>, char, Element>));
 }
 
+/// Binds a buffer to a parameter of type `T`, which is a pointer, a span or a View.
 template <class T>
 auto BindBuffer(Graph& graph, const Access& access) {
   if constexpr (std::is_pointer_v<T>) {
@@ -70,6 +74,7 @@ auto BindBuffer(Graph& graph, const Access& access) {
   }
 }
 
+/// Binds a number that the caller passes at each run. Its bits arrive in place of an address.
 template <Scalar T>
 auto BindValue(Graph& graph, const Value& value) {
   return [i = graph.AddOperand(value, ElementTypeOf<T>())](const void*, const Addresses& at) {
@@ -80,7 +85,9 @@ auto BindValue(Graph& graph, const Value& value) {
   };
 }
 
+/// Binds a list of buffers and constants to a `Dynamic` parameter.
 inline auto BindOperands(Graph& graph, std::span<const Operand> operands) {
+  /// Holds what is needed to make one `Argument` at each run: a constant's `contents`, or a buffer's `operand` index.
   struct Item {
     Binding binding;
     ElementType type;
@@ -117,6 +124,8 @@ inline auto BindOperands(Graph& graph, std::span<const Operand> operands) {
   };
 }
 
+/// Binds a value that is the same at every run. The contents of a span or string view are copied, and a launch
+/// configuration gets each run's stream.
 template <class T, Stream S>
 auto BindFixed(T value) {
   if constexpr (LaunchOn<T, S>) {
@@ -136,7 +145,7 @@ auto BindFixed(T value) {
   }
 }
 
-/// For the declared parameter `P`.
+/// Chooses how to bind `given` to the kernel's declared parameter `P`.
 template <class P, Stream S, class Given>
 auto Bind(Graph& graph, const Given& given) {
   using T = std::remove_cvref_t<hotforge::detail::Passed<P>>;

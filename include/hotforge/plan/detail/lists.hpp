@@ -7,12 +7,13 @@
 #include <utility>
 #include <vector>
 
-// Steps and buffers go by their numbers.
+// Helpers for lists of indices, which is how the planner refers to steps and buffers.
 namespace hotforge::plan::detail {
 
 using List = std::vector<std::size_t>;
 using Lists = std::vector<List>;
 
+/// Returns, for each number below `size`, the indices of the lists that contain it.
 inline Lists Inverted(const Lists& lists, std::size_t size) {
   Lists inverse(size);
   for (std::size_t i = 0; i < lists.size(); ++i) {
@@ -27,12 +28,14 @@ inline List NumbersBelow(std::size_t count) {
   return numbers;
 }
 
+/// Sorts `list` and removes its duplicates.
 inline void KeepDistinct(List& list) {
   std::ranges::sort(list);
   list.erase(std::unique(list.begin(), list.end()), list.end());
 }
 
-/// Ties go by number. Not `stable_sort`, which Clang 19 warns of inside libstdc++ 12.
+/// Sorts by `key`, and puts the lower number first in a tie. It avoids `std::stable_sort`, for which Clang 19 gives a
+/// warning inside libstdc++ 12.
 template <std::invocable<std::size_t> Key>
 void SortBy(List& list, const Key& key) {
   std::ranges::sort(list, {}, [&key](std::size_t number) { return std::pair(key(number), number); });

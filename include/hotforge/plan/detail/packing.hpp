@@ -11,16 +11,19 @@
 #include <utility>
 #include <vector>
 
-// Offsets in one arena, such that no two blocks which are alive together overlap.
+// Assigns each temporary an offset in one arena, so that no two which are alive at the same time overlap. Everything
+// here is local to the thread that builds the plan.
 namespace hotforge::plan::detail {
 
+/// Describes a temporary to be placed. It is alive from `first_step` up to, and not including, `end_step`.
 struct Block {
-  std::size_t bytes;  // Not zero.
+  std::size_t bytes;  // Must not be zero.
   std::size_t alignment;
   std::size_t first_step;
   std::size_t end_step;
 };
 
+/// Holds an offset for each block, and the size of the arena that they need.
 struct Packing {
   List offsets;
   std::size_t bytes = 0;
@@ -30,12 +33,15 @@ constexpr std::size_t AlignUp(std::size_t offset, std::size_t alignment) {
   return (offset + alignment - 1) & ~(alignment - 1);
 }
 
-/// An allocator's free ranges, in an arena with no end.
-class Gaps {
+/// Simulates a best-fit allocator over an arena of unlimited size, so an allocation never fails. Adjacent free ranges
+/// are always merged.
+class FreeRanges {
  public:
-  Gaps() { Give(0, SIZE_MAX); }
+  FreeRanges() { Free(0, SIZE_MAX); }
 
-  std::size_t Take(const Block& block) {
+  /// Returns an offset in the smallest free range of at least the block's size. If alignment keeps the block from
+  /// fitting there, it uses the smallest range that is large enough for any padding.
+  std::size_t Allocate(const Block& block) {
     auto fit = by_size_.lower_bound({block.bytes, 0});
     if (AlignUp(fit->second, block.alignment) - fit->second > fit->first - block.bytes) {
       fit = by_size_.lower_bound({block.bytes + block.alignment - 1, 0});
@@ -43,12 +49,12 @@ class Gaps {
     const std::size_t begin = fit->second;
     const std::size_t end = Remove(ends_.find(begin)).second;
     const std::size_t offset = AlignUp(begin, block.alignment);
-    Give(begin, offset);
-    Give(offset + block.bytes, end);
+    Free(begin, offset);
+    Free(offset + block.bytes, end);
     return offset;
   }
 
-  void Give(std::size_t begin, std::size_t end) {
+  void Free(std::size_t begin, std::size_t end) {
     if (begin == end) return;
     if (const auto next = ends_.find(end); next != ends_.end()) end = Remove(next).second;
     if (const auto next = ends_.lower_bound(begin); next != ends_.begin() && std::prev(next)->second == begin) {
@@ -66,51 +72,53 @@ class Gaps {
     return {begin, end};
   }
 
-  std::map<std::size_t, std::size_t> ends_;
-  std::set<std::pair<std::size_t, std::size_t>> by_size_;
+  std::map<std::size_t, std::size_t> ends_;                // Maps each free range's start to its end.
+  std::set<std::pair<std::size_t, std::size_t>> by_size_;  // Each free range's size and start.
 };
 
-/// As a best-fit allocator would at run time. Its time does not depend on how many blocks are alive together.
-inline Packing PackInTime(const std::vector<Block>& blocks, const List& by_start) {
+/// Places the blocks as a best-fit allocator would at run time. `by_start` lists them in order of their first steps. It
+/// takes O(n log n) time however many are alive together.
+inline Packing PackBestFit(const std::vector<Block>& blocks, const List& by_start) {
   Packing packing{List(blocks.size())};
-  Gaps gaps;
-  std::multimap<std::size_t, std::size_t> alive;  // By their end.
+  FreeRanges free_ranges;
+  std::multimap<std::size_t, std::size_t> alive;  // Maps an end step to its block.
   for (const std::size_t i : by_start) {
     for (; !alive.empty() && alive.begin()->first <= blocks[i].first_step; alive.erase(alive.begin())) {
       const std::size_t dead = alive.begin()->second;
-      gaps.Give(packing.offsets[dead], packing.offsets[dead] + blocks[dead].bytes);
+      free_ranges.Free(packing.offsets[dead], packing.offsets[dead] + blocks[dead].bytes);
     }
-    packing.offsets[i] = gaps.Take(blocks[i]);
+    packing.offsets[i] = free_ranges.Allocate(blocks[i]);
     packing.bytes = std::max(packing.bytes, packing.offsets[i] + blocks[i].bytes);
     alive.emplace(blocks[i].end_step, i);
   }
   return packing;
 }
 
-/// For each block, those alive with it; nothing if there are too many for linear time.
-inline std::optional<Lists> FindNeighbours(const std::vector<Block>& blocks, const List& by_start) {
+/// Lists, for each block, the others that are alive at the same time. Returns nothing if there are so many such pairs
+/// that the work would not be linear in the number of blocks.
+inline std::optional<Lists> FindConflicts(const std::vector<Block>& blocks, const List& by_start) {
   constexpr std::size_t kMostPairsPerBlock = 128;
-  Lists neighbours(blocks.size());
+  Lists conflicts(blocks.size());
   List alive;
   std::size_t pairs = 0;
   for (const std::size_t i : by_start) {
     std::erase_if(alive, [&](std::size_t other) { return blocks[other].end_step <= blocks[i].first_step; });
     pairs += alive.size();
     if (pairs > kMostPairsPerBlock * blocks.size()) return std::nullopt;
-    neighbours[i] = alive;
-    for (const std::size_t other : alive) neighbours[other].push_back(i);
+    conflicts[i] = alive;
+    for (const std::size_t other : alive) conflicts[other].push_back(i);
     alive.push_back(i);
   }
-  return neighbours;
+  return conflicts;
 }
 
-/// Each in turn, as low as the neighbours placed before it allow.
-inline Packing PackInOrder(const std::vector<Block>& blocks, const Lists& neighbours, const List& order) {
+/// Places the blocks in `order`, each at the lowest offset that avoids the conflicting blocks placed before it.
+inline Packing PackFirstFit(const std::vector<Block>& blocks, const Lists& conflicts, const List& order) {
   Packing packing{List(blocks.size(), SIZE_MAX)};
   std::vector<std::pair<std::size_t, std::size_t>> taken;
   for (const std::size_t i : order) {
     taken.clear();
-    for (const std::size_t other : neighbours[i]) {
+    for (const std::size_t other : conflicts[i]) {
       const std::size_t begin = packing.offsets[other];
       if (begin != SIZE_MAX) taken.emplace_back(begin, begin + blocks[other].bytes);
     }
@@ -126,21 +134,23 @@ inline Packing PackInOrder(const std::vector<Block>& blocks, const Lists& neighb
   return packing;
 }
 
-/// The smallest of several packings. None can be under `peak_bytes`.
+/// Tries several packings and returns the smallest. `peak_bytes` is the most that is alive at once, which no packing
+/// can beat, so the search stops if it gets there.
 inline Packing Pack(const std::vector<Block>& blocks, std::size_t peak_bytes) {
   constexpr int kRounds = 4;
   List order = NumbersBelow(blocks.size());
   SortBy(order, [&](std::size_t i) { return blocks[i].first_step; });
-  Packing best = PackInTime(blocks, order);
-  const std::optional<Lists> neighbours = best.bytes > peak_bytes ? FindNeighbours(blocks, order) : std::nullopt;
+  Packing best = PackBestFit(blocks, order);
+  const std::optional<Lists> conflicts = best.bytes > peak_bytes ? FindConflicts(blocks, order) : std::nullopt;
   SortBy(order, [&](std::size_t i) { return std::pair(~blocks[i].bytes, blocks[i].first_step); });
-  // The largest go first; then, in each further round, those that stuck out above the peak.
-  for (int round = 0; neighbours && round < kRounds && best.bytes > peak_bytes; ++round) {
-    Packing packing = PackInOrder(blocks, *neighbours, order);
-    List place(order.size());
-    for (std::size_t i = 0; i < order.size(); ++i) place[order[i]] = i;
+  // The first round places the largest blocks first. Each later round starts with the blocks that ended above
+  // `peak_bytes` in the round before.
+  for (int round = 0; conflicts && round < kRounds && best.bytes > peak_bytes; ++round) {
+    Packing packing = PackFirstFit(blocks, *conflicts, order);
+    List rank(order.size());
+    for (std::size_t i = 0; i < order.size(); ++i) rank[order[i]] = i;
     SortBy(order,
-           [&](std::size_t i) { return std::pair(packing.offsets[i] + blocks[i].bytes <= peak_bytes, place[i]); });
+           [&](std::size_t i) { return std::pair(packing.offsets[i] + blocks[i].bytes <= peak_bytes, rank[i]); });
     if (packing.bytes < best.bytes) best = std::move(packing);
   }
   return best;

@@ -10,23 +10,26 @@
 #include <utility>
 #include <vector>
 
-// Orders that tend to keep few bytes alive. None recurses, and each takes time near linear in the edges.
+// Heuristics that order a plan's steps so that few bytes are alive at once. None recurses, and each takes time nearly
+// linear in the number of dependencies. Everything here is local to the thread that builds the plan.
 namespace hotforge::plan::detail {
 
-/// Steps and temporaries, by number. No list has a number twice.
+/// Holds what a scheduler needs to know of a plan. Steps and buffers are given by index, and no list has duplicates.
 struct Precedence {
-  Lists earlier;
-  Lists temporaries;
-  std::vector<std::int64_t> bytes;
+  Lists earlier;                    // For each step, the steps that must run before it.
+  Lists temporaries;                // For each step, the temporaries that it uses.
+  std::vector<std::int64_t> bytes;  // The size of each buffer.
 };
 
-struct Walked {
+/// Holds either an order of the steps, or a cycle that makes any order impossible.
+struct PostOrderResult {
   List order;
-  List cycle;  // If there is one: each step follows the next, and the last the first.
+  List cycle;  // Each step in it must follow the next, and the last must follow the first.
 };
 
-/// Each root in turn, after the steps that it follows, which are taken as listed.
-inline Walked PostOrder(const Lists& earlier, const List& roots) {
+/// Walks depth-first from each root in turn, and lists every step after those that it must follow. A step's
+/// dependencies are visited in the order that `earlier` lists them.
+inline PostOrderResult PostOrder(const Lists& earlier, const List& roots) {
   enum class Mark : std::uint8_t { kNew, kOpen, kDone };
   std::vector<Mark> marks(earlier.size(), Mark::kNew);
   List visited(earlier.size(), 0);
@@ -51,8 +54,9 @@ inline Walked PostOrder(const Lists& earlier, const List& roots) {
   return {std::move(order), {}};
 }
 
-/// Of the steps that are ready, always the one that frees the most beyond what it takes; on a tie, the latest to have
-/// changed, so that one branch is finished before the next begins.
+/// Orders the steps greedily. Of those that are ready, it takes the one with the highest gain, which is the bytes that
+/// it frees less the bytes that it allocates. A tie goes to the step that was queued most recently, so that one branch
+/// is finished before the next begins.
 inline List ListOrder(const Precedence& steps, const Lists& earlier, const Lists& later) {
   const Lists users = Inverted(steps.temporaries, steps.bytes.size());
   List waiting_for(earlier.size());
@@ -61,8 +65,9 @@ inline List ListOrder(const Precedence& steps, const Lists& earlier, const Lists
   std::vector<bool> done(earlier.size(), false);
   List order;
   std::priority_queue<std::tuple<std::int64_t, std::size_t, std::size_t>> ready;
-  // Gains only rise, so a step's outdated offers come up after it is done.
-  const auto offer = [&](std::size_t step) {
+  // A step is queued again whenever its gain changes. Gains only rise, so its older entries reach the top only after it
+  // is done, and are skipped.
+  const auto queue_if_ready = [&](std::size_t step) {
     if (waiting_for[step] == 0 && !done[step]) ready.emplace(gain[step], order.size(), ~step);
   };
   for (std::size_t buffer = 0; buffer < users.size(); ++buffer) {
@@ -71,7 +76,7 @@ inline List ListOrder(const Precedence& steps, const Lists& earlier, const Lists
   }
   for (std::size_t step = 0; step < earlier.size(); ++step) {
     waiting_for[step] = earlier[step].size();
-    offer(step);
+    queue_if_ready(step);
   }
   while (!ready.empty()) {
     const std::size_t step = ~std::get<2>(ready.top());
@@ -80,62 +85,67 @@ inline List ListOrder(const Precedence& steps, const Lists& earlier, const Lists
     done[step] = true;
     order.push_back(step);
     for (const std::size_t buffer : steps.temporaries[step]) {
-      // The others no longer pay for it; and the last one frees it.
+      // Once one step has used the buffer, the others no longer allocate it. Once only one is left, that one frees it.
+      // Each of these raises the remaining users' gain by the buffer's size.
       const std::size_t left = --users_left[buffer];
       const int changes = (left + 1 == users[buffer].size() ? 1 : 0) + (left == 1 ? 1 : 0);
       if (changes == 0) continue;
       for (const std::size_t user : users[buffer]) {
         gain[user] += changes * steps.bytes[buffer];
-        offer(user);
+        queue_if_ready(user);
       }
     }
     for (const std::size_t next : later[step]) {
       --waiting_for[next];
-      offer(next);
+      queue_if_ready(next);
     }
   }
   return order;
 }
 
-/// Post-order, but first into the branch that needs the most beyond what it leaves behind, which is best for a tree.
+/// Returns a post-order that first enters the branch whose peak memory most exceeds the size of its output, which works
+/// best for a tree. `any_order` is any valid order, and `sinks` are the steps that no other must follow.
 inline List DepthFirstOrder(const Precedence& steps, const List& any_order, List sinks) {
-  // Floating, since a step that many paths reach is counted once for each.
-  std::vector<double> need(any_order.size(), 0);
-  std::vector<double> leaves(any_order.size(), 0);
+  // These estimates are doubles because a step that many paths reach is counted once for each, which could overflow an
+  // integer.
+  std::vector<double> peak_bytes(any_order.size(), 0);
+  std::vector<double> output_bytes(any_order.size(), 0);
   std::vector<bool> made(steps.bytes.size(), false);
-  const auto hungriest_first = [&](List& branches) {
-    SortBy(branches, [&](std::size_t step) { return leaves[step] - need[step]; });
+  const auto sort_branches = [&](List& branches) {
+    SortBy(branches, [&](std::size_t step) { return output_bytes[step] - peak_bytes[step]; });
   };
   Lists earlier = steps.earlier;
   for (const std::size_t step : any_order) {
-    hungriest_first(earlier[step]);
+    sort_branches(earlier[step]);
     double held = 0;
     for (const std::size_t branch : earlier[step]) {
-      need[step] = std::max(need[step], held + need[branch]);
-      held += leaves[branch];
+      peak_bytes[step] = std::max(peak_bytes[step], held + peak_bytes[branch]);
+      held += output_bytes[branch];
     }
     for (const std::size_t buffer : steps.temporaries[step]) {
-      if (!made[buffer]) leaves[step] += static_cast<double>(steps.bytes[buffer]);
+      if (!made[buffer]) output_bytes[step] += static_cast<double>(steps.bytes[buffer]);
       made[buffer] = true;
     }
-    need[step] = std::max(need[step], held + leaves[step]);
+    peak_bytes[step] = std::max(peak_bytes[step], held + output_bytes[step]);
   }
-  hungriest_first(sinks);
+  sort_branches(sinks);
   return PostOrder(earlier, sinks).order;
 }
 
+/// Pairs an order of the steps with the name of the heuristic that made it.
 struct Schedule {
   std::string_view scheduler;
   List order;
 };
 
-/// The order of declaration, as far as that is valid, comes first to win a tie.
+/// Returns the order that each heuristic gives. The one closest to the declared order is first, so that it wins a tie.
 inline std::vector<Schedule> CandidateSchedules(const Precedence& steps) {
   const List declared = PostOrder(steps.earlier, NumbersBelow(steps.earlier.size())).order;
   const Lists later = Inverted(steps.earlier, steps.earlier.size());
   List sinks = declared;
   std::erase_if(sinks, [&](std::size_t step) { return !later[step].empty(); });
-  // A buffer's life is the same with time reversed, and a greedy choice goes wrong in other places.
+  // Reversing time does not change which buffers are alive together, so the greedy scheduler can also run from the end.
+  // It makes different mistakes that way.
   List backward = ListOrder(steps, later, steps.earlier);
   std::ranges::reverse(backward);
   return {{"declared", declared},

@@ -14,28 +14,33 @@
 
 namespace hotforge::plan::detail {
 
-/// What one step does. On a device it queues work; on the host the whole plan is one piece of the stream's work, so a
-/// thunk does its own at once, and leaves the stream alone. Immutable once prepared, so thread-safe.
+/// Carries out one step of a plan. On a device it queues work on the stream. On the host the whole run is already one
+/// piece of the stream's work, so a thunk does its work at once and does not use the stream. A thunk never changes
+/// after `Prepare`, so many threads may run it at once.
 template <Stream S>
 class Thunk {
  public:
   virtual ~Thunk() = default;
 
-  /// Called once, when the plan is known to be valid, with addresses that are all null.
-  virtual absl::Status Prepare(const Addresses& /*none*/) { return absl::OkStatus(); }
-  /// `stream` is null on the host.
+  /// Does any setup that can fail or is slow, such as compiling. It is called once, when the plan is known to be valid.
+  /// The addresses are all null.
+  virtual absl::Status Prepare(const Addresses& /*null_addresses*/) { return absl::OkStatus(); }
+  /// Runs or queues the step, whose operands are at the addresses in `at`. `stream` is null on the host.
   virtual absl::Status Run(S* stream, const Addresses& at) const = 0;
 };
 
-/// The steps in a sequence follow it in the plan's list, so that no depth of nesting can overflow a stack.
+/// Marks the start of a sequence, and does nothing. The sequence's steps follow it in the plan's flat list, so running
+/// nested sequences needs no recursion.
 template <Stream S>
 class SequenceThunk final : public Thunk<S> {
  public:
   absl::Status Run(S* /*stream*/, const Addresses& /*at*/) const override { return absl::OkStatus(); }
 };
 
+/// Says whether a copy stays in the stream's memory, comes in from the host, or goes out to the host.
 enum class Direction : std::uint8_t { kWithin, kIn, kOut };
 
+/// Copies operand 1 to operand 0, unless they have the same address.
 template <Stream S>
 class CopyThunk final : public Thunk<S> {
  public:
@@ -58,6 +63,7 @@ class CopyThunk final : public Thunk<S> {
   std::size_t bytes_;
 };
 
+/// Sets every byte of operand 0 to one value.
 template <Stream S>
 class FillThunk final : public Thunk<S> {
  public:
@@ -77,6 +83,7 @@ class FillThunk final : public Thunk<S> {
   std::size_t bytes_;
 };
 
+/// Writes the addresses of its other operands into operand 0, as an array of pointers.
 template <Stream S>
 class TupleThunk final : public Thunk<S> {
  public:
@@ -97,6 +104,7 @@ class TupleThunk final : public Thunk<S> {
   }
 };
 
+/// Calls a user's function on the host when the stream reaches this step, unless the stream has failed.
 template <Stream S>
 class CallbackThunk final : public Thunk<S> {
  public:
@@ -109,12 +117,12 @@ class CallbackThunk final : public Thunk<S> {
       (*callback_)(at);
       return absl::OkStatus();
     } else {
-      // The run and even the plan may be gone by the time that it is called.
-      std::vector<Place> places(at.size());
-      for (std::size_t i = 0; i < at.size(); ++i) places[i].offset = reinterpret_cast<std::uintptr_t>(at[i]);
-      return stream->Then([callback = callback_, places = std::move(places)](const absl::Status& so_far) {
+      // The run, and even the plan, may be gone when the callback is called, so it gets its own copy of the addresses.
+      std::vector<OperandLocation> locations(at.size());
+      for (std::size_t i = 0; i < at.size(); ++i) locations[i].offset = reinterpret_cast<std::uintptr_t>(at[i]);
+      return stream->Then([callback = callback_, locations = std::move(locations)](const absl::Status& so_far) {
         const std::uintptr_t base = 0;
-        if (so_far.ok()) (*callback)(Addresses(places, &base));
+        if (so_far.ok()) (*callback)(Addresses(locations, &base));
       });
     }
   }
