@@ -17,7 +17,8 @@ namespace {
 
 using hotforge::detail::Quoted;
 
-/// For a GPU that NVRTC does not know: an older cubin of its generation, or else PTX for the driver to finish.
+/// Chooses what to compile for: the device's own architecture if NVRTC supports it, or else the nearest older one. If
+/// that is of an older generation, its cubins would not run, so the choice is PTX for the driver to finish.
 absl::StatusOr<std::string> ArchitectureFor(int capability, const std::vector<int>& supported) {
   const auto above = std::ranges::upper_bound(supported, capability);
   if (above == supported.begin()) {
@@ -95,7 +96,8 @@ absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Special
   return unit;
 }
 
-// Whole texts, since this backend links no cryptography.
+// The fields hold whole texts and not digests, because this backend links no hashing library. The constants header is
+// left out, since it follows from the key.
 Fields Backend::Fingerprint(const Unit& unit) const {
   Fields fields{{unit.is_ptx ? "ptx" : "text", unit.text},
                 {"kernel", unit.kernel},

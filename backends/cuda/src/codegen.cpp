@@ -32,11 +32,13 @@
 namespace hotforge::cuda::detail {
 namespace {
 
+/// Holds pointers to NVRTC's functions, which are looked up at run time. It never changes once loaded, so any thread
+/// may use it.
 struct Nvrtc {
 #define HOTFORGE_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   HOTFORGE_NVRTC_FUNCTIONS(HOTFORGE_DECLARE)
 #undef HOTFORGE_DECLARE
-  int version = 0;  // Such as 1209.
+  int version = 0;  // Such as 1209 for 12.9.
 };
 
 absl::StatusOr<Nvrtc> LoadNvrtc() {
@@ -63,6 +65,7 @@ const absl::StatusOr<Nvrtc>& TheNvrtc() {
   return *kLoaded;
 }
 
+/// Reads one of a program's outputs through NVRTC's pair of functions for it. Returns an empty string on failure.
 std::string Fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, std::size_t*),
                   nvrtcResult (*get)(nvrtcProgram, char*)) {
   std::size_t size = 0;
@@ -71,7 +74,8 @@ std::string Fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, st
   return size != 0 && get(program, bytes.data()) == NVRTC_SUCCESS ? bytes : "";
 }
 
-/// Only the banner of its PTX has NVRTC's whole version.
+/// Finds NVRTC's architectures and version. The full version appears only in the comment at the top of its PTX, so this
+/// compiles an empty kernel.
 absl::StatusOr<CompilerFacts> AskNvrtc() {
   if (!TheNvrtc().ok()) return TheNvrtc().status();
   const Nvrtc& nvrtc = *TheNvrtc();
@@ -100,8 +104,8 @@ absl::StatusOr<Compiled> CompileCuda(const Lowered& unit, const std::string& arc
   const Nvrtc& nvrtc = *TheNvrtc();
   flags.insert(flags.end(), {"--gpu-architecture=" + architecture, "--no-source-include",
                              absl::StrCat("--pre-include=", kConstantsHeader)});
-  // Otherwise NVRTC changes the whole process's stack limit, and starts the driver, which a forked child then cannot
-  // use.
+  // Without the first flag NVRTC changes the whole process's stack limit. Without the second it starts the driver,
+  // which a forked child then cannot use.
   if (nvrtc.version >= 1204) flags.emplace_back("--modify-stack-limit=false");
   if (nvrtc.version >= 1209) flags.emplace_back("--no-cache");
   std::vector<const char*> options(flags.size());
@@ -141,7 +145,7 @@ absl::StatusOr<Compiled> CompilePtx(const Lowered& unit, const Context& context)
   const Driver& driver = context.driver;
   std::array<char, 8192> log{};
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes the size so.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes the size in place of a pointer.
   std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
   Compiled compiled{"", unit.kernel};
   const absl::Status status = context.Run("compiling the PTX", [&] {

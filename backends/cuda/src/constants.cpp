@@ -32,7 +32,7 @@ const char* TypeName(ElementType type) {
   return kNames.at(static_cast<std::size_t>(type));
 }
 
-/// From its bits, so that no digit is lost and no text of the user's reaches the source.
+/// Writes a number as a C++ expression of its bits, so that no digit is lost and no user text reaches the source.
 std::string Literal(ElementType type, const void* bytes) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, bytes, SizeOf(type));
@@ -41,7 +41,8 @@ std::string Literal(ElementType type, const void* bytes) {
   return absl::StrFormat("static_cast<%s>(0x%xULL)", TypeName(type), bits);
 }
 
-/// One more element than `count`, since an array cannot be empty and text wants its NUL.
+/// Defines an array of the node's elements. It ends with an extra zero, because an array cannot be empty and a string
+/// needs its NUL.
 std::string ArrayOf(const char* name, const char* type_name, ElementType type, Node node) {
   std::string text = absl::StrCat("constexpr __device__ ", type_name, " ", name, "[] = {");
   const auto* bytes = reinterpret_cast<const std::byte*>(node.body());
@@ -69,7 +70,8 @@ std::string ShapeDefinitions(Node node, bool known) {
                       "{ return known_extents[d] >= 0 ? known_extents[d] : given; }");
 }
 
-/// What is not known is not defined, so that a kernel which counts on it does not compile.
+/// Writes the definitions for one parameter. A value that is left to run time is not defined, so that a kernel which
+/// relies on it fails to compile.
 std::string Definitions(Node node, bool known) {
   const std::string size = absl::StrCat("constexpr long long size = ", node.count(), "; ");
   switch (node.kind()) {

@@ -7,29 +7,31 @@ namespace hotforge::cuda {
 namespace detail {
 
 absl::StatusOr<std::shared_ptr<Context>> Context::Create(const Driver& driver, CUcontext handle, bool primary) {
-  struct Known {
+  /// Maps each driver context's id to its Context, for the whole process. Any thread may use it while holding `mutex`.
+  /// It is never destroyed, so it still works while the process exits.
+  struct Registry {
     hotforge::detail::Mutex mutex;
     std::map<unsigned long long, std::weak_ptr<Context>> by_id;
   };
-  static Known* const kKnown = new Known();
+  static Registry* const kRegistry = new Registry();
   unsigned long long id = 0;
   if (absl::Status status = driver.Check(driver.cuCtxGetId(handle, &id), "identifying the context"); !status.ok())
     return status;
-  const hotforge::detail::Locked lock(kKnown->mutex);
-  std::erase_if(kKnown->by_id, [](const auto& known) { return known.second.expired(); });
-  std::shared_ptr<Context> context = kKnown->by_id[id].lock();
-  if (!context || context->gone) {
+  const hotforge::detail::Locked lock(kRegistry->mutex);
+  std::erase_if(kRegistry->by_id, [](const auto& known) { return known.second.expired(); });
+  std::shared_ptr<Context> context = kRegistry->by_id[id].lock();
+  if (!context || context->destroyed) {
     context = std::make_shared<Context>(driver, handle);
     context->id = id;
-    if (absl::Status status = context->Run("querying the device", [&] { return context->LearnFacts(); }); !status.ok())
+    if (absl::Status status = context->Run("querying the device", [&] { return context->QueryFacts(); }); !status.ok())
       return status;
-    kKnown->by_id[id] = context;
+    kRegistry->by_id[id] = context;
   }
   context->primary_references_ += primary ? 1 : 0;
   return context;
 }
 
-CUresult Context::LearnFacts() {
+CUresult Context::QueryFacts() {
   CUresult result = driver.cuCtxGetDevice(&device_);
   const auto attribute = [&](CUdevice_attribute which) {
     int value = 0;
@@ -53,7 +55,7 @@ CUresult Context::LearnFacts() {
 CaptureState Context::FindCapture(CUstream stream) const {
   CaptureState capture;
   CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
-  const CUresult result = Within(
+  const CUresult result = CallInContext(
       [&] { return driver.cuStreamGetCaptureInfo(stream, &state, &capture.id, &capture.graph, nullptr, nullptr); });
   capture.active = state != CU_STREAM_CAPTURE_STATUS_NONE || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
   if (result != CUDA_SUCCESS || state != CU_STREAM_CAPTURE_STATUS_ACTIVE) capture.graph = nullptr;
@@ -61,12 +63,12 @@ CaptureState Context::FindCapture(CUstream stream) const {
 }
 
 Context::~Context() {
-  unloader.Finish();
+  unloader.WaitAndUnload();
   for (int i = 0; i < primary_references_; ++i) driver.cuDevicePrimaryCtxRelease(device_);
 }
 
-void Release::operator()(void* memory) const {
-  context->Within([&] { return context->driver.cuMemFree(reinterpret_cast<CUdeviceptr>(memory)); });
+void DriverDeleter::operator()(void* memory) const {
+  context->CallInContext([&] { return context->driver.cuMemFree(reinterpret_cast<CUdeviceptr>(memory)); });
 }
 
 }  // namespace detail
@@ -100,8 +102,8 @@ absl::StatusOr<Device> Device::Borrow(CUctx_st* context) {
 CUctx_st* Device::context() const { return context_->handle; }
 const std::string& Device::name() const { return context_->facts.name; }
 int Device::compute_capability() const { return context_->facts.compute_capability; }
-void Device::Abandon() const { context_->gone.store(true); }
-void Device::Collect() const { context_->unloader.Collect(); }
+void Device::Abandon() const { context_->destroyed.store(true); }
+void Device::Collect() const { context_->unloader.UnloadUnused(); }
 
 absl::StatusOr<Buffer> Device::Allocate(std::size_t bytes) const {
   Buffer buffer;

@@ -36,6 +36,7 @@ absl::StatusOr<const Driver*> Load() {
 }
 
 absl::StatusCode CodeOf(CUresult result) {
+  // These errors leave the context unusable. They are given as numbers because older headers do not name them all.
   constexpr std::array kSticky{226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
   if (std::ranges::find(kSticky, static_cast<int>(result)) != kSticky.end()) return absl::StatusCode::kAborted;
   switch (result) {
@@ -57,7 +58,7 @@ absl::StatusOr<const Driver*> Driver::Get() {
   return loaded;
 }
 
-bool Driver::EndsWork(CUresult result) {
+bool Driver::MeansWorkIsOver(CUresult result) {
   return result == CUDA_SUCCESS || result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_DEINITIALIZED ||
          CodeOf(result) == absl::StatusCode::kAborted;
 }

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <string_view>
 
-// Each function at the version of the signature that is used here. Asking at the headers' own version would give some,
-// such as cuCtxGetDevice, more arguments.
+// Lists each driver function with the CUDA version of the signature that this code calls. Asking for the headers' own
+// version instead would give some functions, such as cuCtxGetDevice, a signature with more arguments.
 #define HOTFORGE_DRIVER_FUNCTIONS(X)          \
   X(cuCtxGetCurrent, 4000)                    \
   X(cuCtxGetDevice, 2000)                     \
@@ -63,20 +63,22 @@ using PFN_cuFuncGetParamInfo_v12040 = CUresult (*)(CUfunction, std::size_t, std:
 
 namespace hotforge::cuda::detail {
 
-/// The driver's functions, found at run time so that a program starts without them. Immutable, so thread-safe.
+/// Holds pointers to the driver's functions. They are looked up at run time, so that a program can start on a machine
+/// with no driver. It never changes once loaded, so any thread may use it.
 struct Driver {
-  // cuda.h renames some of these by macro, here and at each use alike.
+  // Macros in cuda.h rename some of these members. That is harmless, because they rename each use too.
 #define HOTFORGE_DECLARE(name, version) PFN_##name##_v##version name = nullptr;
   HOTFORGE_DRIVER_FUNCTIONS(HOTFORGE_DECLARE)
 #undef HOTFORGE_DECLARE
 
-  /// Loads and initializes it at the first call.
+  /// Loads and initializes the driver at the first call. Later calls return the same table, or the same error.
   static absl::StatusOr<const Driver*> Get();
 
-  /// Whether this answer to a wait or a query means that the work is over, or will never run.
-  static bool EndsWork(CUresult result);
+  /// Returns whether this result of a wait or a query means that the work has finished or will never run.
+  static bool MeansWorkIsOver(CUresult result);
 
-  /// An error that ruins the context is `Aborted`, so that the cache blames no entry or record for it.
+  /// Turns `result` into a Status whose message starts with `action`. An error that leaves the context unusable becomes
+  /// `Aborted`, so that the cache does not take it for a fault in the code or in a stored record.
   [[nodiscard]] absl::Status Check(CUresult result, std::string_view action) const;
 };
 

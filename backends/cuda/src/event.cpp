@@ -5,33 +5,33 @@
 namespace hotforge::cuda {
 namespace {
 
-// Asking the driver would spoil the capture.
-absl::Status InCapture() {
+// Such an event is refused here, because asking the driver about it would invalidate the capture.
+absl::Status RecordedInCaptureError() {
   return absl::FailedPreconditionError("the event was last recorded in a capture, so the host cannot wait for it");
 }
 
 }  // namespace
 
-void detail::Release::operator()(CUevent_st* event) const {
-  context->Within([&] { return context->driver.cuEventDestroy(event); });
+void detail::DriverDeleter::operator()(CUevent_st* event) const {
+  context->CallInContext([&] { return context->driver.cuEventDestroy(event); });
 }
 
 absl::StatusOr<bool> Event::Query() const {
-  if (captured_) return InCapture();
+  if (captured_) return RecordedInCaptureError();
   const detail::Context& context = *handle_.get_deleter().context;
-  const CUresult result = context.Within([&] { return context.driver.cuEventQuery(handle_.get()); });
+  const CUresult result = context.CallInContext([&] { return context.driver.cuEventQuery(handle_.get()); });
   if (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY) return result == CUDA_SUCCESS;
   return context.driver.Check(result, "the event's work");
 }
 
 absl::Status Event::Synchronize() const {
-  if (captured_) return InCapture();
+  if (captured_) return RecordedInCaptureError();
   const detail::Context& context = *handle_.get_deleter().context;
   return context.Run("the event's work", [&] { return context.driver.cuEventSynchronize(handle_.get()); });
 }
 
 absl::StatusOr<Duration> Event::Since(const Event& earlier) const {
-  if (captured_ || earlier.captured_) return InCapture();
+  if (captured_ || earlier.captured_) return RecordedInCaptureError();
   const detail::Context& context = *handle_.get_deleter().context;
   if (earlier.handle_.get_deleter().context->id != context.id) {
     return absl::InvalidArgumentError("events can be compared only within one context");

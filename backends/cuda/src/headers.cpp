@@ -14,9 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Holds a header's text and the folder that its quoted includes are first looked for in. It is a plain value.
 struct Header {
   std::string text;
-  fs::path folder{};  // Empty if it is in memory.
+  fs::path folder{};  // Empty if the text did not come from a file.
 };
 
 /// Drops spaces and comments from the front.
@@ -28,11 +29,12 @@ void SkipBlanks(absl::string_view& text) {
   }
 }
 
-/// Takes every name that follows the word `include`, wherever it stands, so it finds at least what a compile uses or
-/// probes for, however the directive is spelt.
-class Gatherer {
+/// Finds the headers that a source may include, directly or not, and adds them to a unit. It does not preprocess. It
+/// takes every quoted or bracketed name that follows the word `include`, even in a comment or in `__has_include`, so it
+/// may find too many headers but misses none that is named. Each `GatherHeaders` call has its own.
+class HeaderCollector {
  public:
-  Gatherer(const Source& source, Lowered& unit) : source_(source), unit_(unit) {}
+  HeaderCollector(const Source& source, Lowered& unit) : source_(source), unit_(unit) {}
 
   absl::Status Scan(const Header& header) {
     constexpr absl::string_view kWord = "include";
@@ -58,23 +60,23 @@ class Gatherer {
   }
 
  private:
-  absl::Status Add(const std::string& name, const fs::path& beside) {
-    const absl::StatusOr<Header> header = Find(name, beside);
+  absl::Status Add(const std::string& name, const fs::path& including_folder) {
+    const absl::StatusOr<Header> header = Find(name, including_folder);
     if (absl::IsNotFound(header.status())) return absl::OkStatus();  // NVRTC complains if it is really needed.
     if (!header.ok()) return header.status();
     if (unit_.headers.emplace(name, header->text).first->second != header->text) {
       return absl::InvalidArgumentError(absl::StrCat("two different headers are included as ",
                                                      hotforge::detail::Quoted(name), "; add a folder to one's name"));
     }
-    // Equal texts in two folders can still include different neighbours.
+    // Scan once for each folder, since the same text in two folders can include different files.
     return scanned_.emplace(name, header->folder).second ? Scan(*header) : absl::OkStatus();
   }
 
-  [[nodiscard]] absl::StatusOr<Header> Find(const std::string& name, const fs::path& beside) const {
+  [[nodiscard]] absl::StatusOr<Header> Find(const std::string& name, const fs::path& including_folder) const {
     if (const auto given = source_.headers.find(name); given != source_.headers.end())
       return Header{WithoutByteOrderMark(given->second)};
     std::vector<fs::path> folders = source_.include_directories;
-    if (!beside.empty() || name.starts_with('/')) folders.insert(folders.begin(), beside);
+    if (!including_folder.empty() || name.starts_with('/')) folders.insert(folders.begin(), including_folder);
     for (const fs::path& folder : folders) {
       const fs::path path = folder / name;
       std::error_code error;
@@ -97,6 +99,8 @@ class Gatherer {
 
 }  // namespace
 
-absl::Status GatherHeaders(const Source& source, Lowered& unit) { return Gatherer(source, unit).Scan({unit.text}); }
+absl::Status GatherHeaders(const Source& source, Lowered& unit) {
+  return HeaderCollector(source, unit).Scan({unit.text});
+}
 
 }  // namespace hotforge::cuda::detail

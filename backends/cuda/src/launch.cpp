@@ -13,29 +13,30 @@ bool Fits(const Dim3& size, std::int64_t least, const std::array<int, 3>& most) 
   return std::min({size.x, size.y, size.z}) >= least && size.x <= most[0] && size.y <= most[1] && size.z <= most[2];
 }
 
-[[gnu::cold]] absl::Status Refuse(const detail::Module& module, const auto&... words) {
+[[gnu::cold]] absl::Status LaunchError(const detail::Module& module, const auto&... words) {
   return absl::InvalidArgumentError(absl::StrCat(module.label, ": ", words...));
 }
 
 std::string Printed(const Dim3& size) { return absl::StrCat(size.x, "x", size.y, "x", size.z); }
 
-absl::Status Check(const Launch& launch, const detail::DeviceFacts& device, const detail::Module& module,
-                   std::span<const std::size_t> sizes) {
+absl::Status CheckLaunch(const Launch& launch, const detail::DeviceFacts& device, const detail::Module& module,
+                         std::span<const std::size_t> sizes) {
   if (!std::ranges::equal(sizes, module.parameter_sizes)) {
-    return Refuse(module, "the kernel takes parameters of (", absl::StrJoin(module.parameter_sizes, ", "),
-                  ") bytes, but the program passes (", absl::StrJoin(sizes, ", "), ")");
+    return LaunchError(module, "the kernel takes parameters of (", absl::StrJoin(module.parameter_sizes, ", "),
+                       ") bytes, but the program passes (", absl::StrJoin(sizes, ", "), ")");
   }
   if (!Fits(launch.grid, 0, device.max_grid)) {
-    return Refuse(module, "the grid ", Printed(launch.grid), " is not within ", absl::StrJoin(device.max_grid, "x"));
+    return LaunchError(module, "the grid ", Printed(launch.grid), " is not within ",
+                       absl::StrJoin(device.max_grid, "x"));
   }
   if (!Fits(launch.block, 1, device.max_block) ||
       launch.block.x * launch.block.y * launch.block.z > module.max_threads) {
-    return Refuse(module, "the block ", Printed(launch.block), " must have 1 to ", module.max_threads,
-                  " threads, within ", absl::StrJoin(device.max_block, "x"));
+    return LaunchError(module, "the block ", Printed(launch.block), " must have 1 to ", module.max_threads,
+                       " threads, within ", absl::StrJoin(device.max_block, "x"));
   }
   if (launch.shared_bytes > static_cast<std::size_t>(module.max_dynamic_shared_bytes)) {
-    return Refuse(module, launch.shared_bytes, " bytes of shared memory are more than the ",
-                  module.max_dynamic_shared_bytes, " that are left");
+    return LaunchError(module, launch.shared_bytes, " bytes of shared memory are more than the ",
+                       module.max_dynamic_shared_bytes, " that are left");
   }
   return absl::OkStatus();
 }
@@ -43,24 +44,26 @@ absl::Status Check(const Launch& launch, const detail::DeviceFacts& device, cons
 }  // namespace
 
 Executable::~Executable() {
-  if (module_) context_->unloader.retirements.fetch_add(1, std::memory_order_relaxed);
+  if (module_) context_->unloader.destroyed_executables.fetch_add(1, std::memory_order_relaxed);
 }
 
-std::size_t Executable::SizeBytes() const { return 2 * module_->image.size(); }  // On the host and on the device.
+// The image is counted twice, since there is one copy on the host and one on the device.
+std::size_t Executable::SizeBytes() const { return 2 * module_->image.size(); }
 
 absl::Status Executable::Enqueue(const Launch& launch, void** addresses, std::span<const std::size_t> sizes) const {
-  if (launch.stream.get() == nullptr) return Refuse(*module_, "the launch has no stream");
+  if (launch.stream.get() == nullptr) return LaunchError(*module_, "the launch has no stream");
   detail::Queue& queue = *launch.stream.get()->queue_;
   if (queue.context != context_) {
-    return Refuse(*module_, "the stream is of another context than this cache's backend; use a cache for each");
+    return LaunchError(*module_, "the stream is of another context than this cache's backend; use a cache for each");
   }
-  if (context_->gone.load(std::memory_order_relaxed)) return Refuse(*module_, "the context has been destroyed");
-  if (absl::Status status = Check(launch, context_->facts, *module_, sizes); !status.ok()) return status;
+  if (context_->destroyed.load(std::memory_order_relaxed))
+    return LaunchError(*module_, "the context has been destroyed");
+  if (absl::Status status = CheckLaunch(launch, context_->facts, *module_, sizes); !status.ok()) return status;
   if (!queue.status.ok() || launch.grid.x == 0 || launch.grid.y == 0 || launch.grid.z == 0) return queue.status;
-  if (absl::Status status = queue.Hold(module_); !status.ok()) return status;
+  if (absl::Status status = queue.KeepLoaded(module_); !status.ok()) return status;
 
   const auto narrow = [](auto checked) { return static_cast<unsigned>(checked); };
-  const CUresult result = context_->Optimistically([&] {
+  const CUresult result = context_->CallOrRetryInContext([&] {
     return context_->driver.cuLaunchKernel(
         module_->function, narrow(launch.grid.x), narrow(launch.grid.y), narrow(launch.grid.z), narrow(launch.block.x),
         narrow(launch.block.y), narrow(launch.block.z), narrow(launch.shared_bytes), queue.handle, addresses, nullptr);

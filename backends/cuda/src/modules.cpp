@@ -11,7 +11,8 @@ namespace {
 
 using hotforge::detail::Locked;
 
-/// Attributes are not in the image, so they are set after every load.
+/// Finds the kernel in a loaded module, reads its limits and parameter sizes, and sets its attributes. Attributes are
+/// not part of the image, so they must be set after every load.
 CUresult Prepare(const Context& context, Module& module, const std::string& kernel, int carveout) {
   const Driver& driver = context.driver;
   // With lazy loading, this is where the code reaches the device.
@@ -29,7 +30,7 @@ CUresult Prepare(const Context& context, Module& module, const std::string& kern
   set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, module.max_dynamic_shared_bytes);
   if (carveout >= 0) set(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, carveout);
   if (result != CUDA_SUCCESS) return result;
-  // The only way to count parameters is to ask for one too many.
+  // The driver does not give the number of parameters, so ask for each until it refuses one.
   for (std::size_t offset = 0, size = 0; result == CUDA_SUCCESS;) {
     result = driver.cuFuncGetParamInfo(module.function, module.parameter_sizes.size(), &offset, &size);
     if (result == CUDA_SUCCESS) module.parameter_sizes.push_back(size);
@@ -41,7 +42,7 @@ CUresult Prepare(const Context& context, Module& module, const std::string& kern
 
 absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Module module, const std::string& kernel,
                                                          int carveout) {
-  context.unloader.Collect();
+  context.unloader.UnloadUnused();
   auto owned = std::make_unique<Module>(std::move(module));
   Module& loading = *owned;
   absl::Status status = context.Run(
@@ -61,42 +62,42 @@ std::shared_ptr<const Module> Unloader::Adopt(std::unique_ptr<Module> module) {
           }};
 }
 
-void Unloader::Abandon(const ModuleRefs& modules) { absl::IgnoreLeak(new ModuleRefs(modules)); }
+void Unloader::LeakModules(const ModuleRefs& modules) { absl::IgnoreLeak(new ModuleRefs(modules)); }
 
 void Unloader::ReleaseAfter(CUstream stream, ModuleRefs modules) {
   const Driver& driver = context_.driver;
   CUevent event = nullptr;
-  const CUresult result = context_.Within([&] {
+  const CUresult result = context_.CallInContext([&] {
     CUresult step = driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC);
     if (step != CUDA_SUCCESS) return step;
     step = driver.cuEventRecord(event, stream);
     if (step != CUDA_SUCCESS) driver.cuEventDestroy(event);
     return step;
   });
-  if (result != CUDA_SUCCESS) return Abandon(modules);
+  if (result != CUDA_SUCCESS) return LeakModules(modules);
   const Locked lock(mutex_);
-  PollFences(/*wait=*/false);
-  fences_.push_back({event, std::move(modules)});
+  ReleaseFinished(/*wait=*/false);
+  pending_releases_.push_back({event, std::move(modules)});
 }
 
-void Unloader::PollFences(bool wait) {
+void Unloader::ReleaseFinished(bool wait) {
   const Driver& driver = context_.driver;
-  std::erase_if(fences_, [&](const Fence& fence) {
-    return Driver::EndsWork(context_.Within([&] {
-      const CUresult result = wait ? driver.cuEventSynchronize(fence.event) : driver.cuEventQuery(fence.event);
-      if (Driver::EndsWork(result)) driver.cuEventDestroy(fence.event);
+  std::erase_if(pending_releases_, [&](const PendingRelease& pending) {
+    return Driver::MeansWorkIsOver(context_.CallInContext([&] {
+      const CUresult result = wait ? driver.cuEventSynchronize(pending.event) : driver.cuEventQuery(pending.event);
+      if (Driver::MeansWorkIsOver(result)) driver.cuEventDestroy(pending.event);
       return result;
     }));
   });
 }
 
 bool Unloader::AnyIsCapturing() const {
-  return std::ranges::any_of(watched_, [&](CUstream stream) { return context_.FindCapture(stream).active; });
+  return std::ranges::any_of(capturable_streams_, [&](CUstream stream) { return context_.FindCapture(stream).active; });
 }
 
 std::unique_ptr<const Module> Unloader::TakeUnused() {
   const Locked lock(mutex_);
-  PollFences(/*wait=*/false);
+  ReleaseFinished(/*wait=*/false);
   if (AnyIsCapturing()) return nullptr;
   const Locked unused_lock(unused_->mutex);
   if (unused_->modules.empty()) return nullptr;
@@ -105,28 +106,29 @@ std::unique_ptr<const Module> Unloader::TakeUnused() {
   return module;
 }
 
-// Each unload is under no lock, since it may stall behind other kernels, and a capture may have begun by its end.
-void Unloader::Collect() {
+// Modules are unloaded one at a time with no lock held. An unload can wait for running kernels, and a capture may begin
+// meanwhile, so TakeUnused checks for captures again before each.
+void Unloader::UnloadUnused() {
   while (const auto module = TakeUnused())
-    context_.Within([&] { return context_.driver.cuModuleUnload(module->handle); });
+    context_.CallInContext([&] { return context_.driver.cuModuleUnload(module->handle); });
 }
 
-void Unloader::Finish() {
+void Unloader::WaitAndUnload() {
   {
     const Locked lock(mutex_);
-    PollFences(/*wait=*/true);
+    ReleaseFinished(/*wait=*/true);
   }
-  Collect();
+  UnloadUnused();
 }
 
-void Unloader::Watch(CUstream stream) {
+void Unloader::AddCapturableStream(CUstream stream) {
   const Locked lock(mutex_);
-  watched_.push_back(stream);
+  capturable_streams_.push_back(stream);
 }
 
-void Unloader::Unwatch(CUstream stream) {
+void Unloader::RemoveCapturableStream(CUstream stream) {
   const Locked lock(mutex_);
-  watched_.erase(std::ranges::find(watched_, stream));
+  capturable_streams_.erase(std::ranges::find(capturable_streams_, stream));
 }
 
 }  // namespace hotforge::cuda::detail

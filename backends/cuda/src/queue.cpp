@@ -7,11 +7,11 @@
 namespace hotforge::cuda::detail {
 namespace {
 
-absl::Status NotInCapture(const char* what) {
+absl::Status CaptureInProgressError(const char* what) {
   return absl::FailedPreconditionError(std::string(what) + " is not possible while the stream is being captured");
 }
 
-absl::Status RunShielded(const StreamCallback& callback, const absl::Status& status) {
+absl::Status RunCatchingExceptions(const StreamCallback& callback, const absl::Status& status) {
   return hotforge::detail::Guarded([&] {
     callback(status);
     return absl::OkStatus();
@@ -21,38 +21,39 @@ absl::Status RunShielded(const StreamCallback& callback, const absl::Status& sta
 }  // namespace
 
 Queue::~Queue() {
-  // In a capture nothing may wait on the stream or be recorded in it.
+  // During a capture it is not possible to wait for the stream, or to record an event that the host can query.
   if (!IsCapturing()) {
     if (owned_ || !callbacks_.empty()) Synchronize().IgnoreError();
     if (!held_.empty()) context->unloader.ReleaseAfter(handle, TakeHeld());
   }
-  // What is still here may be in use by work that could not be waited for.
-  if (!held_.empty()) Unloader::Abandon(TakeHeld());
+  // Work that could not be waited for may still use what is left, so leak it.
+  if (!held_.empty()) Unloader::LeakModules(TakeHeld());
   if (!callbacks_.empty()) absl::IgnoreLeak(std::make_unique<std::deque<Callback>>(std::move(callbacks_)).release());
-  if (may_capture_) context->unloader.Unwatch(handle);
-  if (owned_) context->Within([&] { return context->driver.cuStreamDestroy(handle); });
+  if (may_capture_) context->unloader.RemoveCapturableStream(handle);
+  if (owned_) context->CallInContext([&] { return context->driver.cuStreamDestroy(handle); });
 }
 
-absl::Status Queue::NullStreamBarred() {
+absl::Status Queue::NullStreamInCaptureError() {
   return absl::FailedPreconditionError("the null stream cannot be used while a blocking stream is being captured");
 }
 
 void Queue::AllowCapture() {
-  if (!std::exchange(may_capture_, true)) context->unloader.Watch(handle);
+  if (!std::exchange(may_capture_, true)) context->unloader.AddCapturableStream(handle);
 }
 
-absl::Status Queue::HoldAnew(const std::shared_ptr<const Module>& module) {
-  // The null stream is whichever context's is current, so it cannot be asked optimistically.
-  if (IsNullStream() && IsCapturing()) return NullStreamBarred();
+absl::Status Queue::KeepLoadedSlowPath(const std::shared_ptr<const Module>& module) {
+  // The null stream's handle refers to whichever context is current, so it must be asked with this context current,
+  // which IsCapturing does.
+  if (IsNullStream() && IsCapturing()) return NullStreamInCaptureError();
   if (may_capture_ && !IsNullStream()) {
     CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
-    const CUresult result = context->Optimistically(
+    const CUresult result = context->CallOrRetryInContext(
         [&] { return context->driver.cuStreamGetCaptureInfo(handle, &state, nullptr, nullptr, nullptr, nullptr); });
     if (result != CUDA_SUCCESS) return context->driver.Check(result, "asking whether the stream is captured");
     if (state != CU_STREAM_CAPTURE_STATUS_NONE) return PinToGraph(context->FindCapture(handle), module);
   }
-  if (HasRetirements()) {
-    retirements_seen_ = context->unloader.retirements.load();
+  if (AnExecutableWasDestroyed()) {
+    destroyed_executables_seen_ = context->unloader.destroyed_executables.load();
     if (!held_.empty()) context->unloader.ReleaseAfter(handle, TakeHeld());
   }
   if (module.get() != last_held_) held_.insert(module);
@@ -60,7 +61,7 @@ absl::Status Queue::HoldAnew(const std::shared_ptr<const Module>& module) {
   return absl::OkStatus();
 }
 
-// Nothing says that a graph keeps its kernels' modules loaded.
+// CUDA does not promise that a graph keeps its kernels' modules loaded, so give the graph a reference to the module.
 absl::Status Queue::PinToGraph(const CaptureState& capture, const std::shared_ptr<const Module>& module) {
   if (capture.graph == nullptr) return absl::FailedPreconditionError("the stream's capture has already failed");
   if (std::exchange(pinned_capture_, capture.id) != capture.id) pinned_.clear();
@@ -93,24 +94,24 @@ ModuleRefs Queue::TakeHeld() {
 absl::Status Queue::Then(StreamCallback callback) {
   for (; !callbacks_.empty() && callbacks_.front().done.load(); callbacks_.pop_front())
     status.Update(callbacks_.front().thrown);
-  // Listed here because the driver never calls it after an error, and so that it is not destroyed on the driver's
-  // thread.
+  // The Queue owns the callback for two reasons: the driver never calls it after an error, and it must not be destroyed
+  // on the driver's thread.
   Callback& listed = callbacks_.emplace_back(std::move(callback));
-  if (IsCapturing()) return listed.refusal = NotInCapture("a callback");
+  if (IsCapturing()) return listed.refusal = CaptureInProgressError("a callback");
   const auto trampoline = [](void* argument) {
     auto& due = *static_cast<Callback*>(argument);
-    due.thrown = RunShielded(due.run, absl::OkStatus());
+    due.thrown = RunCatchingExceptions(due.run, absl::OkStatus());
     due.done.store(true);
   };
   return Enqueue("queuing a callback", [&] { return context->driver.cuLaunchHostFunc(handle, trampoline, &listed); });
 }
 
 absl::Status Queue::Synchronize() {
-  if (IsCapturing()) return NotInCapture("Synchronize");
-  // Also after a failure to queue, since earlier work may still be running.
-  const CUresult result = context->Within([&] { return context->driver.cuStreamSynchronize(handle); });
+  if (IsCapturing()) return CaptureInProgressError("Synchronize");
+  // Wait even if the stream has failed, since work that was queued before the failure may still be running.
+  const CUresult result = context->CallInContext([&] { return context->driver.cuStreamSynchronize(handle); });
   status.Update(context->driver.Check(result, "the stream's work"));
-  if (!Driver::EndsWork(result)) return status;
+  if (!Driver::MeansWorkIsOver(result)) return status;
   RunRemainingCallbacks();
   TakeHeld();
   return status;
@@ -119,7 +120,7 @@ absl::Status Queue::Synchronize() {
 void Queue::RunRemainingCallbacks() {
   for (const Callback& callback : std::exchange(callbacks_, std::deque<Callback>())) {
     status.Update(callback.done.load() ? callback.thrown
-                                       : RunShielded(callback.run, status.ok() ? callback.refusal : status));
+                                       : RunCatchingExceptions(callback.run, status.ok() ? callback.refusal : status));
   }
 }
 

@@ -10,7 +10,9 @@
 
 namespace hotforge::cuda::detail {
 
-/// A Stream's state. For one thread at a time.
+/// Implements a `cuda::Stream`. It keeps the stream's first error, its callbacks, and references to the modules that
+/// its launches may still be running. Only one thread may use it at a time; the driver's callback thread touches only a
+/// `Callback`.
 class Queue {
  public:
   Queue(std::shared_ptr<Context> owner, CUstream raw, bool owned)
@@ -19,21 +21,25 @@ class Queue {
   Queue& operator=(const Queue&) = delete;
   ~Queue();
 
-  /// Queues work, unless the stream has failed. Its failure sticks.
+  /// Runs `call`, a driver call that queues work, unless the stream has failed. If the call fails, its error becomes
+  /// the stream's status for good.
   template <std::invocable Call>
   absl::Status Enqueue(std::string_view action, const Call& call) {
-    if (IsNullStream() && IsCapturing()) return NullStreamBarred();
+    if (IsNullStream() && IsCapturing()) return NullStreamInCaptureError();
     if (status.ok()) status = context->Run(action, call);
     return status;
   }
 
+  /// Notes that the stream may be captured from now on, so each launch must ask the driver whether it is.
   void AllowCapture();
   [[nodiscard]] bool IsCapturing() const { return may_capture_ && context->FindCapture(handle).active; }
 
-  /// Before a launch: keeps `module` loaded for it, or for the graph that captures it.
-  absl::Status Hold(const std::shared_ptr<const Module>& module) {
-    const bool settled = module.get() == last_held_ && !may_capture_ && !HasRetirements();
-    return settled ? absl::OkStatus() : HoldAnew(module);
+  /// Keeps `module` loaded until the coming launch is over, or for as long as the graph that captures it exists. Call
+  /// it before each launch. Repeated launches of one module on a stream that cannot be captured take no driver call
+  /// here.
+  absl::Status KeepLoaded(const std::shared_ptr<const Module>& module) {
+    const bool already_held = module.get() == last_held_ && !may_capture_ && !AnExecutableWasDestroyed();
+    return already_held ? absl::OkStatus() : KeepLoadedSlowPath(module);
   }
 
   absl::Status Then(StreamCallback callback);
@@ -44,32 +50,37 @@ class Queue {
   absl::Status status;
 
  private:
+  /// Holds a callback from `Then`. The driver's thread runs it, writes `thrown`, and then sets `done`. If the driver
+  /// never does, `Synchronize` runs it. The stream's user destroys it in either case.
   struct Callback {
     explicit Callback(StreamCallback given) : run(std::move(given)) {}
     StreamCallback run;
-    absl::Status refusal;
-    absl::Status thrown;
+    absl::Status refusal;  // Set if it was not queued because of a capture.
+    absl::Status thrown;   // Set if it threw on the driver's thread.
     std::atomic<bool> done{false};
   };
   using ModuleSet = std::unordered_set<std::shared_ptr<const Module>>;
 
-  [[nodiscard]] bool HasRetirements() const {
-    return context->unloader.retirements.load(std::memory_order_relaxed) != retirements_seen_;
+  [[nodiscard]] bool AnExecutableWasDestroyed() const {
+    return context->unloader.destroyed_executables.load(std::memory_order_relaxed) != destroyed_executables_seen_;
   }
   [[nodiscard]] bool IsNullStream() const { return handle == nullptr || handle == CU_STREAM_LEGACY; }
-  static absl::Status NullStreamBarred();
-  absl::Status HoldAnew(const std::shared_ptr<const Module>& module);
+  static absl::Status NullStreamInCaptureError();
+  absl::Status KeepLoadedSlowPath(const std::shared_ptr<const Module>& module);
   absl::Status PinToGraph(const CaptureState& capture, const std::shared_ptr<const Module>& module);
   ModuleRefs TakeHeld();
+  /// Runs the callbacks that the driver did not, and destroys them all. The stream's work must be over.
   void RunRemainingCallbacks();
 
   const bool owned_;
   bool may_capture_ = false;
-  std::uint64_t retirements_seen_ = context->unloader.retirements.load();
-  ModuleSet held_;  // Launched since the last fence.
+  std::uint64_t destroyed_executables_seen_ = context->unloader.destroyed_executables.load();
+  ModuleSet held_;  // The modules launched since the last Synchronize or ReleaseAfter.
   const Module* last_held_ = nullptr;
+  // These are the latest capture's id, and the modules already tied to its graph. The graph keeps those modules alive,
+  // so their addresses cannot be reused during that capture.
   cuuint64_t pinned_capture_ = 0;
-  std::unordered_set<const Module*> pinned_;  // To that capture's graph, which keeps these addresses from reuse.
+  std::unordered_set<const Module*> pinned_;
   std::deque<Callback> callbacks_;
 };
 

@@ -14,7 +14,7 @@
 namespace hotforge::cuda {
 namespace detail {
 
-/// All that one compile reads.
+/// Holds the source text and headers that one compile reads, so that compiling opens no file. It is a plain value.
 struct Lowered {
   std::string text;
   std::string kernel;
@@ -27,25 +27,28 @@ struct Lowered {
 
 /// The CUDA backend's settings. Members may be added.
 struct Options {
-  /// Such as `sm_90` or `sm_90a`; empty means the device's.
+  /// Names the GPU to compile for, such as `sm_90` or `sm_90a`. Empty means the device's own.
   std::string architecture{};
-  /// Both are off so that results match a CPU's bit for bit. Fast-math implies contraction.
+  /// Both are off by default so that results match a CPU's bit for bit. `fast_math` implies `contract`, which lets `a *
+  /// b + c` round once.
   bool fast_math = false;
   bool contract = false;
-  /// More for NVRTC, such as `-DTILE=16`. Those that read files are refused.
+  /// Adds flags for NVRTC, such as `-DTILE=16`. Flags that read files or set the architecture are refused.
   std::vector<std::string> flags{};
 };
 
-/// Compiles with NVRTC, and loads into one context; use a cache for each. Thread-safe.
+/// Compiles kernels with NVRTC and loads them into one CUDA context, so each context needs its own cache. Any thread
+/// may use it.
 class Backend {
  public:
   using Source = cuda::Source;
   using Executable = cuda::Executable;
   using Unit = detail::Lowered;
 
-  /// The error says what is missing if NVRTC is.
+  /// Makes a backend for `device`. Fails if an option is refused, or with `NotFound` if NVRTC is not installed.
   static absl::StatusOr<Backend> Create(const Device& device, Options options = {});
-  /// Needs no driver and loads nothing: for a store-only warm-up. The options must name an architecture.
+  /// Makes a backend that can compile but not load, for a store-only warm-up. It needs NVRTC but no driver or GPU. The
+  /// options must name an architecture.
   static absl::StatusOr<Backend> CreateOffline(Options options);
 
   [[nodiscard]] static absl::StatusOr<Unit> Lower(const Source& source, const Specialization& spec);

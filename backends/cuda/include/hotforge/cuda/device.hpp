@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-// The driver's and the runtime's handles point to these, so users need neither's header.
+// CUDA's handle types are pointers to these structs. Declaring them here spares users from including CUDA's headers.
 struct CUctx_st;     // NOLINT(readability-identifier-naming)
 struct CUevent_st;   // NOLINT(readability-identifier-naming)
 struct CUstream_st;  // NOLINT(readability-identifier-naming)
@@ -18,8 +18,9 @@ namespace detail {
 
 class Context;
 
-/// Releases a driver object in its context, unless that context is gone.
-struct Release {
+/// Frees device memory or destroys an event for a `unique_ptr`, on any thread. It does nothing if the driver context
+/// has been destroyed.
+struct DriverDeleter {
   void operator()(void* memory) const;
   void operator()(CUevent_st* event) const;
   std::shared_ptr<Context> context;
@@ -27,7 +28,8 @@ struct Release {
 
 }  // namespace detail
 
-/// Device memory, freed when destroyed; that waits for the device. Thread-safe as a `unique_ptr` is.
+/// Owns device memory. Destroying it frees the memory, which waits for the device. It is as thread-safe as a
+/// `unique_ptr`.
 class Buffer {
  public:
   template <class T = void>
@@ -38,22 +40,23 @@ class Buffer {
 
  private:
   friend class Device;
-  std::unique_ptr<void, detail::Release> memory_;
+  std::unique_ptr<void, detail::DriverDeleter> memory_;
   std::size_t size_ = 0;
 };
 
-/// One CUDA context. No function here changes which context is current. Copies share it. Thread-safe.
+/// Refers to one CUDA context, which its copies share. No function here leaves a different context current than it
+/// found. Any thread may use it.
 class Device {
  public:
-  /// The device's primary context, which the CUDA runtime and PyTorch use too. The error says what is missing if there
-  /// is no driver or no such device.
+  /// Opens the device's primary context, which the CUDA runtime and PyTorch use too. If there is no driver or no such
+  /// device, the error says which.
   static absl::StatusOr<Device> Open(int ordinal = 0);
-  /// A context of the caller's; null means the current one.
+  /// Wraps a context that the caller owns. Null means this thread's current context.
   static absl::StatusOr<Device> Borrow(CUctx_st* context = nullptr);
 
   [[nodiscard]] CUctx_st* context() const;
   [[nodiscard]] const std::string& name() const;
-  /// Such as 90 for sm_90.
+  /// Returns a number such as 90 for sm_90.
   [[nodiscard]] int compute_capability() const;
 
   [[nodiscard]] absl::StatusOr<Buffer> Allocate(std::size_t bytes) const;
@@ -62,8 +65,8 @@ class Device {
   /// this too. It may wait for running kernels.
   void Collect() const;
 
-  /// Call it before destroying or resetting the context while objects of this device still exist. They then give
-  /// errors, and never pass the driver another of its handles.
+  /// Call this before destroying or resetting the context while this device's programs, streams or buffers still exist.
+  /// They then return errors, and never again pass the context's handles to the driver.
   void Abandon() const;
 
  private:

@@ -14,14 +14,16 @@
 
 namespace hotforge::cuda {
 
-/// Wide, so that a size which is too large is refused and not cut.
+/// Gives the size of a grid or a block. The members have 64 bits so that a size which is too large is refused and not
+/// truncated.
 struct Dim3 {
   std::int64_t x = 1;
   std::int64_t y = 1;
   std::int64_t z = 1;
 };
 
-/// A Stream, or none where a Launch is needed only to name a specialization. Thread-safe as a pointer is.
+/// Points to a Stream that it does not own. It may be empty in a Launch that is only used to name a specialization. It
+/// is as thread-safe as a pointer.
 class StreamRef {
  public:
   StreamRef() = default;
@@ -32,7 +34,7 @@ class StreamRef {
   Stream* stream_ = nullptr;
 };
 
-/// The first parameter of every CUDA program.
+/// Says on which stream, and with how many threads, a kernel runs. It is the first parameter of every CUDA program.
 struct Launch {
   StreamRef stream{};
   Dim3 grid{};
@@ -44,14 +46,15 @@ namespace detail {
 
 struct Module;
 
-/// Spans, strings and containers are the host's, so they reach a kernel only as constants in its source.
+/// Matches the arguments that are passed to a kernel. Spans, strings and containers refer to host memory, so they reach
+/// a kernel only as constants in its source.
 template <class T>
 concept KernelParameter =
     std::is_trivially_copyable_v<T> && hotforge::detail::ValueTypeOf<T>().form != ValueType::Form::kSequence;
 
 }  // namespace detail
 
-/// One kernel, loaded in one context. Thread-safe.
+/// Holds one kernel that is loaded in one context. Many threads may call it at once, each with its own stream.
 class Executable {
  public:
   Executable(Executable&&) noexcept = default;
