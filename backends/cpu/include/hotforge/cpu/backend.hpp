@@ -27,7 +27,7 @@ class Backend {
   [[nodiscard]] absl::StatusOr<Unit> Lower(const Source& source, const Specialization& spec) const;
   [[nodiscard]] Fields Fingerprint(const Unit& unit) const;
   [[nodiscard]] Fields Target() const;
-  /// Uses up the unit's IR, so call it once for each `Lower`.
+  /// Compiles the unit. This consumes its IR, so call it at most once for each `Lower`.
   [[nodiscard]] absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec) const;
   /// Refuses code that this machine cannot run.
   [[nodiscard]] absl::StatusOr<Executable> Load(const Artifact& artifact, const Specialization& spec,

@@ -8,7 +8,8 @@
 #include <type_traits>
 #include <utility>
 
-// UndefinedBehaviorSanitizer's check reads the bytes before a function, which need not be mapped.
+// Turns off Clang's checks of indirect calls. UndefinedBehaviorSanitizer's check reads the bytes before the called
+// function, which need not be mapped for generated code.
 #ifdef __clang__
 #define HOTFORGE_CALLS_GENERATED_CODE __attribute__((no_sanitize("function", "cfi-icall")))
 #else
@@ -18,7 +19,8 @@
 namespace hotforge::cpu {
 namespace detail {
 
-/// Unmaps its code when destroyed.
+/// Owns one specialization's machine code. The backend's subclass unmaps the code when it is destroyed. It never
+/// changes once loaded, so any thread may read it.
 struct LoadedCode {
   virtual ~LoadedCode() = default;
 
@@ -28,6 +30,8 @@ struct LoadedCode {
   std::string assembly;
 };
 
+/// Calls compiled code that has the C++ type `Prototype`, by the convention in detail/convention.hpp. It keeps no
+/// state, so any thread may use it.
 template <class Prototype>
 struct Caller;
 
@@ -50,6 +54,7 @@ struct Caller<R(Arguments...)> {
   }
 
  private:
+  /// Provides uninitialized storage in which compiled code constructs its result.
   template <class T>
   union Unbuilt {
     Unbuilt() {}   // NOLINT(modernize-use-equals-default): must not construct the member.
@@ -57,7 +62,8 @@ struct Caller<R(Arguments...)> {
     T value;
   };
 
-  // A Sequence is a temporary of the calling expression, so that its address outlives the call.
+  // Stage and Send convert an argument in two steps, so that a Sequence is a temporary of the calling expression and
+  // lives until the call returns.
   template <class T>
   static auto Stage(std::remove_reference_t<T>& argument) {
     if constexpr (ByValue<T>) {
@@ -74,10 +80,10 @@ struct Caller<R(Arguments...)> {
 
 }  // namespace detail
 
-/// Machine code for one specialization. Immutable, so thread-safe.
+/// Holds the machine code for one specialization. It never changes, so any thread may use it.
 class Executable {
  public:
-  /// `Prototype` must be that of the program that it was compiled for.
+  /// Runs the code. `Prototype` must be that of the program that it was compiled for.
   template <class Prototype, class... Arguments>
     requires std::is_function_v<Prototype>
   decltype(auto) Call(Arguments&&... arguments) const {
@@ -86,16 +92,16 @@ class Executable {
 
   [[nodiscard]] std::size_t SizeBytes() const { return code_->mapped_bytes + ir().size() + assembly().size(); }
 
-  /// After optimization. Empty without `Options::keep_ir`.
+  /// Returns the IR after optimization, or an empty string without `Options::keep_ir`.
   [[nodiscard]] const std::string& ir() const { return code_->ir; }
-  /// Empty without `Options::keep_assembly`.
+  /// Returns the assembly, or an empty string without `Options::keep_assembly`.
   [[nodiscard]] const std::string& assembly() const { return code_->assembly; }
 
  private:
   friend class Backend;
   explicit Executable(std::unique_ptr<const detail::LoadedCode> code) : entry_(code->entry), code_(std::move(code)) {}
 
-  void (*entry_)();  // Here too, so that a hit reads nothing beyond its entry.
+  void (*entry_)();  // A copy of `code_->entry`, so that a hit need not read `*code_`.
   std::unique_ptr<const detail::LoadedCode> code_;
 };
 

@@ -13,8 +13,9 @@
 
 namespace hotforge::cpu {
 
-/// The function that a `FromIr` callback fills in, with the builder at its first block. Parameters are numbered as
-/// declared. Asking for what a parameter does not have fails the compile. For the callback's thread only.
+/// Gives a `FromIr` callback the function to fill in, and an IR builder that starts at its first block. Parameters are
+/// numbered as declared. Asking for something that a parameter does not have, such as a number's length, fails the
+/// compile. Use it only in the callback, on the callback's thread.
 class FunctionBuilder {
  public:
   FunctionBuilder(llvm::Function& function, const Specialization& spec);
@@ -24,21 +25,21 @@ class FunctionBuilder {
   [[nodiscard]] llvm::Module& module() const { return *function_.getParent(); }
   [[nodiscard]] const Specialization& spec() const { return spec_; }
 
-  /// A number, enum or pointer itself, with `bool` as `i1`; for any other type, its address.
+  /// Returns a number, enum or pointer itself, with `bool` as `i1`. For any other type it returns the address.
   [[nodiscard]] llvm::Value* Arg(std::size_t parameter) const;
 
-  /// The first element of a span, string view or View.
+  /// Returns the address of the first element of a span, string view or View.
   llvm::Value* Data(std::size_t parameter);
-  /// The `i64` length of a span or string view: a constant if it is known.
+  /// Returns the length of a span or string view as an `i64`, which is a constant if the length is known.
   llvm::Value* Size(std::size_t parameter);
-  /// An `i64` extent of a View: a constant if it is known.
+  /// Returns an extent of a View as an `i64`, which is a constant if the extent is known.
   llvm::Value* Extent(std::size_t parameter, std::size_t dimension);
-  /// The data of one run-time, shaped or array argument of a `Dynamic` parameter.
+  /// Returns the address of the data of a run-time, shaped or array item of a `Dynamic` parameter.
   llvm::Value* Data(std::size_t parameter, std::size_t item);
-  /// An `i64` extent of a shaped or constant one: a constant if it is known.
+  /// Returns an extent of a shaped or constant item as an `i64`, which is a constant if the extent is known.
   llvm::Value* Extent(std::size_t parameter, std::size_t item, std::size_t dimension);
 
-  /// Where to store a result that is not a number, enum or pointer. The function then returns void.
+  /// Returns where to store a result that is not a number, enum or pointer. The function then returns void.
   [[nodiscard]] llvm::Value* Result() const;
 
  private:
@@ -55,7 +56,7 @@ concept IrCallback = std::copy_constructible<F> && std::invocable<const F&, Func
                      (std::is_void_v<std::invoke_result_t<const F&, FunctionBuilder&>> ||
                       std::same_as<std::invoke_result_t<const F&, FunctionBuilder&>, absl::Status>);
 
-/// Code that `emit` writes for each specialization. It is called from many threads at once.
+/// Makes a source whose IR `emit` writes for each specialization. `emit` may be called from many threads at once.
 template <IrCallback F>
 Source FromIr(F emit) {
   return Source(detail::CallbackSource{[emit = std::move(emit)](FunctionBuilder& function) {

@@ -23,12 +23,15 @@ namespace detail {
 template <auto Kernel>
 concept KernelFunction = std::is_function_v<std::remove_pointer_t<decltype(Kernel)>>;
 
-/// The same type, or one that is passed the same way: `T` and `const T&` for a class.
+/// Holds if a kernel's parameter of type `Taken` can receive what the program passes as `Passed`. The types must be the
+/// same, or be passed in the same way, as `T` and `const T&` are for a class.
 template <class Taken, class Passed>
 concept TakesAsPassed = std::same_as<Taken, Passed> ||
                         (kFormOf<Taken> == kFormOf<Passed> &&
                          std::same_as<hotforge::detail::Unborrowed<Taken>, hotforge::detail::Unborrowed<Passed>>);
 
+/// Stands for a kernel until `Define` supplies the program's type. `For` then checks at compile time that the two
+/// match, and makes the Source. It keeps no state, so any thread may use it.
 template <auto Kernel>
   requires KernelFunction<Kernel>
 class KernelSourceFor {
@@ -54,8 +57,8 @@ class KernelSourceFor {
 
 }  // namespace detail
 
-/// An ordinary C++ function as a source for `Define`. Its file marks it with `HOTFORGE_KERNEL`, and is run through
-/// `hotforge-embed`.
+/// Makes an ordinary C++ function a source for `Define`. The file that defines the function must mark it with
+/// `HOTFORGE_KERNEL`, and be run through `hotforge-embed`.
 template <auto Kernel>
   requires detail::KernelFunction<Kernel>
 detail::KernelSourceFor<Kernel> FromKernel() {

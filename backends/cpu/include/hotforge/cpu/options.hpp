@@ -30,7 +30,7 @@ class HostAddress {
 struct Options {
   int optimization_level = 3;  ///< From 0 to 3.
   bool optimize_for_size = false;
-  /// Leaves out vectorizing, unrolling and any second round, for quicker compiles.
+  /// Leaves out vectorizing, unrolling and any second round of optimization, for quicker compiles.
   bool skip_expensive_passes = false;
 
   /// Both are off so that results match a fallback's bit for bit. Fast-math implies contraction.
@@ -49,7 +49,7 @@ struct Options {
   bool register_with_gdb = false;
   bool register_with_perf = false;  ///< Appends to `/tmp/perf-PID.map`.
 
-  /// Called on the compiling thread, so from many at once. They must not change what they are shown.
+  /// These hooks run on the compiling thread, so on many threads at once. They must not change their arguments.
   std::function<void(const llvm::Module&, const Specialization&)> before_optimization{};
   std::function<void(const llvm::Module&, const Specialization&)> after_optimization{};
   std::function<void(std::string_view object, const Specialization&)> after_codegen{};

@@ -19,22 +19,26 @@ class FunctionBuilder;
 
 namespace detail {
 
-/// The contents of a Slot.
+/// Holds what the backend puts in one Slot: the bytes that its `data` points to, if any, their alignment, and its
+/// `count`. It is a plain value.
 struct SlotValue {
   std::optional<std::string> bytes{};
   std::int64_t count = -1;
   std::size_t alignment = 1;
 };
 
+/// Describes a source from `FromKernel`: the embedded bitcode, and a function that gives a slot for each parameter.
 struct KernelSource {
   const KernelImage* image;
   std::vector<SlotValue> (*fill_slots)(const Specialization&);
 };
 
+/// Describes a source from `FromIr`. `emit` may be called from many threads at once.
 struct CallbackSource {
   std::function<absl::Status(FunctionBuilder&)> emit;
 };
 
+/// Describes a source from `FromModule`: an LLVM module as text or bitcode, and the name of the function to compile.
 struct ModuleSource {
   std::string bytes;
   std::string function;
@@ -44,7 +48,8 @@ using AnySource = std::variant<KernelSource, CallbackSource, ModuleSource>;
 
 }  // namespace detail
 
-/// What the CPU backend compiles. `FromKernel`, `FromIr` and `FromModule` make one. Immutable, so thread-safe.
+/// Describes what the CPU backend compiles. `FromKernel`, `FromIr` and `FromModule` make one. It never changes, so any
+/// thread may use it.
 class Source {
  public:
   explicit Source(detail::AnySource source) : source_(std::make_shared<const detail::AnySource>(std::move(source))) {}
@@ -54,8 +59,8 @@ class Source {
   std::shared_ptr<const detail::AnySource> source_;
 };
 
-/// The named function of an LLVM module, given as text or bitcode. It follows the convention of `FromIr`, and its
-/// scalar constants are folded.
+/// Makes a source of the named function in an LLVM module, given as text or bitcode. The function takes its arguments
+/// as one from `FromIr` does, and those that are scalar constants are folded into it.
 inline Source FromModule(std::string text_or_bitcode, std::string function) {
   return Source(detail::ModuleSource{std::move(text_or_bitcode), std::move(function)});
 }

@@ -18,8 +18,8 @@ namespace detail {
 class Completion;
 }  // namespace detail
 
-/// A point in a host stream's work, which carries that stream's error to those who wait. Its const members are
-/// thread-safe.
+/// Marks a point in a host stream's work. If that stream has failed by then, whoever waits for the event gets the
+/// error. Its const members are thread-safe.
 class Event {
  public:
   [[nodiscard]] absl::StatusOr<bool> Query() const;
@@ -30,7 +30,7 @@ class Event {
   std::shared_ptr<detail::Completion> recording_;
 };
 
-/// Host memory, not initialized, and freed when destroyed. Thread-safe as a `unique_ptr` is.
+/// Owns uninitialized host memory, and frees it when destroyed. It is as thread-safe as a `unique_ptr`.
 class Buffer {
  public:
   template <class T = void>
@@ -55,10 +55,11 @@ class Stream {
   Stream& operator=(Stream&&) noexcept;
   ~Stream();
 
-  /// An error that `work` returns or throws fails the stream.
+  /// Queues `work`. If it returns an error or throws, the stream fails.
   absl::Status Enqueue(std::function<absl::Status()> work);
 
-  /// Calls a Lease, which stays held until then, with copies of the arguments. What they point to is not copied.
+  /// Queues a call of `lease`, and holds the Lease until that call is over. The arguments are copied, but what they
+  /// point to is not.
   template <class Lease, class... Arguments>
     requires std::invocable<const Lease&, const Arguments&...>
   absl::Status Launch(Lease lease, Arguments... arguments) {

@@ -6,9 +6,10 @@
 #include <memory>
 #include <type_traits>
 
-// How compiled code is called, whatever its source: numbers, enums and pointers by value, and all else by address.
-// A result that is not one of those is built at an address that comes first. So no C++ ABI rule for classes is
-// involved, and a declared parameter is always one IR argument.
+// This is the calling convention of all compiled code, whatever its source. Numbers, enums and pointers are passed and
+// returned by value. Every other argument is passed by address, and every other result is constructed at an address
+// that is passed as an extra first argument. So no C++ ABI rule for classes is involved, and a declared parameter is
+// always one IR argument.
 namespace hotforge::cpu::detail {
 
 template <class T>
@@ -24,10 +25,12 @@ concept ByValue = PassesByValue(kFormOf<T>);
 template <class T>
 concept BySequence = kFormOf<T> == ValueType::Form::kSequence;
 
+/// Gives the type that compiled code receives for a parameter of type `T`.
 template <class T>
 using Wire = std::conditional_t<ByValue<T>, T, const void*>;
 
-/// A span or string view on the wire; the standard library orders their members as it likes.
+/// Represents a span or string view in a call of compiled code. It has a fixed layout, which the standard library's
+/// types do not. It is a plain value that does not own the elements.
 struct Sequence {
   const void* data;
   std::int64_t size;

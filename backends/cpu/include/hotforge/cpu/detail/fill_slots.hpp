@@ -19,9 +19,10 @@
 // Rebuilds a kernel's constants from a Specialization, as the bytes that the kernel would read.
 namespace hotforge::cpu::detail {
 
+/// Stands for a type that is not made only of numbers. It is small enough that adding two counts cannot overflow.
 inline constexpr std::size_t kNotFlat = SIZE_MAX / 4;
 
-/// The numbers that the key holds for a `T`, or `kNotFlat` if it holds anything else.
+/// Counts the numbers that the key holds for a `T`, or returns `kNotFlat` if it holds anything else.
 template <class T>
 constexpr std::size_t KeyedNumbers() {
   if constexpr (Scalar<T>) {
@@ -42,7 +43,8 @@ constexpr std::size_t KeyedNumbers() {
   }
 }
 
-/// Initializes any member but an aggregate, so that brace elision reaches every leaf.
+/// Converts to any type except an aggregate. In a braced list, each one therefore initializes one innermost member,
+/// which lets `TakesInitializers` count those members. It is used only at compile time.
 struct AnyLeaf {
   template <class T>
     requires(!std::is_aggregate_v<T>)
@@ -58,8 +60,8 @@ constexpr bool TakesInitializers(std::index_sequence<I...> /*count*/) {
 #pragma GCC diagnostic pop
 }
 
-/// Whether the key holds all of a `T`. A struct with a member that Hana was not told of must come from the caller,
-/// who may pass another value for that member each time.
+/// Returns whether the key holds every member of a `T`. If a struct has a member that Hana was not told of, the kernel
+/// must read the caller's object, since that member can differ between calls with the same key.
 template <class T>
 constexpr bool IsWhollyKeyed() {
   constexpr std::size_t kMostNumbersInStruct = 4096;
@@ -74,7 +76,7 @@ constexpr bool IsWhollyKeyed() {
   }
 }
 
-/// Copies number by number, which leaves the padding zero.
+/// Copies each number in `value` into `image`, at its offset from `origin`. Padding is not copied, so it stays zero.
 template <class T>
 void CopyNumbers(const T& value, const char* origin, std::string& image) {
   if constexpr (Scalar<T>) {
@@ -93,6 +95,7 @@ SlotValue SlotOf(std::span<const T> values) {
   return {std::move(image), static_cast<std::int64_t>(values.size()), alignof(T)};
 }
 
+/// Returns what `spec` fixes about the declared parameter `P`. An empty result leaves the whole argument to the caller.
 template <class P>
 SlotValue FillSlot(const Specialization& spec, std::size_t parameter) {
   using T = std::remove_cvref_t<hotforge::detail::Passed<P>>;

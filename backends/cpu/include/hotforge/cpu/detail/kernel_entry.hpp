@@ -8,12 +8,15 @@
 #include <type_traits>
 #include <utility>
 
-// The side of a kernel that only hotforge-embed compiles. Clang does all the work of passing C++ arguments.
+// This file wraps a kernel in an entry function that follows convention.hpp, which leaves all the work of passing C++
+// arguments to Clang. Only hotforge-embed compiles it. The backend defines the table below when it specializes a
+// kernel.
 extern "C" const hotforge::cpu::detail::Slot hotforge_slots[];  // NOLINT
 
 namespace hotforge::cpu::detail {
 
-/// With no loop, so that they fold in the first passes.
+/// Replaces each extent of `view` that is known at compile time. It uses no loop, so that LLVM's first passes can fold
+/// the extents.
 template <class T, std::size_t... D>
 [[gnu::always_inline]] inline void TakeKnownExtents([[maybe_unused]] const std::int64_t* known,
                                                     [[maybe_unused]] View<T, sizeof...(D)>& view,
@@ -21,7 +24,7 @@ template <class T, std::size_t... D>
   ((view.extents[D] = known[D] >= 0 ? known[D] : view.extents[D]), ...);
 }
 
-/// A kernel's argument: from its slot as far as that is filled, and from the caller otherwise.
+/// Returns one argument for the kernel. What the slot has is taken from there, and the rest from the caller.
 template <class T>
 [[gnu::always_inline]] inline decltype(auto) Take(const Slot& slot, Wire<T> wire) {
   using Plain = std::remove_cvref_t<T>;
@@ -39,12 +42,14 @@ template <class T>
     }
     return view;
   } else {
-    // The caller's object is the kernel's to move from only if it was given away.
+    // Let the kernel move from the object only if it takes an rvalue reference, or a value that cannot be copied.
     using Reference = std::conditional_t<!std::is_reference_v<T> && std::is_copy_constructible_v<T>, T&, T &&>;
     return static_cast<Reference>(*static_cast<Plain*>(const_cast<void*>(slot.data != nullptr ? slot.data : wire)));
   }
 }
 
+/// Provides the entry functions that call `Kernel`. `Direct` returns the result by value, and `Indirect` constructs it
+/// at `result`. They keep no state, so they are as thread-safe as the kernel.
 template <auto Kernel, class R, class... Arguments>
 struct KernelEntry {
   template <std::size_t... I>
@@ -72,7 +77,8 @@ constexpr auto EntryOf(R (* /*kernel*/)(Arguments...)) {
   }
 }
 
-/// hotforge-embed finds these by their section, and reads the members in this order.
+/// Tells hotforge-embed about one kernel. `HOTFORGE_KERNEL` puts a constant of this type in a section, where the tool
+/// finds it. The tool reads the members by position, so their order must not change.
 template <auto Kernel>
 struct KernelRecord {
   decltype(Kernel) kernel = Kernel;
