@@ -1,0 +1,21 @@
+# Uses the CMake package. PARTS lists the components that are installed.
+cmake_minimum_required(VERSION 3.20)
+project(app CXX)
+
+find_package(hotforge 0.1 REQUIRED COMPONENTS ${PARTS})
+add_executable(app app.cpp)
+target_link_libraries(app PRIVATE hotforge::hotforge)
+foreach(part IN LISTS PARTS)
+  if(NOT hotforge_${part}_FOUND)
+    message(FATAL_ERROR "hotforge_${part}_FOUND is not set")
+  endif()
+  string(TOUPPER ${part} name)
+  target_compile_definitions(app PRIVATE WITH_${name})
+  target_link_libraries(app PRIVATE hotforge::${part})
+endforeach()
+
+if("cpu" IN_LIST PARTS)
+  target_compile_definitions(app PRIVATE OFFSET=3000)
+  target_sources(app PRIVATE ../kernels.cpp)
+  hotforge_embed_kernels(app ../kernels.cpp)
+endif()
