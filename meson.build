@@ -75,6 +75,7 @@ include_flags = [
 
 source_digest = find_program('scripts/source-digest')
 
+subdir('backends/core')
 subdir('backends/cpu')
 subdir('backends/cuda')
 subdir('backends/redis')

@@ -1,56 +1,109 @@
+# Tests that cannot be built here are listed by name, with the reason, and reported as skipped.
+skipped = {}
+skip = find_program('support/skip')
+
 doctest = dependency('doctest', include_type: 'system', allow_fallback: true, required: get_option('tests'))
 json = dependency('nlohmann_json', include_type: 'system', required: get_option('tests'))
 if not doctest.found() or not json.found()
+  test('all tests (they need doctest and nlohmann-json)', skip, args: 'doctest or nlohmann-json is missing')
   subdir_done()
 endif
 
 # Tests spend their time compiling, not running.
-quick = ['optimization=1']
+unoptimized = ['optimization=0']
+sanitized = get_option('b_sanitize') != 'none'
 
 # Benchmarks use these too, and have a main of their own.
 helpers_dep = declare_dependency(
-  link_with: static_library('support', 'support/support.cpp', override_options: quick),
+  link_with: static_library('support', 'support/support.cpp', override_options: unoptimized),
   include_directories: 'support',
   dependencies: threads,
 )
+
+# All tests share this one copy of the core. Unlike the installed one, it has its assertions.
+test_core_dep = declare_dependency(
+  link_whole: static_library('test_core', core_source, cpp_args: '-DHOTFORGE_SEPARATE_CORE', dependencies: hotforge_dep,
+                             override_options: unoptimized),
+  compile_args: '-DHOTFORGE_SEPARATE_CORE',
+  dependencies: hotforge_dep,
+)
 support_dep = declare_dependency(
-  link_with: static_library('doctest_main', 'support/main.cpp', dependencies: doctest, override_options: ['optimization=0']),
+  link_with: static_library('doctest_main', 'support/main.cpp', dependencies: doctest, override_options: unoptimized),
   compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
-  dependencies: [helpers_dep, doctest, hotforge_dep],
+  dependencies: [test_core_dep, helpers_dep, doctest],
 )
 
-# Built from the sources, so that the sanitizers can run it with LLVM left out.
-host_stream_dep = declare_dependency(
+# Without LLVM there is no CPU library, but host streams and plans can still be tested.
+host_stream_dep = have_cpu ? hotforge_cpu_dep : declare_dependency(
   link_with: static_library('host_stream', cpu_stream_sources, include_directories: cpu_include, dependencies: hotforge_dep),
   include_directories: cpu_include,
 )
 
-# A sanitizer has its own operator new.
-allocations_dep = dependency('', required: false)
-if get_option('b_sanitize') == 'none'
-  allocations_dep = declare_dependency(link_whole: static_library('allocations', 'support/allocations.cpp'))
+# Most tests are in one program, so that they share one precompiled header. Each folder runs as a test of its own. The
+# first folders are named after those in include/hotforge/detail.
+unit_sources = {
+  'base': ['text_test.cpp'],
+  'key': ['keys_test.cpp'],
+  'profile': ['break_even_test.cpp', 'widening_test.cpp'],
+  'report': ['observing_test.cpp'],
+  'residency': ['memory_test.cpp'],
+  'build': ['background_test.cpp'],
+  'process': ['lifetime_test.cpp'],
+  'dispatch': ['calls_test.cpp', 'hot_path_test.cpp', 'policies_test.cpp'],
+}
+core_folders = unit_sources.keys()
+unit_sources += {
+  'stream': ['host_stream_test.cpp'],
+  'plan': ['building_test.cpp', 'random_graphs_test.cpp', 'running_test.cpp', 'warm_run_test.cpp'],
+}
+unit_extras = ['support/allocations.cpp']
+unit_needs = [support_dep, host_stream_dep, json]
+unit_args = sanitized ? ['-DHOTFORGE_TEST_SANITIZED'] : []
+unit_env = {'HOTFORGE_TEST_SOURCE': meson.current_source_dir()}
+unit_depends = []
+
+foreach folder : ['lookup', 'process', 'dispatch', 'store', 'redis', 'cuda', 'cpu', 'docs']
+  subdir(folder)
+endforeach
+
+foreach folder, names : unit_sources
+  foreach name : names
+    unit_extras += folder / name
+  endforeach
+endforeach
+unit_tests = executable(
+  'unit_tests',
+  unit_extras,
+  cpp_args: unit_args,
+  cpp_pch: 'pch/precompiled.hpp',
+  include_directories: ['pch', 'store'],
+  dependencies: unit_needs,
+  override_options: unoptimized,
+)
+foreach folder : unit_sources.keys()
+  test(
+    folder,
+    unit_tests,
+    args: '--source-file=*tests/@0@/*'.format(folder),
+    env: unit_env,
+    depends: unit_depends,
+    suite: ['unit', folder in core_folders ? 'core' : folder],
+    timeout: 300,
+  )
+endforeach
+
+promtool = find_program('promtool', required: false)
+if promtool.found()
+  test('promtool', unit_tests, args: ['--no-skip', '--test-case=promtool accepts*'],
+       env: {'HOTFORGE_TEST_PROMTOOL': promtool.full_path()}, suite: 'core')
+else
+  skipped += {'promtool': 'promtool is not installed'}
 endif
 
-# Compiled here so that it cannot rot; scripts/fuzz links and runs it.
-if have_store
-  static_library('record_fuzzer', 'fuzz/record_fuzzer.cpp', dependencies: hotforge_store_dep, override_options: quick)
-endif
-
-subdir('core')
 subdir('headers')
 subdir('misuse')
-subdir('stream')
-subdir('plan')
-if have_store
-  subdir('store')
-endif
-if have_redis
-  subdir('redis')
-endif
-if have_cuda and have_store
-  subdir('cuda')
-endif
-if have_cpu
-  subdir('cpu')
-endif
-subdir('docs')
+subdir('compatibility')
+
+foreach name, reason : skipped
+  test('@0@ (@1@)'.format(name, reason), skip, args: reason)
+endforeach

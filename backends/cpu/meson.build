@@ -1,5 +1,5 @@
 cpu_include = include_directories('include')
-cpu_stream_sources = files('src/event.cpp', 'src/stream.cpp')
+cpu_stream_sources = files('runtime/event.cpp', 'runtime/stream.cpp')
 
 # dependency('llvm') in Meson 1.0 knows no version above 15, and hotforge-embed needs the Clang of the same LLVM.
 have_cpu = false
@@ -36,25 +36,32 @@ llvm_libs = ['-L' + llvm['libdir'], '-Wl,-rpath,' + llvm['libdir']]
 llvm_libs += run_command(llvm_config, '--libs', '--system-libs', check: true).stdout().split()
 llvm_dep = declare_dependency(compile_args: llvm_cflags, link_args: llvm_libs)
 
-cpu_sources = files(
-  'src/backend.cpp',
-  'src/codegen.cpp',
-  'src/debuggers.cpp',
-  'src/escapes.cpp',
-  'src/function_builder.cpp',
-  'src/loader.cpp',
-  'src/lower.cpp',
-  'src/optimize.cpp',
-  'src/parse.cpp',
-  'src/prepare.cpp',
-  'src/refusals.cpp',
-  'src/target.cpp',
+cpu_runtime_sources = files(
+  'runtime/backend.cpp',
+  'runtime/debuggers.cpp',
+  'runtime/identity.cpp',
+  'runtime/loader.cpp',
+  'runtime/source.cpp',
+  'runtime/symbols.cpp',
 )
-cpu_private_include = include_directories('src')
+cpu_codegen_sources = files(
+  'codegen/compile.cpp',
+  'codegen/emit.cpp',
+  'codegen/escapes.cpp',
+  'codegen/function_builder.cpp',
+  'codegen/lower.cpp',
+  'codegen/optimize.cpp',
+  'codegen/parse.cpp',
+  'codegen/prepare.cpp',
+  'codegen/refusals.cpp',
+  'codegen/target_machine.cpp',
+)
+cpu_sources = cpu_runtime_sources + cpu_codegen_sources
+cpu_private_include = include_directories('runtime', 'codegen')
 
 # Stored code is tied to the sources that made it, and not to a version that someone must remember to raise.
 cpu_digest = custom_target(
-  input: [cpu_sources, 'src/libm.hpp', 'src/names.hpp', 'include/hotforge/cpu/detail/convention.hpp'],
+  input: [cpu_sources, 'codegen/libm.hpp', 'runtime/names.hpp', 'include/hotforge/cpu/detail/convention.hpp'],
   output: 'source_digest.hpp',
   command: [source_digest, 'HOTFORGE_CPU_DIGEST', '@INPUT@'],
   capture: true,
@@ -66,13 +73,15 @@ cpu_library = static_library(
   cpu_sources,
   cpu_stream_sources,
   cpu_digest,
-  include_directories: cpu_include,
+  objects: core_objects,
+  include_directories: [cpu_include, cpu_private_include],
   dependencies: [hotforge_dep, declare_dependency(compile_args: llvm_cflags)],
   pic: true,
   install: true,
 )
 hotforge_cpu_dep = declare_dependency(
   link_with: cpu_library,
+  compile_args: has_core_flag,
   include_directories: cpu_include,
   dependencies: [hotforge_dep, llvm_dep],
 )
@@ -84,7 +93,7 @@ pkgconfig.generate(
   description: 'The LLVM backend of Hotforge',
   requires: 'hotforge',
   libraries: ['-L${libdir}', '-lhotforge-cpu', llvm_libs],
-  extra_cflags: llvm_cflags,
+  extra_cflags: [has_core_flag, llvm_cflags],
   variables: ['hotforge_embed=${prefix}' / get_option('bindir') / 'hotforge-embed'],
   install_dir: get_option('libdir') / 'pkgconfig',
 )

@@ -35,12 +35,18 @@ cuda_library = static_library(
     command: [source_digest, 'HOTFORGE_CUDA_DIGEST', '@INPUT@'],
     capture: true,
   ),
+  objects: core_objects,
   include_directories: cuda_include,
   dependencies: [hotforge_dep, cuda_headers],
   pic: true,
   install: true,
 )
-hotforge_cuda_dep = declare_dependency(link_with: cuda_library, include_directories: cuda_include, dependencies: hotforge_dep)
+hotforge_cuda_dep = declare_dependency(
+  link_with: cuda_library,
+  compile_args: has_core_flag,
+  include_directories: cuda_include,
+  dependencies: hotforge_dep,
+)
 meson.override_dependency('hotforge-cuda', hotforge_cuda_dep)
 
 install_subdir('include/hotforge', install_dir: get_option('includedir'))
@@ -49,5 +55,6 @@ pkgconfig.generate(
   description: 'The CUDA backend of Hotforge',
   requires: 'hotforge',
   libraries: ['-L${libdir}', '-lhotforge-cuda'],
+  extra_cflags: has_core_flag,
   install_dir: get_option('libdir') / 'pkgconfig',
 )

@@ -13,6 +13,7 @@ redis_library = static_library(
   'src/connection.cpp',
   'src/store.cpp',
   'src/url.cpp',
+  objects: core_objects,
   include_directories: redis_include,
   dependencies: [hotforge_store_dep, hiredis, uriparser],
   pic: true,
@@ -20,6 +21,7 @@ redis_library = static_library(
 )
 hotforge_redis_dep = declare_dependency(
   link_with: redis_library,
+  compile_args: has_core_flag,
   include_directories: redis_include,
   dependencies: hotforge_store_dep,
 )
@@ -31,5 +33,6 @@ pkgconfig.generate(
   description: 'The Redis store of Hotforge',
   requires: ['hotforge-store', hiredis, uriparser],
   libraries: ['-L${libdir}', '-lhotforge-redis'],
+  extra_cflags: has_core_flag,
   install_dir: get_option('libdir') / 'pkgconfig',
 )

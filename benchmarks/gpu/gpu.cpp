@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdio>
 #include <hotforge/cuda/backend.hpp>
+#include <hotforge/detail/build/identity.hpp>
 #include <hotforge/hotforge.hpp>
 #include <hotforge/store/directory.hpp>
 #include <hotforge/stream/event_pool.hpp>

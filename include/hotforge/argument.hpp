@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <hotforge/detail/fail.hpp>
+#include <hotforge/detail/base/fail.hpp>
 #include <hotforge/element_type.hpp>
 #include <span>
 #include <string>

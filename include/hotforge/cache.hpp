@@ -2,9 +2,9 @@
 
 #include <concepts>
 #include <hotforge/backend.hpp>
-#include <hotforge/detail/compiler.hpp>
-#include <hotforge/detail/fallback.hpp>
-#include <hotforge/detail/miss_path.hpp>
+#include <hotforge/detail/build/compiler.hpp>
+#include <hotforge/detail/dispatch/create_core.hpp>
+#include <hotforge/detail/dispatch/fallback.hpp>
 #include <hotforge/options.hpp>
 #include <hotforge/policy.hpp>
 #include <hotforge/policy/strict.hpp>
@@ -36,8 +36,8 @@ typename B::Source Adapt(S source) {
 }
 
 template <class Callable, class F>
-concept FallbackFor =
-    !std::same_as<Callable, ProgramOptions> && Fallback<typename Signature<F>::Prototype>::template Explain<Callable>();
+concept FallbackFor = !std::same_as<Callable, ProgramOptions> &&
+                      FallbackTraits<typename Signature<F>::Prototype>::template Explain<Callable>();
 
 }  // namespace detail
 
@@ -52,7 +52,7 @@ class Cache {
 
   explicit Cache(B backend, P policy = {}, Options options = {})
       : backend_(std::make_shared<const B>(std::move(backend))),
-        core_(detail::Core::Create(Erase(std::move(policy)), std::move(options))) {}
+        core_(detail::CreateCore(Erase(std::move(policy)), std::move(options))) {}
 
   /// A cache that was moved from can only be destroyed or assigned to.
   Cache(Cache&&) noexcept = default;
@@ -76,7 +76,7 @@ class Cache {
   /// `fallback` runs when there is no compiled code. It takes every argument, and must give the same answers.
   template <FunctionType F, detail::SourceFor<B, F> S = typename B::Source, detail::FallbackFor<F> Callable>
   [[nodiscard]] Program<B, F> Define(std::string name, S source, Callable fallback, ProgramOptions options = {}) {
-    return Make<F>(std::move(name), std::move(source), FallbackOf<F>(std::move(fallback)), options);
+    return Make<F>(std::move(name), std::move(source), FallbackOf<F>::Hold(std::move(fallback)), options);
   }
 
   /// The sum over all programs, those that are gone included.
@@ -108,9 +108,9 @@ class Cache {
 
  private:
   template <FunctionType F>
-  using FallbackOf = detail::Fallback<typename Signature<F>::Prototype>;
+  using FallbackOf = detail::FallbackTraits<typename Signature<F>::Prototype>;
 
-  static detail::Core::ErasedPolicy Erase(P policy) {
+  static detail::ErasedPolicy Erase(P policy) {
     if constexpr (std::same_as<P, Strict>) {
       return nullptr;
     } else if constexpr (std::copy_constructible<P>) {
@@ -121,18 +121,15 @@ class Cache {
   }
 
   template <FunctionType F, detail::SourceFor<B, F> S>
-  Program<B, F> Make(std::string name, S source, FallbackOf<F> fallback, const ProgramOptions& options) {
-    detail::ProgramState::Setup setup{
-        .declaration = std::make_shared<const Declaration>(Signature<F>::Declare(std::move(name))),
+  Program<B, F> Make(std::string name, S source, typename FallbackOf<F>::Holder fallback,
+                     const ProgramOptions& options) {
+    detail::ProgramSetup setup{
+        .declaration = Signature<F>::Declare(std::move(name)),
         .compiler = std::make_shared<const detail::CompilerFor<B>>(backend_, detail::Adapt<B, F>(std::move(source))),
-        .max_constant_bytes = options.max_constant_bytes.value_or(core_->options().max_constant_bytes),
+        .options = options,
         .has_fallback = static_cast<bool>(fallback),
-        .store = PersistentBackend<B> && options.use_store ? core_->options().store.get() : nullptr,
-        .time_calls = options.time_calls,
+        .can_be_stored = PersistentBackend<B>,
     };
-    if constexpr (detail::ProgramAccess::kWidenable<Program<B, F>>) {
-      setup.widening = std::make_shared<detail::Widening>(*setup.declaration, options.widen_after);
-    }
     return detail::ProgramAccess::Make<Program<B, F>>(core_, std::move(setup), std::move(fallback));
   }
 

@@ -10,7 +10,8 @@
 #include <cstdint>
 #include <hotforge/backend.hpp>
 #include <hotforge/clock.hpp>
-#include <hotforge/detail/key_format.hpp>
+#include <hotforge/detail/base/cache_line.hpp>
+#include <hotforge/detail/key/key_format.hpp>
 #include <hotforge/specialization.hpp>
 #include <memory>
 #include <optional>
@@ -19,15 +20,16 @@
 namespace hotforge {
 namespace detail {
 
-inline constexpr std::size_t kCacheLine = 64;
+/// A key of up to this many words is copied into its entry, so that a hit need not follow a pointer to compare it.
 inline constexpr std::size_t kShortKeyWords = 12;
 
-struct ProgramState;
+struct ProgramRecord;
 
 /// An entry leaves `kPending` once, under its cache's lock. A retry is a new entry.
 enum class EntryState : std::uint8_t { kPending, kReady, kFailed };
 
-/// The part of an Entry that does not depend on the backend.
+/// The part of an Entry that does not depend on the backend. Only the thread that builds it writes it while it is
+/// pending. After that, any thread may read it, and the cache changes its bookkeeping under the cache's lock.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what a hit reads starts on a line of its own.
 struct EntryBase : std::enable_shared_from_this<EntryBase> {
   EntryBase(std::shared_ptr<const void> owners, Specialization specialization)
@@ -45,29 +47,30 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
   [[nodiscard]] EntryState state() const { return current_state.load(std::memory_order_acquire); }
   [[nodiscard]] std::size_t KeyBytes() const { return KeyAccess::Words(spec).size_bytes(); }
 
-  // All that eviction weighs, on one line.
-  std::atomic<std::uint32_t> frequency{0};  // Estimated calls, halved now and then.
+  // Eviction reads these, so they share a cache line.
+  std::atomic<std::uint32_t> frequency{0};  // It estimates the calls, and is halved now and then.
   std::size_t bytes = 0;
   Duration rebuild_cost{};
-  std::uint64_t watched_since = 0;
+  std::uint64_t watched_since = 0;  // This is the EvictionSet's count of rebuilds when `watched` was set.
 
   const std::shared_ptr<const void> backend_and_source;
   const Specialization spec;
   const std::uint64_t hash;
 
-  // Set before the entry leaves kPending.
+  // A failed build sets these before the entry leaves kPending.
   absl::Status failure;
   Duration retry_at = Duration::max();
   Duration retry_delay{};
 
-  // Under the cache's lock, and meaningful while the entry is in its table.
-  ProgramState* program = nullptr;
-  std::size_t resident_index = 0;
+  // These are used under the cache's lock, and only while the entry is in its table.
+  ProgramRecord* program = nullptr;
+  std::size_t eviction_index = 0;  // This is its place in the EvictionSet.
 
-  // All that a hit reads; the executable follows.
+  // A hit reads only these, and the executable that follows them.
   alignas(kCacheLine) const Word* key;
   std::atomic<EntryState> current_state{EntryState::kPending};
-  // Eviction wants to know of the next hit, which clears this. So an entry that is not watched is ready.
+  // Eviction sets this to learn whether the entry is still in use, and the next hit clears it. It starts out set, and
+  // only a hit clears it, so an entry that is not watched is ready, and a hit need not check the state.
   std::atomic<bool> watched{true};
   std::array<Word, kShortKeyWords> short_key{};
 };

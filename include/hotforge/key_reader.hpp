@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <cstring>
 #include <hotforge/argument.hpp>
-#include <hotforge/detail/fail.hpp>
-#include <hotforge/detail/key_format.hpp>
-#include <hotforge/detail/key_printer.hpp>
-#include <hotforge/detail/value_kinds.hpp>
+#include <hotforge/detail/base/fail.hpp>
+#include <hotforge/detail/key/key_format.hpp>
+#include <hotforge/detail/key/key_printer.hpp>
+#include <hotforge/detail/key/value_kinds.hpp>
 #include <span>
 #include <string>
 #include <utility>

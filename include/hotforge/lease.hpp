@@ -4,9 +4,9 @@
 
 #include <cstdint>
 #include <hotforge/backend.hpp>
-#include <hotforge/detail/fail.hpp>
-#include <hotforge/detail/invoke.hpp>
-#include <hotforge/detail/widened_key.hpp>
+#include <hotforge/detail/base/fail.hpp>
+#include <hotforge/detail/dispatch/invoke.hpp>
+#include <hotforge/detail/dispatch/widened_key.hpp>
 #include <hotforge/entry.hpp>
 #include <hotforge/signature.hpp>
 #include <hotforge/specialization.hpp>
@@ -55,7 +55,7 @@ class Lease<B, R(Params...)> {
       : entry_(std::static_pointer_cast<const Entry<B>>(std::move(entry))) {}
 
   [[nodiscard]] bool Matches(detail::Borrowed<Params>... arguments) const {
-    if constexpr ((detail::ParameterOf<Params>().widenable || ...)) {
+    if constexpr (detail::Key<Params...>::kWidenable) {
       if (spec().is_widened()) {
         return detail::Key<Params...>::Hash(SIZE_MAX, arguments...).valid &&
                detail::WidenedKey<Params...>::Matches(entry_->key, detail::KeyAccess::Pattern(spec()), arguments...);

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <hotforge/argument.hpp>
 #include <hotforge/declaration.hpp>
-#include <hotforge/detail/encoder.hpp>
+#include <hotforge/detail/key/encoder.hpp>
 #include <hotforge/view.hpp>
 #include <span>
 #include <type_traits>

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/declaration.hpp>
-#include <hotforge/detail/sinks.hpp>
+#include <hotforge/detail/key/sinks.hpp>
 #include <hotforge/params.hpp>
 #include <hotforge/specialization.hpp>
 #include <memory>
@@ -27,9 +27,11 @@ concept FunctionType = std::is_function_v<F>;
 
 namespace detail {
 
+/// The argument for the declared parameter `P`, as a function that only reads it takes it.
 template <class P>
 using Borrowed = const std::remove_reference_t<Passed<P>>&;
 
+/// A key's hash. The key is not valid if it has a KeyFault.
 struct KeyHash {
   std::uint64_t value;
   bool valid;
@@ -52,7 +54,8 @@ constexpr std::size_t MostWordsOf(Parameter parameter) {
   return parameter.keyed == Keyed::kValue && parameter.type.form == ValueType::Form::kScalar ? 2 : UINT32_MAX;
 }
 
-/// The key of a call, which is hashed and compared without being built.
+/// Hashes, compares and records the exact key of a call. The first two read the arguments where they are, and build
+/// nothing. It has no state, so any thread may use it.
 template <class... Params>
 class Key {
  public:
@@ -68,7 +71,9 @@ class Key {
     return sink.equal();
   }
 
-  /// The most words that a key can have, if the declaration alone says so.
+  static constexpr bool kWidenable = (ParameterOf<Params>().widenable || ...);
+
+  /// A key has at most this many words. The number is huge if the declaration alone sets no bound.
   static constexpr std::size_t kMostWords = (std::size_t{0} + ... + MostWordsOf(ParameterOf<Params>()));
 
   static absl::StatusOr<Specialization> Record(const std::shared_ptr<const Declaration>& declaration, std::size_t limit,

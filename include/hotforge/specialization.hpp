@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <hotforge/argument.hpp>
 #include <hotforge/declaration.hpp>
-#include <hotforge/detail/fail.hpp>
-#include <hotforge/detail/key_printer.hpp>
-#include <hotforge/detail/sinks.hpp>
+#include <hotforge/detail/base/fail.hpp>
+#include <hotforge/detail/key/key_printer.hpp>
+#include <hotforge/detail/key/sinks.hpp>
 #include <hotforge/key_reader.hpp>
 #include <memory>
 #include <ostream>

@@ -1,4 +1,7 @@
-cuda_test_needs = [support_dep, hotforge_cuda_dep, hotforge_store_dep, cuda_headers]
+if not have_cuda or not have_store
+  skipped += {'cuda': 'the CUDA backend or the stores were left out'}
+  subdir_done()
+endif
 
 # It has the driver's soname, so the backend's dlopen finds it already loaded.
 driver_double = shared_library(
@@ -8,18 +11,16 @@ driver_double = shared_library(
   soversion: '1',
   include_directories: cuda_private_include,
   dependencies: [cuda_headers, hotforge_dep.partial_dependency(compile_args: true, includes: true)],
-  override_options: ['optimization=0'],
+  override_options: unoptimized,
 )
-cuda_tests = executable(
-  'cuda_tests',
-  'double_test.cpp',
-  'nvrtc_test.cpp',
-  'plan_test.cpp',
-  link_with: driver_double,
-  dependencies: cuda_test_needs,
-  override_options: ['optimization=0'],
-)
-test('cuda', cuda_tests, env: {'HOTFORGE_TEST_CUDA_INCLUDE': cuda_root / 'include'}, suite: 'cuda', timeout: 240)
+unit_sources += {'cuda': ['double_test.cpp', 'nvrtc_test.cpp', 'plan_test.cpp']}
+unit_needs += [hotforge_cuda_dep, cuda_headers, declare_dependency(link_with: driver_double)]
+unit_env += {'HOTFORGE_TEST_CUDA_INCLUDE': cuda_root / 'include'}
 
-gpu_tests = executable('gpu_tests', 'gpu_test.cpp', dependencies: cuda_test_needs, override_options: ['optimization=0'])
+gpu_tests = executable(
+  'gpu_tests',
+  'gpu_test.cpp',
+  dependencies: [support_dep, hotforge_cuda_dep, hotforge_store_dep, cuda_headers],
+  override_options: unoptimized,
+)
 test('gpu', gpu_tests, suite: 'gpu', timeout: 240)

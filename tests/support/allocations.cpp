@@ -1,25 +1,34 @@
 #include "allocations.hpp"
 
-#include <cstdlib>
-#include <new>
+#include <cstddef>
 
 int& test::Allocations() {
   thread_local int count = 0;
   return count;
 }
 
-// Never inlined, or GCC takes the calls of malloc and free for a mismatch with new and delete.
-[[gnu::noinline]] void* operator new(std::size_t size) {
-  ++test::Allocations();
-  return std::malloc(size);
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+#ifdef HOTFORGE_TEST_SANITIZED
+
+// A sanitizer has an allocator of its own, which calls this for each block.
+extern "C" void __sanitizer_malloc_hook(const volatile void* /*block*/, std::size_t /*size*/) { ++test::Allocations(); }
+
+#else
+
+// These replace the C library's functions, which `new` calls too, and pass each call on to it.
+extern "C" {
+void* __libc_malloc(std::size_t size);
+void* __libc_calloc(std::size_t count, std::size_t size);
+void* __libc_realloc(void* block, std::size_t size);
+void* __libc_memalign(std::size_t alignment, std::size_t size);
+
+void* malloc(std::size_t size) { return ++test::Allocations(), __libc_malloc(size); }
+void* calloc(std::size_t count, std::size_t size) { return ++test::Allocations(), __libc_calloc(count, size); }
+void* realloc(void* block, std::size_t size) { return ++test::Allocations(), __libc_realloc(block, size); }
+void* aligned_alloc(std::size_t alignment, std::size_t size) {
+  return ++test::Allocations(), __libc_memalign(alignment, size);
 }
-[[gnu::noinline]] void* operator new(std::size_t size, std::align_val_t alignment) {
-  ++test::Allocations();
-  return std::aligned_alloc(static_cast<std::size_t>(alignment), size);
 }
-[[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
-[[gnu::noinline]] void operator delete(void* block, std::size_t /*size*/) noexcept { std::free(block); }
-[[gnu::noinline]] void operator delete(void* block, std::align_val_t /*alignment*/) noexcept { std::free(block); }
-[[gnu::noinline]] void operator delete(void* block, std::size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
-  std::free(block);
-}
+
+#endif
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

@@ -2,7 +2,7 @@
 
 namespace test {
 
-/// This thread's calls of operator new. Linking allocations.cpp replaces that operator, so not under a sanitizer.
+/// Counts this thread's heap allocations, whether by `new`, `malloc`, `calloc`, `realloc` or an aligned form.
 int& Allocations();
 
 }  // namespace test

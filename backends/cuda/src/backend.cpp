@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <hotforge/cuda/backend.hpp>
-#include <hotforge/detail/parts.hpp>
-#include <hotforge/detail/text.hpp>
+#include <hotforge/detail/base/parts.hpp>
+#include <hotforge/detail/base/text.hpp>
 
 #include "codegen.hpp"
 #include "context.hpp"

@@ -4,7 +4,7 @@
 #include <absl/strings/strip.h>
 
 #include <fstream>
-#include <hotforge/detail/text.hpp>
+#include <hotforge/detail/base/text.hpp>
 #include <set>
 
 #include "codegen.hpp"

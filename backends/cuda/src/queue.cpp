@@ -2,7 +2,7 @@
 
 #include <absl/debugging/leak_check.h>
 
-#include <hotforge/detail/fail.hpp>
+#include <hotforge/detail/base/fail.hpp>
 
 namespace hotforge::cuda::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include <hotforge/detail/mutex.hpp>
+#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/redis/store.hpp>
 #include <map>
 #include <memory>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <hotforge/detail/text.hpp>
+#include <hotforge/detail/base/text.hpp>
 #include <hotforge/stats.hpp>
 #include <map>
 #include <span>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <hotforge/detail/text_table.hpp>
+#include <hotforge/detail/base/text_table.hpp>
 #include <hotforge/stats.hpp>
 #include <span>
 #include <string>

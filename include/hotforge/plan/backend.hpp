@@ -7,7 +7,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
-#include <hotforge/detail/invoke.hpp>
+#include <hotforge/detail/dispatch/invoke.hpp>
 #include <hotforge/plan/builder.hpp>
 #include <hotforge/plan/detail/body.hpp>
 #include <hotforge/plan/layout.hpp>

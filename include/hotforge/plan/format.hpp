@@ -2,8 +2,8 @@
 
 #include <array>
 #include <cstddef>
-#include <hotforge/detail/text.hpp>
-#include <hotforge/detail/text_table.hpp>
+#include <hotforge/detail/base/text.hpp>
+#include <hotforge/detail/base/text_table.hpp>
 #include <hotforge/plan/layout.hpp>
 #include <string>
 #include <string_view>

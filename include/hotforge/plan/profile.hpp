@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/clock.hpp>
-#include <hotforge/detail/text_table.hpp>
-#include <hotforge/detail/trace_format.hpp>
+#include <hotforge/detail/base/text_table.hpp>
+#include <hotforge/detail/base/trace_format.hpp>
 #include <hotforge/plan/detail/lists.hpp>
 #include <hotforge/plan/format.hpp>
 #include <hotforge/plan/layout.hpp>

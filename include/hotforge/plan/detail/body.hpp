@@ -7,7 +7,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <hotforge/detail/fail.hpp>
+#include <hotforge/detail/base/fail.hpp>
 #include <hotforge/plan/addresses.hpp>
 #include <hotforge/plan/detail/arrange.hpp>
 #include <hotforge/plan/detail/externals.hpp>

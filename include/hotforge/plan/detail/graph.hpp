@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <hotforge/detail/text.hpp>
+#include <hotforge/detail/base/text.hpp>
 #include <hotforge/plan/array.hpp>
 #include <hotforge/plan/buffer.hpp>
 #include <hotforge/plan/detail/pointees.hpp>

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 #include <cstring>
-#include <hotforge/detail/parts.hpp>
+#include <hotforge/detail/base/parts.hpp>
 #include <hotforge/store.hpp>
 #include <hotforge/store/byte_store.hpp>
 #include <hotforge/store/detail/sha256.hpp>

@@ -10,7 +10,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
 namespace hotforge::cpu {
@@ -44,7 +43,7 @@ struct ModuleSource {
   std::string function;
 };
 
-using AnySource = std::variant<KernelSource, CallbackSource, ModuleSource>;
+struct AnySource;
 
 }  // namespace detail
 
@@ -52,7 +51,9 @@ using AnySource = std::variant<KernelSource, CallbackSource, ModuleSource>;
 /// thread may use it.
 class Source {
  public:
-  explicit Source(detail::AnySource source) : source_(std::make_shared<const detail::AnySource>(std::move(source))) {}
+  explicit Source(detail::KernelSource source);
+  explicit Source(detail::CallbackSource source);
+  explicit Source(detail::ModuleSource source);
 
  private:
   friend class Backend;

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <hotforge/cpu/source.hpp>
-#include <hotforge/detail/value_kinds.hpp>
+#include <hotforge/detail/key/value_kinds.hpp>
 #include <hotforge/params.hpp>
 #include <hotforge/specialization.hpp>
 #include <memory>

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
+
+#include <hotforge/cpu/options.hpp>
+#include <hotforge/cpu/source.hpp>
+#include <hotforge/specialization.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace llvm {
+class TargetMachine;
+}  // namespace llvm
+
+// These are the steps from a source to an object file, in order. Each works on one Ir, and has no other state.
+namespace hotforge::cpu::detail {
+
+struct Target;
+
+// target_machine.cpp
+std::unique_ptr<llvm::TargetMachine> NewMachine(const Target& target, const Options& options);
+
+/// One compile's module. It has a context and a target machine of its own, since neither is thread-safe, and only the
+/// compiling thread may use it.
+struct Ir {
+  Ir(const Target& target, const Options& options);
+  Ir(const Ir&) = delete;
+  Ir& operator=(const Ir&) = delete;
+  ~Ir();
+
+  /// Returns the errors that LLVM reported to the context. LLVM goes on after them, and may produce an object all the
+  /// same.
+  [[nodiscard]] absl::Status Diagnosed() const;
+
+  std::string errors;
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::TargetMachine> machine;
+  std::unique_ptr<llvm::Module> module;
+};
+
+// lower.cpp: each leaves a valid module whose entry follows the convention.
+absl::Status LowerKernel(Ir& ir, const KernelImage& image, const std::vector<SlotValue>& slots);
+absl::Status LowerCallback(Ir& ir, const CallbackSource& source, const Specialization& spec);
+absl::Status LowerModule(Ir& ir, const ModuleSource& source, const Specialization& spec);
+
+// parse.cpp
+absl::Status Parse(Ir& ir, const std::string& text_or_bitcode);
+absl::Status Verify(llvm::Module& module);
+
+// prepare.cpp: cuts the module down to what the entry reaches, and fits it to the target and the options.
+void Prepare(Ir& ir, const Options& options);
+
+// refusals.cpp: refuses what would give another answer than the host's build, or would make LLVM abort.
+absl::Status CheckSupported(const Ir& ir, const Target& target);
+
+// optimize.cpp
+void Optimize(Ir& ir, const Options& options);
+void RemoveUnreachable(llvm::Module& module);
+
+// escapes.cpp: no address inside the code may outlive a call, since the code can be unloaded.
+absl::Status ResolveEscapes(llvm::Module& module);
+
+// emit.cpp
+absl::StatusOr<std::string> EmitObject(Ir& ir);
+absl::StatusOr<std::string> EmitAssembly(Ir& ir);
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,160 @@
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <hotforge/cpu/detail/convention.hpp>
+#include <hotforge/cpu/from_ir.hpp>
+#include <hotforge/detail/base/text.hpp>
+
+#include "ir.hpp"
+#include "names.hpp"
+#include "target.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+using Form = ValueType::Form;
+
+/// Collects the errors that LLVM reports during one compile. LLVM's default handler would exit the process.
+struct ErrorRecorder : llvm::DiagnosticHandler {
+  explicit ErrorRecorder(std::string& into) : errors(into) {}
+
+  bool handleDiagnostics(const llvm::DiagnosticInfo& diagnostic) override {
+    if (diagnostic.getSeverity() == llvm::DS_Error) {
+      llvm::raw_string_ostream out(errors);
+      llvm::DiagnosticPrinterRawOStream printer(out);
+      diagnostic.print(printer);
+      out << '\n';
+    }
+    return true;
+  }
+
+  std::string& errors;
+};
+
+llvm::Type* WireType(llvm::LLVMContext& context, const ValueType& type) {
+  if (type.form == Form::kVoid) return llvm::Type::getVoidTy(context);
+  if (type.form != Form::kScalar) return llvm::PointerType::get(context, 0);
+  if (type.element == ElementType::kF32) return llvm::Type::getFloatTy(context);
+  if (type.element == ElementType::kF64) return llvm::Type::getDoubleTy(context);
+  const auto bits = static_cast<unsigned>(8 * SizeOf(type.element));
+  return llvm::Type::getIntNTy(context, type.element == ElementType::kBool ? 1 : bits);
+}
+
+llvm::FunctionType* Prototype(llvm::LLVMContext& context, const Declaration& declaration) {
+  const bool by_value = PassesByValue(declaration.result.form);
+  std::vector<llvm::Type*> parameters;
+  if (!by_value) parameters.push_back(WireType(context, declaration.result));
+  for (const Parameter& parameter : declaration.parameters) parameters.push_back(WireType(context, parameter.type));
+  return llvm::FunctionType::get(WireType(context, by_value ? declaration.result : ValueType{}), parameters, false);
+}
+
+std::string Printed(const llvm::Type& type) {
+  std::string text;
+  llvm::raw_string_ostream(text) << type;
+  return text;
+}
+
+llvm::Constant* ScalarConstant(llvm::Type* type, const Specialization& spec, std::size_t parameter) {
+  const hotforge::detail::Node node(hotforge::detail::KeyAccess::Words(spec, parameter).data());
+  const llvm::APInt bits(type->getScalarSizeInBits(), *node.body());
+  if (type->isIntegerTy()) return llvm::ConstantInt::get(type, bits);
+  return llvm::ConstantFP::get(type, llvm::APFloat(type->getFltSemantics(), bits));
+}
+
+/// Adds an entry that calls `body` with the scalar constants in place of the caller's.
+void AddEntry(llvm::Function& body, const Specialization& spec) {
+  llvm::Module& module = *body.getParent();
+  if (llvm::GlobalValue* namesake = module.getNamedValue(kEntryName)) namesake->setName(namesake->getName() + ".user");
+  auto* entry = llvm::Function::Create(body.getFunctionType(), llvm::Function::ExternalLinkage, kEntryName, module);
+  // C++ callers may rely on a narrow result's upper bits.
+  if (const ValueType result = spec.declaration().result; result.form == Form::kScalar && SizeOf(result.element) < 4) {
+    const bool is_signed = result.element == ElementType::kI8 || result.element == ElementType::kI16;
+    entry->addRetAttr(is_signed ? llvm::Attribute::SExt : llvm::Attribute::ZExt);
+  }
+  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(module.getContext(), "", entry));
+  std::vector<llvm::Value*> arguments;
+  for (llvm::Argument& argument : entry->args()) arguments.push_back(&argument);
+  const std::vector<Parameter>& parameters = spec.declaration().parameters;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].keyed != Keyed::kValue || parameters[i].type.form != Form::kScalar || !spec.IsKnown(i)) continue;
+    llvm::Value*& argument = arguments[arguments.size() - parameters.size() + i];
+    argument = ScalarConstant(argument->getType(), spec, i);
+  }
+  llvm::CallInst* call = builder.CreateCall(&body, arguments);
+  call->setCallingConv(body.getCallingConv());
+  call->setAttributes(body.getAttributes().removeFnAttributes(module.getContext()));
+  call->getType()->isVoidTy() ? builder.CreateRetVoid() : builder.CreateRet(call);
+}
+
+llvm::Constant* SlotConstant(llvm::Module& module, llvm::StructType* type, const SlotValue& slot, std::size_t index) {
+  llvm::Constant* data = llvm::Constant::getNullValue(type->getElementType(0));
+  if (slot.bytes) {
+    // The NUL is for kernels that take a string view's data as a C string.
+    llvm::Constant* bytes = llvm::ConstantDataArray::getString(module.getContext(), *slot.bytes, /*AddNull=*/true);
+    auto* global = new llvm::GlobalVariable(module, bytes->getType(), true, llvm::GlobalValue::PrivateLinkage, bytes,
+                                            std::string(kConstantPrefix) + std::to_string(index));
+    global->setAlignment(llvm::Align(std::max<std::size_t>(slot.alignment, 16)));
+    data = global;
+  }
+  return llvm::ConstantStruct::get(type, {data, llvm::ConstantInt::getSigned(type->getElementType(1), slot.count)});
+}
+
+}  // namespace
+
+Ir::Ir(const Target& target, const Options& options) : machine(NewMachine(target, options)) {
+  context.setDiagnosticHandler(std::make_unique<ErrorRecorder>(errors));
+}
+
+Ir::~Ir() = default;
+
+absl::Status Ir::Diagnosed() const {
+  return errors.empty() ? absl::OkStatus() : absl::InvalidArgumentError(llvm::StringRef(errors).trim().str());
+}
+
+absl::Status LowerKernel(Ir& ir, const KernelImage& image, const std::vector<SlotValue>& slots) {
+  if (absl::Status status = Parse(ir, std::string(image.bitcode, image.bitcode_size)); !status.ok()) return status;
+  llvm::GlobalVariable* declared = ir.module->getNamedGlobal(kSlotsName);
+  if (declared == nullptr) return absl::OkStatus();  // The kernel has no parameters.
+  auto* slot_type = llvm::StructType::get(llvm::PointerType::get(ir.context, 0), llvm::Type::getInt64Ty(ir.context));
+  std::vector<llvm::Constant*> rows;
+  rows.reserve(slots.size());
+  for (const SlotValue& slot : slots) rows.push_back(SlotConstant(*ir.module, slot_type, slot, rows.size()));
+  llvm::Constant* table = llvm::ConstantArray::get(llvm::ArrayType::get(slot_type, rows.size()), rows);
+  auto* defined =
+      new llvm::GlobalVariable(*ir.module, table->getType(), true, llvm::GlobalValue::PrivateLinkage, table);
+  defined->setAlignment(llvm::Align(16));
+  defined->takeName(declared);
+  declared->replaceAllUsesWith(defined);
+  declared->eraseFromParent();
+  return absl::OkStatus();
+}
+
+absl::Status LowerCallback(Ir& ir, const CallbackSource& source, const Specialization& spec) {
+  ir.module = std::make_unique<llvm::Module>("", ir.context);
+  ir.module->setDataLayout(ir.machine->createDataLayout());
+  auto* body = llvm::Function::Create(Prototype(ir.context, spec.declaration()), llvm::Function::InternalLinkage,
+                                      "hotforge.body", *ir.module);
+  FunctionBuilder builder(*body, spec);
+  if (absl::Status status = source.emit(builder); !status.ok()) return status;
+  if (absl::Status status = Verify(*ir.module); !status.ok()) return status;
+  AddEntry(*body, spec);
+  return absl::OkStatus();
+}
+
+absl::Status LowerModule(Ir& ir, const ModuleSource& source, const Specialization& spec) {
+  if (absl::Status status = Parse(ir, source.bytes); !status.ok()) return status;
+  llvm::Function* body = ir.module->getFunction(source.function);
+  const std::string name = hotforge::detail::Quoted(source.function);
+  if (body == nullptr || body->isDeclaration()) return absl::NotFoundError("the IR defines no function " + name);
+  const llvm::FunctionType* declared = Prototype(ir.context, spec.declaration());
+  if (body->getFunctionType() != declared) {
+    return absl::InvalidArgumentError("the prototype of " + name + " is " + Printed(*body->getFunctionType()) +
+                                      ", but the program's declaration needs " + Printed(*declared));
+  }
+  AddEntry(*body, spec);
+  return absl::OkStatus();
+}
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,69 @@
+#include <hotforge/cpu/backend.hpp>
+#include <hotforge/detail/base/parts.hpp>
+
+#include "compiler.hpp"
+#include "identity.hpp"
+#include "loader.hpp"
+#include "symbols.hpp"
+
+namespace hotforge::cpu {
+
+/// What all copies of a Backend have in common. It is immutable.
+struct Backend::Shared {
+  Options options;
+  detail::Target target;
+  std::shared_ptr<detail::Loader> loader;
+};
+
+absl::StatusOr<Backend> Backend::Create(Options options) {
+  auto target = detail::DescribeTarget(options);
+  if (!target.ok()) return target.status();
+  auto loader = detail::Loader::Create(options);
+  if (!loader.ok()) return loader.status();
+  return Backend(std::make_shared<const Shared>(Shared{std::move(options), *std::move(target), *std::move(loader)}));
+}
+
+absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Specialization& spec) const {
+  auto unit = std::make_shared<detail::Lowered>();
+  unit->source = source.source_;
+  if (const detail::KernelSource* kernel = unit->kernel()) {
+    unit->slots = kernel->fill_slots(spec);
+  } else if (const detail::CallbackSource* callback = unit->callback()) {
+    auto ir = detail::RunCallback(*callback, spec, shared_->target, shared_->options);
+    if (!ir.ok()) return ir.status();
+    unit->ir = *std::move(ir);
+  }
+  return unit;
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the concept calls it on an object.
+Fields Backend::Fingerprint(const Unit& unit) const { return detail::IdentityOf(*unit); }
+
+Fields Backend::Target() const { return detail::IdentityOf(shared_->target, shared_->options); }
+
+absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec) const {
+  const Options& options = shared_->options;
+  const absl::StatusOr<detail::Compiled> compiled = detail::Compile(*unit, spec, shared_->target, options);
+  if (!compiled.ok()) return compiled.status();
+  if (options.after_codegen) options.after_codegen(compiled->object, spec);
+  return hotforge::detail::JoinParts({compiled->object, compiled->ir, compiled->assembly});
+}
+
+absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Specialization& spec, const Unit& unit) const {
+  const detail::Target& target = shared_->target;
+  if (!target.missing_feature.empty()) {
+    return absl::FailedPreconditionError("code for " + target.cpu + " cannot run on this machine, which lacks " +
+                                         target.missing_feature + "; leave target_cpu empty");
+  }
+  const auto parts = hotforge::detail::SplitParts<3>(artifact);
+  if (!parts) return absl::DataLossError("the artifact is not one of this backend's");
+  const auto& [object, ir, assembly] = *parts;
+  auto code = shared_->loader->Load(
+      object, spec, [&](std::string_view name) { return detail::FindSymbol(name, shared_->options, *unit); });
+  if (!code.ok()) return code.status();
+  (*code)->ir = ir;
+  (*code)->assembly = assembly;
+  return Executable(*std::move(code));
+}
+
+}  // namespace hotforge::cpu

@@ -1,0 +1,221 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <algorithm>
+#include <cassert>
+#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/build/build.hpp>
+#include <hotforge/detail/build/build_limits.hpp>
+#include <hotforge/detail/build/outcome.hpp>
+#include <hotforge/detail/build/wait_graph.hpp>
+#include <hotforge/detail/residency/catalog.hpp>
+#include <hotforge/detail/residency/failure.hpp>
+#include <memory>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace hotforge::detail {
+
+/// Returns the Outcome of a call that needs a compile while compiling is forbidden.
+inline Outcome CompilingIsForbidden(const Specialization& spec) {
+  const absl::Status error = absl::FailedPreconditionError(
+      "its code is neither resident nor stored, and compiling is forbidden; request it during warm-up");
+  return {.allows_fallback = false, .error = About(spec, error)};
+}
+
+/// Keeps a cache's unfinished builds, and moves each from one stage to the next. It guarantees that a key has one build
+/// at a time, and that background builds stay within their cap. It runs no build itself; the Builder does.
+///
+/// It is thread-safe. Its functions take the cache's lock, unless they say that the caller holds it.
+class BuildQueue {
+ public:
+  using List = std::vector<std::shared_ptr<Build>>;
+
+  BuildQueue(Mutex& mutex, Catalog& catalog, BuildLimits& limits, WaitGraph& waits)
+      : mutex_(mutex), catalog_(catalog), limits_(limits), waits_(waits) {}
+
+  [[nodiscard]] List Unfinished() const {
+    const Locked lock(mutex_);
+    return builds_;
+  }
+
+  /// Returns the build that the call should run or wait for: the one under way for this key, or else a new one for
+  /// `fresh`. If the call needs no build, or may not have one, this returns its Outcome instead.
+  std::variant<std::shared_ptr<Build>, Outcome> Admit(BuildableProgram& program,
+                                                      const std::shared_ptr<EntryBase>& fresh, Decision decision,
+                                                      BuildMode mode, Duration now) {
+    const bool background = decision.action() == Decision::Action::kBackground;
+    const bool load_only = decision.action() == Decision::Action::kLoadOnly;
+    Garbage garbage;
+    const Locked lock(mutex_);
+    EntryBase* found = program.index.TableOf(*fresh).FindSame(*fresh);
+    const auto is = [found](EntryState state) { return found != nullptr && found->state() == state; };
+    const bool failed_recently = is(EntryState::kFailed) && now < found->retry_at;
+
+    if (is(EntryState::kReady)) return Outcome{.code = found, .owner = found->shared_from_this(), .was_ready = true};
+    if (limits_.compiling_forbidden.load()) {
+      const bool may_load = program.store != nullptr && mode != BuildMode::kStoreOnly;
+      if (!may_load || failed_recently || waits_.forked_during_build) return CompilingIsForbidden(fresh->spec);
+      if (background) return Outcome{.reason = Reason::kQueueFull};
+      mode = BuildMode::kLoadOnly;
+    }
+    if (waits_.forked_during_build) return ForkedDuringBuild(fresh->spec);
+    if (is(EntryState::kPending)) {
+      if (background || load_only) return Outcome{.reason = Reason::kBuilding};
+      return BuildOf(*found);
+    }
+    if (failed_recently) return Outcome{.error = found->failure};
+    if (background && (limits_.closed.load() || limits_.in_background.load() >= decision.max_outstanding())) {
+      return Outcome{.reason = Reason::kQueueFull};
+    }
+    if (found != nullptr) {  // It failed, and the time has come to try again.
+      fresh->retry_delay = found->retry_delay;
+      catalog_.Remove(*found, garbage);
+    }
+    return Enqueue(program, fresh, background, load_only ? BuildMode::kLoadOnly : mode);
+  }
+
+  /// Gives a queued build to this thread, which must later call `Finish`. It returns false if another thread has taken
+  /// the build, or if it was cancelled.
+  bool Start(Build& build, Duration now) {
+    const Locked lock(mutex_);
+    if (build.stage != Build::Stage::kQueued) return false;
+    build.thread = ThisThread();
+    build.started = now;
+    Advance(build, Build::Stage::kRunning);
+    return true;
+  }
+
+  /// Makes a running build's entry ready or failed, wakes its waiters, and hands the entry to the Catalog. The caller
+  /// holds the lock.
+  void PublishLocked(Build& build, EntryState state, Garbage& evicted, Garbage& garbage) {
+    assert(build.stage == Build::Stage::kRunning && build.entry->state() == EntryState::kPending);
+    catalog_.Reserve();
+    build.entry->current_state.store(state, std::memory_order_release);
+    Advance(build, Build::Stage::kPublished);
+    catalog_.Keep(build.entry, evicted, garbage);
+  }
+
+  /// Ends a build that was started. If it has published nothing, it is as if its key had never been requested.
+  void Finish(Build& build) {
+    Garbage garbage;
+    const Locked lock(mutex_);
+    FinishLocked(build, garbage);
+  }
+
+  void CancelIfQueued(Build& build) {
+    Garbage garbage;
+    const Locked lock(mutex_);
+    if (build.stage == Build::Stage::kQueued) FinishLocked(build, garbage);
+  }
+
+  /// Cancels the queued builds of one program, or of all if it is null. The caller holds the lock, and must keep the
+  /// result until it has released the lock.
+  [[nodiscard]] List CancelQueuedLocked(const BuildableProgram* program, Garbage& garbage) {
+    List cancelled = builds_;
+    std::erase_if(cancelled, [&](const auto& build) {
+      return build->stage != Build::Stage::kQueued || (program != nullptr && build->program.get() != program);
+    });
+    for (const auto& build : cancelled) FinishLocked(*build, garbage);
+    return cancelled;
+  }
+
+  /// Waits until the build has reached `stage`. It returns false, at once, if that wait would never end.
+  bool Await(const Build& build, Build::Stage stage) {
+    AwaitUnchecked(build, Build::Stage::kRunning);  // A queued build has no thread to put in the graph yet.
+    if (!waits_.BeginWait(build, stage)) return false;
+    AwaitUnchecked(build, stage);
+    waits_.EndWait();
+    return true;
+  }
+
+  /// Refuses background builds from now on, and cancels those that are queued.
+  void Close() { SetAndCancelQueued(limits_.closed); }
+
+  [[nodiscard]] bool compiling_forbidden() const { return limits_.compiling_forbidden.load(); }
+  void ForbidCompiling(bool forbidden) {
+    forbidden ? SetAndCancelQueued(limits_.compiling_forbidden) : limits_.compiling_forbidden.store(false);
+  }
+
+  /// In a forked child, ends the builds whose threads are gone. The caller holds the lock, and must never destroy the
+  /// result or `garbage`, since those threads may have been halfway through using them.
+  [[nodiscard]] List AbandonInChildLocked(Garbage& garbage) {
+    List builds = builds_;
+    for (const auto& build : builds) {
+      if (build->stage != Build::Stage::kQueued && build->thread == ThisThread()) continue;
+      if (build->stage == Build::Stage::kRunning) waits_.forked_during_build = true;
+      FinishLocked(*build, garbage);
+    }
+    return builds;
+  }
+
+  /// Returns the unfinished builds. The caller holds the lock.
+  [[nodiscard]] const List& UnfinishedLocked() const { return builds_; }
+
+ private:
+  static Outcome ForkedDuringBuild(const Specialization& spec) {
+    const absl::Status error = absl::FailedPreconditionError(
+        "this process was forked during a compile, which may have left the compiler locked; call Drain before fork");
+    return {.error = About(spec, error)};
+  }
+
+  [[nodiscard]] std::shared_ptr<Build> BuildOf(const EntryBase& pending) const {
+    const auto build = std::ranges::find(builds_, &pending, [](const auto& listed) { return listed->entry.get(); });
+    assert(build != builds_.end() && "every pending entry in a table has a build");
+    return *build;
+  }
+
+  /// Puts `entry` in its table, as pending, so that other calls find this build.
+  std::shared_ptr<Build> Enqueue(BuildableProgram& program, std::shared_ptr<EntryBase> entry, bool background,
+                                 BuildMode mode) {
+    auto build = std::make_shared<Build>();
+    build->program = std::static_pointer_cast<BuildableProgram>(program.shared_from_this());
+    build->entry = std::move(entry);
+    build->entry->program = &program;
+    build->background = background;
+    build->mode = mode;
+    builds_.reserve(builds_.size() + 1);
+    program.index.TableOf(*build->entry).Insert(*build->entry);
+    builds_.push_back(build);
+    if (background) ++limits_.in_background;
+    return build;
+  }
+
+  void Advance(Build& build, Build::Stage stage) {
+    assert(build.stage < stage);
+    const bool frees_slot = build.stage < Build::Stage::kPublished && stage >= Build::Stage::kPublished;
+    if (build.background && frees_slot) --limits_.in_background;
+    build.stage = stage;
+    mutex_.NotifyAll();
+  }
+
+  /// The caller keeps `build` alive.
+  void FinishLocked(Build& build, Garbage& garbage) {
+    if (build.stage < Build::Stage::kPublished) catalog_.Remove(*build.entry, garbage);
+    Advance(build, Build::Stage::kFinished);
+    std::erase_if(builds_, [&](const auto& listed) { return listed.get() == &build; });
+  }
+
+  void AwaitUnchecked(const Build& build, Build::Stage stage) {
+    const Locked lock(mutex_);
+    while (build.stage < stage) mutex_.Wait();
+  }
+
+  void SetAndCancelQueued(std::atomic<bool>& limit) {
+    Garbage garbage;
+    List cancelled;
+    const Locked lock(mutex_);
+    limit.store(true);
+    cancelled = CancelQueuedLocked(nullptr, garbage);
+  }
+
+  Mutex& mutex_;  // It guards the catalog and the list.
+  Catalog& catalog_;
+  BuildLimits& limits_;
+  WaitGraph& waits_;
+  List builds_;  // It has at most one build for each waiting caller and each background slot.
+};
+
+}  // namespace hotforge::detail

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <hotforge/clock.hpp>
+#include <hotforge/detail/base/fail.hpp>
+#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/build/build_queue.hpp>
+#include <hotforge/detail/build/producer.hpp>
+#include <hotforge/detail/report/reporter.hpp>
+#include <hotforge/detail/residency/catalog.hpp>
+#include <hotforge/detail/residency/failure.hpp>
+#include <hotforge/options.hpp>
+#include <string>
+#include <vector>
+
+namespace hotforge::detail {
+
+/// Does the work of a build that has been started: produce, publish, save and report, in that order. It is
+/// thread-safe, and runs user code only while it holds no lock.
+class BuildSteps {
+ public:
+  BuildSteps(const Options& options, const Clock& clock, Mutex& mutex, Catalog& catalog, BuildQueue& queue,
+             Reporter& reporter)
+      : options_(options), clock_(clock), mutex_(mutex), catalog_(catalog), queue_(queue), reporter_(reporter) {}
+
+  void Run(Build& build) const {
+    const BuildableProgram& program = *build.program;
+    Producer producer(build.entry->spec, program.store, options_.store_namespace, clock_, build.mode);
+    const absl::Status status = Guarded([&] { return program.compiler->Fill(*build.entry, producer); });
+    if (producer.origin() == Producer::Origin::kNowhere) return Save(build, producer, /*succeeded=*/false);
+
+    const Duration now = clock_.Now();
+    Result result{status, producer.origin() == Producer::Origin::kStore, now, now - build.started - producer.waited()};
+    Publish(build, result);
+    Save(build, producer, status.ok());  // This comes after publishing, so that no other caller waits for the store.
+    Report(build, result);
+  }
+
+ private:
+  /// What one step leaves for the later ones.
+  struct Result {
+    absl::Status status;
+    bool from_store;
+    Duration ended;
+    Duration time;  // It leaves out any wait for another process.
+    Stats program_totals{};
+    Garbage evicted{};
+    Garbage garbage{};
+  };
+
+  void Publish(Build& build, Result& result) const {
+    BuildableProgram& program = *build.program;
+    const bool ok = result.status.ok();
+    build.entry->rebuild_cost = result.time;
+    if (!ok) RecordFailure(*build.entry, result.status, options_, result.ended);
+    Stats counts{.compile_time = result.from_store ? Duration() : result.time};
+    ++(result.from_store ? counts.store_hits : ok ? counts.compiles : counts.failures);
+
+    const Locked lock(mutex_);
+    result.program_totals = catalog_.Count(program, counts);
+    if (ok) (result.from_store ? program.profile.load_time : program.profile.compile_time).Add(result.time);
+    if (!result.from_store) program.profile.compiler_runs.fetch_add(1, std::memory_order_relaxed);
+    if (ok && build.mode == BuildMode::kStoreOnly) return;  // Nothing was loaded, so there is nothing to publish.
+    queue_.PublishLocked(build, ok ? EntryState::kReady : EntryState::kFailed, result.evicted, result.garbage);
+  }
+
+  void Save(Build& build, Producer& producer, bool succeeded) const {
+    if (!producer.has_store()) return;
+    EntryBase& entry = *build.entry;
+    const bool kept = succeeded && producer.Save();
+    producer.Unlock();
+    const std::vector<absl::Status>& errors = producer.errors();
+    if (!kept && producer.origin() == Producer::Origin::kCompiler) {
+      build.store_error = About(
+          entry.spec, errors.empty() ? absl::FailedPreconditionError("the store did not keep it") : errors.back());
+    }
+    {
+      const Locked lock(mutex_);
+      catalog_.Count(*build.program, {.store_errors = errors.size()});
+      if (kept) entry.rebuild_cost -= producer.emit_time();  // After an eviction, it would only be loaded.
+    }
+    for (const absl::Status& error : errors) reporter_.StoreFailed({entry.spec, error});
+  }
+
+  void Report(Build& build, const Result& result) const {
+    BuildableProgram& program = *build.program;
+    const EntryBase& entry = *build.entry;
+    const Duration started = result.ended - result.time;
+    if (result.status.ok()) {
+      const Stats& totals = result.program_totals;
+      reporter_.Built(program.reports,
+                      {entry.spec, started, result.time, result.from_store, totals.compiles, totals.compile_time, {}},
+                      entry.bytes);
+    } else {
+      reporter_.Failed(program.reports, {entry.spec, entry.failure, started, result.time, IsTransient(result.status)},
+                       std::string(result.status.message()), program.has_fallback);
+    }
+    for (const auto& victim : result.evicted) reporter_.Evicted({victim->spec, result.ended, victim->bytes});
+  }
+
+  const Options& options_;
+  const Clock& clock_;
+  Mutex& mutex_;  // It guards the catalog.
+  Catalog& catalog_;
+  BuildQueue& queue_;
+  Reporter& reporter_;
+};
+
+}  // namespace hotforge::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <hotforge/declaration.hpp>
+#include <hotforge/detail/build/compiler.hpp>
+#include <hotforge/detail/report/program_reports.hpp>
+#include <hotforge/detail/residency/program_record.hpp>
+#include <hotforge/store.hpp>
+#include <memory>
+
+namespace hotforge::detail {
+
+/// The part of a program that a build works with. The members that it adds are set when the program is defined, and
+/// are constant from then on, apart from `reports`.
+struct BuildableProgram : ProgramRecord {
+  using ProgramRecord::ProgramRecord;
+
+  std::shared_ptr<const Declaration> declaration;
+  std::shared_ptr<const Compiler> compiler;
+  Store* store = nullptr;  // It is the cache's store, if this program uses it.
+  bool has_fallback = false;
+  ProgramReports reports;
+};
+
+}  // namespace hotforge::detail

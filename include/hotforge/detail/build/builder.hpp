@@ -1,0 +1,172 @@
+#pragma once
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/debugging/leak_check.h>
+#include <absl/status/status.h>
+
+#include <hotforge/detail/build/background_runner.hpp>
+#include <hotforge/detail/build/build_queue.hpp>
+#include <hotforge/detail/build/build_steps.hpp>
+#include <hotforge/detail/build/outcome.hpp>
+#include <hotforge/detail/build/slow_build_alarm.hpp>
+#include <hotforge/detail/build/wait_graph.hpp>
+#include <memory>
+#include <utility>
+#include <variant>
+
+namespace hotforge::detail {
+
+/// Carries out a Decision to build. It has the build admitted to the BuildQueue, and then runs it on the calling
+/// thread, waits for the thread that is running it, or sends it to the background. It is thread-safe, and callers must
+/// hold no lock.
+class Builder {
+ public:
+  /// Is called on the thread that has just run a background build.
+  using AfterBackgroundBuild = void (*)();
+
+  Builder(const Options& options, const Clock& clock, Mutex& mutex, Catalog& catalog, BuildQueue& queue,
+          Reporter& reporter, std::shared_ptr<Executor> executor, AfterBackgroundBuild after_background_build)
+      : clock_(clock),
+        queue_(queue),
+        steps_(options, clock, mutex, catalog, queue, reporter),
+        background_(mutex, options.workers, std::move(executor)),
+        alarm_(mutex, queue, reporter, clock, options.slow_compile),
+        after_background_build_(after_background_build) {}
+
+  /// Must be called before any build. Background threads hold `owner`, which owns this object, while they use it.
+  void SetOwner(const std::shared_ptr<void>& owner) { self_ = std::shared_ptr<Builder>(owner, this); }
+
+  Outcome Obtain(BuildableProgram& program, Specialization spec, Decision decision, BuildMode mode) {
+    for (;;) {
+      const std::shared_ptr<EntryBase> fresh = program.compiler->NewEntry(std::move(spec));
+      auto admitted = queue_.Admit(program, fresh, decision, mode, clock_.Now());
+      if (Outcome* outcome = std::get_if<Outcome>(&admitted)) return std::move(*outcome);
+      const std::shared_ptr<Build>& build = *std::get_if<std::shared_ptr<Build>>(&admitted);
+      const std::shared_ptr<EntryBase>& entry = build->entry;
+
+      // Even if this thread runs out of memory, its build must not stay queued with nobody to run it.
+      absl::Cleanup cancel = [&] { queue_.CancelIfQueued(*build); };
+      if (decision.action() == Decision::Action::kBackground) {
+        if (!SendToBackground(build)) return {.reason = Reason::kQueueFull};
+        std::move(cancel).Cancel();
+        return {.reason = Reason::kBuilding};
+      }
+      const bool ran = RunIfQueued(*build);
+      if (!ran && !queue_.Await(*build, Build::Stage::kPublished)) return WaitsForItself(entry->spec);
+
+      if (entry->state() == EntryState::kReady) return {.code = entry.get(), .owner = entry};
+      if (entry->state() == EntryState::kFailed) return {.error = entry->failure};
+      if (ran && entry == fresh) return NothingLoaded(*build, decision);
+      // This call joined a build that was cancelled, or that was not meant to load code, so it starts again.
+      spec = entry->spec;
+    }
+  }
+
+  /// Waits for the builds that are unfinished now.
+  void Drain() {
+    // Other builds may be waiting for this thread's build, or for this thread to be free.
+    if (WaitGraph::BuildDepth() > 0) return;
+    const bool run_queued = background_.uses_executor();  // A user's executor may be waiting for this very thread.
+    for (const auto& build : queue_.Unfinished()) {
+      if (!run_queued || !RunIfQueued(*build)) queue_.Await(*build, Build::Stage::kFinished);
+    }
+  }
+
+  /// Cancels queued builds, waits for running ones, and ends the threads. Callers can still build on their own threads.
+  void Close() {
+    queue_.Close();
+    bool all_ended = true;
+    for (const auto& build : queue_.Unfinished()) all_ended &= queue_.Await(*build, Build::Stage::kFinished);
+    if (all_ended && WaitGraph::BuildDepth() == 0) background_.AwaitIdle();
+    background_.Stop(all_ended);
+    alarm_.Stop(all_ended);
+  }
+
+  /// Starts afresh in a forked child. The caller holds the cache's lock.
+  void RestartInChildLocked() {
+    // What the parent's other threads were using is in no state to be destroyed, and no user code may run here.
+    struct Leaked {
+      std::shared_ptr<Workers> workers;
+      std::shared_ptr<Workers> alarm;
+      Garbage garbage{};
+      BuildQueue::List builds{};
+    };
+    Leaked& leaked = *absl::IgnoreLeak(new Leaked{background_.RestartInChildLocked(), alarm_.RestartInChildLocked()});
+    leaked.builds = queue_.AbandonInChildLocked(leaked.garbage);
+  }
+
+ private:
+  /// Runs one build in the background, or cancels it if it is destroyed without having run. It owns nothing, so a task
+  /// that lingers in an executor's queue keeps no code loaded. Any one thread may run or destroy it.
+  class Task {
+   public:
+    Task(std::weak_ptr<Builder> builder, std::weak_ptr<Build> build)
+        : builder_(std::move(builder)), build_(std::move(build)) {}
+    Task(const Task&) = delete;
+    Task& operator=(const Task&) = delete;
+
+    ~Task() {
+      const auto builder = builder_.lock();
+      const auto build = build_.lock();
+      if (builder && build) builder->queue_.CancelIfQueued(*build);
+    }
+
+    void Run() const {
+      const auto builder = builder_.lock();
+      if (!builder) return;
+      const auto count = [&](int change) {
+        WaitGraph::BuildDepth() += change;
+        builder->background_.CountRunning(change);
+      };
+      count(1);
+      const absl::Cleanup uncount = [&] { count(-1); };
+      const auto build = build_.lock();
+      if (build && builder->RunIfQueued(*build)) builder->after_background_build_();
+    }
+
+   private:
+    std::weak_ptr<Builder> builder_;
+    std::weak_ptr<Build> build_;
+  };
+
+  bool SendToBackground(const std::shared_ptr<Build>& build) {
+    return background_.Submit([task = std::make_shared<Task>(self_, build)] { task->Run(); }, build);
+  }
+
+  /// Runs the build on this thread. It returns false if the build is no longer queued.
+  bool RunIfQueued(Build& build) {
+    if (!queue_.Start(build, clock_.Now())) return false;
+    ++WaitGraph::BuildDepth();
+    // However this thread leaves, even by running out of memory, nobody is left waiting.
+    const absl::Cleanup finish = [&] {
+      --WaitGraph::BuildDepth();
+      queue_.Finish(build);
+    };
+    alarm_.Arm(self_.lock());
+    steps_.Run(build);
+    return true;
+  }
+
+  static Outcome WaitsForItself(const Specialization& spec) {
+    const absl::Status cycle = absl::FailedPreconditionError(
+        "its build is waiting, directly or through others, for the build that asked for it; break the cycle");
+    return {.allows_fallback = false, .error = About(spec, cycle)};
+  }
+
+  /// Returns the Outcome of the call's own build, where that only filled the store, or looked there and found nothing.
+  [[nodiscard]] Outcome NothingLoaded(const Build& build, Decision decision) const {
+    if (build.mode == BuildMode::kStoreOnly) return {.error = build.store_error};
+    const bool by_policy = decision.action() == Decision::Action::kLoadOnly && !queue_.compiling_forbidden();
+    return by_policy ? Outcome{.reason = Reason::kNotStored} : CompilingIsForbidden(build.entry->spec);
+  }
+
+  const Clock& clock_;
+  BuildQueue& queue_;
+  const BuildSteps steps_;
+  BackgroundRunner background_;
+  SlowBuildAlarm alarm_;
+  const AfterBackgroundBuild after_background_build_;
+  std::weak_ptr<Builder> self_;
+};
+
+}  // namespace hotforge::detail

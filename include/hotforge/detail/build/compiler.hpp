@@ -1,0 +1,90 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include <hotforge/backend.hpp>
+#include <hotforge/entry.hpp>
+#include <hotforge/specialization.hpp>
+#include <memory>
+#include <utility>
+
+namespace hotforge::detail {
+
+/// Gets a persistent backend its artifact, from a store or else from the compiler. The Producer implements it.
+class ArtifactSource {
+ public:
+  using Emit = absl::FunctionRef<absl::StatusOr<Artifact>()>;
+  using Load = absl::FunctionRef<absl::Status(const Artifact&)>;
+
+  [[nodiscard]] virtual bool has_store() const = 0;
+
+  /// Passes a stored artifact to `load`, or else the one that `emit` makes. The fields are needed only with a store.
+  virtual absl::Status Supply(const Fields& fingerprint, const Fields& target, Emit emit, Load load) = 0;
+
+ protected:
+  ~ArtifactSource() = default;
+};
+
+template <PersistentBackend B>
+absl::StatusOr<typename B::Executable> LoadArtifact(const B& backend, const Artifact& artifact,
+                                                    const Specialization& spec, const UnitOf<B>& unit) {
+  if constexpr (LoadsWith<B, UnitOf<B>>) {
+    return backend.Load(artifact, spec, unit);
+  } else {
+    return backend.Load(artifact, spec);
+  }
+}
+
+/// A backend together with one program's source, with their types hidden so that the code for a miss is not a template.
+/// It is thread-safe. Every entry that it makes keeps it alive.
+class Compiler : public std::enable_shared_from_this<Compiler> {
+ public:
+  virtual ~Compiler() = default;
+
+  [[nodiscard]] virtual std::shared_ptr<EntryBase> NewEntry(Specialization spec) const = 0;
+
+  /// Gives an entry from `NewEntry` its executable, unless `artifacts` chooses to load nothing.
+  virtual absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts) const = 0;
+};
+
+/// The Compiler for a backend of type `B`.
+template <Backend B>
+class CompilerFor final : public Compiler {
+ public:
+  CompilerFor(std::shared_ptr<const B> backend, typename B::Source source)
+      : backend_(std::move(backend)), source_(std::move(source)) {}
+
+  [[nodiscard]] std::shared_ptr<EntryBase> NewEntry(Specialization spec) const override {
+    return std::make_shared<Entry<B>>(shared_from_this(), std::move(spec));
+  }
+
+  absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts) const override {
+    if constexpr (PersistentBackend<B>) {
+      auto unit = backend_->Lower(source_, entry.spec);
+      if (!unit.ok()) return unit.status();
+      const bool stored = artifacts.has_store();
+      return artifacts.Supply(
+          stored ? Fields(backend_->Fingerprint(*unit)) : Fields(), stored ? Fields(backend_->Target()) : Fields(),
+          [&] { return backend_->Emit(*unit, entry.spec); },
+          [&](const Artifact& artifact) {
+            return Install(LoadArtifact(*backend_, artifact, entry.spec, *unit), entry);
+          });
+    } else {
+      return Install(backend_->Compile(source_, entry.spec), entry);
+    }
+  }
+
+ private:
+  static absl::Status Install(absl::StatusOr<typename B::Executable> executable, EntryBase& entry) {
+    if (!executable.ok()) return executable.status();
+    static_cast<Entry<B>&>(entry).Install(*std::move(executable));
+    return absl::OkStatus();
+  }
+
+  std::shared_ptr<const B> backend_;
+  typename B::Source source_;
+};
+
+}  // namespace hotforge::detail

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <hotforge/clock.hpp>
+#include <hotforge/detail/base/fail.hpp>
+#include <hotforge/detail/build/compiler.hpp>
+#include <hotforge/detail/build/identity.hpp>
+#include <hotforge/detail/build/outcome.hpp>
+#include <hotforge/store.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace hotforge::detail {
+
+/// Produces one build's artifact, from the store or else from the compiler, and afterwards saves what was compiled. An
+/// error from the store never fails the build; it is only noted. Only the thread that runs the build may use it.
+class Producer final : public ArtifactSource {
+ public:
+  /// The origin is `kNowhere` if a load-only build found nothing in the store.
+  enum class Origin : std::uint8_t { kCompiler, kStore, kNowhere };
+
+  /// `store` may be null.
+  Producer(const Specialization& spec, Store* store, const std::string& name_space, const Clock& clock, BuildMode mode)
+      : spec_(spec), store_(store), name_space_(name_space), clock_(clock), mode_(mode) {}
+
+  [[nodiscard]] bool has_store() const override { return store_ != nullptr; }
+
+  absl::Status Supply(const Fields& fingerprint, const Fields& target, Emit emit, Load load) override {
+    if (has_store()) {
+      record_.identity = IdentityOf(spec_, fingerprint, target, name_space_);
+      if (const auto fetched = Fetch(load)) return *fetched;
+      if (mode_ == BuildMode::kLoadOnly) {
+        origin_ = Origin::kNowhere;
+        return absl::OkStatus();
+      }
+      // Whoever held the lock has probably stored the code. After an error, a second look would only repeat it.
+      const bool first_look_was_clean = errors_.empty();
+      if (const auto fetched = TakeLock() && first_look_was_clean ? Fetch(load) : std::nullopt) return *fetched;
+    }
+    const Duration started = clock_.Now();
+    absl::StatusOr<Artifact> artifact = emit();
+    if (!artifact.ok()) return artifact.status();
+    record_.compile_time = clock_.Now() - started;
+    record_.artifact = *std::move(artifact);
+    return mode_ == BuildMode::kStoreOnly ? absl::OkStatus() : load(record_.artifact);
+  }
+
+  /// Writes what a successful `Supply` compiled, and releases the store's lock. It returns true if the store kept it.
+  bool Save() {
+    if (!has_store() || origin_ != Origin::kCompiler) return false;
+    record_.name = spec_.name();
+    record_.specialization = spec_.ToString();
+    bool kept = false;
+    Try([&] {
+      const absl::StatusOr<bool> result = store_->Put(record_);
+      kept = result.value_or(false);
+      return result.status();
+    });
+    Unlock();
+    return kept;
+  }
+
+  void Unlock() { lock_.reset(); }
+
+  [[nodiscard]] Origin origin() const { return origin_; }
+  [[nodiscard]] Duration emit_time() const { return record_.compile_time; }
+  /// Returns the time spent waiting for the store's lock, while another process compiled.
+  [[nodiscard]] Duration waited() const { return waited_; }
+  [[nodiscard]] const std::vector<absl::Status>& errors() const { return errors_; }
+
+ private:
+  void Try(absl::FunctionRef<absl::Status()> step) {
+    if (absl::Status status = Guarded(step); !status.ok()) errors_.push_back(std::move(status));
+  }
+
+  /// Looks in the store, and loads what it finds. It returns the build's status, or nothing if a compile is needed.
+  std::optional<absl::Status> Fetch(Load load) {
+    Store::Lookup found;
+    Try([&] {
+      found = store_->Get(record_.identity);
+      return absl::OkStatus();
+    });
+    errors_.insert(errors_.end(), found.errors.begin(), found.errors.end());
+    if (!found.record) return std::nullopt;
+    const Artifact& artifact = found.record->artifact;
+    const absl::Status status =
+        mode_ == BuildMode::kStoreOnly ? absl::OkStatus() : Guarded([&] { return load(artifact); });
+    if (status.ok()) origin_ = Origin::kStore;
+    // Running out of memory, or a ruined device, is not the record's fault, and new code would fare no better.
+    if (status.ok() || (IsTransient(status) && !absl::IsUnknown(status))) {
+      Unlock();
+      return status;
+    }
+    errors_.push_back(absl::DataLossError("stored code did not load: " + std::string(status.message())));
+    return std::nullopt;
+  }
+
+  /// Waits until no other process is compiling this key. It returns false if the store has no locks.
+  bool TakeLock() {
+    const Duration started = clock_.Now();
+    bool has_locks = true;
+    Try([&] {
+      auto lock = store_->Lock(record_.identity);
+      if (!lock.ok()) return lock.status();
+      lock_ = *std::move(lock);
+      has_locks = lock_ != nullptr;
+      return absl::OkStatus();
+    });
+    waited_ = clock_.Now() - started;
+    return has_locks;
+  }
+
+  const Specialization& spec_;
+  Store* store_;
+  const std::string& name_space_;
+  const Clock& clock_;
+  BuildMode mode_;
+  Origin origin_ = Origin::kCompiler;
+  Record record_;
+  std::unique_ptr<StoreLock> lock_;
+  Duration waited_{};
+  std::vector<absl::Status> errors_;
+};
+
+}  // namespace hotforge::detail

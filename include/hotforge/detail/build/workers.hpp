@@ -1,0 +1,122 @@
+#pragma once
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <hotforge/clock.hpp>
+#include <hotforge/detail/base/mutex.hpp>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace hotforge::detail {
+
+/// Returns one fewer than the cores that this process may use, from 1 to 10.
+inline std::size_t SpareCores() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  return static_cast<std::size_t>(std::clamp(CPU_COUNT(&cores) - 1, 1, 10));
+}
+
+/// A pool of threads, which start only when there is work for them. Each running thread keeps the pool alive, so the
+/// owner must call `Stop`. It is thread-safe.
+class Workers : public std::enable_shared_from_this<Workers> {
+ public:
+  explicit Workers(std::size_t most_threads) : most_threads_(most_threads) {}
+
+  /// Returns false if the task will not run, because the pool has stopped or no thread could be started.
+  /// A task is dropped once its `subject`, if it has one, is gone, so that busy threads do not let the queue grow.
+  bool Submit(std::function<void()> task, const std::shared_ptr<void>& subject = nullptr) {
+    const Locked lock(mutex_);
+    if (stopped_) return false;
+    if (subject)
+      std::erase_if(tasks_, [](const Task& queued) { return queued.has_subject && queued.subject.expired(); });
+    if (idle_ <= tasks_.size() && threads_.size() < most_threads_) StartThread();
+    if (threads_.empty()) return false;
+    tasks_.push_back({std::move(task), subject, subject != nullptr});
+    mutex_.NotifyOne();
+    return true;
+  }
+
+  /// Drops queued tasks, and lets each thread end after its current one.
+  void Stop(bool join) {
+    std::deque<Task> dropped;
+    std::vector<pthread_t> threads;
+    {
+      const Locked lock(mutex_);
+      stopped_ = true;
+      dropped.swap(tasks_);
+      threads.swap(threads_);
+      mutex_.NotifyAll();
+    }
+    for (const pthread_t thread : threads) {
+      join&& pthread_equal(thread, pthread_self()) == 0 ? pthread_join(thread, nullptr) : pthread_detach(thread);
+    }
+  }
+
+  /// Lets a task sleep for up to `span`. It returns false, and early, if the pool stops.
+  bool Sleep(Duration span) {
+    const Locked lock(mutex_);
+    if (!stopped_) mutex_.WaitFor(span);
+    return !stopped_;
+  }
+
+ private:
+  /// One piece of work in the queue.
+  struct Task {
+    std::function<void()> run;
+    std::weak_ptr<void> subject;
+    bool has_subject;
+  };
+
+  // This does not use std::thread, which can report failure only by throwing.
+  void StartThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    threads_.reserve(threads_.size() + 1);
+    auto* self = new std::shared_ptr<Workers>(shared_from_this());
+    // The host's signals are not for these threads, but a crash on one must still reach its handlers.
+    sigset_t blocked{};
+    sigset_t before{};
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGPROF}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_t thread{};
+    const bool started = pthread_create(&thread, nullptr, Main, self) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    started ? threads_.push_back(thread) : delete self;
+  }
+
+  static void* Main(void* argument) {
+    const std::unique_ptr<std::shared_ptr<Workers>> self(static_cast<std::shared_ptr<Workers>*>(argument));
+    pthread_setname_np(pthread_self(), "hotforge");
+    // A batch thread does not take the core from the caller that woke it.
+    const sched_param priority{};
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority);
+    while (const std::function<void()> task = (*self)->Next()) task();
+    return nullptr;
+  }
+
+  std::function<void()> Next() {
+    const Locked lock(mutex_);
+    ++idle_;
+    while (tasks_.empty() && !stopped_) mutex_.Wait();
+    --idle_;
+    if (stopped_) return nullptr;
+    std::function<void()> task = std::move(tasks_.front().run);
+    tasks_.pop_front();
+    return task;
+  }
+
+  const std::size_t most_threads_;
+  Mutex mutex_;
+  std::deque<Task> tasks_ ABSL_GUARDED_BY(mutex_);
+  std::vector<pthread_t> threads_ ABSL_GUARDED_BY(mutex_);
+  std::size_t idle_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace hotforge::detail

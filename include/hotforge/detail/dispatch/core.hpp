@@ -1,0 +1,87 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <hotforge/clock.hpp>
+#include <hotforge/declaration.hpp>
+#include <hotforge/detail/build/build_limits.hpp>
+#include <hotforge/detail/build/outcome.hpp>
+#include <hotforge/detail/dispatch/program_state.hpp>
+#include <hotforge/options.hpp>
+#include <hotforge/policy.hpp>
+#include <hotforge/stats.hpp>
+#include <hotforge/warm_up.hpp>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace hotforge::detail {
+
+/// A policy with its type hidden. It is empty for `Strict`, which needs no counts.
+using ErasedPolicy = std::function<Decision(const Facts&)>;
+
+/// What `Cache::Define` knows of a new program.
+struct ProgramSetup {
+  Declaration declaration;
+  std::shared_ptr<const Compiler> compiler;
+  ProgramOptions options;
+  bool has_fallback;
+  bool can_be_stored;
+};
+
+/// A cache without its types, which the Cache and its Programs share. It is thread-safe. Each virtual function may take
+/// the cache's lock, so hits and declined calls use none of them.
+///
+/// This is only the interface, and CoreImpl puts the parts together. A file that calls programs therefore compiles none
+/// of the code for a miss, and all misses run the code of the binary that made the cache.
+class Core {
+ public:
+  Core(const Core&) = delete;
+  Core& operator=(const Core&) = delete;
+
+  [[nodiscard]] const ErasedPolicy& policy() const { return policy_; }
+  [[nodiscard]] const Clock& clock() const { return *clock_; }
+  [[nodiscard]] const BuildLimits& limits() const { return limits_; }
+
+  virtual std::shared_ptr<ProgramState> AddProgram(ProgramSetup setup) = 0;
+  virtual void DropProgram(ProgramState& program) = 0;
+
+  /// Gives the calling thread one more Reader, because it has no idle one.
+  virtual Reader& AddReader(ProgramState& program) = 0;
+  /// Frees the removed entries that were waiting for the call that held `reader`.
+  virtual void ReclaimAfter(ProgramState& program, Reader& reader) = 0;
+  /// Carries out a decision to build; see Builder.
+  virtual Outcome Obtain(ProgramState& program, Specialization spec, Decision decision) = 0;
+  virtual void AddWideningExample(ProgramState& program, std::size_t level, std::uint64_t digest,
+                                  const Widening::Example& example) = 0;
+  virtual void NoteMegamorphic(ProgramState& program) = 0;
+
+  // The public functions of the same names in Cache and Program say what these do.
+  virtual absl::Status WarmUp(ProgramState& program, std::span<const Specialization> specs,
+                              const WarmUpOptions& options) = 0;
+  virtual Stats StatsOf(ProgramState& program) = 0;
+  virtual std::vector<ProgramStats> StatsByProgram(Stats& total) = 0;
+  virtual void Drain() = 0;
+  virtual void Clear() = 0;
+  virtual void ForbidCompiling(bool forbidden) = 0;
+  /// Is called by the destructor of the Cache.
+  virtual void Close() = 0;
+
+ protected:
+  Core(ErasedPolicy policy, std::shared_ptr<const Clock> clock)
+      : policy_(std::move(policy)), clock_(std::move(clock)) {}
+  ~Core() = default;
+
+  BuildLimits& mutable_limits() { return limits_; }
+
+ private:
+  const ErasedPolicy policy_;
+  const std::shared_ptr<const Clock> clock_;
+  BuildLimits limits_;
+};
+
+}  // namespace hotforge::detail

@@ -1,0 +1,182 @@
+#pragma once
+
+#include <algorithm>
+#include <hotforge/detail/base/fence.hpp>
+#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/build/builder.hpp>
+#include <hotforge/detail/build/warm_up_run.hpp>
+#include <hotforge/detail/dispatch/core.hpp>
+#include <hotforge/detail/process/process_hooks.hpp>
+#include <hotforge/detail/process/thread_exit.hpp>
+#include <hotforge/detail/report/reporter.hpp>
+#include <hotforge/detail/residency/catalog.hpp>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace hotforge::detail {
+
+/// Owns a cache's lock and its parts, and passes each request to the part that does it. It is thread-safe. No user code
+/// runs under the lock, not even a destructor.
+class CoreImpl final : public Core, public ProcessMember, public std::enable_shared_from_this<CoreImpl> {
+ public:
+  static std::shared_ptr<CoreImpl> Create(ErasedPolicy policy, Options options) {
+    auto core = std::make_shared<CoreImpl>(std::move(policy), std::move(options));
+    core->builder_.SetOwner(core);
+    core->hooks_.Add(core);
+    return core;
+  }
+
+  CoreImpl(ErasedPolicy policy, Options options)
+      : Core(std::move(policy), options.clock ? options.clock : std::make_shared<const Clock>()),
+        options_(std::move(options)),
+        reporter_(options_),
+        catalog_(options_),
+        queue_(mutex_, catalog_, mutable_limits(), WaitGraph::Get()),
+        builder_(options_, clock(), mutex_, catalog_, queue_, reporter_, std::move(options_.executor),
+                 ProcessHooks::AfterBackgroundBuild) {}
+  ~CoreImpl() { hooks_.Remove(this); }
+
+  std::shared_ptr<ProgramState> AddProgram(ProgramSetup setup) override {
+    auto program = std::make_shared<ProgramState>(readers_need_fence_);
+    program->declaration = std::make_shared<const Declaration>(std::move(setup.declaration));
+    program->compiler = std::move(setup.compiler);
+    program->store = setup.can_be_stored && setup.options.use_store ? options_.store.get() : nullptr;
+    program->has_fallback = setup.has_fallback;
+    program->core = this;
+    program->max_constant_bytes = setup.options.max_constant_bytes.value_or(options_.max_constant_bytes);
+    program->time_calls = setup.options.time_calls;
+    if (std::ranges::any_of(program->declaration->parameters, &Parameter::widenable)) {
+      program->widening = std::make_shared<Widening>(*program->declaration, setup.options.widen_after);
+    }
+    const Locked lock(mutex_);
+    catalog_.AddProgram(program);
+    return program;
+  }
+
+  void DropProgram(ProgramState& program) override {
+    Garbage garbage;
+    BuildQueue::List cancelled;
+    const Locked lock(mutex_);
+    cancelled = queue_.CancelQueuedLocked(&program, garbage);
+    catalog_.DropProgram(program, garbage);
+  }
+
+  Reader& AddReader(ProgramState& program) override {
+    Readers& readers = program.index.readers;
+    if (ThreadExit* at_exit = ThreadExit::Get(); at_exit != nullptr && !readers.Knows(ThisThread())) {
+      at_exit->Remember(weak_from_this(), program.weak_from_this());
+    }
+    const Locked lock(mutex_);
+    return readers.Add(ThisThread());
+  }
+
+  void RemoveThread(ProgramRecord& program, ThreadId thread) override {
+    const Locked lock(mutex_);
+    program.index.readers.RemoveThreads([thread](ThreadId listed) { return listed == thread; });
+  }
+
+  void ReclaimAfter(ProgramState& program, Reader& reader) override {
+    Garbage garbage;
+    const Locked lock(mutex_);
+    reader.must_reclaim.store(false);
+    program.index.Reclaim(garbage);
+  }
+
+  Outcome Obtain(ProgramState& program, Specialization spec, Decision decision) override {
+    return builder_.Obtain(program, std::move(spec), decision, BuildMode::kUsual);
+  }
+
+  void AddWideningExample(ProgramState& program, std::size_t level, std::uint64_t digest,
+                          const Widening::Example& example) override {
+    const Locked lock(mutex_);
+    program.widening->AddExample(level, digest, example);
+  }
+
+  void NoteMegamorphic(ProgramState& program) override {
+    if (program.profile.went_megamorphic.exchange(true)) return;
+    reporter_.WentMegamorphic(program.declaration->name, program.profile.compiler_runs.load());
+  }
+
+  absl::Status WarmUp(ProgramState& program, std::span<const Specialization> specs,
+                      const WarmUpOptions& options) override {
+    return WarmUpRun(builder_, program, specs, options).Run();
+  }
+
+  Stats StatsOf(ProgramState& program) override {
+    Stats stats;
+    {
+      const Locked lock(mutex_);
+      stats = Catalog::StatsOf(program);
+    }
+    stats.megamorphic = IsMegamorphic(program.profile, stats);
+    return stats;
+  }
+
+  std::vector<ProgramStats> StatsByProgram(Stats& total) override {
+    std::vector<std::shared_ptr<ProgramRecord>> programs;
+    std::vector<ProgramStats> rows;
+    {
+      const Locked lock(mutex_);
+      total = catalog_.dropped_totals();
+      for (const auto& [id, program] : catalog_.programs()) {
+        programs.push_back(program);
+        rows.push_back({static_cast<const ProgramState&>(*program).declaration->name, Catalog::StatsOf(*program)});
+      }
+    }
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      rows[i].stats.megamorphic = IsMegamorphic(programs[i]->profile, rows[i].stats);
+      total += rows[i].stats;
+    }
+    return rows;
+  }
+
+  void Clear() override {
+    Garbage garbage;
+    BuildQueue::List cancelled;
+    const Locked lock(mutex_);
+    cancelled = queue_.CancelQueuedLocked(nullptr, garbage);
+    for (const auto& [id, program] : catalog_.programs()) catalog_.Clear(*program, garbage);
+  }
+
+  void Drain() override { builder_.Drain(); }
+  void ForbidCompiling(bool forbidden) override { queue_.ForbidCompiling(forbidden); }
+  void Close() override { builder_.Close(); }
+
+  void BeforeFork() override ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    mutex_.Lock();
+    reporter_.mutex().Lock();
+  }
+
+  void AfterForkInParent() override ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    reporter_.mutex().Unlock();
+    mutex_.Unlock();
+  }
+
+  void AfterForkInChild() override ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    for (const auto& [id, program] : catalog_.programs()) {
+      program->index.readers.RemoveThreads([](ThreadId thread) { return thread != ThisThread(); });
+    }
+    builder_.RestartInChildLocked();
+    reporter_.mutex().ResetInChild();
+    mutex_.ResetInChild();
+  }
+
+ private:
+  /// Asks the policy whether it would now decline a new signature as megamorphic.
+  [[nodiscard]] bool IsMegamorphic(const ProgramProfile& profile, const Stats& stats) const {
+    return profile.went_megamorphic.load() &&
+           policy()({.compiles = profile.compiler_runs.load(), .hits = stats.hits}).reason() == Reason::kMegamorphic;
+  }
+
+  Options options_;  // It is constant once the executor has been moved out.
+  const bool readers_need_fence_ = !EnableProcessFence();
+  ProcessHooks& hooks_ = ProcessHooks::Get();
+  alignas(kCacheLine) Mutex mutex_;
+  Reporter reporter_;
+  Catalog catalog_;  // The lock guards it.
+  BuildQueue queue_;
+  Builder builder_;
+};
+
+}  // namespace hotforge::detail

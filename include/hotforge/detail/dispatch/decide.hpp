@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <hotforge/detail/dispatch/core.hpp>
+#include <hotforge/detail/dispatch/program_state.hpp>
+#include <hotforge/detail/residency/failure.hpp>
+#include <hotforge/policy.hpp>
+
+// This is the first step of a miss: it asks the policy what a call should do when its code is not ready. It takes no
+// lock, and is inlined, because a call that is declined should cost little more than a hit.
+namespace hotforge::detail {
+
+/// Returns what can be done of what the policy asked for. `building` says that the key's build is already under way.
+/// The result is never timed.
+[[gnu::always_inline]] inline Decision Feasible(Decision asked, ProgramState& program, std::uint64_t hash,
+                                                bool building) {
+  if (asked.action() == Decision::Action::kWait) return Decision::Wait();
+  if (building) return Decision::Decline(Reason::kBuilding);
+  if (asked.action() == Decision::Action::kLoadOnly) {
+    if (program.store == nullptr) return Decision::Decline(Reason::kNotStored);
+    program.profile.cold_times.MarkStoreAsked(hash);
+    return Decision::LoadOnly();
+  }
+  if (asked.action() == Decision::Action::kBackground) {
+    const bool closed = program.core->limits().closed.load(std::memory_order_relaxed);
+    return closed ? Decision::Decline(Reason::kQueueFull) : Decision::Background(asked.max_outstanding());
+  }
+  if (asked.reason() == Reason::kMegamorphic && !program.profile.went_megamorphic.load(std::memory_order_relaxed)) {
+    program.core->NoteMegamorphic(program);
+  }
+  // Only a failed build can supply the error that goes with `kError`.
+  return Decision::Decline(asked.reason() == Reason::kError ? Reason::kCold : asked.reason());
+}
+
+/// Counts a request for the key with this hash, and decides what the call does. `entry` is the key's pending or failed
+/// entry, if it has one. With `must_wait`, the policy is not asked. The result is timed only if the policy wants
+/// times and this call was drawn as a sample.
+[[gnu::always_inline]] inline Decision Decide(ProgramState& program, Reader& reader, std::uint64_t hash,
+                                              const EntryBase* entry, bool must_wait) {
+  const Core& core = *program.core;
+  ProgramProfile& profile = program.profile;
+  const bool first_call = !profile.called.load(std::memory_order_relaxed) && !profile.called.exchange(true);
+  // While compiling is forbidden, every miss goes to the Builder, which loads the code or reports the error.
+  if (core.limits().compiling_forbidden.load(std::memory_order_relaxed)) return Decision::Wait();
+  const bool failed = entry != nullptr && entry->state() == EntryState::kFailed;
+  if (failed && !RetryIsDue(*entry, core.clock())) return Decision::Decline(Reason::kError);
+  if (must_wait || !core.policy()) return Decision::Wait();
+
+  Facts facts{
+      .requests = profile.requests.Add(hash, reader, /*contended=*/program.index.readers.threads() > 1),
+      .first_call = first_call,
+      .compiles = profile.compiler_runs.load(std::memory_order_relaxed),
+      .hits = profile.EstimateHits(reader),
+      .background_builds = core.limits().in_background.load(std::memory_order_relaxed),
+  };
+  const ColdTime time = profile.cold_times.Find(hash);
+  profile.AddTimes(time, program.store != nullptr, facts);
+  const Decision asked = core.policy()(facts);
+  const Decision decision = Feasible(asked, program, hash, entry != nullptr && !failed);
+  const bool timed =
+      asked.is_timed() && program.time_calls && ColdCallTimes::ShouldTime(time, facts.requests == 1, reader);
+  return timed ? decision.Timed() : decision;
+}
+
+}  // namespace hotforge::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <hotforge/detail/build/buildable_program.hpp>
+#include <hotforge/detail/profile/widening.hpp>
+#include <memory>
+
+namespace hotforge::detail {
+
+class Core;
+
+/// All that a cache keeps for one program, as calls see it. The members that it adds are set when the program is
+/// defined, and are constant from then on.
+struct ProgramState : BuildableProgram {
+  using BuildableProgram::BuildableProgram;
+
+  Core* core = nullptr;  // The program's Registration keeps it alive.
+  std::size_t max_constant_bytes = 0;
+  bool time_calls = true;
+  std::shared_ptr<Widening> widening;  // It is null unless a parameter is Widenable.
+};
+
+}  // namespace hotforge::detail

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <hotforge/detail/build/outcome.hpp>
+#include <hotforge/detail/dispatch/decide.hpp>
+#include <hotforge/detail/dispatch/held_reader.hpp>
+#include <hotforge/signature.hpp>
+#include <utility>
+
+namespace hotforge::detail {
+
+/// Says which of Program's functions is asking for code.
+enum class Caller : std::uint8_t { kCall, kTryGet, kGet };
+
+[[gnu::always_inline]] inline bool IsReady(const EntryBase* entry) {
+  return entry != nullptr && entry->state() == EntryState::kReady;
+}
+
+/// Takes a call to the code for its exact key: it searches the table, has the call decided, and has that decision
+/// carried out. It is a local variable of one call, which must hold `reader` for as long as it uses the Outcome.
+template <class... Params>
+class Router {
+ public:
+  Router(ProgramState& program, Reader& reader, Caller caller) : program_(program), reader_(reader), caller_(caller) {}
+
+  Outcome Route(Borrowed<Params>... arguments) const {
+    const KeyHash hash = Hash(arguments...);
+    if (!hash.valid) return Follow(Decision::Wait(), hash.value, arguments...);  // Recording the key gives the error.
+    EntryBase* entry = Find(hash.value, arguments...);
+    if (IsReady(entry)) return Hit(*entry);
+    const Decision decision = DecideFor(hash.value, entry);
+    if (MustReportFailure(decision)) return {.error = entry->failure};
+    StopProtecting();
+    return Follow(decision, hash.value, arguments...);
+  }
+
+  /// Carries out a decision about the exact key. Unless that is to decline, it records the key and goes to the Builder.
+  Outcome Follow(Decision decision, std::uint64_t hash, Borrowed<Params>... arguments) const {
+    if (decision.action() == Decision::Action::kDecline) return Declined(decision, hash);
+    absl::StatusOr<Specialization> spec =
+        Key<Params...>::Record(program_.declaration, program_.max_constant_bytes, arguments...);
+    if (!spec.ok()) return {.allows_fallback = false, .error = spec.status()};
+    return Obtain(*std::move(spec), decision, hash);
+  }
+
+  /// Adds the time of one call to its signature's total, unless the signature already has code.
+  void AddColdTime(Duration time, Borrowed<Params>... arguments) const {
+    const KeyHash hash = Hash(arguments...);
+    if (hash.valid && !IsReady(Find(hash.value, arguments...))) {
+      program_.profile.cold_times.AddCall(hash.value, time, reader_);
+    }
+  }
+
+  // The rest are single steps, which the VariantRouter uses too.
+
+  [[nodiscard]] KeyHash Hash(Borrowed<Params>... arguments) const {
+    return Key<Params...>::Hash(program_.max_constant_bytes, arguments...);
+  }
+
+  /// Returns the exact key's entry, in any state, or null. The Reader protects it until the next search.
+  [[nodiscard]] EntryBase* Find(std::uint64_t hash, Borrowed<Params>... arguments) const {
+    const auto matches = [&](const Word* key) { return Key<Params...>::Matches(key, arguments...); };
+    return program_.index.exact.Find(hash, reader_, matches);
+  }
+
+  [[gnu::always_inline]] void CountHit(EntryBase& entry, bool widened) const {
+    program_.profile.CountHit(entry, reader_, entry.watched.load(std::memory_order_relaxed));
+    if (widened) Reader::Increment(reader_.widened_hits);
+  }
+
+  [[nodiscard]] Outcome Hit(EntryBase& entry) const {
+    CountHit(entry, entry.spec.is_widened());
+    return {.code = &entry};
+  }
+
+  /// `Get` always waits, and so does a call that has no fallback to run meanwhile.
+  [[nodiscard]] Decision DecideFor(std::uint64_t hash, const EntryBase* entry) const {
+    return Decide(program_, reader_, hash, entry, /*must_wait=*/caller_ != Caller::kTryGet && !FallsBack());
+  }
+
+  /// Says whether the key's build has failed, and the caller gets that error in place of a fallback's answer.
+  [[nodiscard]] bool MustReportFailure(Decision decision) const {
+    return decision.reason() == Reason::kError && !FallsBack();
+  }
+
+  /// Is called before a build or a fallback, which would otherwise keep the entry that the search saw last loaded.
+  void StopProtecting() const { HeldReader::StopProtecting(program_, reader_); }
+
+  static Outcome Declined(Decision decision, std::uint64_t hash) {
+    return {.reason = decision.reason(), .timed = decision.is_timed(), .timed_hash = hash};
+  }
+
+  [[nodiscard]] Outcome Obtain(Specialization spec, Decision decision, std::uint64_t hash) const {
+    Outcome outcome = program_.core->Obtain(program_, std::move(spec), decision);
+    if (outcome.was_ready) CountHit(*outcome.code, outcome.code->spec.is_widened());
+    outcome.timed = outcome.code == nullptr && decision.is_timed();
+    outcome.timed_hash = hash;
+    return outcome;
+  }
+
+ private:
+  [[nodiscard]] bool FallsBack() const { return caller_ == Caller::kCall && program_.has_fallback; }
+
+  ProgramState& program_;
+  Reader& reader_;
+  Caller caller_;
+};
+
+}  // namespace hotforge::detail

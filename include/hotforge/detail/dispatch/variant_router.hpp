@@ -1,0 +1,169 @@
+#pragma once
+
+#include <boost/container_hash/hash.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <hotforge/detail/dispatch/router.hpp>
+#include <hotforge/detail/dispatch/widened_key.hpp>
+#include <hotforge/policy/break_even.hpp>
+#include <optional>
+#include <utility>
+
+namespace hotforge::detail {
+
+/// Routes the calls of a program that has a Widenable parameter. A variant is code that leaves some of the key to run
+/// time, and so serves many signatures. A call takes its exact code if that is ready, else a variant, and else has one
+/// of the two built. Like a Router, it is a local variable of one call, which must hold `reader`.
+template <class... Params>
+class VariantRouter {
+ public:
+  VariantRouter(ProgramState& program, Reader& reader, Caller caller)
+      : program_(program), reader_(reader), caller_(caller) {}
+
+  Outcome Route(Borrowed<Params>... arguments) const {
+    const KeyHash hash = exact().Hash(arguments...);
+    if (!hash.valid || caller_ == Caller::kGet) return exact().Route(arguments...);
+    EntryBase* entry = exact().Find(hash.value, arguments...);
+    return IsReady(entry) ? exact().Hit(*entry) : RouteWithoutExactCode(hash.value, entry, arguments...);
+  }
+
+  /// `entry` is the exact key's pending or failed entry, or null if it has none.
+  [[gnu::always_inline]] Outcome RouteWithoutExactCode(std::uint64_t hash, const EntryBase* entry,
+                                                       Borrowed<Params>... arguments) const {
+    // These are read first, since the next search ends the protection of `entry`.
+    const bool has_exact_entry = entry != nullptr;
+    const bool may_build_exact = MayBuild(entry);
+    const std::size_t level = program_.widening->level();
+    EntryBase* variant = FindVariant(level, arguments...);
+    if (IsReady(variant)) [[likely]] {
+      return Serve(*variant, hash, may_build_exact, arguments...);
+    }
+    return has_exact_entry ? exact().Route(arguments...) : RouteWithoutVariant(level, variant, arguments...);
+  }
+
+  /// Adds the time of one call to the total of the key that the call is waiting for: the widest variant's if that has
+  /// yet to be built, and else its own.
+  void AddColdTime(Duration time, Borrowed<Params>... arguments) const {
+    const KeyHash hash = exact().Hash(arguments...);
+    if (!hash.valid || IsReady(exact().Find(hash.value, arguments...))) return;
+    const std::size_t level = program_.widening->level();
+    const EntryBase* variant = FindVariant(level, arguments...);
+    const bool awaits_variant = level > 0 && !IsReady(variant) && !HasFailedForNow(variant);
+    const std::uint64_t key =
+        awaits_variant ? Wide::Hash(program_.widening->PatternAt(level), arguments...) : hash.value;
+    program_.profile.cold_times.AddCall(key, time, reader_);
+  }
+
+ private:
+  using Wide = WidenedKey<Params...>;
+
+  [[nodiscard, gnu::always_inline]] Router<Params...> exact() const { return {program_, reader_, caller_}; }
+
+  /// Returns the narrowest variant that is ready for this call. If there is none, it returns the entry of the widest,
+  /// which may be null.
+  [[gnu::always_inline]] EntryBase* FindVariant(std::size_t level, Borrowed<Params>... arguments) const {
+    const Widening& widening = *program_.widening;
+    EntryBase* variant = nullptr;
+    for (std::size_t i = widening.first_level(); i <= level && !IsReady(variant); ++i) {
+      const Mask* pattern = widening.PatternAt(i);
+      const auto matches = [&](const Word* key)
+                               __attribute__((always_inline)) { return Wide::Matches(key, pattern, arguments...); };
+      variant = program_.index.widened.Find(Wide::Hash(pattern, arguments...), reader_, matches);
+    }
+    return variant;
+  }
+
+  /// Sends the call to a ready variant, unless its signature has now spent enough time there to pay for exact code.
+  [[gnu::always_inline]] Outcome Serve(EntryBase& variant, std::uint64_t hash, bool may_build_exact,
+                                       Borrowed<Params>... arguments) const {
+    const ColdTime time = program_.profile.cold_times.Find(hash);
+    const bool timed = program_.time_calls && ColdCallTimes::ShouldTime(time, /*first_request=*/true, reader_);
+    // Where the cache times the calls itself, the total grows only with timed ones, so only those need to check it.
+    const bool checks = timed || !program_.time_calls || caller_ != Caller::kCall;
+    if (checks && may_build_exact) [[unlikely]] {
+      if (Outcome built = BuildExactIfPaidFor(time, hash, arguments...); built.code != nullptr) return built;
+    }
+    exact().CountHit(variant, /*widened=*/true);
+    return {.code = &variant, .timed = timed, .timed_hash = hash};
+  }
+
+  /// BreakEven says when exact code is due, whatever the cache's policy. That policy then says how it is built, with
+  /// the variant in the place of a fallback.
+  [[gnu::noinline]] Outcome BuildExactIfPaidFor(ColdTime time, std::uint64_t hash,
+                                                Borrowed<Params>... arguments) const {
+    Facts facts;
+    program_.profile.AddTimes(time, program_.store != nullptr, facts);
+    Decision decision = BreakEven{}.Decide(facts);
+    if (decision.action() == Decision::Action::kLoadOnly) program_.profile.cold_times.MarkStoreAsked(hash);
+    if (decision.action() == Decision::Action::kWait) {
+      if (program_.core->limits().compiling_forbidden.load(std::memory_order_relaxed)) return {};
+      decision = Decide(program_, reader_, hash, nullptr, /*must_wait=*/false);
+    }
+    if (decision.action() == Decision::Action::kLoadOnly && time.store_was_asked()) return {};
+    return exact().Follow(decision, hash, arguments...);
+  }
+
+  /// Handles a call that has neither an exact entry nor a ready variant. `variant` is the entry at `level`, or null.
+  [[gnu::noinline]] Outcome RouteWithoutVariant(std::size_t level, const EntryBase* variant,
+                                                Borrowed<Params>... arguments) const {
+    if (level < Widening::kLastLevel) AddExample(level, arguments...);
+    if (program_.widening->level() != level) return Route(arguments...);  // There is a wider pattern now.
+    if (level > 0 && !HasFailedForNow(variant)) {
+      Outcome outcome = BuildVariant(program_.widening->PatternAt(level), variant, arguments...);
+      if (outcome.error.ok()) return outcome;
+    }
+    return exact().Route(arguments...);
+  }
+
+  /// Has the call decided, and that decision carried out, for its key under `pattern`.
+  Outcome BuildVariant(const Mask* pattern, const EntryBase* variant, Borrowed<Params>... arguments) const {
+    program_.profile.cold_times.Reserve();  // So a call that the variant serves never allocates.
+    const std::uint64_t hash = Wide::Hash(pattern, arguments...);
+    const Decision decision = exact().DecideFor(hash, variant);
+    if (exact().MustReportFailure(decision)) return {.error = variant->failure};
+    exact().StopProtecting();
+    if (decision.action() == Decision::Action::kDecline) return exact().Declined(decision, hash);
+    if (program_.store != nullptr) {
+      // Exact code from the store is both better and cheaper than a new variant.
+      if (Outcome stored = exact().Follow(Decision::LoadOnly(), hash, arguments...); stored.code != nullptr) {
+        return stored;
+      }
+    }
+    return exact().Obtain(Wide::Record(program_.declaration, pattern, arguments...), decision, hash);
+  }
+
+  /// Says whether a key with this entry could start a build: it has none, or its failure is due to be tried again.
+  [[nodiscard, gnu::always_inline]] bool MayBuild(const EntryBase* entry) const {
+    return entry == nullptr || (entry->state() == EntryState::kFailed && RetryIsDue(*entry, program_.core->clock()));
+  }
+
+  [[nodiscard]] bool HasFailedForNow(const EntryBase* entry) const {
+    return entry != nullptr && entry->state() == EntryState::kFailed && !MayBuild(entry);
+  }
+
+  /// Shows the call to the program's Widening, unless that has already seen one like it at this level.
+  void AddExample(std::size_t level, Borrowed<Params>... arguments) const {
+    const Mask* pattern = program_.widening->PatternAt(level);
+    std::size_t digest = level + 1;
+    const auto mix = [&digest](std::size_t parameter, std::size_t /*bit*/, Word value) {
+      boost::hash_combine(digest, parameter);
+      boost::hash_combine(digest, value);
+    };
+    Wide::ForEachPosition(pattern, mix, arguments...);
+    if (program_.widening->HasSeen(digest)) return;
+    Widening::Example example(sizeof...(Params) * kMaskBits);
+    const auto keep = [&example](std::size_t parameter, std::size_t bit, Word value) {
+      // Extents past the mask's width share its last bit, so they are mixed into one word.
+      Word& kept = example[parameter * kMaskBits + bit];
+      kept = kept * 0x9E3779B97F4A7C15 + value;
+    };
+    Wide::ForEachPosition(pattern, keep, arguments...);
+    program_.core->AddWideningExample(program_, level, digest, example);
+  }
+
+  ProgramState& program_;
+  Reader& reader_;
+  Caller caller_;
+};
+
+}  // namespace hotforge::detail

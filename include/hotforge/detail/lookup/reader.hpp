@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <hotforge/detail/base/cache_line.hpp>
+#include <hotforge/detail/base/random.hpp>
+#include <hotforge/entry.hpp>
+
+namespace hotforge::detail {
+
+/// One hit in this many, on average, adds this much to its entry's frequency.
+inline constexpr std::uint32_t kHitsPerSample = 64;
+
+/// The private state of one call of a program: a hazard pointer, which names the entry that the call is using so that
+/// it is not freed, and counters. Only the call that holds a Reader writes it, so a hit needs no locked instruction.
+/// Other threads read the atomic members under the cache's lock, and set `must_reclaim`.
+///
+/// It takes two cache lines, because processors fetch lines in pairs.
+struct alignas(2 * kCacheLine) Reader {
+  /// Keeps `entry` from being freed, provided that the caller afterwards finds it still in its table.
+  [[gnu::always_inline]] void Protect(const EntryBase* entry) {
+    if (needs_fence) [[unlikely]] {
+      hazard.exchange(entry);
+    } else {
+      hazard.store(entry, std::memory_order_release);
+      std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
+  }
+
+  /// Adds one to a counter of this Reader, and returns the new value.
+  [[gnu::always_inline]] static std::uint64_t Increment(std::atomic<std::uint64_t>& counter) {
+    const std::uint64_t next = counter.load(std::memory_order_relaxed) + 1;
+    counter.store(next, std::memory_order_relaxed);
+    return next;
+  }
+
+  std::atomic<const EntryBase*> hazard{nullptr};
+  std::atomic<std::uint64_t> hits{0};
+  std::atomic<std::uint64_t> fallbacks{0};
+  std::uint64_t next_sample = 1;     // The value of `hits` at which the next hit is sampled.
+  std::uint64_t published_hits = 0;  // The part of `hits` that has been added to the program's estimate.
+  Reader* next = nullptr;            // The same thread's next Reader, for a call that starts before this one ends.
+  Random random;
+  std::uint32_t new_signatures_in_a_row = 0;
+  bool needs_fence = true;                // It is true where `ProcessFence` is not available.
+  std::atomic<bool> must_reclaim{false};  // A removed entry is waiting for this call to end.
+  std::atomic<std::uint64_t> widened_hits{0};
+  std::uint32_t short_first_calls_in_a_row = 0;
+};
+
+}  // namespace hotforge::detail

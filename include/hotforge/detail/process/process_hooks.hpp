@@ -1,0 +1,87 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <cstdlib>
+#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/build/wait_graph.hpp>
+#include <hotforge/detail/process/process_member.hpp>
+#include <memory>
+#include <vector>
+
+namespace hotforge::detail {
+
+/// Lists the process's caches, and tells them when it forks or exits. It is thread-safe. Shared objects share it
+/// unless the linker is told to hide it, and each cache keeps to the one that it joined.
+class __attribute__((visibility("default"))) ProcessHooks {
+ public:
+  /// It is never destroyed, since caches can be statics too.
+  static ProcessHooks& Get() {
+    static ProcessHooks& hooks = *new ProcessHooks();
+    return hooks;
+  }
+
+  void Add(const std::shared_ptr<ProcessMember>& member) {
+    const Locked lock(mutex_);
+    members_.push_back({member.get(), member});
+  }
+
+  void Remove(const ProcessMember* member) {
+    const Locked lock(mutex_);
+    std::erase_if(members_, [member](const Member& listed) { return listed.address == member; });
+  }
+
+  /// Closes every cache. At exit, builds must end before the statics that compilers use are destroyed.
+  static void CloseAll() {
+    for (const Member& listed : Get().Members()) {
+      if (const auto member = listed.alive.lock()) member->Close();
+    }
+  }
+
+  /// When a thread other than the main one calls `exit`, only an atexit handler can close the caches. A handler runs
+  /// before the destructors of older statics only, so it is set again while compilers may still be making theirs.
+  static void AfterBackgroundBuild() {
+    if (std::has_single_bit(Get().background_builds_.fetch_add(1) + 1)) std::atexit(CloseAll);
+  }
+
+ private:
+  /// One cache. `address` is valid for as long as it is listed, but `alive` expires when its destructor starts.
+  struct Member {
+    ProcessMember* address;
+    std::weak_ptr<ProcessMember> alive;
+  };
+
+  ProcessHooks() {
+    pthread_atfork([] { Get().BeforeFork(); }, [] { Get().AfterFork(false); }, [] { Get().AfterFork(true); });
+    std::atexit(CloseAll);
+  }
+
+  std::vector<Member> Members() {
+    const Locked lock(mutex_);
+    return members_;
+  }
+
+  void BeforeFork() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    mutex_.Lock();
+    waits_.BeforeFork();
+    for (const Member& member : members_) member.address->BeforeFork();
+  }
+
+  void AfterFork(bool in_child) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    for (const Member& member : members_) {
+      in_child ? member.address->AfterForkInChild() : member.address->AfterForkInParent();
+    }
+    waits_.AfterFork(in_child);
+    in_child ? mutex_.ResetInChild() : mutex_.Unlock();
+  }
+
+  WaitGraph& waits_ = WaitGraph::Get();
+  std::atomic<std::uint64_t> background_builds_{0};
+  Mutex mutex_;  // It is taken before any cache's lock.
+  std::vector<Member> members_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace hotforge::detail

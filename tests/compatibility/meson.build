@@ -1,0 +1,17 @@
+installed = []
+foreach target : ['cpu_library', 'cuda_library', 'redis_library', 'hotforge_embed', 'hotforge_tool']
+  installed += is_variable(target) ? [get_variable(target)] : []
+endforeach
+
+foreach release : ['7efb82c']
+  test(
+    'release ' + release,
+    find_program('check'),
+    args: [meson.global_build_root(), release],
+    env: {'CXX': ' '.join(cpp.cmd_array())},
+    depends: installed,
+    suite: 'compatibility',
+    timeout: 900,
+    priority: 2,
+  )
+endforeach
