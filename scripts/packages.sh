@@ -1,14 +1,17 @@
 # Sourced by the other scripts. Moves to the project's root, and names Debian 12's packages for each job.
 cd "$(dirname "$0")/.."
 
-build_packages='g++ meson ninja-build pkg-config ccache libabsl-dev libboost-dev libssl-dev libcli11-dev libstb-dev'
-test_packages='doctest-dev nlohmann-json3-dev libhiredis-dev liburiparser-dev redis-server libcsv-dev'
+build_packages='g++ meson ninja-build pkg-config ccache libabsl-dev libboost-dev libssl-dev libcli11-dev libstb-dev python3'
+test_packages='cmake doctest-dev nlohmann-json3-dev libhiredis-dev liburiparser-dev redis-server libcsv-dev libbenchmark-dev libtbb-dev'
 
 # Any supported LLVM that is already installed will do.
 llvm_packages='llvm-19-dev clang-19'
 for version in 20 21 22; do
   if [ -x "/usr/bin/clang++-$version" ] && [ -d "/usr/include/llvm-$version" ]; then llvm_packages=; fi
 done
+
+# Without this, ccache gives up on every file that uses a precompiled header.
+export CCACHE_SLOPPINESS=pch_defines,time_macros
 
 install_missing() {
   command -v apt-get > /dev/null || { echo "This is not Debian; assuming the equivalents of: $*"; return; }
@@ -24,15 +27,15 @@ install_missing() {
   $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 }
 
-# Usage: configure DIRECTORY OPTION...   A directory that exists looks for packages again only if some were installed.
+# Usage: configure DIRECTORY OPTION...   It downloads nothing. A directory that exists is configured again, so that it
+# finds the packages that have been installed since.
 configure() {
   directory=$1
   shift
-  if [ ! -f "$directory/build.ninja" ]; then
-    meson setup "$directory" "$@"
-  elif [ -n "${missing:-}" ]; then
-    meson setup --reconfigure "$directory" "$@"
-  elif [ $# -gt 0 ]; then
-    meson configure "$directory" "$@"
-  fi
+  [ -f "$directory/build.ninja" ] && again=--reconfigure || again=
+  meson setup $again "$directory" --wrap-mode=nodownload -Dpkgconfig.relocatable=true "$@"
 }
+
+# With these, a missing package stops the build, where it would otherwise leave tests out. Only CUDA may be absent, since
+# Debian does not package it, and its tests are then reported as skipped.
+every_part='-Dcpu=enabled -Dstore=enabled -Dredis=enabled -Dtool=enabled -Dtests=enabled'

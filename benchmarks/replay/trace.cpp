@@ -12,7 +12,7 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
-#include <hotforge/detail/text.hpp>
+#include <hotforge/detail/base/text.hpp>
 #include <map>
 
 namespace bench {

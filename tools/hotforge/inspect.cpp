@@ -3,8 +3,8 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
-#include <hotforge/detail/identity.hpp>
-#include <hotforge/detail/text_table.hpp>
+#include <hotforge/detail/base/text_table.hpp>
+#include <hotforge/detail/build/identity.hpp>
 #include <hotforge/store/detail/sha256.hpp>
 #include <map>
 #include <set>

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdlib>
-#include <hotforge/detail/text.hpp>
+#include <hotforge/detail/base/text.hpp>
 #include <hotforge/store/directory.hpp>
 #include <iostream>
 #include <regex>
