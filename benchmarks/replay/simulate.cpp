@@ -10,17 +10,21 @@ namespace {
 
 using hotforge::Duration;
 
-Duration Compiled(const Costs& costs, std::uint32_t signature) {
+Duration CompiledCallTime(const Costs& costs, std::uint32_t signature) {
   return std::chrono::round<Duration>(costs.fallback(signature) / costs.speedup);
 }
 
+/// A backend that compiles and runs nothing, and only advances the manual clock by what each step would cost. A
+/// simulation calls it from one thread.
 struct SimulatedBackend {
   struct Source {
     hotforge::testing::ManualClock* clock;
     const Costs* costs;
   };
   struct Executable {
-    void operator()(std::uint32_t signature) const { source.clock->Advance(Compiled(*source.costs, signature)); }
+    void operator()(std::uint32_t signature) const {
+      source.clock->Advance(CompiledCallTime(*source.costs, signature));
+    }
     Source source;
   };
   static absl::StatusOr<Executable> Compile(const Source& source, const hotforge::Specialization& /*spec*/) {
@@ -32,7 +36,7 @@ struct SimulatedBackend {
 template <hotforge::Policy P>
 double TotalTime(P policy, std::span<const std::uint32_t> calls, const Costs& costs) {
   const auto clock = std::make_shared<hotforge::testing::ManualClock>();
-  // Hindsight evicts nothing either.
+  // The cache has no limits, since the best in hindsight, which it is compared with, evicts nothing.
   hotforge::Cache cache(
       SimulatedBackend(), policy,
       {.max_bytes = SIZE_MAX, .max_entries = SIZE_MAX, .warn = nullptr, .slow_compile = {}, .clock = clock});
@@ -50,7 +54,8 @@ std::array<double, kPolicyNames.size()> Simulate(std::span<const std::uint32_t> 
   double best = 0;
   for (const auto& [signature, count] : counts) {
     best += static_cast<double>(
-        std::min(count * costs.fallback(signature), costs.compile + count * Compiled(costs, signature)).count());
+        std::min(count * costs.fallback(signature), costs.compile + count * CompiledCallTime(costs, signature))
+            .count());
   }
   return {TotalTime(hotforge::Strict{}, calls, costs) / best, TotalTime(hotforge::Lazy{}, calls, costs) / best,
           TotalTime(hotforge::Megamorphic{hotforge::Lazy{}}, calls, costs) / best,

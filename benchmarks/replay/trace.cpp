@@ -24,17 +24,18 @@ using Row = std::vector<std::string>;
 constexpr std::uintmax_t kMostBytes = 256 << 20;
 constexpr std::uint64_t kMostCalls = 100'000'000;
 
-absl::Status Bad(const auto&... words) { return absl::InvalidArgumentError(absl::StrCat(words...)); }
+absl::Status InputError(const auto&... words) { return absl::InvalidArgumentError(absl::StrCat(words...)); }
 
 absl::StatusOr<std::vector<Row>> ReadRows(const std::string& path, char delimiter) {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) return Bad(error.message());
-  if (size > kMostBytes) return Bad("it is larger than 256 MiB");
+  if (error) return InputError(error.message());
+  if (size > kMostBytes) return InputError("it is larger than 256 MiB");
   std::string bytes(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) return Bad("it cannot be read");
+  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
+    return InputError("it cannot be read");
   if (bytes.find('\0') != std::string::npos)
-    return Bad("it has NUL bytes, as UTF-16 and workbooks do; save it as CSV UTF-8");
+    return InputError("it has NUL bytes, as UTF-16 and workbooks do; save it as CSV UTF-8");
   const absl::string_view text = absl::StripPrefix(bytes, "\xEF\xBB\xBF");
 
   std::vector<Row> rows(1);
@@ -49,7 +50,7 @@ absl::StatusOr<std::vector<Row>> ReadRows(const std::string& path, char delimite
   csv_set_delim(&parser, static_cast<unsigned char>(delimiter));
   if (csv_parse(&parser, text.data(), text.size(), add_cell, end_row, &rows) != text.size() ||
       csv_fini(&parser, add_cell, end_row, &rows) != 0) {
-    return Bad("row ", rows.size(), " has a stray or unclosed quote, or --delimiter is wrong");
+    return InputError("row ", rows.size(), " has a stray or unclosed quote, or --delimiter is wrong");
   }
   return rows;
 }
@@ -58,24 +59,26 @@ absl::StatusOr<std::size_t> FindColumn(const Row& header, const std::string& nam
   const auto count = std::ranges::count(header, name);
   if (count == 1) return static_cast<std::size_t>(std::ranges::find(header, name) - header.begin());
   const auto quoted = [](std::string* out, const std::string& cell) { out->append(Quoted(cell.substr(0, 80))); };
-  return Bad(count == 0 ? "no column is named " : "several columns are named ", Quoted(name), "; the first row has ",
-             header.empty() ? "nothing" : absl::StrJoin(header, ", ", quoted),
-             header.size() == 1 ? "; is --delimiter right?" : "");
+  return InputError(count == 0 ? "no column is named " : "several columns are named ", Quoted(name),
+                    "; the first row has ", header.empty() ? "nothing" : absl::StrJoin(header, ", ", quoted),
+                    header.size() == 1 ? "; is --delimiter right?" : "");
 }
 
 absl::StatusOr<std::uint64_t> NumberIn(const std::string& cell, std::size_t row, const std::string& column) {
   if (const auto number = WholeNumber(cell)) return *number;
-  return Bad("row ", row, ": ", Quoted(column), " is ", Quoted(cell.substr(0, 80)),
-             ", not a whole number without separators");
+  return InputError("row ", row, ": ", Quoted(column), " is ", Quoted(cell.substr(0, 80)),
+                    ", not a whole number without separators");
 }
 
-struct Run {
+/// The calls that one row stands for. That is one call with `key`, or with `--steps`, `calls` calls whose keys count up
+/// from `first`; `key` is then empty.
+struct CallSeries {
   Row key;
   std::uint64_t first = 0;
   std::uint64_t calls = 1;
 };
 
-absl::StatusOr<std::vector<Run>> RunsIn(const std::vector<Row>& rows, const Columns& columns) {
+absl::StatusOr<std::vector<CallSeries>> SeriesIn(const std::vector<Row>& rows, const Columns& columns) {
   Row names = columns.keys;
   if (!columns.steps.empty()) names.push_back(columns.steps);
   std::vector<std::size_t> places;
@@ -84,28 +87,28 @@ absl::StatusOr<std::vector<Run>> RunsIn(const std::vector<Row>& rows, const Colu
     if (!place.ok()) return place.status();
     places.push_back(*place);
   }
-  std::vector<Run> runs;
+  std::vector<CallSeries> all_series;
   std::uint64_t calls = 0;
   for (std::size_t i = 1; i < rows.size(); ++i) {
     if (std::ranges::all_of(rows[i], &std::string::empty)) continue;
-    if (rows[i].size() > rows[0].size()) return Bad("row ", i + 1, " has more cells than there are columns");
-    Run& run = runs.emplace_back();
+    if (rows[i].size() > rows[0].size()) return InputError("row ", i + 1, " has more cells than there are columns");
+    CallSeries& series = all_series.emplace_back();
     for (const std::size_t place : places) {
       if (place >= rows[i].size() || rows[i][place].empty())
-        return Bad("row ", i + 1, " has no ", Quoted(rows[0][place]));
-      run.key.push_back(rows[i][place]);
+        return InputError("row ", i + 1, " has no ", Quoted(rows[0][place]));
+      series.key.push_back(rows[i][place]);
     }
     if (!columns.steps.empty()) {
-      const auto first = NumberIn(run.key[0], i + 1, names[0]);
-      const auto steps = NumberIn(run.key[1], i + 1, names[1]);
+      const auto first = NumberIn(series.key[0], i + 1, names[0]);
+      const auto steps = NumberIn(series.key[1], i + 1, names[1]);
       if (!first.ok() || !steps.ok()) return first.ok() ? steps.status() : first.status();
-      run = {{}, *first, *steps};
+      series = {{}, *first, *steps};
     }
-    calls += run.calls;
-    if (calls > kMostCalls) return Bad("it has more than 100 million calls");
+    calls += series.calls;
+    if (calls > kMostCalls) return InputError("it has more than 100 million calls");
   }
-  if (calls == 0) return Bad("it has no calls");
-  return runs;
+  if (calls == 0) return InputError("it has no calls");
+  return all_series;
 }
 
 }  // namespace
@@ -118,16 +121,17 @@ std::optional<std::uint64_t> WholeNumber(const std::string& cell) {
 }
 
 absl::StatusOr<Trace> ReadTrace(const std::string& path, const Columns& columns) {
-  if (!columns.steps.empty() && columns.keys.size() != 1) return Bad("--steps needs exactly one --key");
+  if (!columns.steps.empty() && columns.keys.size() != 1) return InputError("--steps needs exactly one --key");
   const auto rows = ReadRows(path, columns.delimiter);
-  const auto runs = rows.ok() ? RunsIn(*rows, columns) : rows.status();
-  if (!runs.ok()) return Bad(path, ": ", runs.status().message());
+  const auto all_series = rows.ok() ? SeriesIn(*rows, columns) : rows.status();
+  if (!all_series.ok()) return InputError(path, ": ", all_series.status().message());
   Trace trace;
   std::map<Row, std::uint32_t> numbers;
-  for (const Run& run : *runs) {
-    for (std::uint64_t i = 0; i < run.calls; ++i) {
-      const auto [known, is_new] = numbers.try_emplace(run.key.empty() ? Row{std::to_string(run.first + i)} : run.key,
-                                                       static_cast<std::uint32_t>(numbers.size()));
+  for (const CallSeries& series : *all_series) {
+    for (std::uint64_t i = 0; i < series.calls; ++i) {
+      const auto [known, is_new] =
+          numbers.try_emplace(series.key.empty() ? Row{std::to_string(series.first + i)} : series.key,
+                              static_cast<std::uint32_t>(numbers.size()));
       if (is_new) trace.signatures.push_back(known->first);
       trace.calls.push_back(known->second);
     }

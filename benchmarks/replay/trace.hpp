@@ -9,14 +9,17 @@
 
 namespace bench {
 
+/// Says which columns of a CSV file describe the calls, and what separates its cells.
 struct Columns {
-  /// Together they are a call's signature.
+  /// The columns that together make up a call's signature.
   std::vector<std::string> keys;
-  /// If set, a row is that many calls, with its one key rising by 1 each time, as when a model generates text.
+  /// If set, this column says how many calls a row stands for. The row's one key rises by 1 with each, as the length
+  /// does when a model generates text.
   std::string steps{};
   char delimiter = ',';
 };
 
+/// A sequence of calls, in the order of the file.
 struct Trace {
   /// Each call's signature, numbered by first appearance.
   std::vector<std::uint32_t> calls;
@@ -24,7 +27,7 @@ struct Trace {
   std::vector<std::vector<std::string>> signatures;
 };
 
-/// A spreadsheet may write 374 as 374.00.
+/// Parses a whole number. It accepts 374.00, which is how a spreadsheet may write 374.
 std::optional<std::uint64_t> WholeNumber(const std::string& cell);
 
 /// Reads a CSV file whose first row names its columns.

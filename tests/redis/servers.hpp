@@ -11,7 +11,7 @@
 
 namespace test {
 
-/// A real redis-server on loopback.
+/// Runs a real redis-server on loopback, and kills it when destroyed. Only the test's own thread may use it.
 class RedisServer {
  public:
   explicit RedisServer(std::vector<std::string> settings = {});
@@ -37,7 +37,8 @@ class RedisServer {
   pid_t process_ = 0;
 };
 
-/// A loopback socket whose connections are each given to `serve`, and closed when it returns.
+/// Listens on loopback, and gives each connection in turn to `serve`, on a thread of its own. The connection is closed
+/// when `serve` returns.
 class MockServer {
  public:
   explicit MockServer(const std::function<void(int socket)>& serve);

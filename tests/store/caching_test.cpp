@@ -9,6 +9,7 @@ namespace {
 
 using hotforge::DirectoryStore;
 
+/// Gives a test a directory store in a temporary folder.
 struct Stored {
   TemporaryDirectory folder;
   std::shared_ptr<DirectoryStore> store = std::make_shared<DirectoryStore>(folder.path());
@@ -108,6 +109,7 @@ TEST_CASE_FIXTURE(Stored, "with a secret, unsigned and wrongly signed records ar
   CHECK(compiles_with("two") == 1);
 }
 
+/// A store whose behaviour the test dictates.
 struct Scripted : hotforge::Store {
   Lookup Get(const hotforge::Fields& /*identity*/) override { return act(), Lookup{}; }
   absl::StatusOr<bool> Put(const hotforge::Record& /*record*/) override { return ++puts, act(), true; }

@@ -16,6 +16,7 @@ using Access = hotforge::ByteStore::Access;
 
 std::string KeyNumber(std::size_t i) { return hotforge::detail::StoreKeyOf({{"n", std::to_string(i)}}); }
 
+/// Gives a test the path of a store that does not exist yet, and removes it afterwards.
 struct Folder {
   [[nodiscard]] std::shared_ptr<DirectoryStore> Open(DirectoryOptions options = {}) const {
     return std::make_shared<DirectoryStore>(path, std::move(options));

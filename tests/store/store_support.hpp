@@ -11,7 +11,7 @@ namespace test {
 
 namespace fs = std::filesystem;
 
-/// One run of a program that uses a store, as far as the cache can tell.
+/// Stands for one run of a program: a new cache, with one function, that shares nothing with others but the store.
 struct Run {
   explicit Run(std::shared_ptr<hotforge::Store> store, FakeBackend::Source source = EchoSource())
       : cache(FakeBackend{}, hotforge::Strict{},

@@ -7,6 +7,7 @@ namespace {
 
 using nlohmann::json;
 
+/// Runs the tool on a temporary store of two records, the first of which was last used two days ago.
 struct Tool {
   Tool() {
     for (const char* compiler : {"LLVM 19.1.7", "LLVM 22.1.8"}) {

@@ -29,7 +29,9 @@ std::string Timestamp(std::chrono::system_clock::time_point time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromChrono(time), absl::UTCTimeZone());
 }
 
-std::string Counted(std::size_t records) { return absl::StrFormat("%d record%s", records, records == 1 ? "" : "s"); }
+std::string RecordCount(std::size_t records) {
+  return absl::StrFormat("%d record%s", records, records == 1 ? "" : "s");
+}
 
 ProgressBar::ProgressBar(std::size_t total)
     : total_(total), next_draw_(isatty(STDERR_FILENO) != 0 ? Clock().Now() + milliseconds(300) : Duration::max()) {}

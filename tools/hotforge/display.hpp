@@ -12,9 +12,10 @@ std::string ShortKey(const std::string& key);
 std::string ReadableSize(std::uint64_t bytes);
 std::string ReadableDuration(Duration time);
 std::string Timestamp(std::chrono::system_clock::time_point time);
-std::string Counted(std::size_t records);
+std::string RecordCount(std::size_t records);
 
-/// Drawn on stderr if that is a terminal and the work lasts; erased at the end.
+/// Shows on stderr how much of a long job is done, and erases itself when destroyed. It draws nothing unless stderr is
+/// a terminal and the job has taken 300 ms. Only one thread may use it.
 class ProgressBar {
  public:
   explicit ProgressBar(std::size_t total);

@@ -20,9 +20,9 @@ using Json = nlohmann::ordered_json;
 
 double Seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
-std::string ProblemOf(const Stored& stored) { return std::string(stored.record.status().message()); }
+std::string ProblemOf(const StoredRecord& stored) { return std::string(stored.record.status().message()); }
 
-Json Summary(const Stored& stored) {
+Json Summary(const StoredRecord& stored) {
   Json json{{"key", stored.item.key}, {"bytes", stored.item.bytes}, {"last_used", Timestamp(stored.item.last_used)}};
   if (!stored.record.ok()) {
     json["problem"] = ProblemOf(stored);
@@ -34,7 +34,8 @@ Json Summary(const Stored& stored) {
   return json;
 }
 
-/// A key's bytes mean nothing to people, and a whole source is too long, so a digest stands in for each.
+/// Returns the identity for display. The binary specialization and any long value, such as a whole source, are replaced
+/// by a short description and a digest.
 Fields ReadableIdentity(const Record& record) {
   constexpr std::size_t kLongestValue = 4000;
   Fields fields = record.identity;
@@ -53,8 +54,9 @@ std::set<std::string> ItemsOnlyIn(const std::string& list, const std::string& ot
   return items;
 }
 
-/// Such as `LLVM 19.1.7 -> 22.1.8`; for long lists, such as of features, only what came and went.
-std::string Change(const std::string& from, const std::string& to) {
+/// Describes a change as in `LLVM 19.1.7 -> 22.1.8`. For a long list, such as of CPU features, it names only the items
+/// that were removed and added.
+std::string DescribeChange(const std::string& from, const std::string& to) {
   constexpr std::ptrdiff_t kLongList = 8;
   if (std::ranges::count(from, ',') >= kLongList && from.find(' ') == std::string::npos) {
     std::vector<std::string> changes;
@@ -69,8 +71,8 @@ std::string Change(const std::string& from, const std::string& to) {
                       to.empty() ? "(none)" : to.substr(same_label ? first_word : 0));
 }
 
-absl::StatusOr<Record> ReadableRecord(const Source& source, const std::string& key_prefix) {
-  const absl::StatusOr<Stored> stored = FindRecord(source, key_prefix);
+absl::StatusOr<Record> ReadableRecord(const SourceStore& source, const std::string& key_prefix) {
+  const absl::StatusOr<StoredRecord> stored = FindRecord(source, key_prefix);
   if (!stored.ok()) return stored.status();
   if (stored->record.ok()) return stored->record;
   return absl::DataLossError(
@@ -79,7 +81,8 @@ absl::StatusOr<Record> ReadableRecord(const Source& source, const std::string& k
 
 }  // namespace
 
-absl::StatusOr<Report> Stats(const Source& source) {
+absl::StatusOr<Report> Stats(const SourceStore& source) {
+  /// The totals for one program, or for the whole store.
   struct Sum {
     std::size_t records = 0;
     std::uint64_t bytes = 0;
@@ -92,7 +95,7 @@ absl::StatusOr<Report> Stats(const Source& source) {
   std::map<std::string, Sum> by_name;
   Sum all;
   std::size_t unreadable = 0;
-  const absl::Status status = ForEachRecord(source, [&](const Stored& stored) {
+  const absl::Status status = ForEachRecord(source, [&](const StoredRecord& stored) {
     const auto add = [&](Sum& sum) {
       ++sum.records;
       sum.bytes += stored.item.bytes;
@@ -121,10 +124,10 @@ absl::StatusOr<Report> Stats(const Source& source) {
   return report;
 }
 
-absl::StatusOr<Report> List(const Source& source) {
+absl::StatusOr<Report> List(const SourceStore& source) {
   Json records = Json::array();
   detail::TextTable table({"key", "size", "compile time", "last used", "specialization"});
-  const absl::Status status = ForEachRecord(source, [&](const Stored& stored) {
+  const absl::Status status = ForEachRecord(source, [&](const StoredRecord& stored) {
     records.push_back(Summary(stored));
     const bool readable = stored.record.ok();
     table.Add({ShortKey(stored.item.key), ReadableSize(stored.item.bytes),
@@ -136,8 +139,8 @@ absl::StatusOr<Report> List(const Source& source) {
   return Report{table.ToString(), records};
 }
 
-absl::StatusOr<Report> Show(const Source& source, const std::string& key_prefix) {
-  const absl::StatusOr<Stored> stored = FindRecord(source, key_prefix);
+absl::StatusOr<Report> Show(const SourceStore& source, const std::string& key_prefix) {
+  const absl::StatusOr<StoredRecord> stored = FindRecord(source, key_prefix);
   if (!stored.ok()) return stored.status();
   Report report{"", Summary(*stored), !stored->sound()};
   detail::TextTable table({"key", stored->item.key});
@@ -156,11 +159,11 @@ absl::StatusOr<Report> Show(const Source& source, const std::string& key_prefix)
   return report;
 }
 
-absl::StatusOr<Report> Verify(const Source& source) {
+absl::StatusOr<Report> Verify(const SourceStore& source) {
   Report report{"", {{"records", 0}, {"unknown_version", 0}, {"bad", Json::array()}}};
   std::size_t records = 0;
   std::size_t unknown = 0;
-  const absl::Status status = ForEachRecord(source, [&](const Stored& stored) {
+  const absl::Status status = ForEachRecord(source, [&](const StoredRecord& stored) {
     ++records;
     if (stored.sound()) {
       unknown += stored.record.ok() ? 0U : 1U;
@@ -173,12 +176,12 @@ absl::StatusOr<Report> Verify(const Source& source) {
   if (!status.ok()) return status;
   report.json.update({{"records", records}, {"unknown_version", unknown}});
   report.found_fault = !report.json["bad"].empty();
-  absl::StrAppend(&report.text, Counted(records), ": ", report.json["bad"].size(), " bad, ", unknown,
+  absl::StrAppend(&report.text, RecordCount(records), ": ", report.json["bad"].size(), " bad, ", unknown,
                   " of an unknown version\n");
   return report;
 }
 
-absl::StatusOr<Report> Diff(const Source& source, const std::string& first, const std::string& second) {
+absl::StatusOr<Report> Diff(const SourceStore& source, const std::string& first, const std::string& second) {
   const absl::StatusOr<Record> a = ReadableRecord(source, first);
   const absl::StatusOr<Record> b = a.ok() ? ReadableRecord(source, second) : a;
   if (!b.ok()) return b.status();
@@ -188,7 +191,7 @@ absl::StatusOr<Report> Diff(const Source& source, const std::string& first, cons
   std::ranges::set_symmetric_difference(a->identity, b->identity, std::back_inserter(differing));
   Report report{differing.empty() ? "the identities are equal\n" : "", Json::array(), !differing.empty()};
   for (const auto& [name, unused] : Fields(differing.begin(), differing.end())) {
-    absl::StrAppend(&report.text, Escaped(name + ": " + Change(from[name], to[name])), "\n");
+    absl::StrAppend(&report.text, Escaped(name + ": " + DescribeChange(from[name], to[name])), "\n");
     report.json.push_back({{"field", name}, {"from", from[name]}, {"to", to[name]}});
   }
   return report;

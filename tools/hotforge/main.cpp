@@ -15,6 +15,7 @@ namespace {
 
 enum ExitCode : std::uint8_t { kFine = 0, kFoundFault = 1, kMisused = 2, kStoreFailed = 3 };
 
+/// The parsed command line. Each command reads only the members that it declares.
 struct Flags {
   std::string store = DirectoryStore::DefaultDirectory();
   StoreFlags store_flags;
@@ -26,7 +27,7 @@ struct Flags {
   PruneLimits limits;
 };
 
-/// As for `du` and `dd`: K and KiB are 1024, and KB is 1000.
+/// Returns the bytes in each unit. As for `du` and `dd`, K and KiB are 1024, and KB is 1000.
 std::map<std::string, double> SizeUnits() {
   std::map<std::string, double> units{{"b", 1}};
   double binary = 1;
@@ -51,7 +52,7 @@ void AddAge(CLI::App& app, const std::string& name, std::optional<Duration>& age
       ->type_name("AGE");
 }
 
-void Declare(CLI::App& app, Flags& flags) {
+void DeclareCommands(CLI::App& app, Flags& flags) {
   app.require_subcommand(1)->fallthrough();
   app.footer(
       "Set HOTFORGE_SECRET to check signatures.\nExit codes: 0 fine, 1 damage or differences found, 2 misuse, 3 the "
@@ -99,12 +100,12 @@ bool Confirmed(const Flags& flags, const ByteStore& store) {
 }
 
 absl::StatusOr<Report> Run(const std::string& command, Flags flags) {
-  // Only a copy can lead to a record's code being run.
+  // Only `copy` puts records where a program may run them, so the other commands need not check who can write.
   flags.store_flags.shared |= command != "copy";
   const auto store = OpenStore(flags.store, flags.store_flags, Role::kSource);
   if (!store.ok()) return store.status();
   const char* secret = secure_getenv("HOTFORGE_SECRET");
-  const Source source{(*store)->bytes(), secret != nullptr ? secret : ""};
+  const SourceStore source{(*store)->bytes(), secret != nullptr ? secret : ""};
   if (command == "stats") return Stats(source);
   if (command == "list") return List(source);
   if (command == "show") return Show(source, flags.key);
@@ -120,7 +121,7 @@ absl::StatusOr<Report> Run(const std::string& command, Flags flags) {
   return destination.ok() ? Copy(source, (*destination)->bytes()) : destination.status();
 }
 
-/// A URL in the wrong place would otherwise be quoted, password and all.
+/// Prints an error and returns `code`. It hides a URL's login, since the parser quotes an argument that is misplaced.
 int Fail(const std::string& message, ExitCode code) {
   constexpr std::size_t kLongest = 1000;
   const std::string safe = std::regex_replace(message.substr(0, kLongest), std::regex(R"((:/+)[^[].*@)"), "$1***@");
@@ -128,7 +129,7 @@ int Fail(const std::string& message, ExitCode code) {
   return code;
 }
 
-/// With everything outside printable ASCII escaped, so that JSON is safe at a terminal too.
+/// Formats JSON with everything outside printable ASCII escaped, so that it is safe to print at a terminal.
 std::string JsonText(const nlohmann::ordered_json& json) {
   return json.dump(2, ' ', /*ensure_ascii=*/true, nlohmann::ordered_json::error_handler_t::replace) + '\n';
 }
@@ -136,7 +137,7 @@ std::string JsonText(const nlohmann::ordered_json& json) {
 int Main(int argc, char** argv) {
   CLI::App app("Looks inside Hotforge's stores of compiled code.", "hotforge");
   Flags flags;
-  Declare(app, flags);
+  DeclareCommands(app, flags);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

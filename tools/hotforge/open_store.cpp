@@ -23,7 +23,7 @@ absl::StatusOr<std::shared_ptr<RecordStore>> OpenStore(const std::string& place,
   if (std::error_code unused; role == Role::kSource && !std::filesystem::is_directory(place, unused)) {
     return absl::NotFoundError(place + " is not a directory");
   }
-  // No limit, since the programs that use it know theirs.
+  // The tool sets no size limit, since only the programs that use the store know what it should be.
   return std::make_shared<DirectoryStore>(place, DirectoryOptions{.max_bytes = UINT64_MAX / 2, .shared = flags.shared});
 }
 

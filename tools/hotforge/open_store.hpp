@@ -9,6 +9,7 @@
 
 namespace hotforge::tool {
 
+/// The flags that say how to open a store. `shared` is for directories, and the others are for Redis.
 struct StoreFlags {
   bool shared = false;
   std::optional<std::string> prefix;
@@ -17,7 +18,7 @@ struct StoreFlags {
 
 enum class Role : bool { kSource, kDestination };
 
-/// A directory, which must exist unless it is a destination, or a Redis URL.
+/// Opens `place`, which is a Redis URL or a directory. A directory must exist unless it is a destination.
 absl::StatusOr<std::shared_ptr<RecordStore>> OpenStore(const std::string& place, const StoreFlags& flags, Role role);
 
 }  // namespace hotforge::tool

@@ -11,29 +11,29 @@
 namespace hotforge::tool {
 namespace {
 
-/// NotFound if it has gone since it was listed.
-absl::StatusOr<Stored> Read(const Source& source, const ByteStore::Item& item) {
+/// Reads and decodes a record. Fails with NotFound if it has been removed since it was listed.
+absl::StatusOr<StoredRecord> Read(const SourceStore& source, const ByteStore::Item& item) {
   auto held = source.store.Get(item.key, ByteStore::Access::kInspect);
-  if (absl::IsDataLoss(held.status())) return Stored{item, {}, held.status()};
+  if (absl::IsDataLoss(held.status())) return StoredRecord{item, {}, held.status()};
   if (!held.ok()) return held.status();
   std::optional<std::string>& bytes = *held;
   if (!bytes) return absl::NotFoundError("the record has just been removed");
   absl::StatusOr<Record> record = detail::DecodeRecord(*bytes, source.secret);
   if (record.ok() && detail::StoreKeyOf(record->identity) != item.key)
     record = absl::DataLossError("it is another key's");
-  return Stored{item, *std::move(bytes), std::move(record)};
+  return StoredRecord{item, *std::move(bytes), std::move(record)};
 }
 
 }  // namespace
 
-absl::Status ForEachRecord(const Source& source, const std::function<absl::Status(const Stored&)>& visit) {
+absl::Status ForEachRecord(const SourceStore& source, const std::function<absl::Status(const StoredRecord&)>& visit) {
   auto items = source.store.List();
   if (!items.ok()) return items.status();
   std::ranges::sort(
       *items, [](const auto& a, const auto& b) { return std::tie(b.last_used, a.key) < std::tie(a.last_used, b.key); });
   ProgressBar progress(items->size());
   for (const ByteStore::Item& item : *items) {
-    const absl::StatusOr<Stored> stored = Read(source, item);
+    const absl::StatusOr<StoredRecord> stored = Read(source, item);
     progress.Step();
     if (absl::IsNotFound(stored.status())) continue;
     if (absl::Status status = stored.ok() ? visit(*stored) : stored.status(); !status.ok()) return status;
@@ -41,7 +41,7 @@ absl::Status ForEachRecord(const Source& source, const std::function<absl::Statu
   return absl::OkStatus();
 }
 
-absl::StatusOr<Stored> FindRecord(const Source& source, const std::string& key_prefix) {
+absl::StatusOr<StoredRecord> FindRecord(const SourceStore& source, const std::string& key_prefix) {
   auto items = source.store.List();
   if (!items.ok()) return items.status();
   const std::string prefix = absl::AsciiStrToLower(key_prefix);

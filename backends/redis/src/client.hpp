@@ -14,7 +14,8 @@
 
 namespace hotforge::redis {
 
-/// Sends commands to whichever server holds their key, over pooled connections. Thread-safe.
+/// Sends each command to the server that holds its key, over pooled connections. A server that fails is left alone for
+/// a while, so that it does not cost every command a timeout. Any thread may call it, also in a forked child.
 class Client {
  public:
   Client(Url url, RedisOptions options) : url_(std::move(url)), options_(std::move(options)) {}
@@ -22,15 +23,17 @@ class Client {
   [[nodiscard]] const RedisOptions& options() const { return options_; }
   [[nodiscard]] std::string Location() const;
 
-  /// Follows a cluster's redirects. An error reply is an error here, and in `RunAt`.
+  /// Runs a command about `key`, following a cluster's redirects. An error reply becomes a FailedPrecondition status.
   absl::StatusOr<Reply> Run(const std::string& key, const Command& command);
+  /// Runs a command on one server, and follows no redirect. Errors are as for `Run`.
   absl::StatusOr<Reply> RunAt(const Address& address, const Command& command);
 
-  /// Every server that holds keys.
+  /// Returns every server that holds keys, or an error.
   absl::StatusOr<std::vector<Address>> Primaries();
 
  private:
-  struct Server {
+  /// The idle connections to one server, and its last failure. The client's mutex guards it.
+  struct ServerState {
     std::vector<std::unique_ptr<Connection>> idle;
     absl::Status failure;
     Duration retry_at{};
@@ -38,15 +41,15 @@ class Client {
   };
 
   absl::StatusOr<Reply> Exchange(const Address& address, const Command& command, bool asking);
-  absl::StatusOr<std::unique_ptr<Connection>> TakeIdle(const Address& address);
-  void Report(const Address& address, const absl::Status& outcome, std::unique_ptr<Connection> connection);
-  [[nodiscard]] absl::StatusOr<Reply> Checked(absl::StatusOr<Reply> reply) const;
+  absl::StatusOr<std::unique_ptr<Connection>> TakeIdleConnection(const Address& address);
+  void RecordOutcome(const Address& address, const absl::Status& outcome, std::unique_ptr<Connection> connection);
+  [[nodiscard]] absl::StatusOr<Reply> ErrorsAsStatus(absl::StatusOr<Reply> reply) const;
 
   const Url url_;
   const RedisOptions options_;
   detail::Mutex mutex_;
   pid_t process_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::map<Address, Server> servers_ ABSL_GUARDED_BY(mutex_);
+  std::map<Address, ServerState> servers_ ABSL_GUARDED_BY(mutex_);
   std::map<unsigned, Address> moved_slots_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -16,7 +16,7 @@ namespace {
 
 absl::Status SocketError() { return absl::UnavailableError(std::generic_category().message(errno)); }
 
-bool ShouldRepeat() { return errno == EAGAIN || errno == EINTR; }
+bool ShouldRetryCall() { return errno == EAGAIN || errno == EINTR; }
 
 }  // namespace
 
@@ -78,7 +78,7 @@ absl::Status Connection::Write(const Command& command, Deadline deadline) const 
   for (std::string_view rest(formatted, static_cast<std::size_t>(size)); !rest.empty();) {
     if (absl::Status status = AwaitSocket(POLLOUT, deadline); !status.ok()) return status;
     const ssize_t sent = send(context_->fd, rest.data(), rest.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (sent < 0 && !ShouldRepeat()) return SocketError();
+    if (sent < 0 && !ShouldRetryCall()) return SocketError();
     if (sent > 0) rest.remove_prefix(static_cast<std::size_t>(sent));
   }
   return absl::OkStatus();
@@ -90,7 +90,7 @@ absl::StatusOr<Reply> Connection::Read(Deadline deadline) const {
     if (absl::Status status = AwaitSocket(POLLIN, deadline); !status.ok()) return status;
     const ssize_t count = recv(context_->fd, buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (count == 0) return absl::UnavailableError("the server closed the connection");
-    if (count < 0 && !ShouldRepeat()) return SocketError();
+    if (count < 0 && !ShouldRetryCall()) return SocketError();
     if (count < 0) continue;
     total += static_cast<std::size_t>(count);
     void* reply = nullptr;

@@ -17,7 +17,8 @@ using Reply = std::unique_ptr<redisReply, void (*)(void*)>;
 
 inline std::string_view TextOf(const redisReply& reply) { return {reply.str, reply.str != nullptr ? reply.len : 0}; }
 
-/// One logged-in socket, for one thread at a time. It is unusable after an error.
+/// A logged-in connection to one server, on which every command ends within the timeout. One thread at a time may use
+/// it, and it must be discarded once `Send` has failed.
 ///
 /// hiredis connects, formats and parses, but the reading and writing is done here: its own writes can raise SIGPIPE,
 /// and its timeouts apply to each system call, so a server that trickles would never reach them.
@@ -25,7 +26,7 @@ class Connection {
  public:
   static absl::StatusOr<std::unique_ptr<Connection>> Open(const Address& address, const Login& login, Duration timeout);
 
-  /// An error reply is a reply. DeadlineExceeded means a timeout.
+  /// Returns the server's reply, even if that is an error reply. Fails with DeadlineExceeded after the timeout.
   absl::StatusOr<Reply> Send(const Command& command);
 
  private:

@@ -16,15 +16,17 @@ std::string Milliseconds(Duration time) {
   return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(time).count());
 }
 
-class Lease final : public StoreLock {
+/// Holds the right to compile one key, as a Redis key with a random token. That key expires by itself, so a holder that
+/// dies blocks others only for `RedisOptions::lease`. It belongs to the thread that took it.
+class RedisLock final : public StoreLock {
  public:
-  Lease(std::shared_ptr<Client> client, std::string key, std::string token)
+  RedisLock(std::shared_ptr<Client> client, std::string key, std::string token)
       : client_(std::move(client)), key_(std::move(key)), token_(std::move(token)) {}
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
+  RedisLock(const RedisLock&) = delete;
+  RedisLock& operator=(const RedisLock&) = delete;
 
-  // It may have run out, and be another's by now.
-  ~Lease() override {
+  // The lock may have expired and been taken by somebody else, so the key is deleted only if it still has our token.
+  ~RedisLock() override {
     constexpr std::string_view kRelease = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])";
     client_->Run(key_, {"EVAL", kRelease, "1", key_, token_}).IgnoreError();
   }
@@ -35,6 +37,8 @@ class Lease final : public StoreLock {
   std::string token_;
 };
 
+/// Keeps each value as a Redis string, which expires `RedisOptions::expiry` after its last use. It touches only keys
+/// that start with the prefix. Any thread may call it.
 class RedisBytes final : public ByteStore {
  public:
   explicit RedisBytes(std::shared_ptr<Client> client) : client_(std::move(client)) {}
@@ -74,9 +78,10 @@ class RedisBytes final : public ByteStore {
       const auto size = client_->Run(name, {"STRLEN", name});
       const auto left = size.ok() ? client_->Run(name, {"PTTL", name}) : size.status();
       if (!left.ok()) return left.status();
-      constexpr long long kGone = -2;
-      if ((*left)->integer == kGone) continue;
-      // Each use renews the expiry. The server's own idle time would be reset by this very listing.
+      constexpr long long kNoSuchKey = -2;
+      if ((*left)->integer == kNoSuchKey) continue;
+      // Each use renews the expiry, so the time to live tells when the last use was. The server's own idle time would
+      // not do, because this listing resets it.
       const auto expiry = std::chrono::ceil<std::chrono::milliseconds>(options().expiry).count();
       const std::chrono::milliseconds idle((*left)->integer < 0 ? 0
                                                                 : std::max<long long>(expiry - (*left)->integer, 0));
@@ -92,13 +97,14 @@ class RedisBytes final : public ByteStore {
     const auto reply = client_->Run(name, {"SET", name, token, "NX", "PX", Milliseconds(options().lease)});
     if (!reply.ok()) return reply.status();
     if ((*reply)->type == REDIS_REPLY_NIL) return nullptr;
-    return std::make_unique<Lease>(client_, name, token);
+    return std::make_unique<RedisLock>(client_, name, token);
   }
 
  private:
   [[nodiscard]] const RedisOptions& options() const { return client_->options(); }
   [[nodiscard]] std::string NameOf(const std::string& key) const { return options().prefix + key; }
 
+  /// Adds the store's keys on one server to `keys`.
   absl::Status Scan(const Address& address, std::set<std::string>& keys) {
     const std::string& prefix = options().prefix;
     const std::string pattern =

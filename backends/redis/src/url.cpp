@@ -56,7 +56,7 @@ absl::StatusOr<Url> ParseUrl(std::string_view text) {
       (!database.empty() && (!absl::SimpleAtoi(database, &url.login.database) || url.login.database < 0))) {
     return Malformed("has a database that is not a number");
   }
-  // As for redis-cli, one name alone is a password.
+  // A login without a colon is a password, as it is for redis-cli.
   const std::string login = TextOf(uri.userInfo);
   const std::size_t colon = login.find(':');
   if (colon != std::string::npos) url.login.user = Unescaped(login.substr(0, colon));

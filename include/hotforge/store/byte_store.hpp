@@ -28,9 +28,10 @@ inline bool IsStoreKey(std::string_view key) {
 /// operation must end in bounded time, and must be thread-safe. `testing::CheckStoreLaws` checks the rest.
 class ByteStore {
  public:
-  /// Looking at a store must not change what it would drop first.
+  /// Why a value is read. `kUse` makes it the most recently used. `kInspect` must leave the order of removal as it is.
   enum class Access : std::uint8_t { kUse, kInspect };
 
+  /// One value in a listing.
   struct Item {
     std::string key;
     std::uint64_t bytes = 0;
@@ -39,10 +40,10 @@ class ByteStore {
 
   virtual ~ByteStore() = default;
 
-  /// For messages, so with no password in it.
+  /// Names the store in messages, so it must not contain a password.
   [[nodiscard]] virtual std::string Location() const = 0;
 
-  /// Nothing for a miss. A value over `kMaxRecordBytes` is an error.
+  /// Returns `nullopt` for a miss. A value over `kMaxRecordBytes` is an error.
   virtual absl::StatusOr<std::optional<std::string>> Get(const std::string& key, Access access) = 0;
   /// A reader gets the old value or the new, never a mixture.
   virtual absl::Status Put(const std::string& key, std::string_view bytes) = 0;
@@ -50,7 +51,8 @@ class ByteStore {
   virtual absl::Status Remove(const std::string& key) = 0;
   virtual absl::StatusOr<std::vector<Item>> List() = 0;
 
-  /// Null if another holds it. A store without locks grants every request.
+  /// Takes the key's lock without waiting, or returns null if somebody else holds it. A store without locks grants
+  /// every request.
   virtual absl::StatusOr<std::unique_ptr<StoreLock>> TryLock(const std::string& /*key*/) {
     return std::make_unique<StoreLock>();
   }
@@ -58,11 +60,11 @@ class ByteStore {
 
 namespace detail {
 
-/// The least recently used items, which must go for the rest to fit in `room`.
-inline std::vector<ByteStore::Item> Excess(std::vector<ByteStore::Item> items, std::uint64_t room) {
+/// Returns the least recently used items, which must be removed for the rest to fit in `limit` bytes.
+inline std::vector<ByteStore::Item> ItemsOverLimit(std::vector<ByteStore::Item> items, std::uint64_t limit) {
   std::sort(items.begin(), items.end(), [](const auto& a, const auto& b) { return a.last_used > b.last_used; });
   auto kept = items.begin();
-  for (; kept != items.end() && kept->bytes <= room; ++kept) room -= kept->bytes;
+  for (; kept != items.end() && kept->bytes <= limit; ++kept) limit -= kept->bytes;
   items.erase(items.begin(), kept);
   return items;
 }

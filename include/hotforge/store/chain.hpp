@@ -46,8 +46,10 @@ class ChainStore final : public Store {
     return kept;
   }
 
-  /// Takes all that it can, nearest first, so that only one process on each machine polls a shared store.
+  /// Takes the lock of each store that grants it. The nearest comes first, so that only one process on each machine
+  /// polls a shared store.
   absl::StatusOr<std::unique_ptr<StoreLock>> Lock(const Fields& identity) override {
+    /// Holds the stores' locks, and releases them together. It belongs to the thread that took them.
     struct Locks : StoreLock {
       std::vector<std::unique_ptr<StoreLock>> held;
     };

@@ -12,9 +12,9 @@
 
 namespace hotforge {
 
-/// What all stores of records have in common. Members may be added.
+/// The options that every store of records has. Members may be added.
 struct RecordOptions {
-  /// If set, records are signed with it, and any that is not is a miss.
+  /// If set, records are signed with it, and a record without that signature is a miss.
   std::string secret{};
   /// Never writes or locks, as for a store shipped inside an image.
   bool read_only = false;
@@ -27,7 +27,7 @@ class RecordStore : public Store {
  public:
   explicit RecordStore(std::shared_ptr<ByteStore> bytes, RecordOptions options = {})
       : bytes_(std::move(bytes)), options_(std::move(options)) {
-    detail::Sha256("");  // libcrypto takes a millisecond to start, which no call should pay.
+    detail::Sha256("");  // Starts libcrypto now, so that no call pays the millisecond that it takes.
   }
 
   [[nodiscard]] ByteStore& bytes() const { return *bytes_; }
@@ -71,7 +71,8 @@ class RecordStore : public Store {
         return absl::DeadlineExceededError(bytes_->Location() +
                                            ": another process has been compiling this for longer than lock_timeout");
       }
-      // Polling, because a blocking lock has no deadline. This adds an eighth to the wait at most.
+      // This polls, because a blocking lock has no deadline. Sleeping for an eighth of the time waited so far keeps
+      // the delay after the lock is freed in proportion.
       std::this_thread::sleep_for(
           std::clamp<Duration>(waited / 8, std::chrono::milliseconds(1), std::chrono::milliseconds(100)));
     }

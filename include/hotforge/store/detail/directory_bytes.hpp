@@ -14,12 +14,15 @@
 
 namespace hotforge::detail {
 
-/// Values as files. It touches only names of these forms:
+/// Keeps each value in a file of its own, and their total size under a limit. A value appears by an atomic rename, so
+/// no reader sees part of one. Any number of threads and processes may use one directory at once.
+///
+/// It touches only names of these forms:
 ///
 ///     ab/ab….hfr                   a value, under its key's first two digits
 ///     hotforge-work/KEY.lock       a lock
 ///     hotforge-work/KEY.N.tmp      a value being written
-///     hotforge-work/usage          see Account
+///     hotforge-work/usage          an estimate of the total size; see AddToUsage
 class DirectoryBytes final : public ByteStore {
  public:
   DirectoryBytes(const std::filesystem::path& root, std::uint64_t max_bytes, bool shared)
@@ -34,13 +37,14 @@ class DirectoryBytes final : public ByteStore {
     if (!*shard || (!file && errno == ENOENT)) return std::nullopt;
     struct stat info{};
     if (!file || fstat(file.get(), &info) != 0) return folders_.Failure("open a record");
-    if (absl::Status status = folders_.Vet(info); !status.ok()) return status;
+    if (absl::Status status = folders_.CheckTrusted(info); !status.ok()) return status;
     if (!S_ISREG(info.st_mode) || static_cast<std::uint64_t>(info.st_size) > kMaxRecordBytes) {
       return absl::DataLossError(Location() + ": a record is not a file of at most 256 MiB");
     }
     std::string bytes(static_cast<std::size_t>(info.st_size), '\0');
     if (!file.Read(bytes)) return folders_.Failure("read a record");
-    // Reads seldom update the access time. This fails on a read-only store, where nothing is trimmed anyway.
+    // The modification time records the use, since most mounts seldom update the access time. Setting it fails on a
+    // read-only store, where nothing is trimmed anyway.
     if (access == Access::kUse) futimens(file.get(), nullptr);
     return bytes;
   }
@@ -52,14 +56,14 @@ class DirectoryBytes final : public ByteStore {
     if (!shard.ok()) return shard.status();
     const absl::StatusOr<File> work = Folder(kWorkFolder, IfAbsent::kCreate);
     if (!work.ok()) return work.status();
-    if (!swept_.exchange(true)) Sweep(*work);
+    if (!removed_leftovers_.exchange(true)) RemoveLeftovers(*work);
 
     const std::string temporary = key + '.' + std::to_string(std::random_device()()) + ".tmp";
     File file = work->Open(temporary, O_WRONLY | O_CREAT | O_EXCL, folders_.file_mode());
     if (!file) return folders_.Failure("create a record");
     if (file.Write(bytes) && file.Close() &&
         renameat(work->get(), temporary.c_str(), shard->get(), (key + kValueSuffix).c_str()) == 0) {
-      return Account(*work, bytes.size());
+      return AddToUsage(*work, bytes.size());
     }
     absl::Status failure = folders_.Failure("write a record");
     unlinkat(work->get(), temporary.c_str(), 0);
@@ -105,7 +109,7 @@ class DirectoryBytes final : public ByteStore {
   static constexpr std::size_t kKeyDigits = 64;
   static constexpr const char* kValueSuffix = ".hfr";
   static constexpr const char* kWorkFolder = "hotforge-work";
-  static constexpr std::uint64_t kBytesPerMark = 256;
+  static constexpr std::uint64_t kUsageScale = 256;
   static constexpr std::chrono::minutes kStaleAfter{10};
 
   static absl::Status NotAKey() { return absl::InvalidArgumentError("a store's key must be 64 hexadecimal digits"); }
@@ -123,8 +127,8 @@ class DirectoryBytes final : public ByteStore {
     return IsStoreKey(key) ? Folder(key.substr(0, 2), if_absent) : NotAKey();
   }
 
-  /// Removes what dead processes left.
-  void Sweep(const File& work) const {
+  /// Removes the temporary files and lock files that dead processes left. Taking and dropping a lock removes its file.
+  void RemoveLeftovers(const File& work) const {
     const auto stale = std::chrono::system_clock::now() - kStaleAfter;
     static_cast<void>(work.ForEachFile([&](const std::string& name, const struct stat& info) {
       if (SuffixAfterKey(name).ends_with(".tmp") && ModifiedAt(info) < stale) unlinkat(work.get(), name.c_str(), 0);
@@ -133,36 +137,40 @@ class DirectoryBytes final : public ByteStore {
     }));
   }
 
-  // The usage file's length estimates the store's size, since processes can append to a file without a lock. It errs
-  // high. When it passes the limit, one scan trims a tenth and sets it right, so a write costs the same at any size.
-  absl::Status Account(const File& work, std::uint64_t written) {
+  /// Adds a write to the estimate of the store's size, and trims the store if that passes the limit.
+  ///
+  /// The estimate is the usage file's length times `kUsageScale`, because processes can append to a file without a
+  /// lock. It errs high, since nothing is subtracted for a value that is replaced or removed. Trimming corrects it and
+  /// frees a tenth of the store, so scans are rare enough for a write to cost the same on average at any size.
+  absl::Status AddToUsage(const File& work, std::uint64_t written) {
     const File usage = work.Open("usage", O_WRONLY | O_CREAT | O_APPEND, folders_.file_mode());
-    const auto marks = [](std::uint64_t bytes) { return static_cast<off_t>(bytes / kBytesPerMark + 1); };
-    const bool appended = usage && usage.Write(std::string(static_cast<std::size_t>(marks(written)), '\0'));
+    const auto scaled = [](std::uint64_t bytes) { return static_cast<off_t>(bytes / kUsageScale + 1); };
+    const bool appended = usage && usage.Write(std::string(static_cast<std::size_t>(scaled(written)), '\0'));
     const off_t estimate = appended ? lseek(usage.get(), 0, SEEK_END) : -1;
     if (estimate < 0) return folders_.Failure("note its size");
-    const bool is_new = estimate == marks(written);
-    if (!is_new && estimate < marks(max_bytes_)) return absl::OkStatus();
+    const bool is_new = estimate == scaled(written);
+    if (!is_new && estimate < scaled(max_bytes_)) return absl::OkStatus();
 
-    // Lowered before the scan, so that other writers do not all start one.
-    const std::uint64_t room = std::max(max_bytes_ - max_bytes_ / 10, written);
-    const off_t lowered = std::min(estimate, marks(room));
+    // The estimate is lowered before the scan, so that other writers do not each start a scan too.
+    const std::uint64_t limit = std::max(max_bytes_ - max_bytes_ / 10, written);
+    const off_t lowered = std::min(estimate, scaled(limit));
     if (ftruncate(usage.get(), lowered) != 0) return folders_.Failure("note its size");
-    Sweep(work);
-    const absl::StatusOr<std::uint64_t> left = Trim(room);
+    RemoveLeftovers(work);
+    const absl::StatusOr<std::uint64_t> left = Trim(limit);
     if (!left.ok()) return left.status();
-    const off_t meanwhile = std::max<off_t>(lseek(usage.get(), 0, SEEK_END) - lowered, 0);
-    return ftruncate(usage.get(), marks(*left) + meanwhile) == 0 ? absl::OkStatus() : folders_.Failure("note its size");
+    const off_t added_meanwhile = std::max<off_t>(lseek(usage.get(), 0, SEEK_END) - lowered, 0);
+    return ftruncate(usage.get(), scaled(*left) + added_meanwhile) == 0 ? absl::OkStatus()
+                                                                        : folders_.Failure("note its size");
   }
 
-  /// Returns the bytes that remain.
-  absl::StatusOr<std::uint64_t> Trim(std::uint64_t room) {
+  /// Removes the least recently used values until the rest fit in `limit`. Returns the bytes that remain.
+  absl::StatusOr<std::uint64_t> Trim(std::uint64_t limit) {
     absl::StatusOr<std::vector<Item>> items = List();
     if (!items.ok()) return items.status();
     std::uint64_t total = 0;
     for (const Item& item : *items) total += item.bytes;
     absl::Status status;
-    for (const Item& item : Excess(*std::move(items), room)) {
+    for (const Item& item : ItemsOverLimit(*std::move(items), limit)) {
       status.Update(Remove(item.key));
       total -= item.bytes;
     }
@@ -172,7 +180,7 @@ class DirectoryBytes final : public ByteStore {
 
   StoreFolders folders_;
   std::uint64_t max_bytes_;
-  std::atomic<bool> swept_{false};
+  std::atomic<bool> removed_leftovers_{false};
 };
 
 }  // namespace hotforge::detail

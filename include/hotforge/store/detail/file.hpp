@@ -16,8 +16,9 @@
 
 namespace hotforge::detail {
 
-/// An open file or directory. Failures leave their cause in `errno`. Names are opened relative to a directory that
-/// is already open, so that what was checked cannot be swapped for something else.
+/// Owns the descriptor of an open file or directory, for one thread at a time. A method that fails leaves the cause in
+/// `errno`, and the destructor preserves it. Names are opened relative to a directory that is already open, so that a
+/// directory that was checked cannot be swapped for another.
 class File {
  public:
   explicit File(int descriptor = -1) : descriptor_(descriptor) {}
@@ -35,7 +36,7 @@ class File {
   explicit operator bool() const { return descriptor_ >= 0; }
   [[nodiscard]] int get() const { return descriptor_; }
 
-  /// Follows no link, and does not hang on a pipe.
+  /// Opens `name` in this directory. It follows no symbolic link, and does not block if `name` is a pipe.
   [[nodiscard]] File Open(const std::string& name, int flags, mode_t mode = 0) const {
     return File(openat(descriptor_, name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, mode));
   }
@@ -60,7 +61,7 @@ class File {
     return true;
   }
 
-  /// A write error may first show here.
+  /// Closes the file and says whether that worked, since some file systems report a failed write only here.
   [[nodiscard]] bool Close() { return close(std::exchange(descriptor_, -1)) == 0; }
 
   /// Visits this directory's regular files.
@@ -69,7 +70,7 @@ class File {
     File again = Open(".", O_RDONLY | O_DIRECTORY);
     const std::unique_ptr<DIR, int (*)(DIR*)> listing(again ? fdopendir(again.get()) : nullptr, closedir);
     if (!listing) return false;
-    again.descriptor_ = -1;  // The listing's now.
+    again.descriptor_ = -1;  // The listing owns the descriptor now.
     for (;;) {
       errno = 0;
       const dirent* item = readdir(listing.get());  // NOLINT(concurrency-mt-unsafe): the listing is this thread's.

@@ -10,15 +10,16 @@
 
 namespace hotforge::detail {
 
-/// A lock file that exists only while it is held, or after its holder died; the kernel then frees the lock.
+/// Holds an exclusive `flock` on a lock file, which keeps out other threads as well as other processes. The destructor
+/// removes the file. If the holder dies, the file stays but the kernel frees the lock. It belongs to one thread.
 class FileLock final : public StoreLock {
  public:
-  /// Null on failure, with `errno` as `EWOULDBLOCK` if it is only held by another.
+  /// Takes the lock without waiting. Returns null on failure; `errno` is `EWOULDBLOCK` if somebody else holds it.
   static std::unique_ptr<FileLock> TryTake(const File& folder, const std::string& name, mode_t mode) {
     File own_folder = folder.Open(".", O_RDONLY | O_DIRECTORY);
     File file = own_folder ? folder.Open(name, O_RDWR | O_CREAT, mode) : File();
     if (!file || flock(file.get(), LOCK_EX | LOCK_NB) != 0) return nullptr;
-    // The last holder may have removed this file after it was opened here, and another made a new one.
+    // The last holder may have removed this file after it was opened here, and a new file may have its name by now.
     struct stat held{};
     struct stat named{};
     if (fstat(file.get(), &held) != 0) return nullptr;
@@ -35,7 +36,7 @@ class FileLock final : public StoreLock {
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
 
-  // A forked child may still have the file open. With the name gone, that holds up nobody.
+  // A forked child may keep the file open, and so locked. That blocks nobody, since the next taker makes a new file.
   ~FileLock() override { unlinkat(folder_.get(), name_.c_str(), 0); }
 
  private:

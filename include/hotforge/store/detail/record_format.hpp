@@ -25,7 +25,7 @@ inline std::string EncodeNumber(std::uint64_t number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
-/// `bytes` has at least eight.
+/// Reads the first eight bytes, which the caller must have checked are there.
 inline std::uint64_t DecodeNumber(std::string_view bytes) {
   std::uint64_t number = 0;
   std::memcpy(&number, bytes.data(), sizeof number);
@@ -56,7 +56,7 @@ inline std::optional<Fields> DecodeFields(std::string_view bytes) {
 
 inline std::string StoreKeyOf(const Fields& identity) { return absl::BytesToHexString(Sha256(EncodeFields(identity))); }
 
-/// Signed if `secret` is not empty.
+/// Returns the record's bytes, which are signed if `secret` is not empty.
 inline std::string EncodeRecord(const Record& record, std::string_view secret) {
   std::string bytes = std::string(kRecordMagic) + EncodeNumber(kRecordVersion);
   bytes += JoinParts({EncodeFields(record.identity), record.name, record.specialization,
@@ -65,8 +65,8 @@ inline std::string EncodeRecord(const Record& record, std::string_view secret) {
   return bytes += Sha256(bytes);
 }
 
-/// DataLoss if it is damaged, Unimplemented if it is whole but of an unknown version, and PermissionDenied if
-/// `secret` is not empty and did not sign it.
+/// Fails with DataLoss if the record is damaged, Unimplemented if it is whole but of an unknown version, and
+/// PermissionDenied if `secret` is not empty and did not sign it.
 inline absl::StatusOr<Record> DecodeRecord(std::string_view bytes, std::string_view secret) {
   constexpr std::size_t kHeadBytes = kRecordMagic.size() + sizeof kRecordVersion;
   if (bytes.size() < kHeadBytes + kDigestBytes || bytes.size() > kMaxRecordBytes || !bytes.starts_with(kRecordMagic)) {
@@ -90,7 +90,7 @@ inline absl::StatusOr<Record> DecodeRecord(std::string_view bytes, std::string_v
                 Duration(static_cast<Duration::rep>(DecodeNumber(time)))};
 }
 
-/// Whether `key` holds a whole record of an unknown version, which is not this release's to replace.
+/// Says whether `key` holds a whole record of an unknown version. A later release wrote it, so it must not be replaced.
 inline absl::StatusOr<bool> HoldsUnknownVersion(ByteStore& store, const std::string& key) {
   const auto held = store.Get(key, ByteStore::Access::kInspect);
   if (!held.ok()) return held.status();

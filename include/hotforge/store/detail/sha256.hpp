@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-// Each gives 32 bytes, or none if libcrypto fails; `SameDigest` never accepts none.
+// A digest is 32 bytes, or empty if libcrypto failed. `SameDigest` rejects an empty one, so a failure passes no check.
 namespace hotforge::detail {
 
 inline constexpr std::size_t kDigestBytes = 32;

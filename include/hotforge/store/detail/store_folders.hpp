@@ -11,20 +11,21 @@
 
 namespace hotforge::detail {
 
-/// Opens, makes and vets the folders of a directory store. Immutable, so thread-safe.
+/// Opens and creates the folders of a directory store. Unless the store is shared, it refuses any folder that another
+/// user could write to. It never changes after construction, so any thread may call it.
 class StoreFolders {
  public:
   enum class IfAbsent : bool { kReturnClosed, kCreate };
 
   StoreFolders(const std::filesystem::path& root, bool shared) : shared_(shared) {
-    std::error_code unused;  // Absolute, so that a later change of directory does not move the store.
+    std::error_code unused;  // The path is made absolute, so that a later `chdir` does not move the store.
     root_ = root.empty() ? root : std::filesystem::absolute(root, unused);
   }
 
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
   [[nodiscard]] mode_t file_mode() const { return shared_ ? 0666 : 0600; }
 
-  /// For the system call that has just failed.
+  /// Turns `errno` into an error that names the store and the action. Call it straight after the failure.
   [[nodiscard]] absl::Status Failure(const char* action) const {
     const int cause = errno;
     return absl::UnavailableError(root_.string() + ": cannot " + action + ": " +
@@ -53,8 +54,8 @@ class StoreFolders {
                       if_absent);
   }
 
-  /// Whoever can write to a store can run code in the processes that read it.
-  [[nodiscard]] absl::Status Vet(const struct stat& info) const {
+  /// Refuses a file or folder that other users can write to, since they could run code in the processes that read it.
+  [[nodiscard]] absl::Status CheckTrusted(const struct stat& info) const {
     const bool ours = info.st_uid == geteuid() || info.st_uid == 0;
     if (shared_ || (ours && (info.st_mode & (S_IWGRP | S_IWOTH)) == 0)) return absl::OkStatus();
     return absl::PermissionDeniedError(root_.string() +
@@ -75,7 +76,7 @@ class StoreFolders {
     }
     struct stat info{};
     if (!folder || fstat(folder.get(), &info) != 0) return Failure("open it");
-    if (absl::Status status = Vet(info); !status.ok()) return status;
+    if (absl::Status status = CheckTrusted(info); !status.ok()) return status;
     return folder;
   }
 
