@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -55,11 +56,17 @@ absl::StatusOr<std::vector<Row>> ReadRows(const std::string& path, char delimite
   return rows;
 }
 
+/// Finds the column that has exactly this name, or else the only one that has it in another case of ASCII letters.
 absl::StatusOr<std::size_t> FindColumn(const Row& header, const std::string& name) {
-  const auto count = std::ranges::count(header, name);
-  if (count == 1) return static_cast<std::size_t>(std::ranges::find(header, name) - header.begin());
+  const bool exact = std::ranges::count(header, name) != 0;
+  const auto matches = [&](const std::string& cell) {
+    return exact ? cell == name : absl::EqualsIgnoreCase(cell, name);
+  };
+  const auto count = std::ranges::count_if(header, matches);
+  if (count == 1) return static_cast<std::size_t>(std::ranges::find_if(header, matches) - header.begin());
   const auto quoted = [](std::string* out, const std::string& cell) { out->append(Quoted(cell.substr(0, 80))); };
   return InputError(count == 0 ? "no column is named " : "several columns are named ", Quoted(name),
+                    count != 0 && !exact ? " if letter case is ignored, so give the exact name" : "",
                     "; the first row has ", header.empty() ? "nothing" : absl::StrJoin(header, ", ", quoted),
                     header.size() == 1 ? "; is --delimiter right?" : "");
 }

@@ -30,7 +30,8 @@ struct Trace {
 /// Parses a whole number. It accepts 374.00, which is how a spreadsheet may write 374.
 std::optional<std::uint64_t> WholeNumber(const std::string& cell);
 
-/// Reads a CSV file whose first row names its columns.
+/// Reads a CSV file whose first row names its columns. A name's letter case matters only where two columns differ in
+/// nothing else.
 absl::StatusOr<Trace> ReadTrace(const std::string& path, const Columns& columns);
 
 }  // namespace bench
