@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cerrno>
+#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/store/byte_store.hpp>
 #include <system_error>
 
@@ -18,13 +19,19 @@ absl::Status SocketError() { return absl::UnavailableError(std::generic_category
 
 bool ShouldRetryCall() { return errno == EAGAIN || errno == EINTR; }
 
+/// A pooled connection is closed by whichever destructor drops the client last, outside any store operation.
+void CloseAndFree(redisContext* context) {
+  const detail::DeferCancellation defer_cancellation;
+  redisFree(context);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const Address& address, const Login& login,
                                                              Duration timeout) {
   Context context(
       redisConnectWithTimeout(address.host.c_str(), address.port, absl::ToTimeval(absl::FromChrono(timeout))),
-      redisFree);
+      CloseAndFree);
   if (!context || context->err != 0) {
     return absl::UnavailableError(absl::StrCat("cannot connect: ", context ? context->errstr : "out of memory"));
   }

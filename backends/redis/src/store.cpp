@@ -1,6 +1,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/redis/store.hpp>
 #include <random>
 #include <set>
@@ -27,6 +28,7 @@ class RedisLock final : public StoreLock {
 
   // The lock may have expired and been taken by somebody else, so the key is deleted only if it still has our token.
   ~RedisLock() override {
+    const detail::DeferCancellation defer_cancellation;
     constexpr std::string_view kRelease = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])";
     client_->Run(key_, {"EVAL", kRelease, "1", key_, token_}).IgnoreError();
   }
@@ -38,7 +40,7 @@ class RedisLock final : public StoreLock {
 };
 
 /// Keeps each value as a Redis string, which expires `RedisOptions::expiry` after its last use. It touches only keys
-/// that start with the prefix. Any thread may call it.
+/// that start with the prefix. Any thread may call it, and cannot be cancelled during an operation.
 class RedisBytes final : public ByteStore {
  public:
   explicit RedisBytes(std::shared_ptr<Client> client) : client_(std::move(client)) {}
@@ -46,6 +48,7 @@ class RedisBytes final : public ByteStore {
   [[nodiscard]] std::string Location() const override { return client_->Location(); }
 
   absl::StatusOr<std::optional<std::string>> Get(const std::string& key, Access access) override {
+    const detail::DeferCancellation defer_cancellation;
     const std::string name = NameOf(key);
     const std::string expiry = Milliseconds(options().expiry);
     const auto reply =
@@ -56,16 +59,19 @@ class RedisBytes final : public ByteStore {
   }
 
   absl::Status Put(const std::string& key, std::string_view bytes) override {
+    const detail::DeferCancellation defer_cancellation;
     const std::string name = NameOf(key);
     return client_->Run(name, {"SET", name, bytes, "PX", Milliseconds(options().expiry)}).status();
   }
 
   absl::Status Remove(const std::string& key) override {
+    const detail::DeferCancellation defer_cancellation;
     const std::string name = NameOf(key);
     return client_->Run(name, {"DEL", name}).status();
   }
 
   absl::StatusOr<std::vector<Item>> List() override {
+    const detail::DeferCancellation defer_cancellation;
     const auto primaries = client_->Primaries();
     if (!primaries.ok()) return primaries.status();
     std::set<std::string> keys;  // A scan may repeat one.
@@ -91,6 +97,7 @@ class RedisBytes final : public ByteStore {
   }
 
   absl::StatusOr<std::unique_ptr<StoreLock>> TryLock(const std::string& key) override {
+    const detail::DeferCancellation defer_cancellation;
     const std::string name = NameOf(key) + ":lock";
     std::random_device random;
     const std::string token = absl::StrCat(random(), "-", random(), "-", random(), "-", random());

@@ -72,7 +72,7 @@ class RecordStore : public Store {
                                            ": another process has been compiling this for longer than lock_timeout");
       }
       // This polls, because a blocking lock has no deadline. Sleeping for an eighth of the time waited so far keeps
-      // the delay after the lock is freed in proportion.
+      // the delay after the lock is freed in proportion. The thread may be cancelled here, where it holds nothing.
       std::this_thread::sleep_for(
           std::clamp<Duration>(waited / 8, std::chrono::milliseconds(1), std::chrono::milliseconds(100)));
     }

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/store/byte_store.hpp>
 #include <hotforge/store/detail/file.hpp>
 #include <hotforge/store/detail/file_lock.hpp>
@@ -15,7 +16,8 @@
 namespace hotforge::detail {
 
 /// Keeps each value in a file of its own, and their total size under a limit. A value appears by an atomic rename, so
-/// no reader sees part of one. Any number of threads and processes may use one directory at once.
+/// no reader sees part of one. Any number of threads and processes may use one directory at once. A thread
+/// cannot be cancelled during an operation.
 ///
 /// It touches only names of these forms:
 ///
@@ -31,6 +33,7 @@ class DirectoryBytes final : public ByteStore {
   [[nodiscard]] std::string Location() const override { return folders_.root().string(); }
 
   absl::StatusOr<std::optional<std::string>> Get(const std::string& key, Access access) override {
+    const DeferCancellation defer_cancellation;
     const absl::StatusOr<File> shard = ShardOf(key, IfAbsent::kReturnClosed);
     if (!shard.ok()) return shard.status();
     const File file = *shard ? shard->Open(key + kValueSuffix, O_RDONLY) : File();
@@ -51,6 +54,7 @@ class DirectoryBytes final : public ByteStore {
 
   // There is no fsync: a record that a power cut tears fails its checksum, and is rebuilt.
   absl::Status Put(const std::string& key, std::string_view bytes) override {
+    const DeferCancellation defer_cancellation;
     if (bytes.size() > max_bytes_) return absl::OutOfRangeError(Location() + ": the record is larger than max_bytes");
     const absl::StatusOr<File> shard = ShardOf(key, IfAbsent::kCreate);
     if (!shard.ok()) return shard.status();
@@ -71,6 +75,7 @@ class DirectoryBytes final : public ByteStore {
   }
 
   absl::Status Remove(const std::string& key) override {
+    const DeferCancellation defer_cancellation;
     const absl::StatusOr<File> shard = ShardOf(key, IfAbsent::kReturnClosed);
     if (!shard.ok() || !*shard) return shard.status();
     const bool gone = unlinkat(shard->get(), (key + kValueSuffix).c_str(), 0) == 0 || errno == ENOENT;
@@ -78,6 +83,7 @@ class DirectoryBytes final : public ByteStore {
   }
 
   absl::StatusOr<std::vector<Item>> List() override {
+    const DeferCancellation defer_cancellation;
     const absl::StatusOr<File> root = folders_.Root(IfAbsent::kReturnClosed);
     if (!root.ok()) return root.status();
     std::vector<Item> items;
@@ -96,6 +102,7 @@ class DirectoryBytes final : public ByteStore {
   }
 
   absl::StatusOr<std::unique_ptr<StoreLock>> TryLock(const std::string& key) override {
+    const DeferCancellation defer_cancellation;
     if (!IsStoreKey(key)) return NotAKey();
     const absl::StatusOr<File> work = Folder(kWorkFolder, IfAbsent::kCreate);
     if (!work.ok()) return work.status();

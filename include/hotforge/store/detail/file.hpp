@@ -9,6 +9,7 @@
 #include <chrono>
 #include <concepts>
 #include <cstddef>
+#include <hotforge/detail/base/cancellation.hpp>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -28,8 +29,10 @@ class File {
     return *this;
   }
   ~File() {
+    if (!*this) return;
+    const DeferCancellation defer_cancellation;
     const int cause = errno;
-    if (*this) close(descriptor_);
+    close(descriptor_);
     errno = cause;
   }
 

@@ -2,6 +2,7 @@
 
 #include <sys/file.h>
 
+#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/store.hpp>
 #include <hotforge/store/detail/file.hpp>
 #include <memory>
@@ -37,7 +38,10 @@ class FileLock final : public StoreLock {
   FileLock& operator=(const FileLock&) = delete;
 
   // A forked child may keep the file open, and so locked. That blocks nobody, since the next taker makes a new file.
-  ~FileLock() override { unlinkat(folder_.get(), name_.c_str(), 0); }
+  ~FileLock() override {
+    const DeferCancellation defer_cancellation;
+    unlinkat(folder_.get(), name_.c_str(), 0);
+  }
 
  private:
   File folder_;

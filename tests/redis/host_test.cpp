@@ -1,0 +1,15 @@
+#include <hotforge/redis/store.hpp>
+
+#include "host_checks.hpp"
+#include "servers.hpp"
+
+namespace test {
+namespace {
+
+TEST_CASE("a cancelled thread finishes a Redis store's operations, and ends while it waits for a lock") {
+  const RedisServer server;
+  CheckCancellation([&] { return hotforge::RedisStore::Create(server.Url()).value(); });
+}
+
+}  // namespace
+}  // namespace test
