@@ -11,5 +11,10 @@ TEST_CASE("a cancelled thread finishes a Redis store's operations, and ends whil
   CheckCancellation([&] { return hotforge::RedisStore::Create(server.Url()).value(); });
 }
 
+TEST_CASE("a Redis store needs little stack" * doctest::skip(kSanitized)) {
+  const RedisServer server;
+  CHECK(StackBytesUsed([&] { return hotforge::RedisStore::Create(server.Url()).value(); }) < 12 * 1024);
+}
+
 }  // namespace
 }  // namespace test

@@ -2,10 +2,13 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/store/record_store.hpp>
 #include <memory>
+#include <vector>
 
 #include "checks.hpp"
 
@@ -66,6 +69,34 @@ inline void CheckCancellation(const OpenStore& open) {
     return open_files() == files_before ? 0 : 4;
   });
   CHECK_MESSAGE(child.exit_code == 0, child.output);
+}
+
+/// A sanitizer enlarges frames, and needs a stack of its own making.
+#if defined(__SANITIZE_ADDRESS__)
+inline constexpr bool kSanitized = true;
+#elif defined(__has_feature)
+inline constexpr bool kSanitized = __has_feature(address_sanitizer) || hotforge::detail::kThreadSanitizer;
+#else
+inline constexpr bool kSanitized = hotforge::detail::kThreadSanitizer;
+#endif
+
+/// Returns the most stack that any operation uses, by seeing how much of a filled stack is overwritten.
+inline std::ptrdiff_t StackBytesUsed(const OpenStore& open) {
+  Require(UseEveryOperation(open), "use the store");  // Binding a symbol takes stack too, by an amount that varies.
+  constexpr char kUnused = 0x5A;
+  std::vector<char> stack(std::size_t{1} << 20, kUnused);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstack(&attributes, stack.data(), stack.size());
+  const char* top = nullptr;
+  RunThread(
+      [&] {
+        top = static_cast<const char*>(__builtin_frame_address(0));
+        UseEveryOperation(open);
+      },
+      &attributes);
+  pthread_attr_destroy(&attributes);
+  return top - &*std::ranges::find_if(stack, [](char byte) { return byte != kUnused; });
 }
 
 }  // namespace test

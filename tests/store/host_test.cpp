@@ -18,5 +18,10 @@ TEST_CASE("a cancelled thread finishes a directory store's operations, and ends 
   CheckCancellation(SmallStoreIn(folder));
 }
 
+TEST_CASE("a directory store needs little stack" * doctest::skip(kSanitized)) {
+  const TemporaryDirectory folder;
+  CHECK(StackBytesUsed(SmallStoreIn(folder)) < 8 * 1024);
+}
+
 }  // namespace
 }  // namespace test

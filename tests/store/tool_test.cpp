@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <nlohmann/json.hpp>
 
 #include "store_support.hpp"
@@ -109,6 +111,19 @@ TEST_CASE("misuse and a missing store have their own exit codes, and never show 
   const ChildResult misplaced = tool({"list", "redis://me:hunter2@127.0.0.1"});
   CHECK(misplaced.exit_code == 2);
   CHECK(misplaced.output.find("hunter2") == std::string::npos);
+}
+
+TEST_CASE("the tool hides a password of any length, on a small stack") {
+  for (const std::size_t padding : {900U, 5000U}) {
+    const ChildResult result = InChild([&] {
+      const rlimit stack{128 << 10, 128 << 10};
+      setrlimit(RLIMIT_STACK, &stack);
+      return Exec(
+          {std::getenv("HOTFORGE_TEST_TOOL"), "list", "redis://[hunter2" + std::string(padding, 'x') + "@127.0.0.1"});
+    });
+    CHECK(result.exit_code == 2);
+    CHECK_SAYS(result.output, "redis://***@127.0.0.1");
+  }
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <hotforge/detail/base/text.hpp>
 #include <hotforge/store/directory.hpp>
 #include <iostream>
-#include <regex>
 
 #include "commands.hpp"
 #include "open_store.hpp"
@@ -121,11 +120,21 @@ absl::StatusOr<Report> Run(const std::string& command, Flags flags) {
   return destination.ok() ? Copy(source, (*destination)->bytes()) : destination.status();
 }
 
-/// Prints an error and returns `code`. It hides a URL's login, since the parser quotes an argument that is misplaced.
+/// Hides the login of any URL in `message`, since the parser quotes an argument that is misplaced. A login may hold any
+/// character, so this hides all from the first `:/` to the last `@`. `std::regex` would recurse for each character.
+std::string WithoutLogin(std::string message) {
+  constexpr std::string_view kSyntaxHint = "[[user]:password@]";
+  const std::size_t start = message.find_first_not_of(":/", message.find(":/"));
+  const std::size_t end = message.rfind('@');
+  if (end == std::string::npos || end <= start) return message;
+  if (message.compare(start, end + 2 - start, kSyntaxHint) == 0) return message;
+  return message.replace(start, end - start, "***");
+}
+
+/// Prints an error and returns `code`.
 int Fail(const std::string& message, ExitCode code) {
   constexpr std::size_t kLongest = 1000;
-  const std::string safe = std::regex_replace(message.substr(0, kLongest), std::regex(R"((:/+)[^[].*@)"), "$1***@");
-  std::cerr << "hotforge: " << detail::Escaped(safe) << '\n';
+  std::cerr << "hotforge: " << detail::Escaped(WithoutLogin(message).substr(0, kLongest)) << '\n';
   return code;
 }
 

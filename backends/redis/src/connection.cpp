@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <array>
 #include <cerrno>
 #include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/store/byte_store.hpp>
@@ -91,17 +90,16 @@ absl::Status Connection::Write(const Command& command, Deadline deadline) const 
   return absl::OkStatus();
 }
 
-absl::StatusOr<Reply> Connection::Read(Deadline deadline) const {
-  std::array<char, 16384> buffer{};
-  for (std::size_t total = 0; total <= kMaxRecordBytes + buffer.size();) {
+absl::StatusOr<Reply> Connection::Read(Deadline deadline) {
+  for (std::size_t total = 0; total <= kMaxRecordBytes + buffer_.size();) {
     if (absl::Status status = AwaitSocket(POLLIN, deadline); !status.ok()) return status;
-    const ssize_t count = recv(context_->fd, buffer.data(), buffer.size(), MSG_DONTWAIT);
+    const ssize_t count = recv(context_->fd, buffer_.data(), buffer_.size(), MSG_DONTWAIT);
     if (count == 0) return absl::UnavailableError("the server closed the connection");
     if (count < 0 && !ShouldRetryCall()) return SocketError();
     if (count < 0) continue;
     total += static_cast<std::size_t>(count);
     void* reply = nullptr;
-    if (redisReaderFeed(context_->reader, buffer.data(), static_cast<std::size_t>(count)) != REDIS_OK ||
+    if (redisReaderFeed(context_->reader, buffer_.data(), static_cast<std::size_t>(count)) != REDIS_OK ||
         redisReaderGetReply(context_->reader, &reply) != REDIS_OK) {
       return absl::UnavailableError("the server does not speak Redis's protocol");
     }

@@ -3,6 +3,7 @@
 #include <absl/status/statusor.h>
 #include <hiredis/hiredis.h>
 
+#include <array>
 #include <hotforge/clock.hpp>
 #include <memory>
 #include <string_view>
@@ -38,10 +39,11 @@ class Connection {
   absl::Status LogIn(const Login& login);
   absl::Status AwaitSocket(short event, Deadline deadline) const;
   absl::Status Write(const Command& command, Deadline deadline) const;
-  absl::StatusOr<Reply> Read(Deadline deadline) const;
+  absl::StatusOr<Reply> Read(Deadline deadline);
 
   Context context_;
   Duration timeout_;
+  std::array<char, 16384> buffer_{};  // For `Read`. A connection is on the heap, and the caller's stack may be small.
 };
 
 }  // namespace hotforge::redis

@@ -3,7 +3,7 @@
 
 #include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/redis/store.hpp>
-#include <random>
+#include <hotforge/store/detail/random_token.hpp>
 #include <set>
 #include <span>
 
@@ -99,8 +99,7 @@ class RedisBytes final : public ByteStore {
   absl::StatusOr<std::unique_ptr<StoreLock>> TryLock(const std::string& key) override {
     const detail::DeferCancellation defer_cancellation;
     const std::string name = NameOf(key) + ":lock";
-    std::random_device random;
-    const std::string token = absl::StrCat(random(), "-", random(), "-", random(), "-", random());
+    const std::string token = detail::RandomToken();
     const auto reply = client_->Run(name, {"SET", name, token, "NX", "PX", Milliseconds(options().lease)});
     if (!reply.ok()) return reply.status();
     if ((*reply)->type == REDIS_REPLY_NIL) return nullptr;

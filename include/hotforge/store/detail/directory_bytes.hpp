@@ -8,8 +8,8 @@
 #include <hotforge/store/byte_store.hpp>
 #include <hotforge/store/detail/file.hpp>
 #include <hotforge/store/detail/file_lock.hpp>
+#include <hotforge/store/detail/random_token.hpp>
 #include <hotforge/store/detail/store_folders.hpp>
-#include <random>
 #include <string>
 #include <vector>
 
@@ -62,7 +62,7 @@ class DirectoryBytes final : public ByteStore {
     if (!work.ok()) return work.status();
     if (!removed_leftovers_.exchange(true)) RemoveLeftovers(*work);
 
-    const std::string temporary = key + '.' + std::to_string(std::random_device()()) + ".tmp";
+    const std::string temporary = key + '.' + RandomToken() + ".tmp";
     File file = work->Open(temporary, O_WRONLY | O_CREAT | O_EXCL, folders_.file_mode());
     if (!file) return folders_.Failure("create a record");
     if (file.Write(bytes) && file.Close() &&
