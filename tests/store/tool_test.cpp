@@ -126,5 +126,17 @@ TEST_CASE("the tool hides a password of any length, on a small stack") {
   }
 }
 
+TEST_CASE("prune keeps a new record before one dated in the future") {
+  for (const bool logged : {true, false}) {
+    const Tool tool;
+    fs::last_write_time(tool.PathOf(0), fs::file_time_type::clock::now() + 48h);
+    if (!logged) fs::remove(tool.folder.path() / "hotforge-work" / "writes");
+    CHECK(tool.Json({"list"})[0]["key"] == tool.keys[1]);
+    CHECK(tool.Json({"prune", "--older-than", "1h"})["removed"] == 0);
+    CHECK(tool.Json({"prune", "--max-size", "2000"})["removed"] == 1);
+    CHECK(fs::exists(tool.PathOf(1)));
+  }
+}
+
 }  // namespace
 }  // namespace test

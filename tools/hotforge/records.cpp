@@ -3,7 +3,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
-#include <algorithm>
 #include <hotforge/store/detail/record_format.hpp>
 
 #include "display.hpp"
@@ -29,8 +28,7 @@ absl::StatusOr<StoredRecord> Read(const SourceStore& source, const ByteStore::It
 absl::Status ForEachRecord(const SourceStore& source, const std::function<absl::Status(const StoredRecord&)>& visit) {
   auto items = source.store.List();
   if (!items.ok()) return items.status();
-  std::ranges::sort(
-      *items, [](const auto& a, const auto& b) { return std::tie(b.last_used, a.key) < std::tie(a.last_used, b.key); });
+  detail::SortByLastUse(*items);
   ProgressBar progress(items->size());
   for (const ByteStore::Item& item : *items) {
     const absl::StatusOr<StoredRecord> stored = Read(source, item);

@@ -9,9 +9,11 @@
 #include <cstdint>
 #include <hotforge/store.hpp>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace hotforge {
@@ -60,9 +62,25 @@ class ByteStore {
 
 namespace detail {
 
+/// Sorts a listing by last use, the most recent first. Equal times keep the order in which the store listed them. An
+/// item dated in the future goes last: its time is wrong, and would otherwise let it outlive every new item.
+inline void SortByLastUse(std::vector<ByteStore::Item>& items) {
+  const auto now = std::chrono::system_clock::now();
+  // This sorts indices, since Clang warns of a deprecated call inside libstdc++ 12's `stable_sort`.
+  std::vector<std::size_t> order(items.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  const auto recency = [&](std::size_t i) { return std::pair(items[i].last_used <= now, items[i].last_used); };
+  std::sort(order.begin(), order.end(),
+            [&](std::size_t a, std::size_t b) { return recency(a) != recency(b) ? recency(a) > recency(b) : a < b; });
+  std::vector<ByteStore::Item> sorted;
+  sorted.reserve(items.size());
+  for (const std::size_t i : order) sorted.push_back(std::move(items[i]));
+  items = std::move(sorted);
+}
+
 /// Returns the least recently used items, which must be removed for the rest to fit in `limit` bytes.
 inline std::vector<ByteStore::Item> ItemsOverLimit(std::vector<ByteStore::Item> items, std::uint64_t limit) {
-  std::sort(items.begin(), items.end(), [](const auto& a, const auto& b) { return a.last_used > b.last_used; });
+  SortByLastUse(items);
   auto kept = items.begin();
   for (; kept != items.end() && kept->bytes <= limit; ++kept) limit -= kept->bytes;
   items.erase(items.begin(), kept);

@@ -5,10 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <hotforge/detail/base/cancellation.hpp>
 #include <memory>
 #include <string>
@@ -89,9 +91,13 @@ class File {
   int descriptor_;
 };
 
-inline std::chrono::system_clock::time_point ModifiedAt(const struct stat& info) {
-  return std::chrono::system_clock::time_point(std::chrono::seconds(info.st_mtim.tv_sec) +
-                                               std::chrono::nanoseconds(info.st_mtim.tv_nsec));
+/// A time by the clock that dates the files, which on a file server is not this machine's.
+using FileTime = std::chrono::system_clock::time_point;
+
+/// Returns a file's modification time, held between 1970 and 2106 so that no sum or difference of two overflows.
+inline FileTime ModifiedAt(const struct stat& info) {
+  const std::chrono::seconds seconds(std::clamp<std::int64_t>(info.st_mtim.tv_sec, 0, UINT32_MAX));
+  return FileTime(seconds + std::chrono::nanoseconds(info.st_mtim.tv_nsec));
 }
 
 }  // namespace hotforge::detail
