@@ -10,6 +10,7 @@ redis_include = include_directories('include')
 redis_library = static_library(
   'hotforge-redis',
   'src/client.cpp',
+  'src/cluster.cpp',
   'src/connection.cpp',
   'src/store.cpp',
   'src/url.cpp',

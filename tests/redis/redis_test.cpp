@@ -1,6 +1,5 @@
 #include <sys/socket.h>
 
-#include <deque>
 #include <hotforge/redis/store.hpp>
 #include <hotforge/testing/store_laws.hpp>
 
@@ -129,21 +128,11 @@ TEST_CASE("a server that never answers, trickles or talks nonsense costs one tim
 }
 
 TEST_CASE("a cluster's redirects are followed, during a migration too") {
-  std::deque<RedisServer> nodes;
-  std::vector<std::string> create{"--cluster-yes", "--cluster", "create"};
-  for (int i = 0; i < 3; ++i) {
-    nodes.emplace_back(
-        std::vector<std::string>{"--cluster-enabled", "yes", "--cluster-port", std::to_string(FreePort())});
-    create.push_back("127.0.0.1:" + nodes.back().port());
-  }
-  nodes[0].Cli(create);
-  for (const RedisServer& node : nodes) {
-    REQUIRE(Eventually([&] { return node.Cli({"CLUSTER", "INFO"}).starts_with("cluster_state:ok"); }));
-  }
+  RedisCluster nodes;
   const Run first(Open(nodes[0].Url()));
   CHECK(first.CompilesFor(1, 30) == 30);
   CHECK(first.warnings->Get().empty());
-  for (const RedisServer& node : nodes) CHECK(node.Cli({"DBSIZE"}) != "0");
+  for (std::size_t i = 0; i < 3; ++i) CHECK(nodes[i].Cli({"DBSIZE"}) != "0");
   CHECK(Open(nodes[1].Url())->bytes().List().value().size() == 30);
 
   const std::string key = nodes[0].Cli({"RANDOMKEY"});

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
@@ -60,6 +61,33 @@ std::string RedisServer::Cli(std::vector<std::string> words) const {
   std::string output = InChild([&] { return Exec(words); }).output;
   if (output.ends_with('\n')) output.pop_back();
   return output;
+}
+
+RedisCluster::RedisCluster(std::size_t size, const std::vector<std::string>& settings) {
+  std::vector<std::string> bus_ports;
+  for (std::size_t i = 0; i < size; ++i) {
+    bus_ports.push_back(std::to_string(FreePort()));
+    std::vector<std::string> words{"--cluster-enabled", "yes", "--cluster-port", bus_ports.back()};
+    words.insert(words.end(), settings.begin(), settings.end());
+    const RedisServer& node = nodes_.emplace_back(std::move(words));
+    node.Cli({"CLUSTER", "SET-CONFIG-EPOCH", std::to_string(i + 1)});
+    if (i < 3)
+      node.Cli({"CLUSTER", "ADDSLOTSRANGE", std::to_string(16384 * i / 3), std::to_string(16384 * (i + 1) / 3 - 1)});
+    for (std::size_t j = 0; j < i; ++j) node.Cli({"CLUSTER", "MEET", "127.0.0.1", nodes_[j].port(), bus_ports[j]});
+  }
+  for (const RedisServer& node : nodes_) {
+    const auto formed = [&] {
+      usleep(20'000);  // Each look starts a process.
+      const std::string known = node.Cli({"CLUSTER", "NODES"});
+      return std::cmp_equal(std::ranges::count(known, '@'), size) && known.find("handshake") == std::string::npos &&
+             node.Cli({"CLUSTER", "INFO"}).starts_with("cluster_state:ok");
+    };
+    Require(Eventually(formed), "form a cluster");
+  }
+}
+
+void RedisCluster::CliOnAll(const std::vector<std::string>& words) const {
+  for (const RedisServer& node : nodes_) node.Cli(words);
 }
 
 MockServer::MockServer(const std::function<void(int)>& serve)

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <deque>
 #include <functional>
 #include <string>
 #include <thread>
@@ -35,6 +36,20 @@ class RedisServer {
   int port_;
   std::vector<std::string> settings_;
   pid_t process_ = 0;
+};
+
+/// A real cluster on loopback whose first three nodes share the slots. Only the test's own thread may use it.
+class RedisCluster {
+ public:
+  /// Every node is started with `settings`. Any nodes after the third are primaries with no slots.
+  explicit RedisCluster(std::size_t size = 3, const std::vector<std::string>& settings = {});
+
+  RedisServer& operator[](std::size_t index) { return nodes_.at(index); }
+  /// Runs a command on every node.
+  void CliOnAll(const std::vector<std::string>& words) const;
+
+ private:
+  std::deque<RedisServer> nodes_;
 };
 
 /// Listens on loopback, and gives each connection in turn to `serve`, on a thread of its own. The connection is closed

@@ -1,4 +1,7 @@
 #include <grp.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <hotforge/testing/store_laws.hpp>
@@ -105,6 +108,24 @@ TEST_CASE_FIXTURE(Folder, "whichever file operation fails, and however, the call
       CHECK(Run(Open()).CompilesFor(1, 2) >= 0);
     }
   }
+}
+
+TEST_CASE_FIXTURE(Folder, "a listing fails if it cannot examine one of the files") {
+  REQUIRE(Open()->bytes().Put(KeyNumber(0), "value").ok());
+  const ChildResult child = InChild([&] {
+    // The C library's fstat may be the same system call, so the filter looks at the flags too.
+    std::array<sock_filter, 6> filter{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
+                                       {BPF_JMP | BPF_JEQ | BPF_K, 0, 3, SYS_newfstatat},
+                                       {BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, args[3])},
+                                       {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, AT_SYMLINK_NOFOLLOW},
+                                       {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | EIO},
+                                       {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
+    const sock_fprog program{filter.size(), filter.data()};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
+      return 1;
+    return std::fputs(Open()->bytes().List().status().ToString().c_str(), stderr);
+  });
+  CHECK_SAYS(child.output, "cannot list it: Input/output error");
 }
 
 TEST_CASE_FIXTURE(Folder, "the default directory follows the XDG rules, and without one there is one warning") {

@@ -1,13 +1,12 @@
 #include "client.hpp"
 
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_split.h>
 #include <unistd.h>
 
-#include <boost/crc.hpp>
+#include <algorithm>
+#include <hotforge/detail/base/fail.hpp>
 #include <optional>
-#include <span>
+#include <utility>
 
 namespace hotforge::redis {
 namespace {
@@ -16,21 +15,6 @@ using detail::Locked;
 
 constexpr int kMostRedirects = 5;
 constexpr std::size_t kMostIdleConnections = 8;
-
-/// Returns the key's cluster slot. Hash tags need no handling, since `RedisStore::Create` refuses braces in a prefix.
-unsigned SlotOf(const std::string& key) {
-  boost::crc_optimal<16, 0x1021, 0, 0, false, false> crc;
-  crc.process_bytes(key.data(), key.size());
-  return crc.checksum() % 16384U;
-}
-
-/// Parses `host:port` from a reply. An empty host stands for the host of the reply's sender.
-std::optional<Address> ParseAddress(absl::string_view text, const Address& sender) {
-  const std::size_t colon = text.rfind(':');
-  Address address{colon == 0 ? sender.host : std::string(text.substr(0, colon))};
-  if (colon == absl::string_view::npos || !absl::SimpleAtoi(text.substr(colon + 1), &address.port)) return std::nullopt;
-  return address;
-}
 
 }  // namespace
 
@@ -52,12 +36,10 @@ absl::StatusOr<Reply> Client::Run(const std::string& key, const Command& command
     if (!reply.ok()) moved_slots_.erase(slot);  // The slot may have a new owner by now.
     if (!reply.ok() || (*reply)->type != REDIS_REPLY_ERROR || redirects == kMostRedirects)
       return ErrorsAsStatus(std::move(reply));
-    const std::vector<absl::string_view> words = absl::StrSplit((*reply)->str, ' ');
-    asking = words[0] == "ASK";
-    const auto next =
-        words.size() == 3 && (asking || words[0] == "MOVED") ? ParseAddress(words[2], address) : std::nullopt;
-    if (!next) return ErrorsAsStatus(std::move(reply));
-    address = *next;
+    const std::optional<Redirect> redirect = ParseRedirect(**reply, address);
+    if (!redirect) return ErrorsAsStatus(std::move(reply));
+    address = redirect->target;
+    asking = redirect->once;
     if (!asking) moved_slots_[slot] = address;
   }
 }
@@ -67,19 +49,44 @@ absl::StatusOr<Reply> Client::RunAt(const Address& address, const Command& comma
 }
 
 absl::StatusOr<std::vector<Address>> Client::Primaries() {
-  absl::StatusOr<Reply> reply = Exchange(url_.address, {"CLUSTER", "SLOTS"}, false);
+  const Address& sender = url_.address;
+  absl::StatusOr<Reply> reply = Exchange(sender, {"CLUSTER", "SLOTS"}, false);
   if (!reply.ok()) return ErrorsAsStatus(std::move(reply)).status();
-  if ((*reply)->type != REDIS_REPLY_ARRAY) return std::vector{url_.address};  // No cluster.
-  std::vector<Address> primaries;
-  for (const redisReply* range : std::span((*reply)->element, (*reply)->elements)) {
-    if (range->elements < 3 || range->element[2]->elements < 2) continue;
-    const redisReply& node = *range->element[2];
-    const std::string_view host = TextOf(*node.element[0]);
-    const Address address{host.empty() ? url_.address.host : std::string(host),
-                          static_cast<int>(node.element[1]->integer)};
-    if (std::find(primaries.begin(), primaries.end(), address) == primaries.end()) primaries.push_back(address);
+  if (IsError(**reply)) {
+    const bool no_cluster = TextOf(**reply).find("cluster support disabled") != std::string_view::npos;
+    if (no_cluster || SaysItIsStandalone(sender)) return std::vector{sender};
+    const bool denied = IsError(**reply, "NOPERM");
+    const absl::Status refusal = ErrorsAsStatus(std::move(reply)).status();
+    return absl::Status(
+        denied ? absl::StatusCode::kPermissionDenied : refusal.code(),
+        absl::StrCat(refusal.message(), "; listing a cluster's records needs CLUSTER SLOTS to find its nodes",
+                     denied ? ", so give the user the permission +cluster|slots" : ""));
   }
+  const std::optional<ClusterMap> map = ClusterMap::Parse(**reply, sender);
+  if (!map) return absl::UnavailableError(Location() + ": the answer to CLUSTER SLOTS is malformed");
+  if (const std::size_t missing = map->SlotsWithoutOwner(); missing != 0) {
+    return absl::UnavailableError(absl::StrCat(Location(), ": cannot list every record, because ", missing,
+                                               " of the cluster's slots have no node; see redis-cli --cluster check"));
+  }
+  std::vector<Address> primaries = map->Owners();
+  // This matters only while a new node gets its first slot, so a user who may not ask can still list.
+  const absl::StatusOr<Reply> nodes = Exchange(sender, {"CLUSTER", "NODES"}, false);
+  if (!nodes.ok()) return detail::Prefixed(Location(), nodes.status());
+  if (IsError(**nodes)) return primaries;
+  for (Address& address : PrimariesWithoutSlots(TextOf(**nodes), sender)) primaries.push_back(std::move(address));
   return primaries;
+}
+
+// No ACL can deny HELLO, which names the server's mode. INFO is for a server on which HELLO has been renamed.
+bool Client::SaysItIsStandalone(const Address& address) {
+  if (const absl::StatusOr<Reply> hello = RunAt(address, {"HELLO"}); hello.ok()) {
+    const auto fields = ElementsOf(**hello);
+    for (std::size_t i = 0; i + 1 < fields.size(); i += 2) {
+      if (TextOf(*fields[i]) == "mode") return TextOf(*fields[i + 1]) == "standalone";
+    }
+  }
+  const absl::StatusOr<Reply> info = RunAt(address, {"INFO", "cluster"});
+  return info.ok() && TextOf(**info).find("cluster_enabled:0") != std::string_view::npos;
 }
 
 absl::StatusOr<Reply> Client::Exchange(const Address& address, const Command& command, bool asking) {

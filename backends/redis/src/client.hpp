@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "cluster.hpp"
 #include "connection.hpp"
 #include "url.hpp"
 
@@ -28,7 +29,7 @@ class Client {
   /// Runs a command on one server, and follows no redirect. Errors are as for `Run`.
   absl::StatusOr<Reply> RunAt(const Address& address, const Command& command);
 
-  /// Returns every server that holds keys, or an error.
+  /// Returns every server that holds keys. If it cannot tell which they are, it fails instead of returning some.
   absl::StatusOr<std::vector<Address>> Primaries();
 
  private:
@@ -40,6 +41,8 @@ class Client {
     Duration retry_delay{};
   };
 
+  /// Returns true only if the server says that it is no part of a cluster.
+  bool SaysItIsStandalone(const Address& address);
   absl::StatusOr<Reply> Exchange(const Address& address, const Command& command, bool asking);
   absl::StatusOr<std::unique_ptr<Connection>> TakeIdleConnection(const Address& address);
   void RecordOutcome(const Address& address, const absl::Status& outcome, std::unique_ptr<Connection> connection);

@@ -6,6 +6,7 @@
 #include <array>
 #include <hotforge/clock.hpp>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,14 @@ using Command = std::vector<std::string_view>;
 using Reply = std::unique_ptr<redisReply, void (*)(void*)>;
 
 inline std::string_view TextOf(const redisReply& reply) { return {reply.str, reply.str != nullptr ? reply.len : 0}; }
+
+/// Returns the elements of an array, and none for any other reply.
+inline std::span<redisReply* const> ElementsOf(const redisReply& reply) { return {reply.element, reply.elements}; }
+
+/// Says whether this is an error reply whose text begins with `start`.
+inline bool IsError(const redisReply& reply, std::string_view start = "") {
+  return reply.type == REDIS_REPLY_ERROR && TextOf(reply).starts_with(start);
+}
 
 /// A logged-in connection to one server, on which every command ends within the timeout. One thread at a time may use
 /// it, and it must be discarded once `Send` has failed.

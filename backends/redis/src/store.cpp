@@ -5,7 +5,6 @@
 #include <hotforge/redis/store.hpp>
 #include <hotforge/store/detail/random_token.hpp>
 #include <set>
-#include <span>
 
 #include "client.hpp"
 
@@ -119,9 +118,12 @@ class RedisBytes final : public ByteStore {
     do {
       const auto reply = client_->RunAt(address, {"SCAN", cursor, "MATCH", pattern, "COUNT", "1000", "TYPE", "string"});
       if (!reply.ok()) return reply.status();
-      if ((*reply)->elements != 2) return absl::UnavailableError(Location() + ": the answer to SCAN is malformed");
-      cursor = TextOf(*(*reply)->element[0]);
-      for (const redisReply* found : std::span((*reply)->element[1]->element, (*reply)->element[1]->elements)) {
+      const auto parts = ElementsOf(**reply);
+      if (parts.size() != 2 || parts[1]->type != REDIS_REPLY_ARRAY) {
+        return absl::UnavailableError(Location() + ": the answer to SCAN is malformed");
+      }
+      cursor = TextOf(*parts[0]);
+      for (const redisReply* found : ElementsOf(*parts[1])) {
         const std::string_view name = TextOf(*found);
         if (name.starts_with(prefix) && IsStoreKey(name.substr(prefix.size())))
           keys.emplace(name.substr(prefix.size()));

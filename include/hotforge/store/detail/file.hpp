@@ -69,7 +69,7 @@ class File {
   /// Closes the file and says whether that worked, since some file systems report a failed write only here.
   [[nodiscard]] bool Close() { return close(std::exchange(descriptor_, -1)) == 0; }
 
-  /// Visits this directory's regular files.
+  /// Visits this directory's regular files. It fails if any cannot be examined, unless that one has just been removed.
   template <std::invocable<const std::string&, const struct stat&> Visitor>
   [[nodiscard]] bool ForEachFile(const Visitor& visit) const {
     File again = Open(".", O_RDONLY | O_DIRECTORY);
@@ -82,8 +82,9 @@ class File {
       if (item == nullptr) return errno == 0;
       struct stat info{};
       const std::string name = item->d_name;
-      if (fstatat(descriptor_, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(info.st_mode))
-        visit(name, info);
+      const bool found = fstatat(descriptor_, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0;
+      if (!found && errno != ENOENT) return false;
+      if (found && S_ISREG(info.st_mode)) visit(name, info);
     }
   }
 
