@@ -56,6 +56,8 @@ void RedisServer::Stop() {
   ExitCodeOf(std::exchange(process_, 0));
 }
 
+void RedisServer::Freeze() const { Require(process_ != 0 && kill(process_, SIGSTOP) == 0, "freeze redis-server"); }
+
 std::string RedisServer::Cli(std::vector<std::string> words) const {
   words.insert(words.begin(), {"redis-cli", "-h", "127.0.0.1", "-p", port()});
   std::string output = InChild([&] { return Exec(words); }).output;

@@ -22,6 +22,8 @@ class RedisServer {
 
   void Start();
   void Stop();
+  /// Stops the process without closing its sockets, so that it looks like a machine that has vanished.
+  void Freeze() const;
 
   [[nodiscard]] std::string port() const { return std::to_string(port_); }
   [[nodiscard]] std::string Url(const std::string& login = "") const {

@@ -15,6 +15,23 @@ using detail::Locked;
 
 constexpr int kMostRedirects = 5;
 constexpr std::size_t kMostIdleConnections = 8;
+// A node that is cut off from the majority says CLUSTERDOWN while the others work, so more than one is asked.
+constexpr int kMostClusterDownReplies = 3;
+// How old the cluster's map may get, and how old it must be to be fetched again after it proved wrong.
+constexpr std::chrono::seconds kMapLifetime{60};
+constexpr std::chrono::seconds kWrongMapLifetime{1};
+
+bool IsRefusalByReplica(const absl::StatusOr<Reply>& reply) {
+  return reply.ok() && (IsError(**reply, "READONLY") || IsError(**reply, "MASTERDOWN"));
+}
+
+/// An oversized value is no fault of the server's, and the write that replaces it must get through.
+bool IsServerFailure(const absl::Status& outcome) { return !outcome.ok() && !absl::IsDataLoss(outcome); }
+
+absl::Status StatusOfErrorReply(const redisReply& reply) {
+  constexpr std::size_t kLongestMessage = 200;
+  return absl::FailedPreconditionError(std::string(TextOf(reply).substr(0, kLongestMessage)));
+}
 
 }  // namespace
 
@@ -23,40 +40,23 @@ std::string Client::Location() const {
 }
 
 absl::StatusOr<Reply> Client::Run(const std::string& key, const Command& command) {
-  const unsigned slot = SlotOf(key);
-  Address address = url_.address;
-  {
-    const Locked lock(mutex_);
-    if (const auto moved = moved_slots_.find(slot); moved != moved_slots_.end()) address = moved->second;
-  }
-  bool asking = false;
-  for (int redirects = 0;; ++redirects) {
-    absl::StatusOr<Reply> reply = Exchange(address, command, asking);
-    const Locked lock(mutex_);
-    if (!reply.ok()) moved_slots_.erase(slot);  // The slot may have a new owner by now.
-    if (!reply.ok() || (*reply)->type != REDIS_REPLY_ERROR || redirects == kMostRedirects)
-      return ErrorsAsStatus(std::move(reply));
-    const std::optional<Redirect> redirect = ParseRedirect(**reply, address);
-    if (!redirect) return ErrorsAsStatus(std::move(reply));
-    address = redirect->target;
-    asking = redirect->once;
-    if (!asking) moved_slots_[slot] = address;
-  }
+  Answer answer = Route(SlotOf(key), command);
+  if (answer.reply.ok()) RefreshMapIfDue(answer.sender);
+  return ErrorsAsStatus(std::move(answer));
 }
 
 absl::StatusOr<Reply> Client::RunAt(const Address& address, const Command& command) {
-  return ErrorsAsStatus(Exchange(address, command, false));
+  return ErrorsAsStatus({address, Exchange(address, command, false)});
 }
 
 absl::StatusOr<std::vector<Address>> Client::Primaries() {
-  const Address& sender = url_.address;
-  absl::StatusOr<Reply> reply = Exchange(sender, {"CLUSTER", "SLOTS"}, false);
-  if (!reply.ok()) return ErrorsAsStatus(std::move(reply)).status();
+  auto [sender, reply] = Route(std::nullopt, {"CLUSTER", "SLOTS"});
+  if (!reply.ok()) return ErrorsAsStatus({sender, std::move(reply)}).status();
   if (IsError(**reply)) {
     const bool no_cluster = TextOf(**reply).find("cluster support disabled") != std::string_view::npos;
     if (no_cluster || SaysItIsStandalone(sender)) return std::vector{sender};
     const bool denied = IsError(**reply, "NOPERM");
-    const absl::Status refusal = ErrorsAsStatus(std::move(reply)).status();
+    const absl::Status refusal = ErrorsAsStatus({sender, std::move(reply)}).status();
     return absl::Status(
         denied ? absl::StatusCode::kPermissionDenied : refusal.code(),
         absl::StrCat(refusal.message(), "; listing a cluster's records needs CLUSTER SLOTS to find its nodes",
@@ -71,10 +71,85 @@ absl::StatusOr<std::vector<Address>> Client::Primaries() {
   std::vector<Address> primaries = map->Owners();
   // This matters only while a new node gets its first slot, so a user who may not ask can still list.
   const absl::StatusOr<Reply> nodes = Exchange(sender, {"CLUSTER", "NODES"}, false);
-  if (!nodes.ok()) return detail::Prefixed(Location(), nodes.status());
+  if (!nodes.ok()) return ErrorsAsStatus({sender, nodes.status()}).status();
   if (IsError(**nodes)) return primaries;
   for (Address& address : PrimariesWithoutSlots(TextOf(**nodes), sender)) primaries.push_back(std::move(address));
   return primaries;
+}
+
+Client::Answer Client::Route(std::optional<unsigned> slot, const Command& command) {
+  Address first_choice = url_.address;
+  {
+    const Locked lock(mutex_);
+    if (absl::Status status = cluster_backoff_.Begin(options_); !status.ok()) return {first_choice, status};
+    if (slot) first_choice = map_.OwnerOf(*slot).value_or(first_choice);
+  }
+  const Duration give_up_at = Clock().Now() + options_.timeout / 2 * 3;  // This passes with the second timeout.
+  Redirect next{first_choice};
+  Failures failures;
+  for (int redirects = 0, down_replies = 0;;) {
+    const Address address = next.target;
+    // A redirect to a node that has just failed means that no replica has taken its place yet.
+    const auto failed = failures.find(address);
+    const bool failed_before = failed != failures.end();
+    absl::StatusOr<Reply> reply = failed_before ? failed->second : Exchange(address, command, next.once);
+    const std::optional<Redirect> redirect = reply.ok() ? ParseRedirect(**reply, address) : std::nullopt;
+    if (redirect && ++redirects <= kMostRedirects) {
+      next = *redirect;
+      continue;
+    }
+    const bool cluster_down = reply.ok() && IsError(**reply, "CLUSTERDOWN");
+    const bool node_failed = !failed_before && IsServerFailure(reply.status());
+    const bool out_of_time = Clock().Now() >= give_up_at;
+    if (!out_of_time && (node_failed || (cluster_down && ++down_replies < kMostClusterDownReplies))) {
+      failures[address] = cluster_down ? StatusOfErrorReply(**reply) : reply.status();
+      if (const std::optional<Address> other = AnotherNode(failures)) {
+        next = {*other};
+        continue;
+      }
+    }
+    const Locked lock(mutex_);
+    const bool several_timed_out = out_of_time && node_failed && failures.size() > failures.count(address);
+    cluster_backoff_.Finish(several_timed_out ? reply.status() : absl::OkStatus(), options_);
+    if (slot && reply.ok() && !cluster_down && !next.once && address != first_choice) {
+      map_.SetOwner(*slot, address);
+      map_was_wrong_ = true;
+    }
+    return {address, std::move(reply)};
+  }
+}
+
+// Nodes that have not failed come first. Among equals the URL's comes first, since its name may outlast all the others.
+std::optional<Address> Client::AnotherNode(const Failures& failures) {
+  const Locked lock(mutex_);
+  const std::vector<Address>& nodes = map_.nodes();
+  const std::size_t start = next_node_++;
+  std::optional<Address> failed_earlier;
+  for (std::size_t i = 0; i <= nodes.size(); ++i) {
+    const Address& node = i == 0 ? url_.address : nodes[(start + i) % nodes.size()];
+    if (failures.contains(node)) continue;
+    const auto server = servers_.find(node);
+    if (server == servers_.end() || !server->second.backoff.has_failed()) return node;
+    if (!failed_earlier && !server->second.backoff.IsWaiting()) failed_earlier = node;
+  }
+  return failed_earlier;
+}
+
+// A failure here is not reported. Without a map, the client still learns the nodes that redirects name.
+void Client::RefreshMapIfDue(const Address& address) {
+  {
+    const Locked lock(mutex_);
+    const Duration now = Clock().Now();
+    if (map_requested_at_ && now - *map_requested_at_ < (map_was_wrong_ ? kWrongMapLifetime : kMapLifetime)) return;
+    map_requested_at_ = now;
+    map_was_wrong_ = false;
+  }
+  if (SaysItIsStandalone(address)) return;  // It would count CLUSTER SLOTS among its errors.
+  const absl::StatusOr<Reply> reply = RunAt(address, {"CLUSTER", "SLOTS"});
+  std::optional<ClusterMap> map = reply.ok() ? ClusterMap::Parse(**reply, address) : std::nullopt;
+  if (!map || map->nodes().empty()) return;
+  const Locked lock(mutex_);
+  map_ = *std::move(map);
 }
 
 // No ACL can deny HELLO, which names the server's mode. INFO is for a server on which HELLO has been renamed.
@@ -97,12 +172,16 @@ absl::StatusOr<Reply> Client::Exchange(const Address& address, const Command& co
     return asked.ok() ? (*connection)->Send(command) : std::move(asked);
   };
   absl::StatusOr<Reply> reply = *connection ? send() : absl::UnavailableError("");
-  // The server may have closed an idle connection long ago and be well now, so try a new one. A timeout is not retried.
-  if (absl::IsUnavailable(reply.status())) {
+  // An idle connection may have been closed long ago, or lead to a primary that has since become a replica. A new one
+  // may fare better in either case. A timeout is not retried.
+  const bool reconnect = absl::IsUnavailable(reply.status()) || IsRefusalByReplica(reply);
+  const bool was_idle = *connection != nullptr;
+  if (reconnect) {
     connection = Connection::Open(address, url_.login, options_.timeout);
     reply = connection.ok() ? send() : connection.status();
   }
-  RecordOutcome(address, reply.status(), reply.ok() ? *std::move(connection) : nullptr);
+  const bool reusable = reply.ok() && !IsRefusalByReplica(reply);
+  RecordOutcome(address, reply.status(), was_idle && reconnect, reusable ? *std::move(connection) : nullptr);
   return reply;
 }
 
@@ -112,40 +191,29 @@ absl::StatusOr<std::unique_ptr<Connection>> Client::TakeIdleConnection(const Add
   // A forked child must not read its parent's replies.
   if (std::exchange(process_, getpid()) != getpid()) servers_.clear();
   ServerState& server = servers_[address];
-  if (!server.failure.ok()) {
-    const Duration now = Clock().Now();
-    if (now < server.retry_at) return server.failure;
-    server.retry_at = now + options_.timeout;  // Only this thread retries; the others go on failing at once.
-  }
+  if (absl::Status status = server.backoff.Begin(options_); !status.ok()) return status;
   if (server.idle.empty()) return nullptr;
   std::unique_ptr<Connection> connection = std::move(server.idle.back());
   server.idle.pop_back();
   return connection;
 }
 
-void Client::RecordOutcome(const Address& address, const absl::Status& outcome,
+/// Keeps `connection` for reuse, unless it is null. If an idle one had to be replaced, the other idle ones go too.
+void Client::RecordOutcome(const Address& address, const absl::Status& outcome, bool reconnected,
                            std::unique_ptr<Connection> connection) {
   const Locked lock(mutex_);
   ServerState& server = servers_[address];
-  // An oversized value is no fault of the server's, and the write that replaces it must get through.
-  if (outcome.ok() || absl::IsDataLoss(outcome)) {
-    server.failure = absl::OkStatus();
-    server.retry_delay = {};
-    if (connection && server.idle.size() < kMostIdleConnections) server.idle.push_back(std::move(connection));
-    return;
-  }
-  server.idle.clear();
-  server.failure = outcome;
-  server.retry_delay = std::min(std::max(2 * server.retry_delay, options_.retry_delay), options_.max_retry_delay);
-  server.retry_at = Clock().Now() + server.retry_delay;
+  const bool failed = IsServerFailure(outcome);
+  server.backoff.Finish(failed ? outcome : absl::OkStatus(), options_);
+  if (failed || reconnected) server.idle.clear();
+  if (connection && server.idle.size() < kMostIdleConnections) server.idle.push_back(std::move(connection));
 }
 
-absl::StatusOr<Reply> Client::ErrorsAsStatus(absl::StatusOr<Reply> reply) const {
-  if (!reply.ok()) return absl::Status(reply.status().code(), absl::StrCat(Location(), ": ", reply.status().message()));
-  if ((*reply)->type != REDIS_REPLY_ERROR) return reply;
-  constexpr std::size_t kLongestMessage = 200;
-  return absl::FailedPreconditionError(
-      absl::StrCat(Location(), ": ", std::string(TextOf(**reply).substr(0, kLongestMessage))));
+absl::StatusOr<Reply> Client::ErrorsAsStatus(Answer answer) const {
+  if (answer.reply.ok() && !IsError(**answer.reply)) return std::move(answer.reply);
+  const std::string node = answer.sender == url_.address ? "" : ": node " + answer.sender.ToString();
+  return detail::Prefixed(Location() + node,
+                          answer.reply.ok() ? StatusOfErrorReply(**answer.reply) : answer.reply.status());
 }
 
 }  // namespace hotforge::redis

@@ -6,9 +6,11 @@
 #include <hotforge/redis/store.hpp>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "backoff.hpp"
 #include "cluster.hpp"
 #include "connection.hpp"
 #include "url.hpp"
@@ -17,6 +19,10 @@ namespace hotforge::redis {
 
 /// Sends each command to the server that holds its key, over pooled connections. A server that fails is left alone for
 /// a while, so that it does not cost every command a timeout. Any thread may call it, also in a forked child.
+///
+/// It follows a failover in two ways. In a cluster, it learns the nodes while they work; when one fails it asks
+/// another, whose redirect names the slot's present owner. When a server answers as a replica, it connects again, since
+/// the server's name may lead to the new primary by now.
 class Client {
  public:
   Client(Url url, RedisOptions options) : url_(std::move(url)), options_(std::move(options)) {}
@@ -36,24 +42,47 @@ class Client {
   /// The idle connections to one server, and its last failure. The client's mutex guards it.
   struct ServerState {
     std::vector<std::unique_ptr<Connection>> idle;
-    absl::Status failure;
-    Duration retry_at{};
-    Duration retry_delay{};
+    Backoff backoff;
   };
 
+  /// How a command ended, and at which server. An error reply is still a reply here.
+  struct Answer {
+    Address sender;
+    absl::StatusOr<Reply> reply;
+  };
+
+  using Failures = std::map<Address, absl::Status>;
+
+  /// Sends a command to the owner of `slot`, or to any node if there is no slot.
+  Answer Route(std::optional<unsigned> slot, const Command& command);
+  /// Returns a node that is worth asking and is not among `failures`, if there is one.
+  std::optional<Address> AnotherNode(const Failures& failures);
+  /// Asks `address` for the cluster's nodes and slots, unless that was done recently.
+  void RefreshMapIfDue(const Address& address);
   /// Returns true only if the server says that it is no part of a cluster.
   bool SaysItIsStandalone(const Address& address);
+
+  /// Sends a command to one server, after `ASKING` if `asking` is set.
   absl::StatusOr<Reply> Exchange(const Address& address, const Command& command, bool asking);
   absl::StatusOr<std::unique_ptr<Connection>> TakeIdleConnection(const Address& address);
-  void RecordOutcome(const Address& address, const absl::Status& outcome, std::unique_ptr<Connection> connection);
-  [[nodiscard]] absl::StatusOr<Reply> ErrorsAsStatus(absl::StatusOr<Reply> reply) const;
+  void RecordOutcome(const Address& address, const absl::Status& outcome, bool reconnected,
+                     std::unique_ptr<Connection> connection);
+  /// Turns an error reply into a status, and puts the store and the node in front of any error's message.
+  [[nodiscard]] absl::StatusOr<Reply> ErrorsAsStatus(Answer answer) const;
 
   const Url url_;
   const RedisOptions options_;
   detail::Mutex mutex_;
   pid_t process_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<Address, ServerState> servers_ ABSL_GUARDED_BY(mutex_);
-  std::map<unsigned, Address> moved_slots_ ABSL_GUARDED_BY(mutex_);
+  ClusterMap map_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Duration> map_requested_at_ ABSL_GUARDED_BY(mutex_);
+  bool map_was_wrong_ ABSL_GUARDED_BY(mutex_) = false;
+  /// Spreads the requests that `AnotherNode` directs over the nodes.
+  std::size_t next_node_ ABSL_GUARDED_BY(mutex_) = 0;
+  /// Leaves a whole cluster alone when node after node times out. Each node's own delay would not do, since in a large
+  /// cluster some node's would always have ended.
+  Backoff cluster_backoff_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace hotforge::redis

@@ -1,6 +1,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include <atomic>
 #include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/redis/store.hpp>
 #include <hotforge/store/detail/random_token.hpp>
@@ -49,9 +50,7 @@ class RedisBytes final : public ByteStore {
   absl::StatusOr<std::optional<std::string>> Get(const std::string& key, Access access) override {
     const detail::DeferCancellation defer_cancellation;
     const std::string name = NameOf(key);
-    const std::string expiry = Milliseconds(options().expiry);
-    const auto reply =
-        client_->Run(name, access == Access::kUse ? Command{"GETEX", name, "PX", expiry} : Command{"GET", name});
+    const auto reply = access == Access::kUse ? GetAndRenew(name) : client_->Run(name, {"GET", name});
     if (!reply.ok()) return reply.status();
     if ((*reply)->type != REDIS_REPLY_STRING) return std::nullopt;
     return std::string(TextOf(**reply));
@@ -109,6 +108,18 @@ class RedisBytes final : public ByteStore {
   [[nodiscard]] const RedisOptions& options() const { return client_->options(); }
   [[nodiscard]] std::string NameOf(const std::string& key) const { return options().prefix + key; }
 
+  /// Reads a value, and renews its expiry where that is allowed. GETEX counts as a write, so it is refused by a
+  /// replica, by a server that cannot save, and to a user who may only read. After that, plain reads are used for a
+  /// while.
+  absl::StatusOr<Reply> GetAndRenew(const std::string& name) {
+    if (Clock().Now() < renew_from_.load()) return client_->Run(name, {"GET", name});
+    absl::StatusOr<Reply> reply = client_->Run(name, {"GETEX", name, "PX", Milliseconds(options().expiry)});
+    if (!absl::IsFailedPrecondition(reply.status())) return reply;
+    reply = client_->Run(name, {"GET", name});
+    if (reply.ok()) renew_from_ = Clock().Now() + std::min(options().retry_delay, options().max_retry_delay);
+    return reply;
+  }
+
   /// Adds the store's keys on one server to `keys`.
   absl::Status Scan(const Address& address, std::set<std::string>& keys) {
     const std::string& prefix = options().prefix;
@@ -133,6 +144,7 @@ class RedisBytes final : public ByteStore {
   }
 
   std::shared_ptr<Client> client_;
+  std::atomic<Duration> renew_from_{};
 };
 
 }  // namespace
