@@ -7,5 +7,5 @@ else
 endif
 
 if have_cuda
-  static_library('cuda_manual', 'cuda_manual.cpp', dependencies: hotforge_cuda_dep, override_options: unoptimized)
+  unit_depends += static_library('cuda_manual', 'cuda_manual.cpp', dependencies: hotforge_cuda_dep, override_options: unoptimized)
 endif

@@ -11,7 +11,7 @@ redis_servers_dep = declare_dependency(
 unit_needs += [hotforge_redis_dep, redis_servers_dep]
 
 if find_program('redis-server', required: get_option('tests').enabled() and get_option('redis').enabled()).found()
-  unit_sources += {'redis': ['redis_test.cpp']}
+  unit_sources += {'redis': ['failover_test.cpp', 'host_test.cpp', 'listing_test.cpp', 'redis_test.cpp']}
 else
   skipped += {'redis': 'redis-server is not installed'}
 endif
