@@ -18,6 +18,10 @@ using Fields = std::map<std::string, std::string>;
 
 namespace detail {
 
+/// Hotforge's own backends may have `Status Check(CanLoad) const`. If it fails, no compile is spent on code that this
+/// process could not load.
+struct CanLoad {};
+
 template <class B>
 concept HasSource = std::move_constructible<typename B::Source>;
 

@@ -69,14 +69,14 @@ class Cache {
 
   /// Declares a program of type `F`, with its keyed parameters marked. The name is only a label.
   template <FunctionType F, detail::SourceFor<B, F> S = typename B::Source>
-  [[nodiscard]] Program<B, F> Define(std::string name, S source, ProgramOptions options = {}) {
-    return Make<F>(std::move(name), std::move(source), {}, options);
+  [[nodiscard, gnu::always_inline]] Program<B, F> Define(std::string name, S source, ProgramOptions options = {}) {
+    return Make<F>(std::move(name), std::move(source), {}, options, detail::unload_guard_of_this_binary);
   }
 
   /// `fallback` runs when there is no compiled code. It takes every argument, and must give the same answers.
   template <FunctionType F, detail::SourceFor<B, F> S = typename B::Source, detail::FallbackFor<F> Callable>
-  [[nodiscard]] Program<B, F> Define(std::string name, S source, Callable fallback, ProgramOptions options = {}) {
-    return Make<F>(std::move(name), std::move(source), FallbackOf<F>::Hold(std::move(fallback)), options);
+  [[nodiscard, gnu::always_inline]] Program<B, F> Define(std::string name, S source, Callable fallback, ProgramOptions options = {}) {
+    return Make<F>(std::move(name), std::move(source), FallbackOf<F>::Hold(std::move(fallback)), options, detail::unload_guard_of_this_binary);
   }
 
   /// The sum over all programs, those that are gone included.
@@ -120,15 +120,17 @@ class Cache {
     }
   }
 
+  /// `Define` is always inlined so that `unload_guard` is its caller's. The linker may take this function from any binary.
   template <FunctionType F, detail::SourceFor<B, F> S>
   Program<B, F> Make(std::string name, S source, typename FallbackOf<F>::Holder fallback,
-                     const ProgramOptions& options) {
+                     const ProgramOptions& options, detail::UnloadGuard& unload_guard) {
     detail::ProgramSetup setup{
         .declaration = Signature<F>::Declare(std::move(name)),
         .compiler = std::make_shared<const detail::CompilerFor<B>>(backend_, detail::Adapt<B, F>(std::move(source))),
         .options = options,
         .has_fallback = static_cast<bool>(fallback),
         .can_be_stored = PersistentBackend<B>,
+        .unload_guard = &unload_guard,
     };
     return detail::ProgramAccess::Make<Program<B, F>>(core_, std::move(setup), std::move(fallback));
   }

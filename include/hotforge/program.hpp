@@ -51,7 +51,7 @@ class Program<B, R(Params...)> {
     if (reader != nullptr) [[likely]] {
       const auto [entry, absent] = state.index.exact.Guess(hash, *reader);
       if (absent) return CallAbsent(*reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
-      const detail::HeldReader held(state, *reader);
+      const detail::HeldReader held(state, *reader, detail::HeldReader::AlreadyProtecting{});
       // An entry that is not watched is ready, so one test covers both.
       if (entry != nullptr && !entry->watched.load(std::memory_order_acquire) && Matches(*entry, arguments...))
           [[likely]] {
@@ -126,19 +126,23 @@ class Program<B, R(Params...)> {
   /// Goes on with a call whose exact key has no entry. It ends in a variant or the fallback with no further search.
   [[gnu::noinline]] Result CallAbsent(detail::Reader& reader, std::uint64_t hash,
                                       detail::Passed<Params>&&... arguments) const {
-    if (!Hash(arguments...).valid) return CallFromTheStart(std::forward<detail::Passed<Params>>(arguments)...);
-    if constexpr (Key::kWidenable) {
+    {
       const detail::HeldReader held(*state_, reader);
-      const Router router(*state_, reader, detail::Caller::kCall);
-      return Run(router.RouteWithoutExactCode(hash, nullptr, arguments...), reader,
-                 std::forward<detail::Passed<Params>>(arguments)...);
-    } else {
-      const Decision decision = detail::Decide(*state_, reader, hash, nullptr, /*must_wait=*/!state_->has_fallback);
-      if (decision.action() == Decision::Action::kDecline && !decision.is_timed()) [[likely]] {
-        return RunFallback(reader, std::forward<detail::Passed<Params>>(arguments)...);
+      if (!Hash(arguments...).valid) return CallFromTheStart(std::forward<detail::Passed<Params>>(arguments)...);
+      if constexpr (Key::kWidenable) {
+        const Router router(*state_, reader, detail::Caller::kCall);
+        return Run(router.RouteWithoutExactCode(hash, nullptr, arguments...), reader,
+                   std::forward<detail::Passed<Params>>(arguments)...);
+      } else {
+        const Decision decision = detail::Decide(*state_, reader, hash, nullptr, /*must_wait=*/!state_->has_fallback);
+        if (decision.action() != Decision::Action::kDecline || decision.is_timed()) [[unlikely]] {
+          return CallAsDecided(decision, reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
+        }
+        detail::Reader::Increment(reader.fallbacks);
       }
-      return CallAsDecided(decision, reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
     }
+    // The Reader is idle again, so a fallback that calls this program, or is suspended, needs no second one.
+    return RunFallback(std::forward<detail::Passed<Params>>(arguments)...);
   }
 
   [[gnu::noinline]] Result CallAsDecided(Decision decision, detail::Reader& reader, std::uint64_t hash,
@@ -169,7 +173,8 @@ class Program<B, R(Params...)> {
       return RunCode(*outcome.code, std::forward<detail::Passed<Params>>(arguments)...);
     }
     if (outcome.code == nullptr && !(outcome.allows_fallback && state_->has_fallback)) return outcome.error;
-    if (!outcome.timed) return RunFallback(reader, std::forward<detail::Passed<Params>>(arguments)...);
+    if (outcome.code == nullptr) detail::Reader::Increment(reader.fallbacks);
+    if (!outcome.timed) return RunFallback(std::forward<detail::Passed<Params>>(arguments)...);
     return RunTimed(outcome.code, outcome.timed_hash, reader, std::forward<detail::Passed<Params>>(arguments)...);
   }
 
@@ -178,7 +183,7 @@ class Program<B, R(Params...)> {
                                     detail::Passed<Params>&&... arguments) const {
     const detail::CallTimer timer(state_->core->clock(), state_->profile.cold_times, reader, hash);
     if (variant != nullptr) return RunCode(*variant, std::forward<detail::Passed<Params>>(arguments)...);
-    return RunFallback(reader, std::forward<detail::Passed<Params>>(arguments)...);
+    return RunFallback(std::forward<detail::Passed<Params>>(arguments)...);
   }
 
   [[gnu::always_inline]] static Result RunCode(const detail::EntryBase& entry, detail::Passed<Params>&&... arguments) {
@@ -188,8 +193,7 @@ class Program<B, R(Params...)> {
     });
   }
 
-  [[gnu::always_inline]] Result RunFallback(detail::Reader& reader, detail::Passed<Params>&&... arguments) const {
-    detail::Reader::Increment(reader.fallbacks);
+  [[gnu::always_inline]] Result RunFallback(detail::Passed<Params>&&... arguments) const {
     return detail::AsResult<R>(
         [&]() -> R { return definition_->fallback(std::forward<detail::Passed<Params>>(arguments)...); });
   }

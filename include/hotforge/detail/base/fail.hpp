@@ -2,6 +2,7 @@
 
 #include <absl/status/status.h>
 
+#include <boost/context/detail/exception.hpp>
 #include <concepts>
 #include <cstdio>
 #include <cstdlib>
@@ -59,7 +60,10 @@ absl::Status Guarded(const Step& step) {
     return absl::InvalidArgumentError(error.what());
   } catch (const std::exception& error) {
     return absl::UnknownError(error.what());
+  } catch (const boost::context::detail::forced_unwind&) {
+    throw;  // A suspended fiber is being destroyed.
   } catch (...) {
+    if (!std::current_exception()) throw;  // It is no C++ exception: the thread is being cancelled, or is exiting.
     return absl::UnknownError("an exception that is not a std::exception was thrown");
   }
 #else

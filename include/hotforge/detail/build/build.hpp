@@ -27,7 +27,11 @@ struct Build {
   bool background = false;
   BuildMode mode = BuildMode::kUsual;
   std::atomic<Stage> stage{Stage::kQueued};  // The WaitGraph reads it without the cache's lock.
-  ThreadId thread = 0;                       // This thread runs it.
+  ThreadId thread = 0;  // It began on this thread.
+  bool on_fiber = false;
+  // A duplicate is made for a caller that cannot wait for the key's build. Its entry is in no table while it runs.
+  bool is_duplicate = false;
+  bool superseded = false;  // A duplicate has published the key's code first, so this one's goes only to its caller.
   Duration started{};
   bool reported_slow = false;
   absl::Status store_error;  // It says why the store did not keep the code. Only the running thread uses it.

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <cassert>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
 #include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/build/build.hpp>
 #include <hotforge/detail/build/build_limits.hpp>
@@ -26,7 +29,7 @@ inline Outcome CompilingIsForbidden(const Specialization& spec) {
 }
 
 /// Keeps a cache's unfinished builds, and moves each from one stage to the next. It guarantees that a key has one build
-/// at a time, and that background builds stay within their cap. It runs no build itself; the Builder does.
+/// at a time, apart from duplicates, and that background builds stay within their cap. It runs no build itself; the Builder does.
 ///
 /// It is thread-safe. Its functions take the cache's lock, unless they say that the caller holds it.
 class BuildQueue {
@@ -36,16 +39,19 @@ class BuildQueue {
   BuildQueue(Mutex& mutex, Catalog& catalog, BuildLimits& limits, WaitGraph& waits)
       : mutex_(mutex), catalog_(catalog), limits_(limits), waits_(waits) {}
 
+  [[nodiscard]] WaitGraph& waits() const { return waits_; }
+
   [[nodiscard]] List Unfinished() const {
     const Locked lock(mutex_);
     return builds_;
   }
 
   /// Returns the build that the call should run or wait for: the one under way for this key, or else a new one for
-  /// `fresh`. If the call needs no build, or may not have one, this returns its Outcome instead.
+  /// `fresh`. If the call needs no build, or may not have one, this returns its Outcome instead. With `duplicate`,
+  /// the call gets a new build even if one is under way.
   std::variant<std::shared_ptr<Build>, Outcome> Admit(BuildableProgram& program,
                                                       const std::shared_ptr<EntryBase>& fresh, Decision decision,
-                                                      BuildMode mode, Duration now) {
+                                                      BuildMode mode, bool duplicate, Duration now) {
     const bool background = decision.action() == Decision::Action::kBackground;
     const bool load_only = decision.action() == Decision::Action::kLoadOnly;
     Garbage garbage;
@@ -64,7 +70,9 @@ class BuildQueue {
     if (waits_.forked_during_build) return ForkedDuringBuild(fresh->spec);
     if (is(EntryState::kPending)) {
       if (background || load_only) return Outcome{.reason = Reason::kBuilding};
-      return BuildOf(*found);
+      if (!duplicate) return BuildOf(*found);
+      if (builds_.size() >= kMostBuilds) return TooManyBuilds(fresh->spec);
+      return Enqueue(program, fresh, /*background=*/false, mode, /*is_duplicate=*/true);
     }
     if (failed_recently) return Outcome{.error = found->failure};
     if (background && (limits_.closed.load() || limits_.in_background.load() >= decision.max_outstanding())) {
@@ -74,15 +82,17 @@ class BuildQueue {
       fresh->retry_delay = found->retry_delay;
       catalog_.Remove(*found, garbage);
     }
-    return Enqueue(program, fresh, background, load_only ? BuildMode::kLoadOnly : mode);
+    return Enqueue(program, fresh, background, load_only ? BuildMode::kLoadOnly : mode, /*is_duplicate=*/false);
   }
 
   /// Gives a queued build to this thread, which must later call `Finish`. It returns false if another thread has taken
   /// the build, or if it was cancelled.
   bool Start(Build& build, Duration now) {
+    const bool on_fiber = waits_.IsOnFiber();
     const Locked lock(mutex_);
     if (build.stage != Build::Stage::kQueued) return false;
     build.thread = ThisThread();
+    build.on_fiber = on_fiber;
     build.started = now;
     Advance(build, Build::Stage::kRunning);
     return true;
@@ -90,12 +100,14 @@ class BuildQueue {
 
   /// Makes a running build's entry ready or failed, wakes its waiters, and hands the entry to the Catalog. The caller
   /// holds the lock.
-  void PublishLocked(Build& build, EntryState state, Garbage& evicted, Garbage& garbage) {
-    assert(build.stage == Build::Stage::kRunning && build.entry->state() == EntryState::kPending);
+  void PublishLocked(Build& build, EntryState state, Garbage& garbage) {
+    assert(build.stage == (build.superseded ? Build::Stage::kPublished : Build::Stage::kRunning));
+    assert(build.entry->state() == EntryState::kPending);
     catalog_.Reserve();
+    const bool in_table = build.is_duplicate ? state == EntryState::kReady && TakePlaceOfOriginal(build, garbage) : !build.superseded;
     build.entry->current_state.store(state, std::memory_order_release);
-    Advance(build, Build::Stage::kPublished);
-    catalog_.Keep(build.entry, evicted, garbage);
+    if (!build.superseded) Advance(build, Build::Stage::kPublished);
+    if (in_table) catalog_.Keep(build.entry, garbage);
   }
 
   /// Ends a build that was started. If it has published nothing, it is as if its key had never been requested.
@@ -122,13 +134,18 @@ class BuildQueue {
     return cancelled;
   }
 
-  /// Waits until the build has reached `stage`. It returns false, at once, if that wait would never end.
-  bool Await(const Build& build, Build::Stage stage) {
-    AwaitUnchecked(build, Build::Stage::kRunning);  // A queued build has no thread to put in the graph yet.
-    if (!waits_.BeginWait(build, stage)) return false;
-    AwaitUnchecked(build, stage);
+  enum class Waited : std::uint8_t { kReached, kGaveUp, kCycle };
+
+  /// Waits until the build has reached `stage`, unless that may never happen. `risk` is the caller's own.
+  Waited Await(const Build& build, Build::Stage stage, WaitGraph::Risk risk) {
+    using Risk = WaitGraph::Risk;
+    AwaitFor(build, Build::Stage::kRunning, Duration::max());  // A queued build is not in the graph yet.
+    risk = std::max(risk, waits_.BeginWait(build, stage));
+    if (risk == Risk::kCycle) return Waited::kCycle;
+    const Duration limit = risk == Risk::kNone ? Duration::max() : risk == Risk::kPossible ? Duration(kLongestRiskyWait) : Duration();
+    const bool reached = AwaitFor(build, stage, limit);
     waits_.EndWait();
-    return true;
+    return reached ? Waited::kReached : Waited::kGaveUp;
   }
 
   /// Refuses background builds from now on, and cancels those that are queued.
@@ -145,7 +162,7 @@ class BuildQueue {
     List builds = builds_;
     for (const auto& build : builds) {
       if (build->stage != Build::Stage::kQueued && build->thread == ThisThread()) continue;
-      if (build->stage == Build::Stage::kRunning) waits_.forked_during_build = true;
+      if (build->stage == Build::Stage::kRunning || build->superseded) waits_.forked_during_build = true;
       FinishLocked(*build, garbage);
     }
     return builds;
@@ -155,6 +172,17 @@ class BuildQueue {
   [[nodiscard]] const List& UnfinishedLocked() const { return builds_; }
 
  private:
+  // A compile that starts a fiber which asks for the same key would otherwise make duplicates without end.
+  static constexpr std::size_t kMostBuilds = 8192;
+  // A wait that may never end is given up after this long. Most compiles take a hundredth of it.
+  static constexpr std::chrono::seconds kLongestRiskyWait{2};
+
+  static Outcome TooManyBuilds(const Specialization& spec) {
+    const absl::Status error = absl::ResourceExhaustedError(
+        "thousands of calls are suspended inside builds; do not suspend a fiber in a compile, a store or an observer");
+    return {.error = About(spec, error)};
+  }
+
   static Outcome ForkedDuringBuild(const Specialization& spec) {
     const absl::Status error = absl::FailedPreconditionError(
         "this process was forked during a compile, which may have left the compiler locked; call Drain before fork");
@@ -167,20 +195,40 @@ class BuildQueue {
     return *build;
   }
 
-  /// Puts `entry` in its table, as pending, so that other calls find this build.
+  /// Unless the build is a duplicate, this puts `entry` in its table, as pending, so that other calls find the build.
   std::shared_ptr<Build> Enqueue(BuildableProgram& program, std::shared_ptr<EntryBase> entry, bool background,
-                                 BuildMode mode) {
+                                 BuildMode mode, bool is_duplicate) {
     auto build = std::make_shared<Build>();
     build->program = std::static_pointer_cast<BuildableProgram>(program.shared_from_this());
     build->entry = std::move(entry);
     build->entry->program = &program;
     build->background = background;
     build->mode = mode;
+    build->is_duplicate = is_duplicate;
     builds_.reserve(builds_.size() + 1);
-    program.index.TableOf(*build->entry).Insert(*build->entry);
+    if (!is_duplicate) program.index.TableOf(*build->entry).Insert(*build->entry);
     builds_.push_back(build);
     if (background) ++limits_.in_background;
     return build;
+  }
+
+  /// Puts a duplicate's entry in the place of the key's pending one. It returns false if the key has a finished entry.
+  bool TakePlaceOfOriginal(Build& duplicate, Garbage& garbage) {
+    Table& table = duplicate.program->index.TableOf(*duplicate.entry);
+    if (EntryBase* listed = table.FindSame(*duplicate.entry)) {
+      if (listed->state() != EntryState::kPending) return false;
+      const std::shared_ptr<Build> original = BuildOf(*listed);
+      garbage.entries.push_back(original->entry);
+      if (original->stage == Build::Stage::kQueued) {
+        FinishLocked(*original, garbage);
+      } else {
+        catalog_.Remove(*listed, garbage);
+        original->superseded = true;
+        Advance(*original, Build::Stage::kPublished);
+      }
+    }
+    table.Insert(*duplicate.entry);
+    return true;
   }
 
   void Advance(Build& build, Build::Stage stage) {
@@ -193,14 +241,21 @@ class BuildQueue {
 
   /// The caller keeps `build` alive.
   void FinishLocked(Build& build, Garbage& garbage) {
-    if (build.stage < Build::Stage::kPublished) catalog_.Remove(*build.entry, garbage);
+    if (build.stage < Build::Stage::kPublished && !build.is_duplicate) catalog_.Remove(*build.entry, garbage);
     Advance(build, Build::Stage::kFinished);
     std::erase_if(builds_, [&](const auto& listed) { return listed.get() == &build; });
   }
 
-  void AwaitUnchecked(const Build& build, Build::Stage stage) {
+  /// The limit is in real time, whatever clock the cache has.
+  bool AwaitFor(const Build& build, Build::Stage stage, Duration limit) {
+    const Duration began = Clock().Now();
     const Locked lock(mutex_);
-    while (build.stage < stage) mutex_.Wait();
+    while (build.stage < stage) {
+      const Duration waited = Clock().Now() - began;
+      if (waited >= limit) return false;
+      limit == Duration::max() ? mutex_.Wait() : mutex_.WaitFor(limit - waited);
+    }
+    return true;
   }
 
   void SetAndCancelQueued(std::atomic<bool>& limit) {

@@ -26,13 +26,13 @@ class BuildSteps {
 
   void Run(Build& build) const {
     const BuildableProgram& program = *build.program;
-    Producer producer(build.entry->spec, program.store, options_.store_namespace, clock_, build.mode);
+    Producer producer(build, options_.store_namespace, clock_);
     const absl::Status status = Guarded([&] { return program.compiler->Fill(*build.entry, producer); });
     if (producer.origin() == Producer::Origin::kNowhere) return Save(build, producer, /*succeeded=*/false);
 
     const Duration now = clock_.Now();
     Result result{status, producer.origin() == Producer::Origin::kStore, now, now - build.started - producer.waited()};
-    Publish(build, result);
+    Publish(build, result, producer.loads());
     Save(build, producer, status.ok());  // This comes after publishing, so that no other caller waits for the store.
     Report(build, result);
   }
@@ -45,11 +45,10 @@ class BuildSteps {
     Duration ended;
     Duration time;  // It leaves out any wait for another process.
     Stats program_totals{};
-    Garbage evicted{};
     Garbage garbage{};
   };
 
-  void Publish(Build& build, Result& result) const {
+  void Publish(Build& build, Result& result, bool loaded) const {
     BuildableProgram& program = *build.program;
     const bool ok = result.status.ok();
     build.entry->rebuild_cost = result.time;
@@ -61,8 +60,8 @@ class BuildSteps {
     result.program_totals = catalog_.Count(program, counts);
     if (ok) (result.from_store ? program.profile.load_time : program.profile.compile_time).Add(result.time);
     if (!result.from_store) program.profile.compiler_runs.fetch_add(1, std::memory_order_relaxed);
-    if (ok && build.mode == BuildMode::kStoreOnly) return;  // Nothing was loaded, so there is nothing to publish.
-    queue_.PublishLocked(build, ok ? EntryState::kReady : EntryState::kFailed, result.evicted, result.garbage);
+    if (ok && !loaded) return;  // There is no code to publish.
+    queue_.PublishLocked(build, ok ? EntryState::kReady : EntryState::kFailed, result.garbage);
   }
 
   void Save(Build& build, Producer& producer, bool succeeded) const {
@@ -96,7 +95,7 @@ class BuildSteps {
       reporter_.Failed(program.reports, {entry.spec, entry.failure, started, result.time, IsTransient(result.status)},
                        std::string(result.status.message()), program.has_fallback);
     }
-    for (const auto& victim : result.evicted) reporter_.Evicted({victim->spec, result.ended, victim->bytes});
+    for (const auto& victim : result.garbage.evicted) reporter_.Evicted({victim->spec, result.ended, victim->bytes});
   }
 
   const Options& options_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <hotforge/declaration.hpp>
 #include <hotforge/detail/build/compiler.hpp>
 #include <hotforge/detail/report/program_reports.hpp>
@@ -10,7 +11,7 @@
 namespace hotforge::detail {
 
 /// The part of a program that a build works with. The members that it adds are set when the program is defined, and
-/// are constant from then on, apart from `reports`.
+/// are constant from then on, apart from the last two.
 struct BuildableProgram : ProgramRecord {
   using ProgramRecord::ProgramRecord;
 
@@ -19,6 +20,7 @@ struct BuildableProgram : ProgramRecord {
   Store* store = nullptr;  // It is the cache's store, if this program uses it.
   bool has_fallback = false;
   ProgramReports reports;
+  std::atomic<int> loads_in_progress{0};
 };
 
 }  // namespace hotforge::detail

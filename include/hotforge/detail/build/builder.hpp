@@ -4,6 +4,7 @@
 #include <absl/debugging/leak_check.h>
 #include <absl/status/status.h>
 
+#include <hotforge/detail/base/floating_point.hpp>
 #include <hotforge/detail/build/background_runner.hpp>
 #include <hotforge/detail/build/build_queue.hpp>
 #include <hotforge/detail/build/build_steps.hpp>
@@ -13,12 +14,13 @@
 #include <memory>
 #include <utility>
 #include <variant>
+#include <vector>
 
 namespace hotforge::detail {
 
 /// Carries out a Decision to build. It has the build admitted to the BuildQueue, and then runs it on the calling
-/// thread, waits for the thread that is running it, or sends it to the background. It is thread-safe, and callers must
-/// hold no lock.
+/// thread, waits for the thread that is running it, or sends it to the background. A caller that cannot safely wait runs
+/// a duplicate of the build instead. It is thread-safe, and callers must hold no lock.
 class Builder {
  public:
   /// Is called on the thread that has just run a background build.
@@ -28,6 +30,7 @@ class Builder {
           Reporter& reporter, std::shared_ptr<Executor> executor, AfterBackgroundBuild after_background_build)
       : clock_(clock),
         queue_(queue),
+        waits_(queue.waits()),
         steps_(options, clock, mutex, catalog, queue, reporter),
         background_(mutex, options.workers, std::move(executor)),
         alarm_(mutex, queue, reporter, clock, options.slow_compile),
@@ -36,10 +39,10 @@ class Builder {
   /// Must be called before any build. Background threads hold `owner`, which owns this object, while they use it.
   void SetOwner(const std::shared_ptr<void>& owner) { self_ = std::shared_ptr<Builder>(owner, this); }
 
-  Outcome Obtain(BuildableProgram& program, Specialization spec, Decision decision, BuildMode mode) {
+  Outcome Obtain(BuildableProgram& program, Specialization spec, Decision decision, BuildMode mode, bool duplicate = false) {
     for (;;) {
       const std::shared_ptr<EntryBase> fresh = program.compiler->NewEntry(std::move(spec));
-      auto admitted = queue_.Admit(program, fresh, decision, mode, clock_.Now());
+      auto admitted = queue_.Admit(program, fresh, decision, mode, duplicate, clock_.Now());
       if (Outcome* outcome = std::get_if<Outcome>(&admitted)) return std::move(*outcome);
       const std::shared_ptr<Build>& build = *std::get_if<std::shared_ptr<Build>>(&admitted);
       const std::shared_ptr<EntryBase>& entry = build->entry;
@@ -52,35 +55,61 @@ class Builder {
         return {.reason = Reason::kBuilding};
       }
       const bool ran = RunIfQueued(*build);
-      if (!ran && !queue_.Await(*build, Build::Stage::kPublished)) return WaitsForItself(entry->spec);
+      const Waited waited = ran ? Waited::kReached : queue_.Await(*build, Build::Stage::kPublished, waits_.RiskOfBlocking());
+      if (waited == Waited::kCycle) return WaitsForItself(entry->spec);
 
       if (entry->state() == EntryState::kReady) return {.code = entry.get(), .owner = entry};
       if (entry->state() == EntryState::kFailed) return {.error = entry->failure};
       if (ran && entry == fresh) return NothingLoaded(*build, decision);
-      // This call joined a build that was cancelled, or that was not meant to load code, so it starts again.
+      // This call could not wait, or it joined a build that was cancelled or not meant to load code. It starts again.
       spec = entry->spec;
+      duplicate = waited == Waited::kGaveUp;
     }
   }
 
   /// Waits for the builds that are unfinished now.
   void Drain() {
-    // Other builds may be waiting for this thread's build, or for this thread to be free.
-    if (WaitGraph::BuildDepth() > 0) return;
-    const bool run_queued = background_.uses_executor();  // A user's executor may be waiting for this very thread.
-    for (const auto& build : queue_.Unfinished()) {
-      if (!run_queued || !RunIfQueued(*build)) queue_.Await(*build, Build::Stage::kFinished);
+    // Other builds may be waiting for the caller's build, or for its thread to be free.
+    if (waits_.IsInside()) return;
+    BuildQueue::List builds = queue_.Unfinished();
+    const Risk risk = builds.empty() ? Risk::kNone : waits_.RiskOfBlocking();
+    // A user's executor may be waiting for this very thread, and so may a worker.
+    const bool run_queued = background_.uses_executor() || risk != Risk::kNone;
+    // Only the current build is held, since a shared object cannot be closed while one of its builds is.
+    const std::vector<std::weak_ptr<Build>> pending(builds.begin(), builds.end());
+    builds.clear();
+    for (const std::weak_ptr<Build>& next : pending) {
+      const std::shared_ptr<Build> build = next.lock();
+      if (!build || (run_queued && RunIfQueued(*build))) continue;
+      if (queue_.Await(*build, Build::Stage::kFinished, risk) == Waited::kGaveUp && !build->program->dropped) {
+        Obtain(*build->program, build->entry->spec, Decision::Wait(), build->mode, /*duplicate=*/true);
+      }
     }
   }
 
   /// Cancels queued builds, waits for running ones, and ends the threads. Callers can still build on their own threads.
-  void Close() {
+  ///
+  /// A build may be stuck if the caller holds the dynamic loader's lock. With `may_put_off`, this then returns false
+  /// after a while, and must be called again later.
+  bool Close(bool may_put_off) {
     queue_.Close();
+    const BuildQueue::List builds = queue_.Unfinished();
+    const bool may_be_stuck = may_put_off && !builds.empty() && !waits_.IsOnFiber() && IsInsideDynamicLoader();
     bool all_ended = true;
-    for (const auto& build : queue_.Unfinished()) all_ended &= queue_.Await(*build, Build::Stage::kFinished);
-    if (all_ended && WaitGraph::BuildDepth() == 0) background_.AwaitIdle();
+    for (const auto& build : builds) {
+      const Risk risk = !may_be_stuck ? Risk::kNone : all_ended ? Risk::kPossible : Risk::kLikely;
+      all_ended &= queue_.Await(*build, Build::Stage::kFinished, risk) == Waited::kReached;
+    }
+    if (may_be_stuck && !all_ended) return false;
+    if (all_ended && !waits_.IsInside()) background_.AwaitIdle();
     background_.Stop(all_ended);
     alarm_.Stop(all_ended);
+    return true;
   }
+
+  /// Says whether the caller may hand builds to other threads and wait for them. The WaitGraph cannot see through that
+  /// wait, and those threads may need something that the caller holds.
+  [[nodiscard]] bool MayWaitForThreads() const { return !waits_.IsInside() && waits_.RiskOfBlocking() < Risk::kLikely; }
 
   /// Starts afresh in a forked child. The caller holds the cache's lock.
   void RestartInChildLocked() {
@@ -96,6 +125,9 @@ class Builder {
   }
 
  private:
+  using Waited = BuildQueue::Waited;
+  using Risk = WaitGraph::Risk;
+
   /// Runs one build in the background, or cancels it if it is destroyed without having run. It owns nothing, so a task
   /// that lingers in an executor's queue keeps no code loaded. Any one thread may run or destroy it.
   class Task {
@@ -114,14 +146,13 @@ class Builder {
     void Run() const {
       const auto builder = builder_.lock();
       if (!builder) return;
-      const auto count = [&](int change) {
-        WaitGraph::BuildDepth() += change;
-        builder->background_.CountRunning(change);
-      };
-      count(1);
-      const absl::Cleanup uncount = [&] { count(-1); };
-      const auto build = build_.lock();
-      if (build && builder->RunIfQueued(*build)) builder->after_background_build_();
+      builder->background_.CountRunning(1);
+      const absl::Cleanup uncount = [&] { builder->background_.CountRunning(-1); };
+      // Letting go of the build may run users' destructors, and those too must not wait for other builds.
+      builder->waits_.RunInside(nullptr, [&] {
+        const auto build = build_.lock();
+        if (build && builder->RunIfQueued(*build)) builder->after_background_build_();
+      });
     }
 
    private:
@@ -136,14 +167,13 @@ class Builder {
   /// Runs the build on this thread. It returns false if the build is no longer queued.
   bool RunIfQueued(Build& build) {
     if (!queue_.Start(build, clock_.Now())) return false;
-    ++WaitGraph::BuildDepth();
-    // However this thread leaves, even by running out of memory, nobody is left waiting.
-    const absl::Cleanup finish = [&] {
-      --WaitGraph::BuildDepth();
-      queue_.Finish(build);
-    };
-    alarm_.Arm(self_.lock());
-    steps_.Run(build);
+    // However this thread leaves, even by being cancelled or running out of memory, nobody is left waiting.
+    const absl::Cleanup finish = [&] { queue_.Finish(build); };
+    waits_.RunInside(&build, [&] {
+      const DefaultFloatingPoint floating_point;
+      alarm_.Arm(self_.lock());
+      steps_.Run(build);
+    });
     return true;
   }
 
@@ -162,6 +192,7 @@ class Builder {
 
   const Clock& clock_;
   BuildQueue& queue_;
+  WaitGraph& waits_;
   const BuildSteps steps_;
   BackgroundRunner background_;
   SlowBuildAlarm alarm_;

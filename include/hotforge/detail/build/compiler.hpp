@@ -19,6 +19,8 @@ class ArtifactSource {
   using Load = absl::FunctionRef<absl::Status(const Artifact&)>;
 
   [[nodiscard]] virtual bool has_store() const = 0;
+  /// It is false for a build that only fills the store.
+  [[nodiscard]] virtual bool loads() const = 0;
 
   /// Passes a stored artifact to `load`, or else the one that `emit` makes. The fields are needed only with a store.
   virtual absl::Status Supply(const Fields& fingerprint, const Fields& target, Emit emit, Load load) = 0;
@@ -62,6 +64,9 @@ class CompilerFor final : public Compiler {
 
   absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts) const override {
     if constexpr (PersistentBackend<B>) {
+      if constexpr (requires { backend_->Check(CanLoad{}); }) {
+        if (absl::Status status = artifacts.loads() ? backend_->Check(CanLoad{}) : absl::OkStatus(); !status.ok()) return status;
+      }
       auto unit = backend_->Lower(source_, entry.spec);
       if (!unit.ok()) return unit.status();
       const bool stored = artifacts.has_store();

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
 #include <cstdint>
 #include <hotforge/clock.hpp>
+#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/fail.hpp>
+#include <hotforge/detail/build/build.hpp>
 #include <hotforge/detail/build/compiler.hpp>
 #include <hotforge/detail/build/identity.hpp>
 #include <hotforge/detail/build/outcome.hpp>
@@ -26,11 +29,11 @@ class Producer final : public ArtifactSource {
   /// The origin is `kNowhere` if a load-only build found nothing in the store.
   enum class Origin : std::uint8_t { kCompiler, kStore, kNowhere };
 
-  /// `store` may be null.
-  Producer(const Specialization& spec, Store* store, const std::string& name_space, const Clock& clock, BuildMode mode)
-      : spec_(spec), store_(store), name_space_(name_space), clock_(clock), mode_(mode) {}
+  Producer(const Build& build, const std::string& name_space, const Clock& clock)
+      : program_(*build.program), spec_(build.entry->spec), store_(program_.store), name_space_(name_space), clock_(clock), mode_(build.mode), is_duplicate_(build.is_duplicate) {}
 
   [[nodiscard]] bool has_store() const override { return store_ != nullptr; }
+  [[nodiscard]] bool loads() const override { return mode_ != BuildMode::kStoreOnly; }
 
   absl::Status Supply(const Fields& fingerprint, const Fields& target, Emit emit, Load load) override {
     if (has_store()) {
@@ -41,15 +44,16 @@ class Producer final : public ArtifactSource {
         return absl::OkStatus();
       }
       // Whoever held the lock has probably stored the code. After an error, a second look would only repeat it.
+      // A duplicate takes no lock, since the build that it could not wait for is holding it.
       const bool first_look_was_clean = errors_.empty();
-      if (const auto fetched = TakeLock() && first_look_was_clean ? Fetch(load) : std::nullopt) return *fetched;
+      if (const auto fetched = !is_duplicate_ && TakeLock() && first_look_was_clean ? Fetch(load) : std::nullopt) return *fetched;
     }
     const Duration started = clock_.Now();
     absl::StatusOr<Artifact> artifact = emit();
     if (!artifact.ok()) return artifact.status();
     record_.compile_time = clock_.Now() - started;
     record_.artifact = *std::move(artifact);
-    return mode_ == BuildMode::kStoreOnly ? absl::OkStatus() : load(record_.artifact);
+    return LoadIfWanted(load, record_.artifact);
   }
 
   /// Writes what a successful `Supply` compiled, and releases the store's lock. It returns true if the store kept it.
@@ -67,7 +71,10 @@ class Producer final : public ArtifactSource {
     return kept;
   }
 
-  void Unlock() { lock_.reset(); }
+  void Unlock() {
+    const DeferCancellation defer;
+    lock_.reset();
+  }
 
   [[nodiscard]] Origin origin() const { return origin_; }
   [[nodiscard]] Duration emit_time() const { return record_.compile_time; }
@@ -80,6 +87,15 @@ class Producer final : public ArtifactSource {
     if (absl::Status status = Guarded(step); !status.ok()) errors_.push_back(std::move(status));
   }
 
+  /// A program that has been dropped needs no code. Its shared object may be being closed, and a load that called
+  /// `dlsym` would then wait for the loader's lock while the loader waited for this build.
+  absl::Status LoadIfWanted(Load load, const Artifact& artifact) {
+    ++program_.loads_in_progress;
+    const absl::Cleanup done = [this] { --program_.loads_in_progress; };
+    if (program_.dropped) mode_ = BuildMode::kStoreOnly;
+    return loads() ? load(artifact) : absl::OkStatus();
+  }
+
   /// Looks in the store, and loads what it finds. It returns the build's status, or nothing if a compile is needed.
   std::optional<absl::Status> Fetch(Load load) {
     Store::Lookup found;
@@ -90,8 +106,7 @@ class Producer final : public ArtifactSource {
     errors_.insert(errors_.end(), found.errors.begin(), found.errors.end());
     if (!found.record) return std::nullopt;
     const Artifact& artifact = found.record->artifact;
-    const absl::Status status =
-        mode_ == BuildMode::kStoreOnly ? absl::OkStatus() : Guarded([&] { return load(artifact); });
+    const absl::Status status = Guarded([&] { return LoadIfWanted(load, artifact); });
     if (status.ok()) origin_ = Origin::kStore;
     // Running out of memory, or a ruined device, is not the record's fault, and new code would fare no better.
     if (status.ok() || (IsTransient(status) && !absl::IsUnknown(status))) {
@@ -117,11 +132,13 @@ class Producer final : public ArtifactSource {
     return has_locks;
   }
 
+  BuildableProgram& program_;
   const Specialization& spec_;
   Store* store_;
   const std::string& name_space_;
   const Clock& clock_;
   BuildMode mode_;
+  bool is_duplicate_;
   Origin origin_ = Origin::kCompiler;
   Record record_;
   std::unique_ptr<StoreLock> lock_;

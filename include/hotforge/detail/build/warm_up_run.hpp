@@ -28,10 +28,9 @@ class WarmUpRun {
     if (absl::Status status = Check(); !status.ok()) return status;
     const auto workers = std::make_shared<Workers>(options_.threads != 0 ? options_.threads : SpareCores() + 1);
     const absl::Cleanup join = [&] { workers->Stop(true); };
-    // The wait graph cannot see through other threads, so inside a build the work stays on this one.
-    const bool nested = WaitGraph::BuildDepth() > 0;
+    const bool in_parallel = builder_.MayWaitForThreads();
     for (std::size_t i = 0; i < specs_.size(); ++i) {
-      if (nested || !workers->Submit([this, i] { BuildOne(i); })) BuildOne(i);
+      if (!in_parallel || !workers->Submit([this, i] { BuildOne(i); })) BuildOne(i);
     }
     for (std::size_t done = 1; done <= specs_.size(); ++done) {
       const std::size_t i = NextFinished();
@@ -54,10 +53,13 @@ class WarmUpRun {
 
   void BuildOne(std::size_t i) {
     const BuildMode mode = options_.store_only ? BuildMode::kStoreOnly : BuildMode::kUsual;
+    results_[i] = absl::AbortedError("a compile ended the thread that was warming it up");
+    const absl::Cleanup finish = [&] {
+      const Locked lock(mutex_);
+      finished_.push_back(i);
+      mutex_.NotifyOne();
+    };
     results_[i] = Guarded([&] { return builder_.Obtain(program_, specs_[i], Decision::Wait(), mode).error; });
-    const Locked lock(mutex_);
-    finished_.push_back(i);
-    mutex_.NotifyOne();
   }
 
   std::size_t NextFinished() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -9,6 +10,7 @@
 #include <deque>
 #include <functional>
 #include <hotforge/clock.hpp>
+#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/mutex.hpp>
 #include <memory>
 #include <utility>
@@ -54,6 +56,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
       threads.swap(threads_);
       mutex_.NotifyAll();
     }
+    const DeferCancellation defer;
     for (const pthread_t thread : threads) {
       join&& pthread_equal(thread, pthread_self()) == 0 ? pthread_join(thread, nullptr) : pthread_detach(thread);
     }
@@ -96,8 +99,17 @@ class Workers : public std::enable_shared_from_this<Workers> {
     // A batch thread does not take the core from the caller that woke it.
     const sched_param priority{};
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority);
+    const absl::Cleanup leave = [&] { (*self)->Leave(); };
     while (const std::function<void()> task = (*self)->Next()) task();
     return nullptr;
+  }
+
+  /// A thread that ends before the pool has stopped was ended by its task, as with `pthread_exit`, so it is replaced.
+  void Leave() {
+    const Locked lock(mutex_);
+    if (std::erase(threads_, pthread_self()) == 0) return;
+    pthread_detach(pthread_self());
+    if (!tasks_.empty()) StartThread();
   }
 
   std::function<void()> Next() {

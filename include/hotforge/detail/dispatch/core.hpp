@@ -31,6 +31,7 @@ struct ProgramSetup {
   ProgramOptions options;
   bool has_fallback;
   bool can_be_stored;
+  UnloadGuard* unload_guard = nullptr;
 };
 
 /// A cache without its types, which the Cache and its Programs share. It is thread-safe. Each virtual function may take
@@ -50,7 +51,7 @@ class Core {
   virtual std::shared_ptr<ProgramState> AddProgram(ProgramSetup setup) = 0;
   virtual void DropProgram(ProgramState& program) = 0;
 
-  /// Gives the calling thread one more Reader, because it has no idle one.
+  /// Gives the calling thread more Readers, because it has no idle one.
   virtual Reader& AddReader(ProgramState& program) = 0;
   /// Frees the removed entries that were waiting for the call that held `reader`.
   virtual void ReclaimAfter(ProgramState& program, Reader& reader) = 0;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <hotforge/detail/base/fence.hpp>
 #include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/build/builder.hpp>
 #include <hotforge/detail/build/warm_up_run.hpp>
 #include <hotforge/detail/dispatch/core.hpp>
+#include <hotforge/detail/process/main_thread_exit.hpp>
 #include <hotforge/detail/process/process_hooks.hpp>
 #include <hotforge/detail/process/thread_exit.hpp>
 #include <hotforge/detail/report/reporter.hpp>
@@ -18,7 +21,7 @@ namespace hotforge::detail {
 
 /// Owns a cache's lock and its parts, and passes each request to the part that does it. It is thread-safe. No user code
 /// runs under the lock, not even a destructor.
-class CoreImpl final : public Core, public ProcessMember, public std::enable_shared_from_this<CoreImpl> {
+class __attribute__((visibility("hidden"))) CoreImpl final : public Core, public ProcessMember, public std::enable_shared_from_this<CoreImpl> {
  public:
   static std::shared_ptr<CoreImpl> Create(ErasedPolicy policy, Options options) {
     auto core = std::make_shared<CoreImpl>(std::move(policy), std::move(options));
@@ -44,6 +47,7 @@ class CoreImpl final : public Core, public ProcessMember, public std::enable_sha
     program->store = setup.can_be_stored && setup.options.use_store ? options_.store.get() : nullptr;
     program->has_fallback = setup.has_fallback;
     program->core = this;
+    program->unload_guard = setup.unload_guard;
     program->max_constant_bytes = setup.options.max_constant_bytes.value_or(options_.max_constant_bytes);
     program->time_calls = setup.options.time_calls;
     if (std::ranges::any_of(program->declaration->parameters, &Parameter::widenable)) {
@@ -55,17 +59,22 @@ class CoreImpl final : public Core, public ProcessMember, public std::enable_sha
   }
 
   void DropProgram(ProgramState& program) override {
+    if (program.unload_guard != nullptr) program.unload_hold.Take(*program.unload_guard);
     Garbage garbage;
     BuildQueue::List cancelled;
-    const Locked lock(mutex_);
-    cancelled = queue_.CancelQueuedLocked(&program, garbage);
-    catalog_.DropProgram(program, garbage);
+    {
+      const Locked lock(mutex_);
+      cancelled = queue_.CancelQueuedLocked(&program, garbage);
+      catalog_.DropProgram(program, garbage);
+    }
+    AwaitLoads(program);
   }
 
   Reader& AddReader(ProgramState& program) override {
     Readers& readers = program.index.readers;
-    if (ThreadExit* at_exit = ThreadExit::Get(); at_exit != nullptr && !readers.Knows(ThisThread())) {
-      at_exit->Remember(weak_from_this(), program.weak_from_this());
+    if (!readers.Knows(ThisThread())) {
+      main_thread_exit.ArmIfOnMainThread();
+      ThreadExit::Remember(weak_from_this(), program.weak_from_this());
     }
     const Locked lock(mutex_);
     return readers.Add(ThisThread());
@@ -80,7 +89,7 @@ class CoreImpl final : public Core, public ProcessMember, public std::enable_sha
     Garbage garbage;
     const Locked lock(mutex_);
     reader.must_reclaim.store(false);
-    program.index.Reclaim(garbage);
+    Catalog::Reclaim(program, garbage);
   }
 
   Outcome Obtain(ProgramState& program, Specialization spec, Decision decision) override {
@@ -141,7 +150,10 @@ class CoreImpl final : public Core, public ProcessMember, public std::enable_sha
 
   void Drain() override { builder_.Drain(); }
   void ForbidCompiling(bool forbidden) override { queue_.ForbidCompiling(forbidden); }
-  void Close() override { builder_.Close(); }
+  void Close() override {
+    if (!builder_.Close(/*may_put_off=*/true)) hooks_.KeepUntilExit(shared_from_this());
+  }
+  void CloseAtExit() override { builder_.Close(/*may_put_off=*/false); }
 
   void BeforeFork() override ABSL_NO_THREAD_SAFETY_ANALYSIS {
     mutex_.Lock();
@@ -163,6 +175,13 @@ class CoreImpl final : public Core, public ProcessMember, public std::enable_sha
   }
 
  private:
+  /// Waits briefly for a load that began just before the program was dropped. The caller may be about to close a shared
+  /// object, after which that load could no longer call `dlsym`. Later builds see that they need not load.
+  static void AwaitLoads(const ProgramState& program) {
+    const DeferCancellation defer;
+    for (int tries = 0; tries < 500 && program.loads_in_progress > 0; ++tries) usleep(200);
+  }
+
   /// Asks the policy whether it would now decline a new signature as megamorphic.
   [[nodiscard]] bool IsMegamorphic(const ProgramProfile& profile, const Stats& stats) const {
     return profile.went_megamorphic.load() &&

@@ -15,6 +15,7 @@ struct ProgramState : BuildableProgram {
   using BuildableProgram::BuildableProgram;
 
   Core* core = nullptr;  // The program's Registration keeps it alive.
+  UnloadGuard* unload_guard = nullptr;  // It belongs to the executable or shared object that defined the program.
   std::size_t max_constant_bytes = 0;
   bool time_calls = true;
   std::shared_ptr<Widening> widening;  // It is null unless a parameter is Widenable.

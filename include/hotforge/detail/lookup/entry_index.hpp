@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cassert>
 #include <hotforge/detail/base/fence.hpp>
-#include <hotforge/detail/base/thread.hpp>
 #include <hotforge/detail/lookup/readers.hpp>
 #include <hotforge/detail/lookup/table.hpp>
 #include <hotforge/entry.hpp>
@@ -11,10 +10,6 @@
 #include <vector>
 
 namespace hotforge::detail {
-
-/// Entries whose last reference may be in this list. Destroying an entry runs user code, so declare the list before
-/// taking a lock; it then goes out of scope after the lock is released.
-using Garbage = std::vector<std::shared_ptr<EntryBase>>;
 
 /// Lets calls find one program's entries without a lock, and keeps a removed entry alive until no call is using it.
 /// Calls use the three public members as their classes say. The functions are called under the cache's lock.
@@ -35,11 +30,9 @@ class EntryIndex {
   /// A call stores its hazard pointer and then checks that the entry is still in the table. The entry left the table
   /// before the fence here, so either this scan sees the hazard pointer, or the call's check fails. A call that is seen
   /// is asked to reclaim again when it ends. It may end before it sees that request, so a second fence and scan follow.
-  void Reclaim(Garbage& garbage) {
-    // A thread's first call takes the lock, so a thread that has no Reader cannot be in a call.
-    const bool alone = readers.threads() == (readers.Knows(ThisThread()) ? 1 : 0);
+  void Reclaim(std::vector<std::shared_ptr<EntryBase>>& garbage) {
     for (bool asked = true; asked && !retired_.empty();) {
-      if (!readers.need_fence() && !alone && !ProcessFence()) return;
+      if (!readers.need_fence() && !ProcessFence()) return;
       asked = false;
       std::vector<const EntryBase*> in_use;
       for (const auto& reader : readers.all()) {
@@ -66,7 +59,7 @@ class EntryIndex {
     return std::any_of(retired_.begin(), retired_.end(), [entry](const auto& held) { return held.get() == entry; });
   }
 
-  alignas(kCacheLine) Garbage retired_;
+  alignas(kCacheLine) std::vector<std::shared_ptr<EntryBase>> retired_;
 };
 
 }  // namespace hotforge::detail

@@ -17,6 +17,11 @@ inline constexpr std::uint32_t kHitsPerSample = 64;
 ///
 /// It takes two cache lines, because processors fetch lines in pairs.
 struct alignas(2 * kCacheLine) Reader {
+  /// The hazard pointer has this value while a call holds the Reader but protects no entry. Null means that it is idle.
+  static const EntryBase* NoEntry() {
+    return reinterpret_cast<const EntryBase*>(alignof(EntryBase));  // NOLINT(performance-no-int-to-ptr)
+  }
+
   /// Keeps `entry` from being freed, provided that the caller afterwards finds it still in its table.
   [[gnu::always_inline]] void Protect(const EntryBase* entry) {
     if (needs_fence) [[unlikely]] {
@@ -39,7 +44,7 @@ struct alignas(2 * kCacheLine) Reader {
   std::atomic<std::uint64_t> fallbacks{0};
   std::uint64_t next_sample = 1;     // The value of `hits` at which the next hit is sampled.
   std::uint64_t published_hits = 0;  // The part of `hits` that has been added to the program's estimate.
-  Reader* next = nullptr;            // The same thread's next Reader, for a call that starts before this one ends.
+  Reader* next = this;  // A thread's Readers form a ring. It needs more than one when its calls overlap.
   Random random;
   std::uint32_t new_signatures_in_a_row = 0;
   bool needs_fence = true;                // It is true where `ProcessFence` is not available.

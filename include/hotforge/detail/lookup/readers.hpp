@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cassert>
 #include <concepts>
@@ -29,50 +30,65 @@ class Readers {
     if (slot.thread.load(std::memory_order_acquire) != thread) [[unlikely]] {
       return nullptr;
     }
-    Reader& reader = *slot.reader;
-    if (reader.hazard.load(std::memory_order_acquire) != nullptr) [[unlikely]] {
+    Reader& reader = *slot.reader.load(std::memory_order_relaxed);
+    if (!IsIdle(reader)) [[unlikely]] {
       return nullptr;
     }
     return &reader;
   }
 
-  /// Returns an idle Reader of the thread. If it has none, this returns null, and the caller goes on to `Add`.
+  /// Returns an idle Reader of the thread, and makes it the one that `Guess` tries, since a suspended call may hold the
+  /// earlier one for long. If the thread has none, this returns null, and the caller goes on to `Add`.
   [[nodiscard]] Reader* Find(ThreadId thread) const {
     const Slot* slot = SlotOf(thread);
-    Reader* reader = slot != nullptr ? slot->reader : nullptr;
-    while (reader != nullptr && reader->hazard.load(std::memory_order_acquire) != nullptr) reader = reader->next;
+    if (slot == nullptr) return nullptr;
+    Reader* const first = slot->reader.load(std::memory_order_relaxed);
+    if (IsIdle(*first)) return first;
+    Reader* reader = first->next;
+    while (reader != first && !IsIdle(*reader)) reader = reader->next;
+    if (reader == first) return nullptr;
+    slot->reader.store(reader, std::memory_order_relaxed);
     return reader;
   }
 
   [[nodiscard]] bool Knows(ThreadId thread) const { return SlotOf(thread) != nullptr; }
 
-  /// Gives the thread one more Reader.
+  /// Gives the thread more Readers, and returns an idle one.
   Reader& Add(ThreadId thread) {
     assert(thread > kVacated);
-    if (spare_.empty()) MakeSpare();
-    Reader& reader = *spare_.back();
-    assert(reader.hazard.load() == nullptr && reader.next == nullptr);
-    if (const Slot* slot = SlotOf(thread)) {
-      reader.next = std::exchange(slot->reader->next, &reader);
-    } else {
+    const Slot* slot = SlotOf(thread);
+    if (slot == nullptr) {
       while (IsCrowded(thread)) Grow(2 * arrays_.back()->slots.size());
+      Reader& reader = TakeSpare();
       arrays_.back()->Insert(thread, &reader);
       threads_.fetch_add(1, std::memory_order_relaxed);
+      return reader;
     }
-    spare_.pop_back();
-    return reader;
+    // The ring doubles, so that a thread with thousands of suspended calls seldom searches all of it in vain.
+    Reader& first = *slot->reader.load(std::memory_order_relaxed);
+    std::size_t count = 1;
+    for (const Reader* reader = first.next; reader != &first; reader = reader->next) ++count;
+    for (; count > 0; --count) {
+      Reader& added = TakeSpare();
+      added.next = std::exchange(first.next, &added);
+    }
+    slot->reader.store(first.next, std::memory_order_relaxed);
+    return *first.next;
   }
 
-  /// Takes back the Readers of threads that have ended, for other threads to use. Their counts stay.
+  /// Takes back the Readers of threads that have ended, for other threads to use. Their counts stay. So do their hazard
+  /// pointers, since a call that was suspended on such a thread may be resumed on another.
   template <std::predicate<ThreadId> HasEnded>
   void RemoveThreads(const HasEnded& has_ended) {
     for (Slot& slot : arrays_.back()->slots) {
       const ThreadId thread = slot.thread.load(std::memory_order_relaxed);
       if (thread <= kVacated || !has_ended(thread)) continue;
-      for (Reader* reader = slot.reader; reader != nullptr; reader = std::exchange(reader->next, nullptr)) {
-        reader->hazard.store(nullptr);
+      Reader* const first = slot.reader.load(std::memory_order_relaxed);
+      Reader* reader = first;
+      do {
         spare_.push_back(reader);
-      }
+        reader = std::exchange(reader->next, reader);
+      } while (reader != first);
       slot.thread.store(kVacated, std::memory_order_relaxed);
       threads_.fetch_sub(1, std::memory_order_relaxed);
     }
@@ -91,10 +107,14 @@ class Readers {
 
   static std::size_t Hash(ThreadId thread) { return thread * 0x9E3779B97F4A7C15U >> 40; }
 
-  /// One thread, and the first in its list of Readers. Only that thread reads `reader` without the lock.
+  [[gnu::always_inline]] static bool IsIdle(const Reader& reader) {
+    return reader.hazard.load(std::memory_order_acquire) == nullptr;
+  }
+
+  /// One thread, and the Reader in its ring to try first. Only that thread uses `reader` without the lock.
   struct Slot {
     std::atomic<ThreadId> thread{kEmpty};
-    Reader* reader = nullptr;
+    mutable std::atomic<Reader*> reader{nullptr};
   };
 
   /// The slots at one capacity, which is a power of two.
@@ -106,7 +126,7 @@ class Readers {
     void Insert(ThreadId thread, Reader* reader) {
       std::size_t i = FirstSlotOf(thread);
       while (slots[i].thread.load(std::memory_order_relaxed) > kVacated) i = (i + 1) & mask;
-      slots[i].reader = reader;
+      slots[i].reader.store(reader, std::memory_order_relaxed);
       slots[i].thread.store(thread, std::memory_order_release);
     }
 
@@ -129,13 +149,21 @@ class Readers {
     return nullptr;
   }
 
-  void MakeSpare() {
-    spare_.reserve(all_.size() + 1);  // So `RemoveThreads` never allocates.
+  /// Returns an idle Reader that belongs to no thread.
+  Reader& TakeSpare() {
+    const auto idle = std::find_if(spare_.rbegin(), spare_.rend(), [](const Reader* spare) { return IsIdle(*spare); });
+    if (idle != spare_.rend()) {
+      Reader& reader = *std::exchange(*idle, spare_.back());
+      spare_.pop_back();
+      assert(reader.next == &reader);
+      return reader;
+    }
+    if (spare_.capacity() <= all_.size()) spare_.reserve(2 * all_.size() + 1);  // So `RemoveThreads` never allocates.
     Reader& made = *all_.emplace_back(std::make_unique<Reader>());
     made.needs_fence = need_fence_;
     made.random = Random(all_.size());
     made.next_sample = 1 + made.random.Below(kHitsPerSample);
-    spare_.push_back(&made);
+    return made;
   }
 
   /// `Guess` always fails for a thread that is not in its first slot, so a collision is worth a much larger array.
@@ -152,7 +180,7 @@ class Readers {
     if (!arrays_.empty()) {
       for (const Slot& slot : arrays_.back()->slots) {
         const ThreadId thread = slot.thread.load(std::memory_order_relaxed);
-        if (thread > kVacated) array->Insert(thread, slot.reader);
+        if (thread > kVacated) array->Insert(thread, slot.reader.load(std::memory_order_relaxed));
       }
     }
     current_.store(arrays_.emplace_back(std::move(array)).get(), std::memory_order_release);
@@ -169,7 +197,7 @@ class Readers {
   const bool need_fence_;
   std::vector<std::unique_ptr<Array>> arrays_;
   std::vector<std::unique_ptr<Reader>> all_;
-  std::vector<Reader*> spare_;  // These belong to no thread.
+  std::vector<Reader*> spare_;  // These belong to no thread, but a suspended call may still hold one.
 };
 
 }  // namespace hotforge::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/debugging/leak_check.h>
 #include <pthread.h>
 
 #include <atomic>
@@ -10,17 +11,18 @@
 #include <hotforge/detail/build/wait_graph.hpp>
 #include <hotforge/detail/process/process_member.hpp>
 #include <memory>
+#include <utility>
 #include <vector>
 
 namespace hotforge::detail {
 
-/// Lists the process's caches, and tells them when it forks or exits. It is thread-safe. Shared objects share it
-/// unless the linker is told to hide it, and each cache keeps to the one that it joined.
-class __attribute__((visibility("default"))) ProcessHooks {
+/// Lists the caches that one executable or shared object has made, and tells them when the process forks or exits. It
+/// is thread-safe. It is hidden so that each shared object has its own, since closing one runs its exit handlers.
+class __attribute__((visibility("hidden"))) ProcessHooks {
  public:
   /// It is never destroyed, since caches can be statics too.
   static ProcessHooks& Get() {
-    static ProcessHooks& hooks = *new ProcessHooks();
+    static ProcessHooks& hooks = *absl::IgnoreLeak(new ProcessHooks());
     return hooks;
   }
 
@@ -34,10 +36,18 @@ class __attribute__((visibility("default"))) ProcessHooks {
     std::erase_if(members_, [member](const Member& listed) { return listed.address == member; });
   }
 
-  /// Closes every cache. At exit, builds must end before the statics that compilers use are destroyed.
+  /// Keeps a cache that could not wait for its threads, so that `CloseAll` does.
+  void KeepUntilExit(std::shared_ptr<ProcessMember> member) {
+    const Locked lock(mutex_);
+    unclosed_.push_back(std::move(member));
+  }
+
+  /// Closes every cache. Builds must end before the statics that compilers use are destroyed, and before the shared
+  /// object that their threads run in is unmapped.
   static void CloseAll() {
+    if (!made_.load()) return;
     for (const Member& listed : Get().Members()) {
-      if (const auto member = listed.alive.lock()) member->Close();
+      if (const auto member = listed.alive.lock()) member->CloseAtExit();
     }
   }
 
@@ -57,6 +67,7 @@ class __attribute__((visibility("default"))) ProcessHooks {
   ProcessHooks() {
     pthread_atfork([] { Get().BeforeFork(); }, [] { Get().AfterFork(false); }, [] { Get().AfterFork(true); });
     std::atexit(CloseAll);
+    made_.store(true);
   }
 
   std::vector<Member> Members() {
@@ -78,10 +89,12 @@ class __attribute__((visibility("default"))) ProcessHooks {
     in_child ? mutex_.ResetInChild() : mutex_.Unlock();
   }
 
+  static inline std::atomic<bool> made_{false};  // NOLINT(readability-identifier-naming): it is a private member.
   WaitGraph& waits_ = WaitGraph::Get();
   std::atomic<std::uint64_t> background_builds_{0};
   Mutex mutex_;  // It is taken before any cache's lock.
   std::vector<Member> members_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::shared_ptr<ProcessMember>> unclosed_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace hotforge::detail

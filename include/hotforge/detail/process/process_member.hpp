@@ -14,7 +14,7 @@ class ProcessMember {
   virtual void AfterForkInParent() = 0;
   virtual void AfterForkInChild() = 0;
   /// Cancels queued builds, waits for running ones, and ends the cache's threads.
-  virtual void Close() = 0;
+  virtual void CloseAtExit() = 0;
   /// Takes back the Readers that an ending thread has in one program.
   virtual void RemoveThread(ProgramRecord& program, ThreadId thread) = 0;
 

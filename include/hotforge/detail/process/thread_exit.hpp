@@ -1,67 +1,68 @@
 #pragma once
 
-#include <unistd.h>
+#include <pthread.h>
 
 #include <cstddef>
-#include <hotforge/detail/process/process_hooks.hpp>
+#include <hotforge/detail/base/dynamic_loader.hpp>
+#include <hotforge/detail/process/process_member.hpp>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 namespace hotforge::detail {
 
 /// Gives a thread's Readers back to their programs when the thread ends. Each thread has one, which only it uses.
-class ThreadExit {
+///
+/// In a shared object it does nothing, since a thread could end just as that object is being unloaded. The Readers then
+/// pass to the next thread with the same id, which comes soon, since ids are addresses and stacks are reused.
+class __attribute__((visibility("hidden"))) ThreadExit {
  public:
-  /// Returns null once the thread's own has been destroyed. A Reader that the thread gets after that stays listed, and
-  /// passes to the next thread with the same id.
-  static ThreadExit* Get() {
-    if (Ended()) return nullptr;
-    thread_local ThreadExit instance;
-    return &instance;
-  }
-
-  ThreadExit(const ThreadExit&) = delete;
-  ThreadExit& operator=(const ThreadExit&) = delete;
-
-  ~ThreadExit() {
-    Ended() = true;
-    // `exit` destroys its thread's locals before any static. An atexit handler would run only after the statics
-    // that a compiler made later than the handler was set.
-    if (gettid() == getpid()) ProcessHooks::CloseAll();
-    for (const Claim& claim : claims_) {
-      const auto cache = claim.cache.lock();
-      const auto program = claim.program.lock();
-      if (cache && program) cache->RemoveThread(*program, ThisThread());
+  /// Notes that the calling thread has Readers in `program`.
+  static void Remember(std::weak_ptr<ProcessMember> cache, std::weak_ptr<ProgramRecord> program) {
+    // This is no `thread_local`, since setting the destructor of one takes the dynamic loader's lock.
+    static const std::optional<pthread_key_t> kKey = MakeKey();
+    if (!kKey) return;
+    auto* own = static_cast<ThreadExit*>(pthread_getspecific(*kKey));
+    if (own == nullptr) {
+      auto made = std::make_unique<ThreadExit>();
+      if (pthread_setspecific(*kKey, made.get()) != 0) return;
+      own = made.release();
     }
-  }
-
-  void Remember(std::weak_ptr<ProcessMember> cache, std::weak_ptr<ProgramRecord> program) {
-    if (claims_.size() >= prune_at_) {
-      std::erase_if(claims_, [](const Claim& claim) { return claim.program.expired(); });
-      prune_at_ = 2 * claims_.size() + 8;
-    }
-    claims_.push_back({std::move(cache), std::move(program)});
+    own->Add({std::move(cache), std::move(program)});
   }
 
  private:
-  struct Claim {
+  /// One program that the thread has called.
+  struct Use {
     std::weak_ptr<ProcessMember> cache;
     std::weak_ptr<ProgramRecord> program;
   };
 
-  ThreadExit() = default;
-
-  static bool& Ended() {
-    thread_local bool ended = false;
-    return ended;
+  static std::optional<pthread_key_t> MakeKey() {
+    pthread_key_t key{};
+    return IsInExecutable() && pthread_key_create(&key, End) == 0 ? std::optional(key) : std::nullopt;
   }
 
-  std::vector<Claim> claims_;
+  static void End(void* self) {
+    const std::unique_ptr<ThreadExit> own(static_cast<ThreadExit*>(self));
+    for (const Use& use : own->uses_) {
+      const auto cache = use.cache.lock();
+      const auto program = use.program.lock();
+      if (cache && program) cache->RemoveThread(*program, ThisThread());
+    }
+  }
+
+  void Add(Use use) {
+    if (uses_.size() >= prune_at_) {
+      std::erase_if(uses_, [](const Use& listed) { return listed.program.expired(); });
+      prune_at_ = 2 * uses_.size() + 8;
+    }
+    uses_.push_back(std::move(use));
+  }
+
+  std::vector<Use> uses_;
   std::size_t prune_at_ = 0;
 };
-
-/// The main thread needs its ThreadExit even if it never calls a program itself.
-inline const bool kMainThreadArmed = ThreadExit::Get() != nullptr;
 
 }  // namespace hotforge::detail

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/detail/residency/eviction_set.hpp>
+#include <hotforge/detail/residency/garbage.hpp>
 #include <hotforge/detail/residency/program_record.hpp>
 #include <hotforge/options.hpp>
 #include <hotforge/stats.hpp>
@@ -62,13 +63,19 @@ class Catalog {
         if (entry->state() != EntryState::kPending) Retire(*entry);
       }
     }
-    program.index.Reclaim(garbage);
+    Reclaim(program, garbage);
   }
 
   /// Removes one entry, in whichever state it is.
   void Remove(EntryBase& entry, Garbage& garbage) {
     Retire(entry);
-    entry.program->index.Reclaim(garbage);
+    Reclaim(*entry.program, garbage);
+  }
+
+  /// Moves to `garbage` the program's removed entries that no call is using.
+  static void Reclaim(ProgramRecord& program, Garbage& garbage) {
+    garbage.programs.push_back(program.shared_from_this());
+    program.index.Reclaim(garbage.entries);
   }
 
   /// Allocates ahead, so that `Keep` cannot fail before the entry has an owner.
@@ -78,35 +85,34 @@ class Catalog {
   }
 
   /// Takes ownership of an entry that has just become ready or failed, and evicts others until the budgets hold.
-  /// Evicted entries are listed in `evicted`, so that the caller can report them.
-  void Keep(const std::shared_ptr<EntryBase>& entry, Garbage& evicted, Garbage& garbage) {
+  void Keep(const std::shared_ptr<EntryBase>& entry, Garbage& garbage) {
     assert(entry->state() != EntryState::kPending);
     ProgramRecord& program = *entry->program;
     // The signature's cold time has paid for this build, whatever came of it.
     program.profile.cold_times.Remove(entry->hash);
-    std::vector<ProgramRecord*> to_reclaim;
     if (program.dropped) {
       program.index.TableOf(*entry).Remove(*entry);  // With no Program left, no call can be using it.
     } else if (entry->state() == EntryState::kFailed) {
-      KeepFailed(entry, to_reclaim);
+      KeepFailed(entry, garbage);
     } else {
-      KeepReady(entry, evicted, to_reclaim);
+      KeepReady(entry, garbage);
     }
-    for (ProgramRecord* owner : to_reclaim) owner->index.Reclaim(garbage);
+    // Reclaiming takes a system call, so it is done once for each program, after all of its entries have been retired.
+    for (const auto& owner : garbage.programs) owner->index.Reclaim(garbage.entries);
   }
 
  private:
   static constexpr std::size_t kMostFailureBytes = std::size_t{64} << 20;
 
-  void KeepFailed(const std::shared_ptr<EntryBase>& entry, std::vector<ProgramRecord*>& to_reclaim) {
+  void KeepFailed(const std::shared_ptr<EntryBase>& entry, Garbage& garbage) {
     failed_.push_back(entry);
     failed_bytes_ += entry->KeyBytes();
     while (failed_.size() > options_.max_failures || (failed_bytes_ > kMostFailureBytes && failed_.size() > 1)) {
-      Retire(*failed_.front(), to_reclaim);
+      Retire(*failed_.front(), garbage);
     }
   }
 
-  void KeepReady(const std::shared_ptr<EntryBase>& entry, Garbage& evicted, std::vector<ProgramRecord*>& to_reclaim) {
+  void KeepReady(const std::shared_ptr<EntryBase>& entry, Garbage& garbage) {
     ProgramRecord& program = *entry->program;
     const std::uint64_t requests = std::max<std::uint64_t>(program.profile.requests.Remove(entry->hash), 1);
     ready_.Add(entry, static_cast<std::uint32_t>(requests));
@@ -116,16 +122,15 @@ class Catalog {
       // An entry that can never fit goes at once, so that it does not push out the others first.
       EntryBase& victim = entry->bytes > options_.max_bytes ? *entry : ready_.ChooseVictim(*entry);
       ++victim.program->totals.evictions;
-      evicted.push_back(victim.shared_from_this());
-      Retire(victim, to_reclaim);
+      Retire(victim, garbage);
+      garbage.evicted.push_back(victim.shared_from_this());
     }
   }
 
-  /// Reclaiming takes a system call, so it is done once for each program, after all of its entries have been retired.
-  void Retire(EntryBase& entry, std::vector<ProgramRecord*>& to_reclaim) {
-    if (std::find(to_reclaim.begin(), to_reclaim.end(), entry.program) == to_reclaim.end()) {
-      to_reclaim.push_back(entry.program);
-    }
+  /// Also lists the entry's program in `garbage`, to be reclaimed.
+  void Retire(EntryBase& entry, Garbage& garbage) {
+    const std::shared_ptr<ProgramRecord> program = entry.program->shared_from_this();
+    if (std::ranges::find(garbage.programs, program) == garbage.programs.end()) garbage.programs.push_back(program);
     Retire(entry);
   }
 

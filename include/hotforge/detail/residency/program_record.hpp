@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <hotforge/detail/base/unload_guard.hpp>
 #include <hotforge/detail/lookup/entry_index.hpp>
 #include <hotforge/detail/profile/program_profile.hpp>
 #include <hotforge/stats.hpp>
@@ -13,13 +15,17 @@ namespace hotforge::detail {
 struct ProgramRecord : std::enable_shared_from_this<ProgramRecord> {
   explicit ProgramRecord(bool readers_need_fence) : index(readers_need_fence) {}
 
+  // It is taken when the program is dropped, on the shared object that defined it, since other threads may still be
+  // building or destroying its entries. It comes first, so that it is released last.
+  UnloadGuard::Hold unload_hold;
+
   // Calls use these without a lock.
   EntryIndex index;
   ProgramProfile profile;
 
-  // These are used under the cache's lock.
+  // These are changed under the cache's lock.
   std::uint64_t id = 0;
-  bool dropped = false;  // The user's last copy of the Program is gone.
+  std::atomic<bool> dropped{false};  // The user's last copy of the Program is gone.
   Stats totals;          // It lacks what the Readers count.
 };
 
