@@ -31,27 +31,40 @@ if not have_cpu
   subdir_done()
 endif
 
-llvm_cflags = ['-isystem' + llvm['includedir']]
+# The folder of the C library's headers must not be named, since that would move it ahead of the C++ library's.
+llvm_cflags = fs.exists(llvm['includedir'] / 'stdlib.h') ? [] : ['-isystem' + llvm['includedir']]
 llvm_libs = ['-L' + llvm['libdir'], '-Wl,-rpath,' + llvm['libdir']]
 llvm_libs += run_command(llvm_config, '--libs', '--system-libs', check: true).stdout().split()
 llvm_dep = declare_dependency(compile_args: llvm_cflags, link_args: llvm_libs)
 
+# A kernel's OpenMP needs LLVM's runtime, which also serves g++'s code if it is linked ahead of libgomp. A program with
+# no OpenMP does not come to depend on it.
+libomp = llvm['libdir'] / 'libomp.so'
+openmp_flags = fs.exists(libomp) ? ['-Wl,--push-state,--as-needed,@0@,--pop-state'.format(libomp)] : []
+
 cpu_runtime_sources = files(
   'runtime/backend.cpp',
+  'runtime/code_pages.cpp',
+  'runtime/compiled.cpp',
   'runtime/debuggers.cpp',
+  'runtime/helpers.cpp',
   'runtime/identity.cpp',
+  'runtime/linker.cpp',
   'runtime/loader.cpp',
   'runtime/source.cpp',
   'runtime/symbols.cpp',
+  'runtime/unwinders.cpp',
 )
 cpu_codegen_sources = files(
+  'codegen/captures.cpp',
   'codegen/compile.cpp',
   'codegen/emit.cpp',
-  'codegen/escapes.cpp',
   'codegen/function_builder.cpp',
+  'codegen/host_identity.cpp',
   'codegen/lower.cpp',
   'codegen/optimize.cpp',
   'codegen/parse.cpp',
+  'codegen/permanent.cpp',
   'codegen/prepare.cpp',
   'codegen/refusals.cpp',
   'codegen/target_machine.cpp',
@@ -82,6 +95,7 @@ cpu_library = static_library(
 hotforge_cpu_dep = declare_dependency(
   link_with: cpu_library,
   compile_args: has_core_flag,
+  link_args: openmp_flags,
   include_directories: cpu_include,
   dependencies: [hotforge_dep, llvm_dep],
 )
@@ -92,7 +106,7 @@ pkgconfig.generate(
   name: 'hotforge-cpu',
   description: 'The LLVM backend of Hotforge',
   requires: 'hotforge',
-  libraries: ['-L${libdir}', '-lhotforge-cpu', llvm_libs],
+  libraries: ['-L${libdir}', '-lhotforge-cpu', llvm_libs, openmp_flags],
   extra_cflags: [has_core_flag, llvm_cflags],
   variables: ['hotforge_embed=${prefix}' / get_option('bindir') / 'hotforge-embed'],
   install_dir: get_option('libdir') / 'pkgconfig',

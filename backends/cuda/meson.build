@@ -4,7 +4,7 @@ cuda_roots = get_option('toolkit') != '' ? [get_option('toolkit')] : ['/usr/loca
 foreach root : get_option('cuda').allowed() ? cuda_roots : []
   if fs.exists(root / 'include/cudaTypedefs.h') and fs.exists(root / 'include/nvrtc.h')
     cuda_root = root
-    cuda_headers = declare_dependency(compile_args: root == '/usr' ? [] : '-isystem' + root / 'include')
+    cuda_headers = declare_dependency(compile_args: fs.exists(root / 'include/stdlib.h') ? [] : '-isystem' + root / 'include')
     cuda_version = cpp.get_define('CUDA_VERSION', prefix: '#include <cuda.h>', dependencies: cuda_headers).to_int()
     have_cuda = cuda_version >= 12000
     break

@@ -75,8 +75,10 @@ class Cache {
 
   /// `fallback` runs when there is no compiled code. It takes every argument, and must give the same answers.
   template <FunctionType F, detail::SourceFor<B, F> S = typename B::Source, detail::FallbackFor<F> Callable>
-  [[nodiscard, gnu::always_inline]] Program<B, F> Define(std::string name, S source, Callable fallback, ProgramOptions options = {}) {
-    return Make<F>(std::move(name), std::move(source), FallbackOf<F>::Hold(std::move(fallback)), options, detail::unload_guard_of_this_binary);
+  [[nodiscard, gnu::always_inline]] Program<B, F> Define(std::string name, S source, Callable fallback,
+                                                         ProgramOptions options = {}) {
+    return Make<F>(std::move(name), std::move(source), FallbackOf<F>::Hold(std::move(fallback)), options,
+                   detail::unload_guard_of_this_binary);
   }
 
   /// The sum over all programs, those that are gone included.
@@ -120,10 +122,11 @@ class Cache {
     }
   }
 
-  /// `Define` is always inlined so that `unload_guard` is its caller's. The linker may take this function from any binary.
+  /// `Define` is always inlined so that `unload_guard` is its caller's. The linker may take this function from any
+  /// binary.
   template <FunctionType F, detail::SourceFor<B, F> S>
-  Program<B, F> Make(std::string name, S source, typename FallbackOf<F>::Holder fallback,
-                     const ProgramOptions& options, detail::UnloadGuard& unload_guard) {
+  Program<B, F> Make(std::string name, S source, typename FallbackOf<F>::Holder fallback, const ProgramOptions& options,
+                     detail::UnloadGuard& unload_guard) {
     detail::ProgramSetup setup{
         .declaration = Signature<F>::Declare(std::move(name)),
         .compiler = std::make_shared<const detail::CompilerFor<B>>(backend_, detail::Adapt<B, F>(std::move(source))),

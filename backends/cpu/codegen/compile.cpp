@@ -2,6 +2,8 @@
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Support/SHA256.h>
 
+#include <hotforge/detail/base/run_compiler.hpp>
+
 #include "compiler.hpp"
 #include "ir.hpp"
 
@@ -9,44 +11,83 @@
 namespace hotforge::cpu::detail {
 namespace {
 
-absl::StatusOr<std::shared_ptr<Ir>> ModuleOf(Lowered& unit, const Specialization& spec, const Target& target,
-                                             const Options& options) {
-  if (unit.callback() != nullptr) {
-    if (!unit.ir) return absl::FailedPreconditionError("this unit was emitted already; call Lower again");
-    return std::move(unit.ir);
+/// Takes one unit to machine code. Only the compiling thread uses it.
+class Compilation {
+ public:
+  Compilation(Lowered& unit, const Specialization& spec, const Target& target, const Options& options)
+      : unit_(unit), spec_(spec), target_(target), options_(options), slots_(unit.slots) {}
+
+  /// The user's hooks run between the steps, and so on the caller's own stack.
+  absl::StatusOr<Compiled> Run() {
+    do {
+      if (absl::Status status = Step(&Compilation::Read); !status.ok()) return status;
+      if (options_.before_optimization) options_.before_optimization(*ir_->module, spec_);
+      if (absl::Status status = Step(&Compilation::Specialize); !status.ok()) return status;
+    } while (!ir_);
+    if (options_.after_optimization) options_.after_optimization(*ir_->module, spec_);
+    if (absl::Status status = Step(&Compilation::Emit); !status.ok()) return status;
+    return std::move(compiled_);
   }
-  auto ir = std::make_shared<Ir>(target, options);
-  const absl::Status status = unit.kernel() != nullptr ? LowerKernel(*ir, *unit.kernel()->image, unit.slots)
-                                                       : LowerModule(*ir, *unit.module(), spec);
-  if (!status.ok()) return status;
-  return ir;
-}
 
-absl::Status Specialize(Ir& ir, const Specialization& spec, const Target& target, const Options& options) {
-  Prepare(ir, options);
-  if (absl::Status status = CheckSupported(ir, target); !status.ok()) return status;
-  if (options.before_optimization) options.before_optimization(*ir.module, spec);
-  Optimize(ir, options);
-  if (absl::Status status = ResolveEscapes(*ir.module); !status.ok()) return status;
-  if (options.after_optimization) options.after_optimization(*ir.module, spec);
-  return absl::OkStatus();
-}
+ private:
+  absl::Status Step(absl::Status (Compilation::*step)()) {
+    absl::Status status;
+    hotforge::detail::RunCompiler([&] { status = (this->*step)(); });
+    return status;
+  }
 
-absl::StatusOr<Compiled> Emit(Ir& ir, const Options& options) {
-  Compiled compiled;
-  if (options.keep_ir) llvm::raw_string_ostream(compiled.ir) << *ir.module;
-  absl::StatusOr<std::string> assembly = options.keep_assembly ? EmitAssembly(ir) : std::string();
-  absl::StatusOr<std::string> object = assembly.ok() ? EmitObject(ir) : assembly.status();
-  if (!object.ok()) return object.status();
-  compiled.assembly = *std::move(assembly);
-  compiled.object = *std::move(object);
-  return compiled;
-}
+  absl::Status Read() {
+    absl::Status status;
+    ir_ = unit_.callback() != nullptr ? std::move(unit_.ir) : std::make_shared<Ir>(target_, options_);
+    if (!ir_) return absl::FailedPreconditionError("this unit was emitted already; call Lower again");
+    if (unit_.kernel() != nullptr) status = LowerKernel(*ir_, *unit_.kernel()->image, slots_);
+    if (unit_.module() != nullptr) status = LowerModule(*ir_, *unit_.module(), spec_);
+    if (!status.ok()) return status;
+    Prepare(*ir_, options_);
+    return CheckSupported(*ir_, target_);
+  }
+
+  /// It leaves `ir_` null if the compile must start again, with fewer constants folded.
+  absl::Status Specialize() {
+    Optimize(*ir_, options_);
+    if (unit_.kernel() != nullptr) {
+      if (absl::Status status = UseHostAddresses(*ir_->module); !status.ok()) return status;
+      const std::vector<std::size_t> stuck = ReturnArgumentsToCaller(*ir_->module, spec_.declaration());
+      for (const std::size_t parameter : stuck) slots_[parameter].bytes.reset();
+      if (!stuck.empty()) ir_.reset();
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Emit() {
+    if (options_.keep_ir) llvm::raw_string_ostream(compiled_.ir) << *ir_->module;
+    PermanentPart permanent = SplitOffPermanentPart(*ir_->module);
+    compiled_.permanent_constants = std::move(permanent.constants);
+    absl::Status status;
+    const auto keep = [&status](absl::StatusOr<std::string> result, std::string& place) {
+      status.Update(result.status());
+      if (result.ok()) place = *std::move(result);
+    };
+    if (options_.keep_assembly) keep(EmitAssembly(*ir_), compiled_.assembly);
+    if (status.ok() && permanent.module) keep(EmitObject(*ir_, *permanent.module), compiled_.permanent_object);
+    if (status.ok()) keep(EmitObject(*ir_, *ir_->module), compiled_.object);
+    return status;
+  }
+
+  Lowered& unit_;
+  const Specialization& spec_;
+  const Target& target_;
+  const Options& options_;
+  std::vector<SlotValue> slots_;
+  std::shared_ptr<Ir> ir_;
+  Compiled compiled_;
+};
 
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Ir>> RunCallback(const CallbackSource& source, const Specialization& spec,
                                                 const Target& target, const Options& options) {
+  const hotforge::detail::DefaultFloatingPoint floating_point;  // An IRBuilder folds constants too.
   auto ir = std::make_shared<Ir>(target, options);
   if (absl::Status status = LowerCallback(*ir, source, spec); !status.ok()) return status;
   return ir;
@@ -54,10 +95,7 @@ absl::StatusOr<std::shared_ptr<Ir>> RunCallback(const CallbackSource& source, co
 
 absl::StatusOr<Compiled> Compile(Lowered& unit, const Specialization& spec, const Target& target,
                                  const Options& options) {
-  const absl::StatusOr<std::shared_ptr<Ir>> ir = ModuleOf(unit, spec, target, options);
-  if (!ir.ok()) return ir.status();
-  if (absl::Status status = Specialize(**ir, spec, target, options); !status.ok()) return status;
-  return Emit(**ir, options);
+  return Compilation(unit, spec, target, options).Run();
 }
 
 std::string Digest(std::string_view bytes) {

@@ -23,7 +23,9 @@ absl::StatusOr<std::string> Generate(Ir& ir, llvm::Module& module, llvm::CodeGen
 
 }  // namespace
 
-absl::StatusOr<std::string> EmitObject(Ir& ir) { return Generate(ir, *ir.module, llvm::CodeGenFileType::ObjectFile); }
+absl::StatusOr<std::string> EmitObject(Ir& ir, llvm::Module& module) {
+  return Generate(ir, module, llvm::CodeGenFileType::ObjectFile);
+}
 
 absl::StatusOr<std::string> EmitAssembly(Ir& ir) {
   // Generating code changes the module.

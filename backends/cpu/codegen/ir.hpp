@@ -12,6 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "compiled.hpp"
+
 namespace llvm {
 class TargetMachine;
 }  // namespace llvm
@@ -61,11 +63,24 @@ absl::Status CheckSupported(const Ir& ir, const Target& target);
 void Optimize(Ir& ir, const Options& options);
 void RemoveUnreachable(llvm::Module& module);
 
-// escapes.cpp: no address inside the code may outlive a call, since the code can be unloaded.
-absl::Status ResolveEscapes(llvm::Module& module);
+// host_identity.cpp: where the host could compare an address with its own, the code uses the host's or is refused.
+absl::Status UseHostAddresses(llvm::Module& module);
+void MakeImport(llvm::GlobalObject& object);
+
+// permanent.cpp
+/// Lets the code use the caller's data for each constant argument whose address may be kept. It returns the parameters
+/// for which that cannot be done, and which must therefore not be folded.
+std::vector<std::size_t> ReturnArgumentsToCaller(llvm::Module& module, const Declaration& declaration);
+
+/// The definitions whose addresses may be kept; see Compiled. The module is null if all of them are plain constants.
+struct PermanentPart {
+  std::vector<PlainConstant> constants;
+  std::unique_ptr<llvm::Module> module;
+};
+PermanentPart SplitOffPermanentPart(llvm::Module& module);
 
 // emit.cpp
-absl::StatusOr<std::string> EmitObject(Ir& ir);
+absl::StatusOr<std::string> EmitObject(Ir& ir, llvm::Module& module);
 absl::StatusOr<std::string> EmitAssembly(Ir& ir);
 
 }  // namespace hotforge::cpu::detail

@@ -95,7 +95,10 @@ llvm::Constant* SlotConstant(llvm::Module& module, llvm::StructType* type, const
     llvm::Constant* bytes = llvm::ConstantDataArray::getString(module.getContext(), *slot.bytes, /*AddNull=*/true);
     auto* global = new llvm::GlobalVariable(module, bytes->getType(), true, llvm::GlobalValue::PrivateLinkage, bytes,
                                             std::string(kConstantPrefix) + std::to_string(index));
-    global->setAlignment(llvm::Align(std::max<std::size_t>(slot.alignment, 16)));
+    // The caller's data may take its place later, so the code must not assume more alignment than that has. LLVM does
+    // not raise the alignment of a global that has a section.
+    global->setAlignment(llvm::Align(slot.alignment));
+    global->setSection(".rodata");
     data = global;
   }
   return llvm::ConstantStruct::get(type, {data, llvm::ConstantInt::getSigned(type->getElementType(1), slot.count)});

@@ -75,7 +75,11 @@ class UnrollInterpreters : public llvm::PassInfoMixin<UnrollInterpreters> {
 /// LLVM's pass builder, with the analysis managers that its passes need. Only the compiling thread uses it.
 class Pipeline {
  public:
-  Pipeline(llvm::TargetMachine* machine, const llvm::PipelineTuningOptions& tuning) : builder_(machine, tuning) {
+  Pipeline(llvm::TargetMachine* machine, const llvm::PipelineTuningOptions& tuning)
+      : builder_(machine, tuning, std::nullopt, &callbacks_) {
+    // This pass turns tables of addresses into 32-bit distances, which cannot reach a literal that has been moved out.
+    callbacks_.registerShouldRunOptionalPassCallback(
+        [](llvm::StringRef pass, const llvm::Any& /*unit*/) { return pass != "RelLookupTableConverterPass"; });
     builder_.registerModuleAnalyses(modules_);
     builder_.registerCGSCCAnalyses(call_graphs_);
     builder_.registerFunctionAnalyses(functions_);
@@ -87,6 +91,7 @@ class Pipeline {
   void Run(llvm::ModulePassManager passes, llvm::Module& module) { passes.run(module, modules_); }
 
  private:
+  llvm::PassInstrumentationCallbacks callbacks_;
   llvm::PassBuilder builder_;
   // These must be destroyed in the reverse of this order.
   llvm::LoopAnalysisManager loops_;

@@ -17,7 +17,7 @@ void KeepOnlyEntryVisible(llvm::Module& module) {
     value.setVisibility(llvm::GlobalValue::DefaultVisibility);
     if (auto* object = llvm::dyn_cast<llvm::GlobalObject>(&value)) {
       object->setComdat(nullptr);
-      object->setSection("");
+      if (!value.getName().starts_with(kConstantPrefix)) object->setSection("");
     }
     if (value.isDeclarationForLinker()) {
       value.setDSOLocal(false);  // The host may be more than 2 GiB away.

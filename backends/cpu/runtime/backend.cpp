@@ -1,5 +1,5 @@
 #include <hotforge/cpu/backend.hpp>
-#include <hotforge/detail/base/parts.hpp>
+#include <hotforge/detail/base/cancellation.hpp>
 
 #include "compiler.hpp"
 #include "identity.hpp"
@@ -12,16 +12,17 @@ namespace hotforge::cpu {
 struct Backend::Shared {
   Options options;
   detail::Target target;
-  std::shared_ptr<detail::Loader> loader;
 };
 
 absl::StatusOr<Backend> Backend::Create(Options options) {
+  const hotforge::detail::DeferCancellation defer;
   auto target = detail::DescribeTarget(options);
   if (!target.ok()) return target.status();
-  auto loader = detail::Loader::Create(options);
-  if (!loader.ok()) return loader.status();
-  return Backend(std::make_shared<const Shared>(Shared{std::move(options), *std::move(target), *std::move(loader)}));
+  detail::PrepareToLoad();
+  return Backend(std::make_shared<const Shared>(Shared{std::move(options), *std::move(target)}));
 }
+
+absl::Status Backend::Check(hotforge::detail::CanLoad /*unused*/) { return detail::CodePages::CheckAllowed(); }
 
 absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Specialization& spec) const {
   auto unit = std::make_shared<detail::Lowered>();
@@ -46,7 +47,7 @@ absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec) c
   const absl::StatusOr<detail::Compiled> compiled = detail::Compile(*unit, spec, shared_->target, options);
   if (!compiled.ok()) return compiled.status();
   if (options.after_codegen) options.after_codegen(compiled->object, spec);
-  return hotforge::detail::JoinParts({compiled->object, compiled->ir, compiled->assembly});
+  return detail::ToArtifact(*compiled);
 }
 
 absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Specialization& spec, const Unit& unit) const {
@@ -55,14 +56,13 @@ absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Special
     return absl::FailedPreconditionError("code for " + target.cpu + " cannot run on this machine, which lacks " +
                                          target.missing_feature + "; leave target_cpu empty");
   }
-  const auto parts = hotforge::detail::SplitParts<3>(artifact);
-  if (!parts) return absl::DataLossError("the artifact is not one of this backend's");
-  const auto& [object, ir, assembly] = *parts;
-  auto code = shared_->loader->Load(
-      object, spec, [&](std::string_view name) { return detail::FindSymbol(name, shared_->options, *unit); });
+  std::optional<detail::Compiled> compiled = detail::FromArtifact(artifact);
+  if (!compiled) return absl::DataLossError("the artifact is not one of this backend's");
+  const hotforge::detail::DeferCancellation defer;
+  const Options& options = shared_->options;
+  auto code = detail::Load(*std::move(compiled), spec, options,
+                           [&](std::string_view name) { return detail::FindSymbol(name, options, *unit); });
   if (!code.ok()) return code.status();
-  (*code)->ir = ir;
-  (*code)->assembly = assembly;
   return Executable(*std::move(code));
 }
 

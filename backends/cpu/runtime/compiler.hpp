@@ -8,18 +8,12 @@
 #include <string>
 #include <string_view>
 
+#include "compiled.hpp"
 #include "target.hpp"
 #include "unit.hpp"
 
 // This is all that the runtime asks of a compiler, and codegen/ defines it. Every function is thread-safe.
 namespace hotforge::cpu::detail {
-
-/// What a compile produces. The two texts are empty unless the options ask for them.
-struct Compiled {
-  std::string object;
-  std::string ir;
-  std::string assembly;
-};
 
 /// Fails on an option that is out of range, or on an unknown processor.
 absl::StatusOr<Target> DescribeTarget(const Options& options);

@@ -9,7 +9,7 @@
 
 namespace hotforge::cpu::detail {
 
-/// Shows an object to gdb for as long as it lives. Make and destroy these under the loader's lock.
+/// Shows an object to gdb for as long as it lives. Make and destroy it under the loader's lock.
 class GdbRegistration {
  public:
   /// `object` is an ELF file that has been linked, so its headers are sound.

@@ -2,26 +2,22 @@
 
 #include <absl/status/statusor.h>
 
-#include <functional>
 #include <hotforge/cpu/executable.hpp>
 #include <hotforge/cpu/options.hpp>
 #include <hotforge/specialization.hpp>
 #include <memory>
-#include <string_view>
 
+#include "compiled.hpp"
+#include "linker.hpp"
+
+// These functions make compiled code runnable in this process. They are thread-safe.
 namespace hotforge::cpu::detail {
 
-/// Links object files into this process. Code that it loaded keeps it alive. Thread-safe.
-class Loader {
- public:
-  /// Gives a symbol's address, or null.
-  using Resolver = std::function<const void*(std::string_view name)>;
+/// Does the set-up that needs the dynamic loader's lock, so that `Load` need not. Call it before any build.
+void PrepareToLoad();
 
-  static absl::StatusOr<std::shared_ptr<Loader>> Create(const Options& options);
-  virtual ~Loader() = default;
-
-  virtual absl::StatusOr<std::unique_ptr<LoadedCode>> Load(std::string_view object, const Specialization& spec,
-                                                           const Resolver& resolve) = 0;
-};
+/// `resolve` gives the host's addresses. It is called with no lock held.
+absl::StatusOr<std::unique_ptr<LoadedCode>> Load(Compiled compiled, const Specialization& spec, const Options& options,
+                                                 Resolver resolve);
 
 }  // namespace hotforge::cpu::detail

@@ -1,6 +1,7 @@
 #include <cstring>
 #include <deque>
 #include <hotforge/cpu/stream.hpp>
+#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/fail.hpp>
 #include <new>
 #include <string>
@@ -21,7 +22,11 @@ class Stream::Queue {
   Queue() = default;
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
-  ~Queue() { Push(nullptr).IgnoreError(); }
+  ~Queue() {
+    const hotforge::detail::DeferCancellation defer;
+    Push(nullptr).IgnoreError();
+    thread_.join();
+  }
 
   /// Returns the stream's status so far. A null step ends the thread.
   absl::Status Push(Step step) {
@@ -51,7 +56,7 @@ class Stream::Queue {
   hotforge::detail::Mutex mutex_;
   std::deque<Step> steps_ ABSL_GUARDED_BY(mutex_);
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
-  std::jthread thread_{[this] { Run(); }};  // It is declared last, so that it is joined first.
+  std::thread thread_{[this] { Run(); }};  // It is declared last, so that it starts when the rest is ready.
 };
 
 Stream::Stream() : queue_(std::make_unique<Queue>()) {}

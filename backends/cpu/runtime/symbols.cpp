@@ -2,8 +2,11 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <span>
 #include <string>
+
+#include "helpers.hpp"
 
 namespace hotforge::cpu::detail {
 
@@ -16,7 +19,23 @@ const void* FindSymbol(std::string_view name, const Options& options, const Lowe
       if (symbol.name == name && symbol.address != nullptr) return symbol.address;
     }
   }
-  return dlsym(RTLD_DEFAULT, std::string(name).c_str());
+  if (const void* address = CommonHelper(name)) return address;
+  if (const void* address = dlsym(RTLD_DEFAULT, std::string(name).c_str())) return address;
+  return RareHelper(name);
+}
+
+absl::Status CheckOneOpenMpRuntime(std::span<const std::pair<std::string, const void*>> imports) {
+  const auto is_openmp = [](const auto& import) { return import.first.starts_with("__kmpc_"); };
+  if (std::ranges::none_of(imports, is_openmp)) return absl::OkStatus();
+  // LLVM's runtime has both of these functions, and GCC's has only the second.
+  Dl_info of_llvm{};
+  Dl_info of_host{};
+  const bool found = dladdr(dlsym(RTLD_DEFAULT, "__kmpc_barrier"), &of_llvm) != 0 &&
+                     dladdr(dlsym(RTLD_DEFAULT, "GOMP_parallel"), &of_host) != 0;
+  if (!found || of_llvm.dli_fbase == of_host.dli_fbase) return absl::OkStatus();
+  return absl::FailedPreconditionError(std::string("the code uses the OpenMP runtime ") + of_llvm.dli_fname +
+                                       ", but the program uses " + of_host.dli_fname +
+                                       "; link the first ahead of the second, so that it serves both");
 }
 
 }  // namespace hotforge::cpu::detail

@@ -6,6 +6,7 @@
 #include <array>
 #include <hotforge/cuda/backend.hpp>
 #include <hotforge/detail/base/parts.hpp>
+#include <hotforge/detail/base/run_compiler.hpp>
 #include <hotforge/detail/base/text.hpp>
 
 #include "codegen.hpp"
@@ -121,8 +122,10 @@ Fields Backend::Target() const {
 
 absl::StatusOr<Artifact> Backend::Emit(const Unit& unit, const Specialization& /*spec*/) const {
   if (unit.is_ptx && !context_) return absl::FailedPreconditionError("the driver compiles PTX, so it needs a device");
-  const auto compiled =
-      unit.is_ptx ? detail::CompilePtx(unit, *context_) : detail::CompileCuda(unit, architecture_, flags_);
+  absl::StatusOr<detail::Compiled> compiled;
+  hotforge::detail::RunCompiler([&] {
+    compiled = unit.is_ptx ? detail::CompilePtx(unit, *context_) : detail::CompileCuda(unit, architecture_, flags_);
+  });
   if (!compiled.ok()) return compiled.status();
   return hotforge::detail::JoinParts({compiled->image, compiled->kernel, std::to_string(unit.shared_memory_carveout)});
 }
@@ -133,6 +136,7 @@ absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Special
   int carveout = 0;
   if (!parts || !absl::SimpleAtoi(std::string((*parts)[2]), &carveout))
     return absl::DataLossError("the artifact is not one of this backend's");
+  const hotforge::detail::DeferCancellation defer;
   auto module =
       detail::LoadModule(*context_, {spec.ToString(), std::string((*parts)[0])}, std::string((*parts)[1]), carveout);
   if (!module.ok()) return module.status();

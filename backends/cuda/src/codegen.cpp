@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <array>
+#include <hotforge/detail/base/made_once.hpp>
+#include <hotforge/detail/base/run_compiler.hpp>
 
 #include "context.hpp"
 
@@ -61,8 +63,8 @@ absl::StatusOr<Nvrtc> LoadNvrtc() {
 }
 
 const absl::StatusOr<Nvrtc>& TheNvrtc() {
-  static const auto* const kLoaded = new absl::StatusOr<Nvrtc>(LoadNvrtc());
-  return *kLoaded;
+  static hotforge::detail::MadeOnce<absl::StatusOr<Nvrtc>> loaded;
+  return loaded.Get(LoadNvrtc);
 }
 
 /// Reads one of a program's outputs through NVRTC's pair of functions for it. Returns an empty string on failure.
@@ -95,8 +97,12 @@ absl::StatusOr<CompilerFacts> AskNvrtc() {
 }  // namespace
 
 absl::StatusOr<CompilerFacts> DescribeNvrtc() {
-  static const auto* const kFacts = new absl::StatusOr<CompilerFacts>(AskNvrtc());
-  return *kFacts;
+  static hotforge::detail::MadeOnce<absl::StatusOr<CompilerFacts>> facts;
+  return facts.Get([] {
+    absl::StatusOr<CompilerFacts> answer;
+    hotforge::detail::RunCompiler([&] { answer = AskNvrtc(); });
+    return answer;
+  });
 }
 
 absl::StatusOr<Compiled> CompileCuda(const Lowered& unit, const std::string& architecture,

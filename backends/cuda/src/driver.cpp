@@ -5,11 +5,14 @@
 
 #include <algorithm>
 #include <array>
+#include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/base/made_once.hpp>
 
 namespace hotforge::cuda::detail {
 namespace {
 
-absl::StatusOr<const Driver*> Load() {
+absl::StatusOr<Driver> Load() {
+  const hotforge::detail::DeferCancellation defer;
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return absl::NotFoundError(absl::StrCat("the NVIDIA driver is not installed: ", dlerror()));
   const auto find = reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
@@ -26,13 +29,13 @@ absl::StatusOr<const Driver*> Load() {
     }
     return address;
   };
-  static Driver table;
+  Driver table;
 #define HOTFORGE_FIND(name, version) table.name = reinterpret_cast<decltype(table.name)>(address_of(#name, version));
   HOTFORGE_DRIVER_FUNCTIONS(HOTFORGE_FIND)
 #undef HOTFORGE_FIND
   if (status.ok()) status = table.Check(table.cuInit(0), "starting the NVIDIA driver");
   if (!status.ok()) return status;
-  return &table;
+  return table;
 }
 
 absl::StatusCode CodeOf(CUresult result) {
@@ -54,8 +57,10 @@ absl::StatusCode CodeOf(CUresult result) {
 }  // namespace
 
 absl::StatusOr<const Driver*> Driver::Get() {
-  static const auto& loaded = *new absl::StatusOr<const Driver*>(Load());  // NOLINT(readability-identifier-naming)
-  return loaded;
+  static hotforge::detail::MadeOnce<absl::StatusOr<Driver>> loaded;
+  const absl::StatusOr<Driver>& driver = loaded.Get(Load);
+  if (!driver.ok()) return driver.status();
+  return &*driver;
 }
 
 bool Driver::MeansWorkIsOver(CUresult result) {

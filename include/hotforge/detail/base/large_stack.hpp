@@ -20,8 +20,8 @@ extern "C" {
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,readability-redundant-declaration)
 
 // This is written in assembly, and not with `makecontext`, because its unwind table must lead back to the first stack.
-// Exceptions, thread cancellation and debuggers then pass through it as through any call. The x86 instructions are given
-// as bytes, so that they mean the same under -masm=intel.
+// Exceptions, thread cancellation and debuggers then pass through it as through any call. The x86 instructions are
+// given as bytes, so that they mean the same under -masm=intel.
 #if defined(__x86_64__) || defined(__aarch64__)
 #define HOTFORGE_CAN_SWITCH_STACKS
 asm(R"(

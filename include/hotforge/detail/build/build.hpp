@@ -27,7 +27,7 @@ struct Build {
   bool background = false;
   BuildMode mode = BuildMode::kUsual;
   std::atomic<Stage> stage{Stage::kQueued};  // The WaitGraph reads it without the cache's lock.
-  ThreadId thread = 0;  // It began on this thread.
+  ThreadId thread = 0;                       // It began on this thread.
   bool on_fiber = false;
   // A duplicate is made for a caller that cannot wait for the key's build. Its entry is in no table while it runs.
   bool is_duplicate = false;

@@ -29,7 +29,8 @@ inline Outcome CompilingIsForbidden(const Specialization& spec) {
 }
 
 /// Keeps a cache's unfinished builds, and moves each from one stage to the next. It guarantees that a key has one build
-/// at a time, apart from duplicates, and that background builds stay within their cap. It runs no build itself; the Builder does.
+/// at a time, apart from duplicates, and that background builds stay within their cap. It runs no build itself; the
+/// Builder does.
 ///
 /// It is thread-safe. Its functions take the cache's lock, unless they say that the caller holds it.
 class BuildQueue {
@@ -104,7 +105,8 @@ class BuildQueue {
     assert(build.stage == (build.superseded ? Build::Stage::kPublished : Build::Stage::kRunning));
     assert(build.entry->state() == EntryState::kPending);
     catalog_.Reserve();
-    const bool in_table = build.is_duplicate ? state == EntryState::kReady && TakePlaceOfOriginal(build, garbage) : !build.superseded;
+    const bool in_table =
+        build.is_duplicate ? state == EntryState::kReady && TakePlaceOfOriginal(build, garbage) : !build.superseded;
     build.entry->current_state.store(state, std::memory_order_release);
     if (!build.superseded) Advance(build, Build::Stage::kPublished);
     if (in_table) catalog_.Keep(build.entry, garbage);
@@ -142,7 +144,9 @@ class BuildQueue {
     AwaitFor(build, Build::Stage::kRunning, Duration::max());  // A queued build is not in the graph yet.
     risk = std::max(risk, waits_.BeginWait(build, stage));
     if (risk == Risk::kCycle) return Waited::kCycle;
-    const Duration limit = risk == Risk::kNone ? Duration::max() : risk == Risk::kPossible ? Duration(kLongestRiskyWait) : Duration();
+    const Duration limit = risk == Risk::kNone       ? Duration::max()
+                           : risk == Risk::kPossible ? Duration(kLongestRiskyWait)
+                                                     : Duration();
     const bool reached = AwaitFor(build, stage, limit);
     waits_.EndWait();
     return reached ? Waited::kReached : Waited::kGaveUp;

@@ -19,8 +19,8 @@
 namespace hotforge::detail {
 
 /// Carries out a Decision to build. It has the build admitted to the BuildQueue, and then runs it on the calling
-/// thread, waits for the thread that is running it, or sends it to the background. A caller that cannot safely wait runs
-/// a duplicate of the build instead. It is thread-safe, and callers must hold no lock.
+/// thread, waits for the thread that is running it, or sends it to the background. A caller that cannot safely wait
+/// runs a duplicate of the build instead. It is thread-safe, and callers must hold no lock.
 class Builder {
  public:
   /// Is called on the thread that has just run a background build.
@@ -39,7 +39,8 @@ class Builder {
   /// Must be called before any build. Background threads hold `owner`, which owns this object, while they use it.
   void SetOwner(const std::shared_ptr<void>& owner) { self_ = std::shared_ptr<Builder>(owner, this); }
 
-  Outcome Obtain(BuildableProgram& program, Specialization spec, Decision decision, BuildMode mode, bool duplicate = false) {
+  Outcome Obtain(BuildableProgram& program, Specialization spec, Decision decision, BuildMode mode,
+                 bool duplicate = false) {
     for (;;) {
       const std::shared_ptr<EntryBase> fresh = program.compiler->NewEntry(std::move(spec));
       auto admitted = queue_.Admit(program, fresh, decision, mode, duplicate, clock_.Now());
@@ -55,7 +56,8 @@ class Builder {
         return {.reason = Reason::kBuilding};
       }
       const bool ran = RunIfQueued(*build);
-      const Waited waited = ran ? Waited::kReached : queue_.Await(*build, Build::Stage::kPublished, waits_.RiskOfBlocking());
+      const Waited waited =
+          ran ? Waited::kReached : queue_.Await(*build, Build::Stage::kPublished, waits_.RiskOfBlocking());
       if (waited == Waited::kCycle) return WaitsForItself(entry->spec);
 
       if (entry->state() == EntryState::kReady) return {.code = entry.get(), .owner = entry};

@@ -65,7 +65,8 @@ class CompilerFor final : public Compiler {
   absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts) const override {
     if constexpr (PersistentBackend<B>) {
       if constexpr (requires { backend_->Check(CanLoad{}); }) {
-        if (absl::Status status = artifacts.loads() ? backend_->Check(CanLoad{}) : absl::OkStatus(); !status.ok()) return status;
+        if (absl::Status status = artifacts.loads() ? backend_->Check(CanLoad{}) : absl::OkStatus(); !status.ok())
+          return status;
       }
       auto unit = backend_->Lower(source_, entry.spec);
       if (!unit.ok()) return unit.status();

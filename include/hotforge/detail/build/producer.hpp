@@ -30,7 +30,13 @@ class Producer final : public ArtifactSource {
   enum class Origin : std::uint8_t { kCompiler, kStore, kNowhere };
 
   Producer(const Build& build, const std::string& name_space, const Clock& clock)
-      : program_(*build.program), spec_(build.entry->spec), store_(program_.store), name_space_(name_space), clock_(clock), mode_(build.mode), is_duplicate_(build.is_duplicate) {}
+      : program_(*build.program),
+        spec_(build.entry->spec),
+        store_(program_.store),
+        name_space_(name_space),
+        clock_(clock),
+        mode_(build.mode),
+        is_duplicate_(build.is_duplicate) {}
 
   [[nodiscard]] bool has_store() const override { return store_ != nullptr; }
   [[nodiscard]] bool loads() const override { return mode_ != BuildMode::kStoreOnly; }
@@ -46,7 +52,8 @@ class Producer final : public ArtifactSource {
       // Whoever held the lock has probably stored the code. After an error, a second look would only repeat it.
       // A duplicate takes no lock, since the build that it could not wait for is holding it.
       const bool first_look_was_clean = errors_.empty();
-      if (const auto fetched = !is_duplicate_ && TakeLock() && first_look_was_clean ? Fetch(load) : std::nullopt) return *fetched;
+      if (const auto fetched = !is_duplicate_ && TakeLock() && first_look_was_clean ? Fetch(load) : std::nullopt)
+        return *fetched;
     }
     const Duration started = clock_.Now();
     absl::StatusOr<Artifact> artifact = emit();

@@ -70,8 +70,8 @@ class __attribute__((visibility("default"))) WaitGraph {
     return IsInsideDynamicLoader() ? Risk::kLikely : Risk::kNone;
   }
 
-  /// Notes that the caller is about to wait for a running `build` to reach `stage`, and returns the risk that comes from
-  /// that build. `EndWait` must follow, unless the result is `kCycle`.
+  /// Notes that the caller is about to wait for a running `build` to reach `stage`, and returns the risk that comes
+  /// from that build. `EndWait` must follow, unless the result is `kCycle`.
   [[nodiscard]] Risk BeginWait(const Build& build, Build::Stage stage) {
     const Locked lock(mutex_);
     Scope* mine = ScopeOfCaller();
@@ -152,7 +152,8 @@ class __attribute__((visibility("default"))) WaitGraph {
   /// Returns the innermost scope that the caller is in, or null. Inner scopes are newer, and so come first.
   Scope* ScopeOfCaller() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const std::uintptr_t frame = ThisFrame();
-    const auto found = std::ranges::find_if(scopes_, [frame](const Scope& scope) { return scope.frames.Contains(frame); });
+    const auto found =
+        std::ranges::find_if(scopes_, [frame](const Scope& scope) { return scope.frames.Contains(frame); });
     return found != scopes_.end() ? &*found : nullptr;
   }
 

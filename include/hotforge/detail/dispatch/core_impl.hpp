@@ -21,7 +21,9 @@ namespace hotforge::detail {
 
 /// Owns a cache's lock and its parts, and passes each request to the part that does it. It is thread-safe. No user code
 /// runs under the lock, not even a destructor.
-class __attribute__((visibility("hidden"))) CoreImpl final : public Core, public ProcessMember, public std::enable_shared_from_this<CoreImpl> {
+class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
+                                                             public ProcessMember,
+                                                             public std::enable_shared_from_this<CoreImpl> {
  public:
   static std::shared_ptr<CoreImpl> Create(ErasedPolicy policy, Options options) {
     auto core = std::make_shared<CoreImpl>(std::move(policy), std::move(options));

@@ -23,7 +23,8 @@ class HeldReader {
   [[gnu::always_inline]] HeldReader(ProgramState& program, Reader& reader) : program_(program), reader_(reader) {
     reader.hazard.store(Reader::NoEntry(), std::memory_order_relaxed);
   }
-  HeldReader(ProgramState& program, Reader& reader, AlreadyProtecting /*unused*/) : program_(program), reader_(reader) {}
+  HeldReader(ProgramState& program, Reader& reader, AlreadyProtecting /*unused*/)
+      : program_(program), reader_(reader) {}
   HeldReader(const HeldReader&) = delete;
   HeldReader& operator=(const HeldReader&) = delete;
   [[gnu::always_inline]] ~HeldReader() { SetHazard(program_, reader_, nullptr); }

@@ -14,7 +14,7 @@ class Core;
 struct ProgramState : BuildableProgram {
   using BuildableProgram::BuildableProgram;
 
-  Core* core = nullptr;  // The program's Registration keeps it alive.
+  Core* core = nullptr;                 // The program's Registration keeps it alive.
   UnloadGuard* unload_guard = nullptr;  // It belongs to the executable or shared object that defined the program.
   std::size_t max_constant_bytes = 0;
   bool time_calls = true;

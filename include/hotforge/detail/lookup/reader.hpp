@@ -44,7 +44,7 @@ struct alignas(2 * kCacheLine) Reader {
   std::atomic<std::uint64_t> fallbacks{0};
   std::uint64_t next_sample = 1;     // The value of `hits` at which the next hit is sampled.
   std::uint64_t published_hits = 0;  // The part of `hits` that has been added to the program's estimate.
-  Reader* next = this;  // A thread's Readers form a ring. It needs more than one when its calls overlap.
+  Reader* next = this;               // A thread's Readers form a ring. It needs more than one when its calls overlap.
   Random random;
   std::uint32_t new_signatures_in_a_row = 0;
   bool needs_fence = true;                // It is true where `ProcessFence` is not available.

@@ -14,7 +14,7 @@ namespace detail {
 struct Lowered;
 }  // namespace detail
 
-/// Compiles with LLVM for the CPU. Copies share one JIT session. Thread-safe.
+/// Compiles with LLVM for the CPU. It is cheap to copy, and thread-safe.
 class Backend {
  public:
   using Source = cpu::Source;
@@ -32,6 +32,9 @@ class Backend {
   /// Refuses code that this machine cannot run.
   [[nodiscard]] absl::StatusOr<Executable> Load(const Artifact& artifact, const Specialization& spec,
                                                 const Unit& unit) const;
+
+  /// This is for the cache, and is not public.
+  static absl::Status Check(hotforge::detail::CanLoad);
 
  private:
   struct Shared;

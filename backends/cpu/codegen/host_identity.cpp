@@ -9,6 +9,8 @@
 #include "names.hpp"
 #include "symbol_name.hpp"
 
+// A kernel's module has copies of the host's functions and constants, at other addresses. This file finds the copies
+// whose address the host could compare with its own. It does not keep addresses valid; permanent.cpp does that.
 namespace hotforge::cpu::detail {
 namespace {
 
@@ -21,8 +23,8 @@ bool HostHas(const llvm::GlobalObject& object) {
          (variable != nullptr && variable->hasAttribute(kHostHasItAttribute));
 }
 
-/// Follows the address of one definition through the module, to see whether the host can come to hold or compare it.
-/// It trusts a host function not to keep what it is passed, apart from those that throw.
+/// Follows the address of one definition through the module, to see whether it is returned, stored for the host, thrown
+/// or compared. Passing it to a host function counts only if the host has that definition under the same name.
 class EscapeSearch {
  public:
   explicit EscapeSearch(const llvm::GlobalObject& object) : object_(object) { Follow(&object, kAddress); }
@@ -117,36 +119,30 @@ class EscapeSearch {
 
 bool Escapes(const llvm::GlobalObject& object) { return !object.isDeclaration() && EscapeSearch(object).Escapes(); }
 
-void UseHostCopy(llvm::GlobalObject& object) {
+}  // namespace
+
+void MakeImport(llvm::GlobalObject& object) {
   if (auto* function = llvm::dyn_cast<llvm::Function>(&object)) function->deleteBody();
   if (auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&object)) variable->setInitializer(nullptr);
   object.setLinkage(llvm::GlobalValue::ExternalLinkage);
   object.setDSOLocal(false);
 }
 
-std::string Describe(const llvm::GlobalObject& object) {
-  const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&object);
-  const auto* text =
-      variable != nullptr ? llvm::dyn_cast<llvm::ConstantDataArray>(variable->getInitializer()) : nullptr;
-  if (text == nullptr || !text->isCString() || !object.getName().starts_with(".str"))
-    return ReadableName(object.getName());
-  return "the literal " + hotforge::detail::Quoted(text->getAsCString().take_front(48));
-}
-
-}  // namespace
-
-absl::Status ResolveEscapes(llvm::Module& module) {
+absl::Status UseHostAddresses(llvm::Module& module) {
   llvm::SmallVector<llvm::GlobalObject*> shared;
   for (llvm::GlobalObject& object : module.global_objects()) {
     if (HostHas(object) && Escapes(object)) shared.push_back(&object);
   }
-  for (llvm::GlobalObject* object : shared) UseHostCopy(*object);
+  for (llvm::GlobalObject* object : shared) MakeImport(*object);
   if (!shared.empty()) RemoveUnreachable(module);
   for (const llvm::GlobalObject& object : module.global_objects()) {
-    if (object.getName().starts_with("llvm.") || !Escapes(object)) continue;
+    // The language gives a literal no address of its own, and a constant argument can go back to the caller's.
+    const bool any_address_will_do = llvm::isa<llvm::GlobalVariable>(object) &&
+                                     (object.hasGlobalUnnamedAddr() || object.getName().starts_with(kConstantPrefix));
+    if (object.getName().starts_with("llvm.") || any_address_will_do || !Escapes(object)) continue;
     return absl::FailedPreconditionError(
-        "the code returns, stores, throws or compares the address of " + Describe(object) +
-        ", which is not the host's and goes away with the code; use an index, or something with external linkage");
+        "the code returns, stores, throws or compares the address of " + ReadableName(object.getName()) +
+        ", which would differ from the host's; use an index, or something with external linkage");
   }
   return absl::OkStatus();
 }

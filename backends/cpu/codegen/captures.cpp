@@ -1,0 +1,69 @@
+#include "captures.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Operator.h>
+
+namespace hotforge::cpu::detail {
+namespace {
+
+enum class Effect : std::uint8_t {
+  kNone,
+  kPassesOn,  // The user's own value is made from the address.
+  kCompares,  // The user yields only a difference or an order, which is harmless if both sides are in the object.
+  kCaptures,
+};
+
+Effect EffectOfArgument(const llvm::CallBase& call, const llvm::Use& use) {
+  if (call.isCallee(&use)) return Effect::kNone;
+  if (!call.isArgOperand(&use)) return Effect::kCaptures;
+  const unsigned position = call.getArgOperandNo(&use);
+  const llvm::Function* callee = call.getCalledFunction();
+  // OpenMP calls a parallel region's function only before it returns. That function may have constants folded in.
+  const bool is_parallel_region =
+      callee != nullptr && callee->getName().starts_with("__kmpc_fork_") && llvm::isa<llvm::Function>(use.get());
+  const bool is_gathered = call.getIntrinsicID() == llvm::Intrinsic::masked_gather && position == 0;
+  if (call.doesNotCapture(position) || is_parallel_region || is_gathered) return Effect::kNone;
+  // A function that writes nothing and throws nothing can only return the address, as `memchr` does.
+  return call.onlyReadsMemory() && call.doesNotThrow() ? Effect::kPassesOn : Effect::kCaptures;
+}
+
+Effect EffectOf(const llvm::Use& use) {
+  const llvm::User* user = use.getUser();
+  if (const auto* call = llvm::dyn_cast<llvm::CallBase>(user)) return EffectOfArgument(*call, use);
+  if (llvm::isa<llvm::LoadInst, llvm::BlockAddress, llvm::BranchInst, llvm::SwitchInst>(user)) return Effect::kNone;
+  if (const auto* global = llvm::dyn_cast<llvm::GlobalValue>(user)) {
+    return global->getName().starts_with("llvm.") ? Effect::kNone : Effect::kCaptures;
+  }
+  const bool subtracts_addresses = llvm::isa<llvm::SubOperator>(user) && llvm::isa<llvm::Instruction>(user) &&
+                                   llvm::all_of(user->operands(), llvm::IsaPred<llvm::PtrToIntOperator>);
+  if (subtracts_addresses || llvm::isa<llvm::ICmpInst>(user)) return Effect::kCompares;
+  const bool computes =
+      llvm::isa<llvm::Constant, llvm::GetElementPtrInst, llvm::CastInst, llvm::BinaryOperator, llvm::PHINode,
+                llvm::SelectInst, llvm::FreezeInst, llvm::InsertElementInst, llvm::ExtractElementInst,
+                llvm::ShuffleVectorInst, llvm::InsertValueInst, llvm::ExtractValueInst>(user);
+  return computes ? Effect::kPassesOn : Effect::kCaptures;
+}
+
+}  // namespace
+
+bool MayBeCaptured(const llvm::GlobalObject& object) {
+  object.removeDeadConstantUsers();
+  llvm::SetVector<const llvm::Value*> derived;
+  llvm::SmallVector<const llvm::Value*> compared_with;
+  derived.insert(&object);
+  for (std::size_t i = 0; i < derived.size(); ++i) {
+    for (const llvm::Use& use : derived[i]->uses()) {
+      const Effect effect = EffectOf(use);
+      if (effect == Effect::kCaptures) return true;
+      if (effect == Effect::kPassesOn) derived.insert(use.getUser());
+      if (effect == Effect::kCompares) compared_with.push_back(use.getUser()->getOperand(1 - use.getOperandNo()));
+    }
+  }
+  return llvm::any_of(compared_with, [&](const llvm::Value* other) {
+    return !derived.contains(other) && !llvm::isa<llvm::ConstantData>(other);
+  });
+}
+
+}  // namespace hotforge::cpu::detail

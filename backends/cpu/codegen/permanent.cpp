@@ -1,0 +1,142 @@
+#include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/ReplaceConstant.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <hotforge/cpu/detail/convention.hpp>
+
+#include "captures.hpp"
+#include "compiler.hpp"
+#include "ir.hpp"
+#include "names.hpp"
+
+// Code can be unloaded, so no address inside it may outlive a call. Where one might, the thing that it points to is
+// moved out of the code: a constant argument goes back to being the caller's, and anything else becomes permanent.
+namespace hotforge::cpu::detail {
+namespace {
+
+constexpr llvm::StringRef kPermanentPrefix = "hotforge.permanent.";
+
+/// Returns the caller's own data for a parameter, or null if the caller passes that by value.
+llvm::Value* CallersData(llvm::Function& entry, const Declaration& declaration, std::size_t parameter) {
+  const ValueType::Form form = declaration.parameters[parameter].type.form;
+  if (form != ValueType::Form::kSequence && form != ValueType::Form::kObject) return nullptr;
+  llvm::Argument* passed =
+      entry.getArg(static_cast<unsigned>(entry.arg_size() - declaration.parameters.size() + parameter));
+  // The optimizer may have concluded that the argument is not used, or not kept.
+  passed->removeAttrs(llvm::AttributeMask(entry.getAttributes().getParamAttrs(passed->getArgNo())));
+  entry.removeFnAttr(llvm::Attribute::Memory);
+  if (form == ValueType::Form::kObject) return passed;
+  return llvm::IRBuilder<>(&*entry.getEntryBlock().getFirstInsertionPt()).CreateLoad(passed->getType(), passed);
+}
+
+/// The caller's data has the same contents, so only what has not been folded by now is read from there instead.
+bool UseCallersData(llvm::GlobalVariable& copy, const Declaration& declaration, std::size_t parameter) {
+  llvm::Function& entry = *copy.getParent()->getFunction(kEntryName);
+  llvm::convertUsersOfConstantsToInstructions({&copy});
+  const bool only_in_entry = llvm::all_of(copy.users(), [&](const llvm::User* user) {
+    const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
+    return instruction != nullptr && instruction->getFunction() == &entry;
+  });
+  llvm::Value* data = only_in_entry ? CallersData(entry, declaration, parameter) : nullptr;
+  if (data == nullptr) return false;
+  copy.replaceAllUsesWith(data);
+  copy.eraseFromParent();
+  return true;
+}
+
+/// A table of 32-bit distances must stay next to what it points to.
+bool IsInTableOfDistances(const llvm::Value& value, bool as_integer = false) {
+  return llvm::any_of(value.users(), [as_integer](const llvm::User* user) {
+    if (llvm::isa<llvm::GlobalValue>(user)) return as_integer;
+    return llvm::isa<llvm::Constant>(user) &&
+           IsInTableOfDistances(*user, as_integer || llvm::isa<llvm::PtrToIntOperator>(user));
+  });
+}
+
+bool HoldsDistances(const llvm::Constant& constant) {
+  if (llvm::isa<llvm::GlobalValue, llvm::BlockAddress>(constant)) return false;
+  if (const auto* address = llvm::dyn_cast<llvm::PtrToIntOperator>(&constant)) {
+    return !llvm::isa<llvm::BlockAddress>(address->getPointerOperand());
+  }
+  return llvm::any_of(constant.operand_values(),
+                      [](const llvm::Value* part) { return HoldsDistances(*llvm::cast<llvm::Constant>(part)); });
+}
+
+/// Returns nothing unless the variable's contents are plain bytes.
+std::optional<PlainConstant> AsPlainConstant(llvm::GlobalVariable& variable) {
+  llvm::Constant* contents = variable.getInitializer();
+  if (contents->needsRelocation() || IsInTableOfDistances(variable)) return std::nullopt;
+  const llvm::DataLayout& layout = variable.getParent()->getDataLayout();
+  std::string bytes(layout.getTypeAllocSize(contents->getType()), '\0');
+  llvm::Type* byte_type = llvm::Type::getInt8Ty(variable.getContext());
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const llvm::Constant* byte = llvm::ConstantFoldLoadFromConst(contents, byte_type, llvm::APInt(64, i), layout);
+    if (byte == nullptr || !llvm::isa<llvm::ConstantInt, llvm::UndefValue>(byte)) return std::nullopt;
+    if (const auto* number = llvm::dyn_cast<llvm::ConstantInt>(byte))
+      bytes[i] = static_cast<char>(number->getZExtValue());
+  }
+  const std::size_t alignment = layout.getPreferredAlign(&variable).value();
+  // It is named by its contents, so that a permanent object which refers to it is the same in every specialization.
+  return PlainConstant{kPermanentPrefix.str() + Digest(bytes).substr(0, 16), alignment, std::move(bytes)};
+}
+
+}  // namespace
+
+std::vector<std::size_t> ReturnArgumentsToCaller(llvm::Module& module, const Declaration& declaration) {
+  std::vector<std::size_t> stuck;
+  for (std::size_t parameter = 0; parameter < declaration.parameters.size(); ++parameter) {
+    llvm::GlobalVariable* copy = module.getNamedGlobal(std::string(kConstantPrefix) + std::to_string(parameter));
+    if (copy == nullptr) continue;
+    if (!MayBeCaptured(*copy)) {
+      copy->setSection("");
+      copy->setAlignment(std::max(copy->getAlign().valueOrOne(), llvm::Align(16)));
+    } else if (!UseCallersData(*copy, declaration, parameter)) {
+      stuck.push_back(parameter);
+    }
+  }
+  return stuck;
+}
+
+PermanentPart SplitOffPermanentPart(llvm::Module& module) {
+  for (llvm::GlobalAlias& alias : llvm::make_early_inc_range(module.aliases())) {
+    alias.replaceAllUsesWith(alias.getAliasee());
+    alias.eraseFromParent();
+  }
+  llvm::SmallVector<llvm::GlobalObject*> captured;
+  for (llvm::GlobalObject& object : module.global_objects()) {
+    if (object.isDeclarationForLinker() || !object.hasLocalLinkage()) continue;
+    const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&object);
+    if (MayBeCaptured(object) || (variable != nullptr && HoldsDistances(*variable->getInitializer()))) {
+      captured.push_back(&object);
+    }
+  }
+
+  PermanentPart part;
+  llvm::SmallVector<llvm::GlobalObject*> with_addresses;
+  for (llvm::GlobalObject* object : captured) {
+    auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(object);
+    std::optional<PlainConstant> plain = variable != nullptr ? AsPlainConstant(*variable) : std::nullopt;
+    object->setName(plain ? plain->name : (kPermanentPrefix + object->getName()).str());
+    object->setLinkage(llvm::GlobalValue::ExternalLinkage);
+    if (plain) {
+      plain->name = object->getName();  // LLVM adds a number to a name that is taken.
+      part.constants.push_back(*std::move(plain));
+      MakeImport(*object);
+    } else {
+      with_addresses.push_back(object);
+    }
+  }
+  if (with_addresses.empty()) return part;
+
+  // Whatever else these reach is not captured, so it does no harm that both modules have a copy.
+  part.module = llvm::CloneModule(module);
+  part.module->getFunction(kEntryName)->setLinkage(llvm::GlobalValue::InternalLinkage);
+  RemoveUnreachable(*part.module);
+  for (llvm::GlobalObject* object : with_addresses) MakeImport(*object);
+  RemoveUnreachable(module);
+  return part;
+}
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,75 @@
+#include "code_pages.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <hotforge/detail/base/cancellation.hpp>
+#include <string>
+#include <system_error>
+
+namespace hotforge::cpu::detail {
+namespace {
+
+std::atomic<bool> last_attempt_worked{false};
+
+absl::Status NoMemory() { return absl::ResourceExhaustedError("there is no memory, or no mapping, left for the code"); }
+
+}  // namespace
+
+CodePages::~CodePages() {
+  if (data_ != nullptr) munmap(data_, size_);
+}
+
+absl::StatusOr<CodePages> CodePages::Map(std::size_t bytes) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  CodePages pages;
+  pages.size_ = (bytes + page - 1) / page * page;
+  void* mapped = mmap(nullptr, pages.size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return NoMemory();
+  pages.data_ = static_cast<char*>(mapped);
+  return pages;
+}
+
+absl::Status CodePages::CheckAllowed() {
+  if (last_attempt_worked.load()) return absl::OkStatus();
+  absl::StatusOr<CodePages> trial = Map(1);
+  return trial.ok() ? trial->MakeExecutable() : trial.status();
+}
+
+absl::Status CodePages::MakeExecutable() {
+  const bool worked = mprotect(data_, size_, PROT_READ | PROT_EXEC) == 0 || (errno != ENOMEM && RemapFromFile());
+  const int cause = errno;
+  last_attempt_worked.store(worked);
+  if (worked) {
+    __builtin___clear_cache(data_, data_ + size_);
+    return absl::OkStatus();
+  }
+  if (cause == ENOMEM || cause == EMFILE || cause == ENFILE) return NoMemory();
+  return absl::PermissionDeniedError(
+      "this process may not create executable memory (" + std::generic_category().message(cause) +
+      "); allow it either mprotect with PROT_EXEC, or to map a memfd_create file with it");
+}
+
+/// A hardened process, as under `PR_SET_MDWE`, may not make writable memory executable, but may map a file that way.
+bool CodePages::RemapFromFile() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size_) {
+    errno = EFBIG;  // The write would raise SIGXFSZ, which ends the process.
+    return false;
+  }
+  const hotforge::detail::DeferCancellation defer;
+  const int file = memfd_create("hotforge", MFD_CLOEXEC);
+  if (file < 0) return false;
+  errno = ENOMEM;  // A short write sets no error.
+  const bool mapped = write(file, data_, size_) == static_cast<ssize_t>(size_) &&
+                      mmap(data_, size_, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file, 0) != MAP_FAILED;
+  const int cause = errno;
+  close(file);
+  errno = cause;
+  return mapped;
+}
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <hotforge/backend.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hotforge::cpu::detail {
+
+/// A constant that holds no address, such as a string literal.
+struct PlainConstant {
+  std::string name;
+  std::size_t alignment;
+  std::string bytes;
+};
+
+/// What a compile produces. It is a plain value.
+///
+/// The host may keep the address of a literal, a table or a function after the code has been unloaded. So whatever
+/// could be kept is left out of `object`, which imports it, and is loaded once for the life of the process.
+struct Compiled {
+  std::string object;
+  std::vector<PlainConstant> permanent_constants;
+  std::string permanent_object;  // It has the functions, and the constants that hold addresses. It is usually empty.
+  std::string ir;                // The two texts are empty unless the options ask for them.
+  std::string assembly;
+};
+
+Artifact ToArtifact(const Compiled& compiled);
+/// Returns nothing if the artifact is malformed.
+std::optional<Compiled> FromArtifact(std::string_view artifact);
+
+}  // namespace hotforge::cpu::detail
