@@ -12,10 +12,12 @@ endif
 # Tests spend their time compiling, not running.
 unoptimized = ['optimization=0']
 sanitized = get_option('b_sanitize') != 'none'
+sanitizer_flags = sanitized ? ['-DHOTFORGE_TEST_SANITIZED'] : []
 
 # Benchmarks use these too, and have a main of their own.
 helpers_dep = declare_dependency(
-  link_with: static_library('support', 'support/support.cpp', override_options: unoptimized),
+  link_with: static_library('support', 'support/fiber.cpp', 'support/support.cpp', cpp_args: sanitizer_flags, override_options: unoptimized),
+  compile_args: sanitizer_flags,
   include_directories: 'support',
   dependencies: threads,
 )
@@ -47,9 +49,9 @@ unit_sources = {
   'profile': ['break_even_test.cpp', 'widening_test.cpp'],
   'report': ['observing_test.cpp'],
   'residency': ['memory_test.cpp'],
-  'build': ['background_test.cpp'],
-  'process': ['lifetime_test.cpp'],
-  'dispatch': ['calls_test.cpp', 'hot_path_test.cpp', 'policies_test.cpp'],
+  'build': ['background_test.cpp', 'thread_state_test.cpp'],
+  'process': ['hosts_stress_test.cpp', 'lifetime_test.cpp', 'plugin_test.cpp'],
+  'dispatch': ['calls_test.cpp', 'fibers_test.cpp', 'hot_path_test.cpp', 'policies_test.cpp'],
 }
 core_folders = unit_sources.keys()
 unit_sources += {
@@ -58,7 +60,6 @@ unit_sources += {
 }
 unit_extras = ['support/allocations.cpp']
 unit_needs = [support_dep, host_stream_dep, json]
-unit_args = sanitized ? ['-DHOTFORGE_TEST_SANITIZED'] : []
 unit_env = {'HOTFORGE_TEST_SOURCE': meson.current_source_dir()}
 unit_depends = []
 
@@ -74,7 +75,7 @@ endforeach
 unit_tests = executable(
   'unit_tests',
   unit_extras,
-  cpp_args: unit_args,
+  link_args: '-Wl,--export-dynamic-symbol=OnPluginLoad',
   cpp_pch: 'pch/precompiled.hpp',
   include_directories: ['pch', 'store'],
   dependencies: unit_needs,

@@ -68,13 +68,14 @@ cpu_codegen_sources = files(
   'codegen/prepare.cpp',
   'codegen/refusals.cpp',
   'codegen/target_machine.cpp',
+  'codegen/unroll_interpreters.cpp',
 )
 cpu_sources = cpu_runtime_sources + cpu_codegen_sources
 cpu_private_include = include_directories('runtime', 'codegen')
 
 # Stored code is tied to the sources that made it, and not to a version that someone must remember to raise.
 cpu_digest = custom_target(
-  input: [cpu_sources, 'codegen/libm.hpp', 'runtime/names.hpp', 'include/hotforge/cpu/detail/convention.hpp'],
+  input: [cpu_sources, 'codegen/libm.hpp', 'codegen/unroll_interpreters.hpp', 'runtime/names.hpp', 'include/hotforge/cpu/detail/convention.hpp'],
   output: 'source_digest.hpp',
   command: [source_digest, 'HOTFORGE_CPU_DIGEST', '@INPUT@'],
   capture: true,

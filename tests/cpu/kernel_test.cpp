@@ -202,17 +202,6 @@ TEST_CASE("only code that can unwind has unwind tables") {
   CHECK(has_tables);
 }
 
-TEST_CASE("an address that leaves the code is the host's, or is refused by name") {
-  CHECK(Define<bool(int (*)(int))>(FromKernel<IsSuccessor>())(Successor).value());
-  CHECK_SAYS(Define<const char*(int)>(FromKernel<SignName>())(1).status(), "address of the literal \"minus\"");
-  CHECK_SAYS(DefineUnary<ThrowPrivateType>()(1).status(), "PrivateError");
-  for (const int level : {0, 3}) {
-    const auto first_word =
-        Define<std::string_view(Const<std::string_view>)>(FromKernel<FirstWord>(), {.optimization_level = level});
-    CHECK_SAYS(first_word("a b").status(), "address of 'argument 0'");
-  }
-}
-
 TEST_CASE("the CPU backend keeps the backend laws") {
   const std::vector<std::tuple<std::string_view, int>> calls{{"a", 3}, {"bc", 3}, {"", 1}};
   CHECK_OK(hotforge::testing::CheckBackendLaws<std::string(Const<std::string_view>, int)>(

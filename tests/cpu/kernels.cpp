@@ -159,4 +159,88 @@ HOTFORGE_KERNEL(ThrowPrivateType);
 int Print(char* buffer, int x) { return std::snprintf(buffer, 16, "<%d>", x); }
 HOTFORGE_KERNEL(Print);
 
+const char* DigitName(int digit) {
+  switch (digit) {
+    case 0: return "zero";
+    case 1: return "one";
+    case 2: return "two";
+    case 3: return "three";
+    default: return "many";
+  }
+}
+HOTFORGE_KERNEL(DigitName);
+
+namespace {
+
+constexpr std::array<Label, 4> kLabels{{{"north"}, {"east"}, {"south"}, {"west"}}};
+
+int CheckedByCallback(int x) {
+  if (x < 0) throw KernelError("from a callback");
+  return x;
+}
+constexpr Callbacks kCallbacks{"checker", CheckedByCallback};
+
+// It is not inlined, so the optimizer moves the constant's address into it.
+[[gnu::noinline]] void KeepSecond(const char* text, int depth) {
+  depth > 0 ? KeepSecond(text, depth - 1) : Keep(text + 1);
+}
+
+std::uint64_t Apply(std::uint64_t x, int code) {
+  const auto operand = static_cast<std::uint64_t>(code);
+  switch (code & 3) {
+    case 0: return x + operand;
+    case 1: return x * (x | 1);
+    case 2: return x ^ x >> 7;
+    default: return x > 99 + operand ? x - operand : x * 3;
+  }
+}
+
+}  // namespace
+
+Label LabelAt(int i, int offset) { return kLabels[static_cast<std::size_t>(i + offset) % kLabels.size()]; }
+HOTFORGE_KERNEL(LabelAt);
+
+void FillLabels(Label* labels, int count) {
+  for (int i = 0; i < count; ++i) labels[i] = LabelAt(i, 0);
+}
+HOTFORGE_KERNEL(FillLabels);
+
+std::uintptr_t LiteralAsNumber() { return reinterpret_cast<std::uintptr_t>("a number") + 2; }
+HOTFORGE_KERNEL(LiteralAsNumber);
+
+void KeepLiteral() { Keep("kept"); }
+HOTFORGE_KERNEL(KeepLiteral);
+
+int KeepCallbacks(int n) { return Keep(&kCallbacks), n; }
+HOTFORGE_KERNEL(KeepCallbacks);
+
+void KeepFromHelper(std::string_view text) { KeepSecond(text.data(), shared_counter % 3); }
+HOTFORGE_KERNEL(KeepFromHelper);
+
+bool StartsAt(std::string_view text, const char* start) { return text.data() == start; }
+HOTFORGE_KERNEL(StartsAt);
+
+double KeepAndScale(const Affine& affine, double x) { return Keep(&affine), affine.scale * x; }
+HOTFORGE_KERNEL(KeepAndScale);
+
+double Root(double x) { return std::sqrt(x); }
+HOTFORGE_KERNEL(Root);
+
+double StrictQuotient(double x, double y) {
+#ifdef __clang__
+#pragma STDC FENV_ACCESS ON
+#endif
+  return x / y;
+}
+HOTFORGE_KERNEL(StrictQuotient);
+
+std::uint64_t NestedSteps(std::uint64_t x, std::span<const int> codes) {
+  for (const int outer : codes) {
+    x = Apply(x, outer);
+    for (const int inner : codes) x = Apply(x, inner);
+  }
+  return x;
+}
+HOTFORGE_KERNEL(NestedSteps);
+
 }  // namespace kernels

@@ -50,6 +50,11 @@ T Twice(T x) {
   return x + x;
 }
 
+// Unusual hosts and constants.
+double Root(double x);
+double StrictQuotient(double x, double y);
+std::uint64_t NestedSteps(std::uint64_t x, std::span<const int> codes);
+
 // Speed traps.
 void Convolve(const float* x, float* y, long n, std::span<const float> taps);
 void Product(Matrix a, Matrix b, float* c);
@@ -78,5 +83,25 @@ const char* SignName(int x);
 std::string_view FirstWord(std::string_view text);
 int ThrowPrivateType(int x);
 int Print(char* buffer, int x);
+
+struct Label {
+  const char* text;
+};
+struct Callbacks {
+  const char* name;
+  int (*check)(int);
+};
+/// The test program defines these two, so the kernels cannot see that the address is kept.
+extern const void* kept_by_host;
+void Keep(const void* address);
+const char* DigitName(int digit);
+Label LabelAt(int i, int offset);
+void FillLabels(Label* labels, int count);
+std::uintptr_t LiteralAsNumber();
+void KeepLiteral();
+int KeepCallbacks(int n);
+void KeepFromHelper(std::string_view text);
+bool StartsAt(std::string_view text, const char* start);
+double KeepAndScale(const Affine& affine, double x);
 
 }  // namespace kernels

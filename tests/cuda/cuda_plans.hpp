@@ -4,7 +4,7 @@
 
 #include "cuda_support.hpp"
 
-namespace test {
+namespace test::cuda_plans {
 
 namespace plan = hotforge::plan;
 using Runner = plan::Runner<cuda::Stream>;
@@ -38,4 +38,4 @@ inline auto DefineRelay(Plans& plans, const StoreProgram& store) {
   });
 }
 
-}  // namespace test
+}  // namespace test::cuda_plans

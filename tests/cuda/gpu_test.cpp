@@ -8,7 +8,7 @@
 #include "cuda_plans.hpp"
 #include "real_driver.hpp"
 
-namespace test {
+namespace test::cuda_plans {
 namespace {
 
 // Held throughout, since making a context takes a second.
@@ -255,4 +255,4 @@ TEST_CASE_FIXTURE(Gpu, "CUDA streams keep the stream laws, through a real fault"
 }
 
 }  // namespace
-}  // namespace test
+}  // namespace test::cuda_plans

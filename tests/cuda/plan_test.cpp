@@ -5,7 +5,7 @@
 #include "cuda_plans.hpp"
 #include "double_support.hpp"
 
-namespace test {
+namespace test::cuda_plans {
 namespace {
 
 struct WithPlans : OneDevice {
@@ -99,4 +99,4 @@ TEST_CASE_FIXTURE(WithPlans, "a profiler times steps by events, which it reuses;
 }
 
 }  // namespace
-}  // namespace test
+}  // namespace test::cuda_plans

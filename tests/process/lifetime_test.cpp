@@ -1,5 +1,3 @@
-#include <dlfcn.h>
-
 #include <hotforge/detail/base/mutex.hpp>
 #include <optional>
 #include <thread>
@@ -75,31 +73,6 @@ TEST_CASE("a child forked between builds compiles on workers of its own" *
     return declined && served && clear() ? 0 : 1;
   });
   CHECK(child.exit_code == 0);
-}
-
-TEST_CASE("one cache serves a program and a shared object that has statics of its own") {
-  void* plugin = dlopen(std::getenv("HOTFORGE_TEST_PLUGIN"), RTLD_NOW | RTLD_LOCAL);
-  REQUIRE_MESSAGE(plugin != nullptr, std::string(dlerror()));
-  const auto call =
-      reinterpret_cast<void (*)(const EchoProgram&, int, absl::StatusOr<std::int64_t>&)>(dlsym(plugin, "Call"));
-  const auto in_plugin = [&](const EchoProgram& program, int n) {
-    absl::StatusOr<std::int64_t> result;
-    call(program, n, result);
-    return result;
-  };
-
-  Cache cache(FakeBackend{}, hotforge::Strict{}, {.max_entries = 4});
-  std::optional<EchoProgram> echo;
-  echo = cache.Define<Echo>("echo",
-                            EchoSource([&](int n) { return n < 0 ? in_plugin(*echo, n).status() : absl::OkStatus(); }));
-  CHECK((*(*echo)(1) == 1 && *in_plugin(*echo, 1) == 1));
-  CHECK(cache.Stats().hits == 1);
-  CHECK_SAYS((*echo)(-1).status(), "break the cycle");
-  OnThreads(4, [&](int thread) {
-    for (int i = 0; i < 2000; ++i) REQUIRE(*(thread % 2 == 0 ? in_plugin(*echo, i % 6) : (*echo)(i % 6)) == i % 6);
-  });
-  cache.Clear();
-  CHECK(cache.backend().loaded() == 0);
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
 plugin = shared_module(
   'plugin',
   'plugin.cpp',
-  cpp_args: '-DHOTFORGE_SEPARATE_CORE',
-  dependencies: hotforge_dep,
+  dependencies: test_core_dep,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'plugin.map',
   override_options: unoptimized,
 )

@@ -1,11 +1,46 @@
-// Linked so that it shares no symbol with the program that loads it.
-#include <cstdint>
-#include <hotforge/hotforge.hpp>
-#include <hotforge/testing/fake_backend.hpp>
+// It is linked so that it shares no symbol of Hotforge's with the program that loads it.
+#include "plugin.hpp"
 
-using EchoProgram = hotforge::Program<hotforge::testing::FakeBackend, std::int64_t(hotforge::Const<int>)>;
+#include <thread>
 
-extern "C" [[gnu::visibility("default")]] void Call(const EchoProgram& program, int n,
-                                                    absl::StatusOr<std::int64_t>& result) {
+namespace {
+
+using hotforge::testing::FakeBackend;
+using Echo = std::int64_t(hotforge::Const<int>);
+
+std::int64_t Negated(int n) { return -n; }
+
+void Call(const hotforge::Program<FakeBackend, Echo>& program, int n, absl::StatusOr<std::int64_t>& result) {
   result = program(n);
 }
+
+std::int64_t UseHostsCache(test::PluginHost& cache, int n, const std::function<void()>& in_compile,
+                           const std::function<void()>& meanwhile) {
+  const auto compile = [&in_compile](const hotforge::Specialization& spec) {
+    return in_compile(), spec.Constant<int>(0);
+  };
+  const auto echo = cache.Define<Echo>("plugin", {.compile = compile}, Negated);
+  echo(n).IgnoreError();
+  meanwhile();
+  return *echo(n);
+}
+
+std::int64_t UseOwnCache(int n) {
+  const auto compile = [](const hotforge::Specialization& spec) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    return spec.Constant<int>(0);
+  };
+  static hotforge::Cache cache(FakeBackend{}, hotforge::Async{});
+  static const auto kEcho = cache.Define<Echo>("own", {.compile = compile}, Negated);
+  kEcho(n + 1).IgnoreError();  // This build is usually still running when the plugin is closed.
+  return (*kEcho.Get(n))(n);
+}
+
+[[gnu::constructor]] void TellHost() {
+  if (OnPluginLoad != nullptr) OnPluginLoad();
+}
+
+}  // namespace
+
+extern "C"
+    [[gnu::visibility("default")]] const test::PluginFunctions kPluginFunctions{Call, UseHostsCache, UseOwnCache};

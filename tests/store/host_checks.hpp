@@ -71,15 +71,6 @@ inline void CheckCancellation(const OpenStore& open) {
   CHECK_MESSAGE(child.exit_code == 0, child.output);
 }
 
-/// A sanitizer enlarges frames, and needs a stack of its own making.
-#if defined(__SANITIZE_ADDRESS__)
-inline constexpr bool kSanitized = true;
-#elif defined(__has_feature)
-inline constexpr bool kSanitized = __has_feature(address_sanitizer) || hotforge::detail::kThreadSanitizer;
-#else
-inline constexpr bool kSanitized = hotforge::detail::kThreadSanitizer;
-#endif
-
 /// Returns the most stack that any operation uses, by seeing how much of a filled stack is overwritten.
 inline std::ptrdiff_t StackBytesUsed(const OpenStore& open) {
   Require(UseEveryOperation(open), "use the store");  // Binding a symbol takes stack too, by an amount that varies.

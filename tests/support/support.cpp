@@ -46,6 +46,22 @@ void OnThreads(int count, const std::function<void(int)>& body) {
   for (int i = 0; i < count; ++i) threads.emplace_back(body, i);
 }
 
+CancellableThread::CancellableThread(std::function<void()> body, std::size_t stack_bytes) : body_(std::move(body)) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack_bytes);
+  pthread_attr_setguardsize(&attributes, 1 << 20);  // A large frame could step over a smaller one.
+  const auto run = [](void* self) -> void* { return static_cast<CancellableThread*>(self)->body_(), nullptr; };
+  Require(pthread_create(&thread_, &attributes, run, this) == 0, "start a thread");
+  pthread_attr_destroy(&attributes);
+}
+
+bool CancellableThread::JoinAndSayIfCancelled() const {
+  void* result = nullptr;
+  Require(pthread_join(thread_, &result) == 0, "join a thread");
+  return result == PTHREAD_CANCELED;
+}
+
 bool Eventually(const std::function<bool()>& condition) {
   const auto deadline = std::chrono::steady_clock::now() + kPatience;
   while (!condition()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pthread.h>
 #include <sys/types.h>
 
 #include <chrono>
@@ -13,6 +14,12 @@
 #include <vector>
 
 namespace test {
+
+#ifdef HOTFORGE_TEST_SANITIZED
+inline constexpr bool kSanitized = true;
+#else
+inline constexpr bool kSanitized = false;
+#endif
 
 /// Holds threads until it is opened, and lets a test wait until they have arrived.
 class Gate {
@@ -29,6 +36,22 @@ class Gate {
 };
 
 void OnThreads(int count, const std::function<void(int)>& body);
+
+/// A thread with a stack of a chosen size, which can be cancelled. It must be joined.
+class CancellableThread {
+ public:
+  explicit CancellableThread(std::function<void()> body, std::size_t stack_bytes = 4 << 20);
+  CancellableThread(const CancellableThread&) = delete;
+  CancellableThread& operator=(const CancellableThread&) = delete;
+  ~CancellableThread() = default;
+
+  void Cancel() const { pthread_cancel(thread_); }
+  [[nodiscard]] bool JoinAndSayIfCancelled() const;
+
+ private:
+  std::function<void()> body_;
+  pthread_t thread_{};
+};
 
 /// For what another thread does in its own time. False after half a minute.
 [[nodiscard]] bool Eventually(const std::function<bool()>& condition);

@@ -42,7 +42,7 @@ void PromoteLocals(llvm::Function& function) {
   llvm::PromoteMemToReg(locals, dominators);
 }
 
-/// `std::sin(float)` and its like, which hide a literal argument from the call that they make.
+/// Says whether this is `std::sin(float)` or its like, which hide a literal argument from the call that they make.
 bool IsMathWrapper(llvm::Function* function) {
   return function != nullptr && function->size() == 1 && function->getName().starts_with("_ZSt") &&
          llvm::any_of(CallsIn(*function), [](llvm::CallBase* call) { return IsInexactMath(*call); });

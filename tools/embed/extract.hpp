@@ -7,13 +7,15 @@
 
 namespace hotforge::embed {
 
+/// A function or variable of the host that a kernel refers to.
 struct Symbol {
   std::string name;
   bool is_function = false;
 };
 
+/// One kernel's bitcode, and what the generated source must say about it.
 struct Kernel {
-  std::string image_symbol;  // What `FromKernel` refers to.
+  std::string image_symbol;  // `FromKernel` refers to this name.
   std::string bitcode;
   std::vector<Symbol> host_symbols;
 };

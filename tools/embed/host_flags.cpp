@@ -1,77 +1,161 @@
 #include "host_flags.hpp"
 
-#include <llvm/Support/CommandLine.h>
-#include <llvm/Support/JSON.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/FileUtilities.h>
 #include <llvm/Support/MemoryBuffer.h>
-#include <llvm/Support/StringSaver.h>
+#include <llvm/Support/Program.h>
 
-#include <array>
 #include <filesystem>
+#include <optional>
+
+#include "embed_config.hpp"
 
 namespace hotforge::embed {
 namespace {
 
 namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
 
-struct Command {
-  std::string directory;
-  std::string file;
-  std::optional<std::string> command;
-  std::optional<std::vector<std::string>> arguments;
-};
+// Each list has words with a space between them. One that ends in * stands for all that start that way.
+constexpr llvm::StringRef kTakeAPath = "-I -isystem -iquote -idirafter -include -imacros -isysroot --sysroot";
+constexpr llvm::StringRef kTakeAValue =
+    "-D -U -o -x -MF -MT -MQ -MJ -target -include-pch -iprefix -iwithprefix -Xclang -Xpreprocessor -Xassembler "
+    "-Xlinker "
+    "-mllvm --param -L -l -B -u -z -dumpdir -dumpbase -aux-info --serialize-diagnostics";
+// These bear on the output, the diagnostics, the optimizer or instrumentation. The tool sets its own.
+constexpr llvm::StringRef kIrrelevant =
+    "-c -o* -x* -M* -W* -w -pedantic* -g* -O* -p -pg -pipe -v -save-temps* -dump* -aux-info --serialize-diagnostics "
+    "--coverage --param* -mllvm -Xassembler -Xlinker -L* -l* -B* -u -z -specs* -include-pch -fpch* -fno-pch* -fPI* "
+    "-fpi* "
+    "-fno-PI* -fno-pi* -flto* -fno-lto -ffat-lto* -fwhole-program* -fprofile* -fcoverage* -ftest-coverage "
+    "-fcs-profile* "
+    "-fauto-profile* -fsanitize* -fno-sanitize* -fvisibility* -fdiagnostics* -fcolor* -fmessage* -fmax-errors* "
+    "-ferror-limit* -ftime* -fdump* -fopt-info* -fsave* -fstack* -fsplit-stack -fcf-protection* -finstrument* -fxray* "
+    "-fpatchable* -fplugin* -fpass-plugin* -fdebug* -ffunction-sections -fdata-sections -ffp-contract* -fuse-* "
+    "-ftls-model* -fdeps* -fmodule-mapper* -mtune* -mcmodel* -mfentry -mindirect-branch* -mfunction-return* "
+    "-mretpoline*";
+// GCC's flags that change a layout or a result, but no macro.
+constexpr llvm::StringRef kChangeMeaning =
+    "-fsingle-precision-constant -funsigned-bitfields -fno-signed-bitfields -fsso-struct* -fnon-call-exceptions "
+    "-fcx-* -fpcc-struct-return -fstrong-eval-order* -fpack-struct* -mabi* -malign-double -mms-bitfields "
+    "-mlong-double* "
+    "-mpc32 -mpc64";
 
-// NOLINTNEXTLINE(readability-identifier-naming): LLVM finds it by this name.
-bool fromJSON(const llvm::json::Value& value, Command& command, llvm::json::Path path) {
-  llvm::json::ObjectMapper mapper(value, path);
-  return mapper && mapper.map("directory", command.directory) && mapper.map("file", command.file) &&
-         mapper.map("command", command.command) && mapper.map("arguments", command.arguments);
+bool IsIn(llvm::StringRef list, llvm::StringRef word) {
+  return llvm::any_of(llvm::split(list, ' '), [word](llvm::StringRef pattern) {
+    return pattern.consume_back("*") ? word.starts_with(pattern) : word == pattern;
+  });
 }
 
-std::vector<std::string> WordsOf(const Command& command) {
-  if (command.arguments) return *command.arguments;
-  llvm::BumpPtrAllocator arena;
-  llvm::StringSaver saver(arena);
-  llvm::SmallVector<const char*> words;
-  llvm::cl::TokenizeGNUCommandLine(command.command.value_or(""), saver, words);
-  return {words.begin(), words.end()};
-}
-
-std::vector<std::string> MeaningfulFlags(const Command& command) {
-  constexpr std::array<llvm::StringRef, 7> kWithValue{"-D",      "-U",         "-I",      "-isystem",
-                                                      "-iquote", "-idirafter", "-include"};
-  constexpr std::array<llvm::StringRef, 12> kWhole{
-      "-std=",         "-fwrapv",       "-fno-strict-aliasing", "-funsigned-char", "-fsigned-char",   "-fshort-enums",
-      "-fshort-wchar", "-fpack-struct", "-fno-exceptions",      "-fno-rtti",       "-fno-math-errno", "-stdlib="};
-  const std::vector<std::string> words = WordsOf(command);
-  std::vector<std::string> flags;
+/// Groups the words that follow the compiler's name, each flag with its value. Files to compile are left out.
+std::vector<Words> GroupFlags(const Words& words) {
+  std::vector<Words> flags;
   for (std::size_t i = 1; i < words.size(); ++i) {
     const llvm::StringRef word = words[i];
-    const auto begins_word = [word](llvm::StringRef prefix) { return word.starts_with(prefix); };
-    if (llvm::any_of(kWhole, begins_word)) flags.push_back(words[i]);
-    const auto* option = llvm::find_if(kWithValue, begins_word);
-    if (option == kWithValue.end() || word == "-include-pch" || (word == *option && i + 1 == words.size())) continue;
-    std::string value = word == *option ? words[++i] : word.substr(option->size()).str();
-    const fs::path path = fs::path(command.directory) / value;
-    if (*option != "-D" && *option != "-U" && fs::exists(path)) value = path.string();
-    flags.insert(flags.end(), {option->str(), value});
+    if (!word.starts_with("-") || word == "--") continue;
+    flags.push_back({words[i]});
+    if ((IsIn(kTakeAPath, word) || IsIn(kTakeAValue, word)) && i + 1 < words.size()) {
+      flags.back().push_back(words[++i]);
+      // Clang's own front-end flags have a value of their own after another -Xclang.
+      const bool has_value = word == "-Xclang" && IsIn("-include -include-pch -load", words[i]) && i + 2 < words.size();
+      if (has_value) flags.back().insert(flags.back().end(), {words[i + 1], words[i + 2]}), i += 2;
+      continue;
+    }
+    for (const llvm::StringRef option : llvm::split(kTakeAPath, ' ')) {
+      if (llvm::StringRef path = word; path.consume_front(option) && !path.empty()) {
+        flags.back() = {option.str(), (option == "--sysroot" ? path.drop_front() : path).str()};
+      }
+    }
   }
   return flags;
 }
 
+/// Returns what to give Clang in place of one of the host's flags, which may be nothing.
+Words Translate(Words flag, const std::string& directory) {
+  const llvm::StringRef name = flag.front();
+  if (name == "-Ofast") return {"-ffast-math"};
+  if (name.starts_with("-Wp,-D") || name.starts_with("-Wp,-U")) return flag;
+  if (name.starts_with("-fsanitize=")) {
+    // Libraries change their layouts under these. No instrumentation follows, since LLVM's passes do not run.
+    const auto asked = llvm::to_vector(llvm::split(name.split('=').second, ','));
+    if (llvm::is_contained(asked, "address")) return {"-fsanitize=address", "-D__SANITIZE_ADDRESS__"};
+    if (llvm::is_contained(asked, "thread")) return {"-fsanitize=thread", "-D__SANITIZE_THREAD__"};
+    if (llvm::is_contained(asked, "memory")) return {"-fsanitize=memory"};
+  }
+  if (IsIn(kIrrelevant, name)) return {};
+  if (name == "-Xclang" && flag.size() > 1 && IsIn("-include-pch -load -fno-pch* -fcolor*", flag[1])) return {};
+  if (IsIn(kTakeAPath, name) && flag.size() > 1) {
+    if (const fs::path path = fs::path(directory) / flag[1]; fs::exists(path)) flag[1] = path.string();
+    // Otherwise Clang would take a header that was precompiled with other flags, or by another compiler.
+    if (name == "-include") return {"-Xclang", "-include", "-Xclang", flag[1]};
+  }
+  return flag;
+}
+
+/// Returns the macros that a compiler defines for an empty file, or nothing if it fails.
+std::optional<std::string> MacrosOf(Words command) {
+  const llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName(command.front());
+  llvm::SmallString<128> output;
+  if (!program || llvm::sys::fs::createTemporaryFile("hotforge", "txt", output)) return std::nullopt;
+  const llvm::FileRemover remover(output);
+  command.insert(command.end(), {"-dM", "-E", "-x", "c++", "/dev/null"});
+  const std::vector<llvm::StringRef> words(command.begin(), command.end());
+  const llvm::StringRef nowhere;
+  if (llvm::sys::ExecuteAndWait(*program, words, std::nullopt, {nowhere, output.str(), nowhere}) != 0)
+    return std::nullopt;
+  const auto text = llvm::MemoryBuffer::getFile(output);
+  if (!text) return std::nullopt;
+  auto lines = llvm::to_vector(llvm::split((*text)->getBuffer(), '\n'));
+  llvm::sort(lines);
+  return llvm::join(lines, "\n");
+}
+
+/// Only such a flag can be one that Clang lacks. The others name macros and files.
+bool IsAboutTheLanguage(const Words& flag) { return flag.size() == 1 && !IsIn("-D* -U* -Wp,*", flag.front()); }
+
+bool ClangTakes(Words flags) {
+  flags.insert(flags.begin(),
+               {kClang, "-std=c++20", "-Werror", "-Wno-overriding-option", "-Wno-unused-command-line-argument"});
+  return MacrosOf(std::move(flags)).has_value();
+}
+
+/// Asks the host's own compiler whether it would define the same macros without the flag.
+bool IsHarmlessToDrop(const std::string& flag, const HostCommand& command, const Words& all) {
+  if (IsIn(kChangeMeaning, flag)) return false;
+  Words with(command.words.begin(),
+             llvm::find_if(command.words, [](const auto& word) { return word.starts_with('-'); }));
+  if (with.empty()) return false;
+  llvm::append_range(with, all);
+  Words without = with;
+  std::erase(without, flag);
+  const std::optional<std::string> macros = MacrosOf(with);
+  return macros && macros == MacrosOf(without);
+}
+
 }  // namespace
 
-llvm::Expected<std::vector<std::string>> HostFlags(const std::string& database, const std::string& file) {
-  const auto text = llvm::MemoryBuffer::getFile(database);
-  if (!text) return llvm::createFileError(database, text.getError());
-  auto commands = llvm::json::parse<std::vector<Command>>((*text)->getBuffer(), "commands");
-  if (!commands) return llvm::createFileError(database, commands.takeError());
-  const fs::path wanted = fs::weakly_canonical(fs::absolute(file));
-  for (const Command& command : *commands) {
-    const fs::path listed = fs::path(command.directory) / command.file;
-    if (listed.filename() == wanted.filename() && fs::weakly_canonical(listed) == wanted)
-      return MeaningfulFlags(command);
+llvm::Expected<std::vector<std::string>> HostFlags(const HostCommand& command) {
+  std::vector<Words> flags;
+  Words about_language;
+  for (Words& flag : GroupFlags(command.words)) {
+    flags.push_back(Translate(std::move(flag), command.directory));
+    if (IsAboutTheLanguage(flags.back())) about_language.push_back(flags.back().front());
   }
-  return llvm::createStringError(database + " has no command that compiles " + file);
+  const bool takes_all = ClangTakes(about_language);
+  Words result;
+  for (const Words& flag : flags) {
+    if (takes_all || !IsAboutTheLanguage(flag) || ClangTakes(flag)) {
+      llvm::append_range(result, flag);
+    } else if (!IsHarmlessToDrop(flag.front(), command, about_language)) {
+      return llvm::createStringError(
+          "the host is compiled with " + flag.front() +
+          ", which Clang lacks, so the kernel would differ from the host's function; compile "
+          "this file without that flag");
+    }
+  }
+  return result;
 }
 
 }  // namespace hotforge::embed

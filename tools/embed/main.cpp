@@ -21,6 +21,7 @@ namespace {
 namespace cl = llvm::cl;
 namespace fs = std::filesystem;
 
+/// The tool's command line.
 struct Flags {
   cl::OptionCategory category{"Options"};
   cl::opt<std::string> input{cl::Positional, cl::Required, cl::desc("KERNELS.cpp [-- COMPILER FLAGS]"),
@@ -29,25 +30,30 @@ struct Flags {
                               cl::cat(category)};
   cl::opt<std::string> depfile{"depfile", cl::desc("Also write the headers that were read, as a Makefile rule"),
                                cl::value_desc("file"), cl::cat(category)};
-  cl::opt<std::string> database{
-      "flags-from", cl::desc("Take macros and include paths from the output's entry in this compile_commands.json"),
-      cl::value_desc("file"), cl::cat(category)};
+  cl::opt<std::string> database{"flags-from", cl::desc("Take the host's flags from this compile_commands.json"),
+                                cl::value_desc("file"), cl::cat(category)};
   std::vector<std::string> for_compiler;
 };
 
 llvm::Error CompileToBitcode(const Flags& flags, const std::string& bitcode) {
   std::vector<std::string> command{kClang, "-std=c++20"};
   if (!flags.database.empty()) {
-    auto host = HostFlags(flags.database, flags.output);
+    auto host_command = FindHostCommand(flags.database, flags.input, flags.output);
+    if (!host_command) return host_command.takeError();
+    auto host = HostFlags(*host_command);
     if (!host) return host.takeError();
     command.insert(command.end(), host->begin(), host->end());
   }
   command.insert(command.end(), flags.for_compiler.begin(), flags.for_compiler.end());
   const fs::path headers = fs::read_symlink("/proc/self/exe").parent_path() / kIncludeFromBin;
-  // Last, so that they win. Bitcode that is unoptimized in the ordinary way, or optimized already, specializes badly.
-  command.insert(command.end(), {"-isystem", headers.lexically_normal().string(), "-DHOTFORGE_EMBEDDING", "-O2",
-                                 "-Xclang", "-disable-llvm-passes", "-ffp-contract=off", "-fPIC", "-g0",
-                                 "-Wno-undefined-var-template", "-emit-llvm", "-c", "-o", bitcode});
+  // With the prefix /usr, -isystem would move the C library's headers ahead of the C++ library's, which wrap them.
+  command.insert(command.end(),
+                 {fs::exists(headers / "stdlib.h") ? "-idirafter" : "-isystem", headers.lexically_normal().string()});
+  // These come last, so that they win. Bitcode that is unoptimized in the usual way, or optimized already, specializes
+  // badly.
+  command.insert(command.end(), {"-DHOTFORGE_EMBEDDING", "-O2", "-Xclang", "-disable-llvm-passes", "-ffp-contract=off",
+                                 "-fPIC", "-g0", "-Wno-undefined-var-template", "-Wno-overriding-option",
+                                 "-Wno-unused-command-line-argument", "-emit-llvm", "-c", "-o", bitcode});
   if (!flags.depfile.empty()) command.insert(command.end(), {"-MD", "-MF", flags.depfile, "-MQ", flags.output});
   command.insert(command.end(), {"-x", "c++", "--", flags.input});
 

@@ -16,6 +16,7 @@ configure_file(
 
 hotforge_embed = executable(
   'hotforge-embed',
+  'compile_commands.cpp',
   'extract.cpp',
   'host_flags.cpp',
   'main.cpp',

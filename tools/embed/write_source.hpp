@@ -8,7 +8,7 @@
 
 namespace hotforge::embed {
 
-/// C++ that defines each kernel's image, and takes the addresses of what the kernels need from the host.
+/// Writes C++ that defines each kernel's image, and takes the addresses of what the kernels need from the host.
 void WriteSource(const std::vector<Kernel>& kernels, llvm::raw_ostream& out);
 
 }  // namespace hotforge::embed

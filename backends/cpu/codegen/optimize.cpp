@@ -1,5 +1,3 @@
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/IPO/AlwaysInliner.h>
@@ -8,69 +6,15 @@
 #include <llvm/Transforms/Scalar/InstSimplifyPass.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
-#include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include <array>
 
 #include "ir.hpp"
 #include "names.hpp"
+#include "unroll_interpreters.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
-
-/// Marks for full unrolling a loop that steps through a constant argument and branches, as an interpreter does.
-/// LLVM thinks such a loop too large, not seeing that all but one arm of each step will go.
-class UnrollInterpreters : public llvm::PassInfoMixin<UnrollInterpreters> {
- public:
-  explicit UnrollInterpreters(bool& found) : found_(&found) {}
-
-  // NOLINTNEXTLINE(readability-identifier-naming)
-  llvm::PreservedAnalyses run(llvm::Loop& loop, llvm::LoopAnalysisManager& /*manager*/,
-                              llvm::LoopStandardAnalysisResults& analyses, llvm::LPMUpdater& /*updater*/) const {
-    if (!loop.isInnermost() || llvm::hasUnrollTransformation(&loop) != llvm::TM_Unspecified) {
-      return llvm::PreservedAnalyses::all();
-    }
-    const std::size_t steps = analyses.SE.getSmallConstantMaxTripCount(&loop);
-    std::size_t size = 0;
-    bool interprets = false;
-    for (llvm::BasicBlock* block : loop.blocks()) {
-      size += block->size();
-      for (llvm::Instruction& instruction : *block) interprets |= ReadsOpcode(instruction, loop, analyses.SE);
-    }
-    if (interprets && steps > 0 && steps <= kMostSteps && steps * size <= kMostInstructions) {
-      llvm::addStringMetadataToLoop(&loop, "llvm.loop.unroll.full", 1);
-      *found_ = true;
-    }
-    return llvm::PreservedAnalyses::all();
-  }
-
- private:
-  static constexpr std::size_t kMostSteps = 256;
-  static constexpr std::size_t kMostInstructions = 40'000;
-
-  /// Says whether this is a load that steps through a constant argument, and whose value decides a branch.
-  static bool ReadsOpcode(llvm::Instruction& instruction, const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
-    auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
-    if (load == nullptr || !IsTested(*load)) return false;
-    const llvm::SCEV* address = evolution.getSCEV(load->getPointerOperand());
-    const auto* base = llvm::dyn_cast<llvm::SCEVUnknown>(evolution.getPointerBase(address));
-    return base != nullptr && llvm::isa<llvm::GlobalVariable>(base->getValue()) &&
-           base->getValue()->getName().starts_with(kConstantPrefix) &&
-           evolution.hasComputableLoopEvolution(address, &loop);
-  }
-
-  static bool IsTested(const llvm::Value& value, int depth = 3) {
-    return llvm::any_of(value.users(), [depth](const llvm::User* user) {
-      if (llvm::isa<llvm::SwitchInst, llvm::BranchInst, llvm::CmpInst>(user)) return true;
-      return depth > 0 && llvm::isa<llvm::CastInst, llvm::BinaryOperator, llvm::FreezeInst>(user) &&
-             user->getType()->isIntegerTy() &&
-             (user->getNumOperands() == 1 || llvm::isa<llvm::Constant>(user->getOperand(1))) &&
-             IsTested(*user, depth - 1);
-    });
-  }
-
-  bool* found_;
-};
 
 /// LLVM's pass builder, with the analysis managers that its passes need. Only the compiling thread uses it.
 class Pipeline {
@@ -141,10 +85,10 @@ void Optimize(Ir& ir, const Options& options) {
   const std::array levels{Level::O0, Level::O1, Level::O2, Level::O3};
   const Level level =
       options.optimize_for_size ? Level::Os : levels.at(static_cast<std::size_t>(options.optimization_level));
-  bool unrolled = false;
+  UnrollInterpreters::State unrolling;
   if (thorough && !options.optimize_for_size) {
     pipeline.builder().registerLateLoopOptimizationsEPCallback(
-        [&](llvm::LoopPassManager& passes, Level /*level*/) { passes.addPass(UnrollInterpreters(unrolled)); });
+        [&](llvm::LoopPassManager& passes, Level /*level*/) { passes.addPass(UnrollInterpreters(unrolling)); });
   }
 
   // After an interpreter's loop is unrolled, it takes another round to remove its operand stack. Vectorizing comes
@@ -153,7 +97,9 @@ void Optimize(Ir& ir, const Options& options) {
   constexpr int kMostRounds = 3;
   for (int round = 1; round <= kMostRounds; ++round) {
     pipeline.Run(pipeline.builder().buildModuleSimplificationPipeline(level, kNoLto), *ir.module);
-    if (!std::exchange(unrolled, false) && !(thorough && round == 1 && PassesConstantsToHelpers(*ir.module))) break;
+    if (!std::exchange(unrolling.marked_a_loop, false) &&
+        !(thorough && round == 1 && PassesConstantsToHelpers(*ir.module)))
+      break;
   }
   pipeline.Run(pipeline.builder().buildModuleOptimizationPipeline(level, kNoLto), *ir.module);
 }

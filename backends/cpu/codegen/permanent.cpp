@@ -1,4 +1,5 @@
 #include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/IR/AttributeMask.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/ReplaceConstant.h>

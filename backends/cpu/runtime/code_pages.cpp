@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <hotforge/detail/base/cancellation.hpp>
 #include <string>
@@ -12,8 +11,6 @@
 
 namespace hotforge::cpu::detail {
 namespace {
-
-std::atomic<bool> last_attempt_worked{false};
 
 absl::Status NoMemory() { return absl::ResourceExhaustedError("there is no memory, or no mapping, left for the code"); }
 
@@ -34,7 +31,6 @@ absl::StatusOr<CodePages> CodePages::Map(std::size_t bytes) {
 }
 
 absl::Status CodePages::CheckAllowed() {
-  if (last_attempt_worked.load()) return absl::OkStatus();
   absl::StatusOr<CodePages> trial = Map(1);
   return trial.ok() ? trial->MakeExecutable() : trial.status();
 }
@@ -42,7 +38,6 @@ absl::Status CodePages::CheckAllowed() {
 absl::Status CodePages::MakeExecutable() {
   const bool worked = mprotect(data_, size_, PROT_READ | PROT_EXEC) == 0 || (errno != ENOMEM && RemapFromFile());
   const int cause = errno;
-  last_attempt_worked.store(worked);
   if (worked) {
     __builtin___clear_cache(data_, data_ + size_);
     return absl::OkStatus();

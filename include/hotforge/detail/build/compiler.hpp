@@ -64,16 +64,12 @@ class CompilerFor final : public Compiler {
 
   absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts) const override {
     if constexpr (PersistentBackend<B>) {
-      if constexpr (requires { backend_->Check(CanLoad{}); }) {
-        if (absl::Status status = artifacts.loads() ? backend_->Check(CanLoad{}) : absl::OkStatus(); !status.ok())
-          return status;
-      }
       auto unit = backend_->Lower(source_, entry.spec);
       if (!unit.ok()) return unit.status();
       const bool stored = artifacts.has_store();
       return artifacts.Supply(
           stored ? Fields(backend_->Fingerprint(*unit)) : Fields(), stored ? Fields(backend_->Target()) : Fields(),
-          [&] { return backend_->Emit(*unit, entry.spec); },
+          [&] { return Emit(*unit, entry.spec, artifacts.loads()); },
           [&](const Artifact& artifact) {
             return Install(LoadArtifact(*backend_, artifact, entry.spec, *unit), entry);
           });
@@ -83,6 +79,14 @@ class CompilerFor final : public Compiler {
   }
 
  private:
+  template <class Unit>
+  absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec, [[maybe_unused]] bool will_load) const {
+    if constexpr (requires { backend_->Check(CanLoad{}); }) {
+      if (absl::Status status = will_load ? backend_->Check(CanLoad{}) : absl::OkStatus(); !status.ok()) return status;
+    }
+    return backend_->Emit(unit, spec);
+  }
+
   static absl::Status Install(absl::StatusOr<typename B::Executable> executable, EntryBase& entry) {
     if (!executable.ok()) return executable.status();
     static_cast<Entry<B>&>(entry).Install(*std::move(executable));

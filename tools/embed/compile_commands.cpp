@@ -1,0 +1,83 @@
+#include "compile_commands.hpp"
+
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/JSON.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/StringSaver.h>
+
+#include <filesystem>
+#include <optional>
+
+namespace hotforge::embed {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// One entry of a compile_commands.json.
+struct Entry {
+  std::string directory;
+  std::string file;
+  std::optional<std::string> command;
+  std::optional<std::vector<std::string>> arguments;
+};
+
+// NOLINTNEXTLINE(readability-identifier-naming): LLVM finds it by this name.
+bool fromJSON(const llvm::json::Value& value, Entry& entry, llvm::json::Path path) {
+  llvm::json::ObjectMapper mapper(value, path);
+  return mapper && mapper.map("directory", entry.directory) && mapper.map("file", entry.file) &&
+         mapper.map("command", entry.command) && mapper.map("arguments", entry.arguments);
+}
+
+llvm::Expected<HostCommand> CommandOf(const Entry& entry) {
+  llvm::BumpPtrAllocator arena;
+  llvm::StringSaver saver(arena);
+  llvm::SmallVector<const char*> words;
+  if (entry.arguments) {
+    for (const std::string& word : *entry.arguments) words.push_back(word.c_str());
+  } else {
+    llvm::cl::TokenizeGNUCommandLine(entry.command.value_or(""), saver, words);
+  }
+  llvm::cl::ExpansionContext expansion(arena, llvm::cl::TokenizeGNUCommandLine);
+  if (llvm::Error error = expansion.setCurrentDir(entry.directory).expandResponseFiles(words)) return error;
+  return HostCommand{entry.directory, {words.begin(), words.end()}};
+}
+
+bool Compiles(const Entry& entry, const std::string& file) {
+  const fs::path listed = fs::path(entry.directory) / entry.file;
+  return listed.filename() == fs::path(file).filename() &&
+         fs::weakly_canonical(listed) == fs::weakly_canonical(fs::absolute(file));
+}
+
+/// CMake keeps a target's objects under `NAME.dir`, and Meson under `NAME.p`. It is empty for other layouts.
+fs::path TargetFolderOf(const HostCommand& command) {
+  const auto flag = llvm::find(command.words, "-o");
+  if (command.words.end() - flag < 2) return {};
+  fs::path folder = command.directory;
+  for (const fs::path& part : fs::path(flag[1])) {
+    folder /= part;
+    if (part.extension() == ".dir" || part.extension() == ".p") return folder;
+  }
+  return {};
+}
+
+}  // namespace
+
+llvm::Expected<HostCommand> FindHostCommand(const std::string& database, const std::string& input,
+                                            const std::string& output) {
+  const auto text = llvm::MemoryBuffer::getFile(database);
+  if (!text) return llvm::createFileError(database, text.getError());
+  auto entries = llvm::json::parse<std::vector<Entry>>((*text)->getBuffer(), "commands");
+  if (!entries) return llvm::createFileError(database, entries.takeError());
+  const auto of_output = llvm::find_if(*entries, [&](const Entry& entry) { return Compiles(entry, output); });
+  if (of_output == entries->end()) return llvm::createStringError(database + " has no command that compiles " + output);
+  llvm::Expected<HostCommand> command = CommandOf(*of_output);
+  if (!command || TargetFolderOf(*command).empty()) return command;
+  for (const Entry& entry : *entries) {
+    if (!Compiles(entry, input)) continue;
+    llvm::Expected<HostCommand> own = CommandOf(entry);
+    if (!own || TargetFolderOf(*own) == TargetFolderOf(*command)) return own;
+  }
+  return command;
+}
+
+}  // namespace hotforge::embed
