@@ -19,7 +19,7 @@ template <auto Kernel>
 int Run(int level) {
   hotforge::Cache cache(hotforge::cpu::Backend::Create({.optimization_level = level}).value());
   try {
-    return cache.Define<int(int)>("f", hotforge::cpu::FromKernel<Kernel>())(-1).value();
+    return cache.template Define<int(int)>("f", hotforge::cpu::FromKernel<Kernel>())(-1).value();
   } catch (const kernels::KernelError& error) {
     return -error.what()[0];
   } catch (const std::out_of_range&) {

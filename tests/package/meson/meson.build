@@ -4,3 +4,11 @@ add_project_arguments('-DOFFSET=2', language: 'cpp')
 embed_kernels = subproject('hotforge').get_variable('embed_kernels')
 hotforge = [dependency('hotforge-cpu'), dependency('hotforge-store')]
 executable('app', 'app.cpp', embed_kernels.process('app.cpp'), dependencies: hotforge)
+
+executable(
+  'flags',
+  'flags.cpp',
+  embed_kernels.process('flags.cpp', extra_args: '-DONLY_FOR_KERNELS=1'),
+  cpp_args: ['-march=native', '-ffp-contract=off', '-DONLY_FOR_THIS_FILE=10'],
+  dependencies: [dependency('openmp'), dependency('eigen3'), hotforge],
+)
