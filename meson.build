@@ -20,7 +20,6 @@ endif
 
 # Each library's name in pkg-config, and the coarser one that has it in the wrap.
 abseil = []
-abseil_names = []
 foreach part, in_wrap : {
   'synchronization': 'synchronization',
   'statusor': 'status',
@@ -31,8 +30,7 @@ foreach part, in_wrap : {
   'time': 'time',
   'leak_check': 'debugging',
 }
-  abseil_names += 'absl_' + part
-  abseil += dependency(abseil_names[-1], include_type: 'system', fallback: ['abseil-cpp', 'absl_@0@_dep'.format(in_wrap)])
+  abseil += dependency('absl_' + part, include_type: 'system', fallback: ['abseil-cpp', 'absl_@0@_dep'.format(in_wrap)])
 endforeach
 boost = dependency('boost', version: '>=1.74', include_type: 'system')
 threads = dependency('threads')
@@ -47,7 +45,7 @@ install_subdir('include/hotforge', install_dir: get_option('includedir'))
 pkgconfig.generate(
   name: 'hotforge',
   description: 'A cache for code that is compiled at run time',
-  requires: abseil_names,
+  requires: ['absl_synchronization', 'absl_statusor', 'absl_leak_check'],  # They imply the rest, and pkg-config is slow.
   libraries: '-pthread',
   install_dir: get_option('libdir') / 'pkgconfig',
 )

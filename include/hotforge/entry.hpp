@@ -29,7 +29,8 @@ struct ProgramRecord;
 enum class EntryState : std::uint8_t { kPending, kReady, kFailed };
 
 /// The part of an Entry that does not depend on the backend. Only the thread that builds it writes it while it is
-/// pending. After that, any thread may read it, and the cache changes its bookkeeping under the cache's lock.
+/// pending. After that, any thread may read it. Hits update `frequency` and `watched` without a lock, and the other
+/// bookkeeping changes under the cache's lock.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what a hit reads starts on a line of its own.
 struct EntryBase : std::enable_shared_from_this<EntryBase> {
   EntryBase(std::shared_ptr<const void> owners, Specialization specialization)
@@ -62,7 +63,7 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
   Duration retry_at = Duration::max();
   Duration retry_delay{};
 
-  // These are used under the cache's lock, and only while the entry is in its table.
+  // These are used under the cache's lock. `program` may dangle once the entry has been reclaimed.
   ProgramRecord* program = nullptr;
   std::size_t eviction_index = 0;  // This is its place in the EvictionSet.
 
@@ -93,7 +94,7 @@ class Entry final : public detail::EntryBase {
     }
   }
 
-  /// Only for a ready entry.
+  /// The entry must be ready.
   [[nodiscard]] const Executable& executable() const {
     return *executable_;  // NOLINT(bugprone-unchecked-optional-access)
   }

@@ -44,15 +44,17 @@ class Program<B, R(Params...)> {
 
   /// Runs compiled code or the fallback, as the policy says. Without a fallback it waits for the code.
   [[gnu::always_inline]] Result operator()(detail::Passed<Params>... arguments) const {
-    // This is the usual hit, in a straight line. The usual miss goes on in `CallAbsent`, and all else starts again.
+    // The usual hit runs here. A key that is certainly absent goes to `CallAbsent`, and every other case to
+    // `CallFromTheStart`.
     detail::ProgramState& state = *state_;
     const std::uint64_t hash = Hash(arguments...).value;
-    detail::Reader* reader = state.index.readers.Guess(detail::ThisThread());
+    detail::Reader* reader = state.index.readers.FirstIfIdle(detail::ThisThread());
     if (reader != nullptr) [[likely]] {
-      const auto [entry, absent] = state.index.exact.Guess(hash, *reader);
+      const auto [entry, absent] = state.index.exact.Probe(hash, *reader);
       if (absent) return CallAbsent(*reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
       const detail::HeldReader held(state, *reader, detail::HeldReader::AlreadyProtecting{});
-      // An entry that is not watched is ready, so one test covers both.
+      // `watched` is set on a new entry, and on one that eviction is observing. Only a hit on a ready entry clears it,
+      // so this test also proves that the entry is ready.
       if (entry != nullptr && !entry->watched.load(std::memory_order_acquire) && Matches(*entry, arguments...))
           [[likely]] {
         state.profile.CountHit(*entry, *reader, /*watched=*/false);
@@ -123,7 +125,8 @@ class Program<B, R(Params...)> {
     return Key::Matches(Key::kMostWords <= detail::kShortKeyWords ? entry.short_key.data() : entry.key, arguments...);
   }
 
-  /// Goes on with a call whose exact key has no entry. It ends in a variant or the fallback with no further search.
+  /// Continues a call whose exact key has no entry. A declined call runs the fallback without searching that table
+  /// again, and others go to a variant or to the Builder.
   [[gnu::noinline]] Result CallAbsent(detail::Reader& reader, std::uint64_t hash,
                                       detail::Passed<Params>&&... arguments) const {
     {

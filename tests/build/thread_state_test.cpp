@@ -103,6 +103,26 @@ TEST_CASE("a thread with a cancellation pending can still destroy a cache") {
   CHECK(destroyed);
 }
 
+TEST_CASE("a build that is called from a catch block puts off a cancellation") {
+  Cache<FakeBackend> cache;
+  const auto echo = cache.Define<Echo>("echo", EchoSource([](int) {
+                                         pthread_cancel(pthread_self());
+                                         pthread_testcancel();
+                                         return absl::OkStatus();
+                                       }));
+  std::int64_t answer = 0;
+  CancellableThread thread([&] {
+    try {
+      throw std::runtime_error("being handled");
+    } catch (const std::runtime_error&) {
+      answer = *echo(1);
+    }
+    pthread_testcancel();
+  });
+  CHECK(thread.JoinAndSayIfCancelled());
+  CHECK(answer == 1);
+}
+
 TEST_CASE("a compile that ends its thread holds up neither later background builds nor a warm-up") {
   Cache cache(FakeBackend{}, hotforge::Async{}, {.workers = 1});
   const auto echo = cache.Define<Echo>("echo", EchoSource([](int n) {

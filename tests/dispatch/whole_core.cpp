@@ -8,6 +8,11 @@
 #include <hotforge/stream/event_pool.hpp>
 #include <hotforge/testing/fake_backend.hpp>
 
+// A user's own backend may include LLVM's ELF header, whose enumerators have the names of the macros in <elf.h>.
+#if defined(EM_X86_64) || defined(EV_NONE)
+#error "Hotforge's headers must not include <elf.h>"
+#endif
+
 int main() {
   using hotforge::Specialization;
   const auto trace = std::make_shared<hotforge::TraceRecorder>();

@@ -1,6 +1,7 @@
 // Fibers suspend themselves inside compiled code, fallbacks and compiles, and are stolen by other threads, while the
 // cache evicts. It is a program of its own, since Boost.Fiber's scheduler can be set up only once.
 #include <barrier>
+#include <boost/context/fiber.hpp>
 #include <boost/fiber/algo/work_stealing.hpp>
 #include <boost/fiber/fiber.hpp>
 #include <boost/fiber/operations.hpp>
@@ -29,7 +30,8 @@ TEST_CASE("calls that Boost.Fiber moves between threads run their own key's code
   std::atomic<int> running = kThreads * kFibersPerThread;
   const auto work = [&](unsigned seed) {
     std::minstd_rand random(seed);
-    for (int i = 0; i < 2000 || moved == 0; ++i) {
+    // A thread steals only when it has nothing left, so the fibers end at different times.
+    for (unsigned i = 0; i < 60 * seed; ++i) {
       const int n = 1 + static_cast<int>(random() % (random() % 8 == 0 ? 30 : 4));
       const auto before = hotforge::detail::ThisThread();
       wrong += std::abs(echo(n).value_or(0)) == n ? 0 : 1;
@@ -49,10 +51,28 @@ TEST_CASE("calls that Boost.Fiber moves between threads run their own key's code
     all_idle.arrive_and_wait();
   });
   CHECK(wrong == 0);
+  CHECK(moved > 0);
   CHECK(cache.Stats().evictions > 0);
   CHECK(cache.Stats().hits > 0);
   cache.Clear();
   CHECK(backend.loaded() == 0);
+}
+
+TEST_CASE("a Boost.Context fiber can be destroyed while it is suspended in a compile") {
+  namespace context = boost::context;
+  Cache<FakeBackend> cache;
+  context::fiber caller;
+  const auto echo = cache.Define<Echo>("echo", EchoSource([&](int) {
+                                         if (caller) caller = std::move(caller).resume();
+                                         return absl::OkStatus();
+                                       }));
+  context::fiber([&](context::fiber&& resumer) {
+    caller = std::move(resumer);
+    echo(1).IgnoreError();
+    return std::move(caller);
+  }).resume();
+  CHECK(*echo(1) == 1);
+  CHECK(cache.Stats().failures == 0);
 }
 
 }  // namespace

@@ -45,18 +45,20 @@ int main() {
   using hotforge::Const, hotforge::cpu::FromKernel;
   hotforge::Cache cache(hotforge::cpu::Backend::Create().value());
   Eigen::VectorXf vector(10);
-  const int alignment = cache.Define<int(Eigen::VectorXf*, Const<int>)>("grow", FromKernel<Grow>())(&vector, 99).value();
+  const int alignment =
+      cache.Define<int(Eigen::VectorXf*, Const<int>)>("grow", FromKernel<Grow>())(&vector, 99).value();
 
   constexpr int kSteps = 200'000;
   std::array<long, 2> counts{};
-  const auto count = cache.Define<int(volatile long*, Const<int>)>("count", FromKernel<Count>()).Get(nullptr, kSteps).value();
+  const auto count =
+      cache.Define<int(volatile long*, Const<int>)>("count", FromKernel<Count>()).Get(nullptr, kSteps).value();
   std::thread host([&] { Count(counts.data(), kSteps); });
   const int threads = count(counts.data(), kSteps);
   host.join();
 
   std::printf("%s alignment, sum %g, threads %d, counts %ld %ld, macros %d, %s libgomp\n",
-              alignment == EIGEN_MAX_ALIGN_BYTES ? "same" : "other", static_cast<double>(vector.sum()), threads, counts[0],
-              counts[1], cache.Define<int()>("macros", FromKernel<Macros>())().value(),
+              alignment == EIGEN_MAX_ALIGN_BYTES ? "same" : "other", static_cast<double>(vector.sum()), threads,
+              counts[0], counts[1], cache.Define<int()>("macros", FromKernel<Macros>())().value(),
               dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD) != nullptr ? "with" : "no");
 }
 #endif

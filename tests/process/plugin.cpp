@@ -1,6 +1,7 @@
 // It is linked so that it shares no symbol of Hotforge's with the program that loads it.
 #include "plugin.hpp"
 
+#include <cstdlib>
 #include <thread>
 
 namespace {
@@ -36,11 +37,17 @@ std::int64_t UseOwnCache(int n) {
   return (*kEcho.Get(n))(n);
 }
 
-[[gnu::constructor]] void TellHost() {
+void LeaveTask(const std::shared_ptr<hotforge::Executor>& executor) {
+  hotforge::Cache cache(FakeBackend{}, hotforge::Async{}, {.executor = executor});
+  cache.Define<Echo>("queued", {}, Negated)(1).IgnoreError();
+}
+
+[[gnu::constructor]] void Initialize() {
+  if (std::getenv("HOTFORGE_TEST_CALL_ON_LOAD") != nullptr) UseOwnCache(1);
   if (OnPluginLoad != nullptr) OnPluginLoad();
 }
 
 }  // namespace
 
-extern "C"
-    [[gnu::visibility("default")]] const test::PluginFunctions kPluginFunctions{Call, UseHostsCache, UseOwnCache};
+extern "C" [[gnu::visibility("default")]] const test::PluginFunctions kPluginFunctions{Call, UseHostsCache, UseOwnCache,
+                                                                                       LeaveTask};

@@ -20,6 +20,8 @@ struct PluginFunctions {
                                   const std::function<void()>& meanwhile);
   /// Calls a static program of a static cache, so that both are destroyed only when the plugin is closed.
   std::int64_t (*use_own_cache)(int n);
+  /// Makes a cache with this executor, leaves a task with it, and destroys the cache.
+  void (*leave_task)(const std::shared_ptr<hotforge::Executor>& executor);
 };
 
 }  // namespace test

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <optional>
 #include <thread>
 
@@ -83,11 +85,35 @@ TEST_CASE("closing a plugin waits for a build of a program that it has dropped")
 
 TEST_CASE("a process that has closed a plugin can fork and exit" * doctest::skip(kSanitized)) {
   const ChildResult child = InChild([] {
+    setenv("HOTFORGE_TEST_CALL_ON_LOAD", "", 1);
     const bool answered = OpenPlugin()->use_own_cache(1) == 1;
     std::exit(answered && InChild([] { return 0; }).exit_code == 0 ? 0 : 1);
     return 1;
   });
   CHECK(child.exit_code == 0);
+}
+
+TEST_CASE("an executor may run a task of a plugin that has been closed" * doctest::skip(kSanitized)) {
+  const ChildResult child = InChild([] {
+    const auto executor = std::make_shared<hotforge::testing::ManualExecutor>();
+    OpenPlugin()->leave_task(executor);
+    return executor->RunOne() ? 0 : 1;
+  });
+  CHECK(child.exit_code == 0);
+}
+
+TEST_CASE("a child can close a plugin whose build was queued at the fork" * doctest::skip(kSanitized)) {
+  const Rig rig;
+  PluginHost cache(rig.backend, {}, rig.options);
+  std::optional<OpenPlugin> plugin(std::in_place);
+  pid_t child = -1;
+  const std::int64_t answer = (*plugin)->use_hosts_cache(cache, 3, kNothing, [&] {
+    child = fork();
+    if (child == 0) alarm(30);
+  });
+  plugin.reset();
+  if (child == 0) _exit(answer == -3 ? 0 : 1);
+  CHECK(ExitCodeOf(child) == 0);
 }
 
 TEST_CASE("a library's initializer may call, warm up and wait, although other threads' builds need the loader") {

@@ -94,6 +94,31 @@ TEST_CASE("a build stands although its observer throws or calls the cache") {
   CHECK(cache.Stats().failures == 0);
 }
 
+TEST_CASE("an observer may wait for a later build of the key that it is being told of") {
+  struct CallsAgain : hotforge::Observer {
+    void OnBuild(const hotforge::BuildEvent& /*event*/) override {
+      if (!told.exchange(true)) first();
+    }
+    std::atomic<bool> told = false;
+    std::function<void()> first;
+  };
+  const auto observer = std::make_shared<CallsAgain>();
+  Gate second_compile;
+  Cache cache(FakeBackend{}, hotforge::Strict{}, {.observer = observer});
+  const auto echo = cache.Define<Echo>("echo", EchoSource([&](int) {
+                                         if (observer->told) second_compile.Pass(), std::this_thread::sleep_for(20ms);
+                                         return absl::OkStatus();
+                                       }));
+  observer->first = [&] {
+    cache.Clear();
+    const std::jthread other([&] { CHECK(*echo(1) == 1); });
+    second_compile.AwaitArrivals(1);
+    second_compile.Open();
+    CHECK_OK(echo(1).status());
+  };
+  CHECK(*echo(1) == 1);
+}
+
 TEST_CASE("a slow observer holds up neither hits nor other builds") {
   Gate gate;
   const ObservedRig rig;

@@ -7,7 +7,6 @@
 #include "compiler.hpp"
 #include "ir.hpp"
 
-// This file runs the steps that ir.hpp declares, in order.
 namespace hotforge::cpu::detail {
 namespace {
 
@@ -17,7 +16,7 @@ class Compilation {
   Compilation(Lowered& unit, const Specialization& spec, const Target& target, const Options& options)
       : unit_(unit), spec_(spec), target_(target), options_(options), slots_(unit.slots) {}
 
-  /// The user's hooks run between the steps, and so on the caller's own stack.
+  /// The user's hooks run between the steps, because `RunCompiler` must not run user code.
   absl::StatusOr<Compiled> Run() {
     do {
       if (absl::Status status = Step(&Compilation::Read); !status.ok()) return status;

@@ -18,7 +18,8 @@ namespace llvm {
 class TargetMachine;
 }  // namespace llvm
 
-// These are the steps from a source to an object file, in order. Each works on one Ir, and has no other state.
+// These are the steps from a source to an object file, and `Compilation` in compile.cpp gives their order. They and
+// their classes run on the compiling thread, and share no state with other compiles.
 namespace hotforge::cpu::detail {
 
 struct Target;
@@ -44,7 +45,7 @@ struct Ir {
   std::unique_ptr<llvm::Module> module;
 };
 
-// lower.cpp: each leaves a valid module whose entry follows the convention.
+// lower.cpp: each leaves a valid module whose entry function follows cpu/detail/convention.hpp.
 absl::Status LowerKernel(Ir& ir, const KernelImage& image, const std::vector<SlotValue>& slots);
 absl::Status LowerCallback(Ir& ir, const CallbackSource& source, const Specialization& spec);
 absl::Status LowerModule(Ir& ir, const ModuleSource& source, const Specialization& spec);

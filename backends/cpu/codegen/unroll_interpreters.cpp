@@ -60,7 +60,7 @@ double InstructionsLeftByAStep(llvm::Loop& loop, llvm::LoopStandardAnalysisResul
       if (folds(instruction)) {
         folding.insert(&instruction);
       } else if (!llvm::isa<llvm::PHINode>(instruction)) {
-        total += chance;
+        total += chance * (instruction.isIntDivRem() ? 4 : 1);  // A division by a constant becomes several steps.
       }
     }
     const auto arms = llvm::count_if(llvm::successors(block), [&](const auto* next) { return loop.contains(next); });

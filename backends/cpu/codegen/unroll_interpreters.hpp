@@ -14,7 +14,7 @@ class UnrollInterpreters : public llvm::PassInfoMixin<UnrollInterpreters> {
   /// What the runs of this pass in one compile share.
   struct State {
     bool marked_a_loop = false;
-    double instructions_left = 3000;  // They are counted as they are expected to be after folding.
+    double instructions_left = 2400;  // They are counted as they are expected to be after folding.
   };
 
   explicit UnrollInterpreters(State& state) : state_(&state) {}

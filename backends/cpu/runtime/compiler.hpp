@@ -18,11 +18,11 @@ namespace hotforge::cpu::detail {
 /// Fails on an option that is out of range, or on an unknown processor.
 absl::StatusOr<Target> DescribeTarget(const Options& options);
 
-/// Has a callback write its IR.
+/// Runs the source's callback, and returns the IR that it wrote.
 absl::StatusOr<std::shared_ptr<Ir>> RunCallback(const CallbackSource& source, const Specialization& spec,
                                                 const Target& target, const Options& options);
 
-/// Uses up `unit.ir`.
+/// Compiles the unit. This consumes `unit.ir`, so a callback's unit compiles only once.
 absl::StatusOr<Compiled> Compile(Lowered& unit, const Specialization& spec, const Target& target,
                                  const Options& options);
 

@@ -14,6 +14,7 @@ using hotforge::cpu::detail::GdbRegistration;
 // gdb knows these two by name. They are weak because other JITs in the process, LLVM among them, define them too.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
 extern "C" {
+/// The head of the list that gdb reads.
 struct GdbDescriptor {
   std::uint32_t version;
   std::uint32_t action;

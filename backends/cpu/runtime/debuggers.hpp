@@ -9,7 +9,8 @@
 
 namespace hotforge::cpu::detail {
 
-/// Shows an object to gdb for as long as it lives. Make and destroy it under the loader's lock.
+/// Shows an object to gdb for as long as it lives. Make and destroy it while holding the mutex of loader.cpp's
+/// LoaderState.
 class GdbRegistration {
  public:
   /// `object` is an ELF file that has been linked, so its headers are sound.
@@ -18,7 +19,7 @@ class GdbRegistration {
   GdbRegistration& operator=(const GdbRegistration&) = delete;
   ~GdbRegistration();
 
-  /// Laid out as gdb's JIT interface requires.
+  /// One node of gdb's list of objects, laid out as its JIT interface requires.
   struct Listing {
     Listing* next = nullptr;
     Listing* previous = nullptr;

@@ -86,7 +86,8 @@ void NotePlaces(jitlink::LinkGraph& graph, Linked& linked) {
   }
 }
 
-/// Gives JITLink one object's pages. It leaves protecting and unmapping them to their owner.
+/// Gives JITLink one object's pages. It leaves protecting and unmapping them to their owner. It is a local variable of
+/// one link.
 class PageAllocator final : public jitlink::JITLinkMemoryManager {
  public:
   PageAllocator(CodePages& pages, absl::Status& status) : pages_(pages), status_(status) {}

@@ -32,7 +32,7 @@ struct PermanentObject {
   UnwindRegistration unwinding;
 };
 
-/// All that the process's loads share. It is never destroyed.
+/// All that the process's loads share. It is never destroyed, and any thread may use it while holding `mutex`.
 struct LoaderState {
   static LoaderState& Get() {
     static LoaderState& state = *[] {

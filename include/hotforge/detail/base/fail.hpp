@@ -1,8 +1,8 @@
 #pragma once
 
 #include <absl/status/status.h>
+#include <cxxabi.h>
 
-#include <boost/context/detail/exception.hpp>
 #include <concepts>
 #include <cstdio>
 #include <cstdlib>
@@ -10,6 +10,8 @@
 #include <new>
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <typeinfo>
 
 namespace hotforge::detail {
 
@@ -60,10 +62,11 @@ absl::Status Guarded(const Step& step) {
     return absl::InvalidArgumentError(error.what());
   } catch (const std::exception& error) {
     return absl::UnknownError(error.what());
-  } catch (const boost::context::detail::forced_unwind&) {
-    throw;  // A suspended fiber is being destroyed.
   } catch (...) {
     if (!std::current_exception()) throw;  // It is no C++ exception: the thread is being cancelled, or is exiting.
+    // Boost's fibers and coroutines throw a type of this name when one is destroyed while it is suspended.
+    if (std::string_view(abi::__cxa_current_exception_type()->name()).find("forced_unwind") != std::string_view::npos)
+      throw;
     return absl::UnknownError("an exception that is not a std::exception was thrown");
   }
 #else

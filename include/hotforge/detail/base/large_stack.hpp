@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -93,7 +94,10 @@ struct StackRange {
     std::size_t size = 0;
     pthread_attr_getstack(&attributes, &low, &size);
     pthread_attr_destroy(&attributes);
-    stack = {reinterpret_cast<std::uintptr_t>(low), reinterpret_cast<std::uintptr_t>(low) + size};
+    // A main thread with no stack limit is said to reach down to the heap, which then grows into that range.
+    constexpr std::size_t kMostBytes = std::size_t{1} << 30;
+    const std::uintptr_t high = reinterpret_cast<std::uintptr_t>(low) + size;
+    stack = {high - std::min(size, kMostBytes), high};
   }
   return stack;
 }
@@ -170,6 +174,7 @@ class LargeStack {
   [[gnu::always_inline]] static bool IsSanitized() { return __sanitizer_start_switch_fiber != nullptr; }
 
   [[gnu::no_sanitize_address]] static void Enter(void* change) {
+    // This tells AddressSanitizer of the switch back, even if the work throws.
     struct Return {
       [[gnu::no_sanitize_address]] ~Return() {
         if (IsSanitized()) __sanitizer_start_switch_fiber(nullptr, bottom, size);

@@ -13,7 +13,8 @@ namespace hotforge::detail {
 /// for that time, and the guard's destructor, which `dlclose` runs, waits until no Hold is left. It is thread-safe.
 class UnloadGuard {
  public:
-  /// It is empty at first. Destroy it only after the last use of the shared object, and with code from elsewhere.
+  /// Keeps the shared object loaded from `Take` until this is destroyed, which code from another binary must do. One
+  /// thread may use it at a time.
   class Hold {
    public:
     Hold() = default;

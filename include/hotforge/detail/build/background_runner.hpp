@@ -12,7 +12,8 @@
 namespace hotforge::detail {
 
 /// Runs a cache's background tasks, on the user's executor if there is one, and else on threads of its own. It counts
-/// the tasks that are running, so that closing the cache can wait for them. It is thread-safe, by the cache's lock.
+/// the tasks that are running, so that closing the cache can wait for them. It is thread-safe. It takes the cache's
+/// lock, so callers must not hold that unless a function says so.
 class BackgroundRunner {
  public:
   /// With 0 `threads`, it chooses by the number of cores.

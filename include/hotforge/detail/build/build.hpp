@@ -11,8 +11,8 @@
 
 namespace hotforge::detail {
 
-/// One attempt to give a pending entry its executable. It keeps its program and entry alive. The BuildQueue changes it,
-/// under the cache's lock.
+/// One attempt to give a pending entry its executable. It keeps its program and entry alive. It is changed under the
+/// cache's lock, apart from `store_error`.
 struct Build {
   /// A build only moves forward through these. One that is cancelled goes straight to the last.
   enum class Stage : std::uint8_t {
@@ -31,7 +31,9 @@ struct Build {
   bool on_fiber = false;
   // A duplicate is made for a caller that cannot wait for the key's build. Its entry is in no table while it runs.
   bool is_duplicate = false;
-  bool superseded = false;  // A duplicate has published the key's code first, so this one's goes only to its caller.
+  // A duplicate has published the key's code first, so this one's goes only to its own caller.
+  std::atomic<bool> superseded{false};
+  std::atomic<bool> skip_loading{false};  // The process is exiting, or the cache's shared object is being closed.
   Duration started{};
   bool reported_slow = false;
   absl::Status store_error;  // It says why the store did not keep the code. Only the running thread uses it.

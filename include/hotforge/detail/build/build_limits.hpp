@@ -6,8 +6,8 @@
 
 namespace hotforge::detail {
 
-/// What limits a cache's builds right now. The BuildQueue writes it under the cache's lock. Calls read it without the
-/// lock, so that one which would be turned away need not take it.
+/// What limits a cache's builds right now. Only the BuildQueue writes it. Calls read it without the cache's lock, so a
+/// call that will be refused takes no lock.
 struct BuildLimits {
   std::atomic<bool> compiling_forbidden{false};
   std::atomic<bool> closed{false};  // The Cache is gone, so there are no more background builds.

@@ -109,7 +109,7 @@ class BuildQueue {
         build.is_duplicate ? state == EntryState::kReady && TakePlaceOfOriginal(build, garbage) : !build.superseded;
     build.entry->current_state.store(state, std::memory_order_release);
     if (!build.superseded) Advance(build, Build::Stage::kPublished);
-    if (in_table) catalog_.Keep(build.entry, garbage);
+    if (in_table) catalog_.AddAndEvict(build.entry, garbage);
   }
 
   /// Ends a build that was started. If it has published nothing, it is as if its key had never been requested.
@@ -138,7 +138,8 @@ class BuildQueue {
 
   enum class Waited : std::uint8_t { kReached, kGaveUp, kCycle };
 
-  /// Waits until the build has reached `stage`, unless that may never happen. `risk` is the caller's own.
+  /// Waits until the build has reached `stage`, unless that may never happen. `risk` is what `RiskOfBlocking` returned
+  /// for the caller. `kGaveUp` means that the wait was risky and ran out of time, and `kCycle` that it could never end.
   Waited Await(const Build& build, Build::Stage stage, WaitGraph::Risk risk) {
     using Risk = WaitGraph::Risk;
     AwaitFor(build, Build::Stage::kRunning, Duration::max());  // A queued build is not in the graph yet.
@@ -154,6 +155,12 @@ class BuildQueue {
 
   /// Refuses background builds from now on, and cancels those that are queued.
   void Close() { SetAndCancelQueued(limits_.closed); }
+
+  /// Tells the running background builds that their code will not be needed.
+  void StopLoadingInBackground() {
+    const Locked lock(mutex_);
+    for (const auto& build : builds_) build->skip_loading = build->background;
+  }
 
   [[nodiscard]] bool compiling_forbidden() const { return limits_.compiling_forbidden.load(); }
   void ForbidCompiling(bool forbidden) {

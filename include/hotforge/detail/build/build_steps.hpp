@@ -12,6 +12,7 @@
 #include <hotforge/detail/residency/failure.hpp>
 #include <hotforge/options.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace hotforge::detail {
@@ -28,12 +29,14 @@ class BuildSteps {
     const BuildableProgram& program = *build.program;
     Producer producer(build, options_.store_namespace, clock_);
     const absl::Status status = Guarded([&] { return program.compiler->Fill(*build.entry, producer); });
-    if (producer.origin() == Producer::Origin::kNowhere) return Save(build, producer, /*succeeded=*/false);
+    // A load-only build that found nothing publishes nothing, so `BuildQueue::Finish` removes its pending entry.
+    if (producer.origin() == Producer::Origin::kNowhere) return FinishWithStore(build, producer, /*succeeded=*/false);
 
     const Duration now = clock_.Now();
     Result result{status, producer.origin() == Producer::Origin::kStore, now, now - build.started - producer.waited()};
     Publish(build, result, producer.loads());
-    Save(build, producer, status.ok());  // This comes after publishing, so that no other caller waits for the store.
+    FinishWithStore(build, producer,
+                    status.ok());  // This comes after publishing, so that no other caller waits for the store.
     Report(build, result);
   }
 
@@ -45,7 +48,7 @@ class BuildSteps {
     Duration ended;
     Duration time;  // It leaves out any wait for another process.
     Stats program_totals{};
-    Garbage garbage{};
+    std::vector<std::pair<Specialization, std::size_t>> evicted{};  // Each has its bytes. Only an observer needs them.
   };
 
   void Publish(Build& build, Result& result, bool loaded) const {
@@ -56,15 +59,22 @@ class BuildSteps {
     Stats counts{.compile_time = result.from_store ? Duration() : result.time};
     ++(result.from_store ? counts.store_hits : ok ? counts.compiles : counts.failures);
 
-    const Locked lock(mutex_);
-    result.program_totals = catalog_.Count(program, counts);
-    if (ok) (result.from_store ? program.profile.load_time : program.profile.compile_time).Add(result.time);
-    if (!result.from_store) program.profile.compiler_runs.fetch_add(1, std::memory_order_relaxed);
-    if (ok && !loaded) return;  // There is no code to publish.
-    queue_.PublishLocked(build, ok ? EntryState::kReady : EntryState::kFailed, result.garbage);
+    Garbage garbage;
+    {
+      const Locked lock(mutex_);
+      result.program_totals = catalog_.Count(program, counts);
+      if (ok) (result.from_store ? program.profile.load_time : program.profile.compile_time).Add(result.time);
+      if (!result.from_store) program.profile.compiler_runs.fetch_add(1, std::memory_order_relaxed);
+      if (ok && !loaded) return;  // There is no code to publish.
+      queue_.PublishLocked(build, ok ? EntryState::kReady : EntryState::kFailed, garbage);
+    }
+    if (!options_.observer) return;
+    // Keeping the entries themselves until they are reported could hold up the closing of a shared object.
+    for (const auto& victim : garbage.evicted) result.evicted.emplace_back(victim->spec, victim->bytes);
   }
 
-  void Save(Build& build, Producer& producer, bool succeeded) const {
+  /// Saves newly compiled code, releases the store's lock, and reports the store's errors.
+  void FinishWithStore(Build& build, Producer& producer, bool succeeded) const {
     if (!producer.has_store()) return;
     EntryBase& entry = *build.entry;
     const bool kept = succeeded && producer.Save();
@@ -95,7 +105,7 @@ class BuildSteps {
       reporter_.Failed(program.reports, {entry.spec, entry.failure, started, result.time, IsTransient(result.status)},
                        std::string(result.status.message()), program.has_fallback);
     }
-    for (const auto& victim : result.garbage.evicted) reporter_.Evicted({victim->spec, result.ended, victim->bytes});
+    for (const auto& [spec, bytes] : result.evicted) reporter_.Evicted({spec, result.ended, bytes});
   }
 
   const Options& options_;

@@ -4,6 +4,8 @@
 #include <absl/debugging/leak_check.h>
 #include <absl/status/status.h>
 
+#include <exception>
+#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/floating_point.hpp>
 #include <hotforge/detail/build/background_runner.hpp>
 #include <hotforge/detail/build/build_queue.hpp>
@@ -12,6 +14,7 @@
 #include <hotforge/detail/build/slow_build_alarm.hpp>
 #include <hotforge/detail/build/wait_graph.hpp>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -39,6 +42,9 @@ class Builder {
   /// Must be called before any build. Background threads hold `owner`, which owns this object, while they use it.
   void SetOwner(const std::shared_ptr<void>& owner) { self_ = std::shared_ptr<Builder>(owner, this); }
 
+  /// Returns the code for `spec`, or why there is none. For `kBackground` it queues the build and returns at once.
+  /// Otherwise it runs the build here, or waits for the thread that is running it. With `duplicate` it builds even if
+  /// another build of the key is under way.
   Outcome Obtain(BuildableProgram& program, Specialization spec, Decision decision, BuildMode mode,
                  bool duplicate = false) {
     for (;;) {
@@ -49,10 +55,10 @@ class Builder {
       const std::shared_ptr<EntryBase>& entry = build->entry;
 
       // Even if this thread runs out of memory, its build must not stay queued with nobody to run it.
-      absl::Cleanup cancel = [&] { queue_.CancelIfQueued(*build); };
+      absl::Cleanup cleanup = [&] { queue_.CancelIfQueued(*build); };
       if (decision.action() == Decision::Action::kBackground) {
         if (!SendToBackground(build)) return {.reason = Reason::kQueueFull};
-        std::move(cancel).Cancel();
+        std::move(cleanup).Cancel();  // From here on, the task cancels the build if it never runs.
         return {.reason = Reason::kBuilding};
       }
       const bool ran = RunIfQueued(*build);
@@ -98,20 +104,24 @@ class Builder {
     const BuildQueue::List builds = queue_.Unfinished();
     const bool may_be_stuck = may_put_off && !builds.empty() && !waits_.IsOnFiber() && IsInsideDynamicLoader();
     bool all_ended = true;
+    bool in_cycle = false;
     for (const auto& build : builds) {
       const Risk risk = !may_be_stuck ? Risk::kNone : all_ended ? Risk::kPossible : Risk::kLikely;
-      all_ended &= queue_.Await(*build, Build::Stage::kFinished, risk) == Waited::kReached;
+      const Waited waited = queue_.Await(*build, Build::Stage::kFinished, risk);
+      all_ended &= waited == Waited::kReached;
+      in_cycle |= waited == Waited::kCycle;
     }
     if (may_be_stuck && !all_ended) return false;
     if (all_ended && !waits_.IsInside()) background_.AwaitIdle();
-    background_.Stop(all_ended);
-    alarm_.Stop(all_ended);
+    // Any other build that has not ended is on one of the user's fibers, so the cache's own threads can be joined.
+    background_.Stop(/*join=*/!in_cycle);
+    alarm_.Stop(/*join=*/!in_cycle);
     return true;
   }
 
   /// Says whether the caller may hand builds to other threads and wait for them. The WaitGraph cannot see through that
   /// wait, and those threads may need something that the caller holds.
-  [[nodiscard]] bool MayWaitForThreads() const { return !waits_.IsInside() && waits_.RiskOfBlocking() < Risk::kLikely; }
+  [[nodiscard]] bool MayWaitForThreads() const { return !waits_.IsInside() && waits_.RiskOfBlocking() == Risk::kNone; }
 
   /// Starts afresh in a forked child. The caller holds the cache's lock.
   void RestartInChildLocked() {
@@ -169,6 +179,8 @@ class Builder {
   /// Runs the build on this thread. It returns false if the build is no longer queued.
   bool RunIfQueued(Build& build) {
     if (!queue_.Start(build, clock_.Now())) return false;
+    std::optional<DeferCancellation> defer;
+    if (!CancellationCanUnwind()) defer.emplace();
     // However this thread leaves, even by being cancelled or running out of memory, nobody is left waiting.
     const absl::Cleanup finish = [&] { queue_.Finish(build); };
     waits_.RunInside(&build, [&] {
@@ -177,6 +189,15 @@ class Builder {
       steps_.Run(build);
     });
     return true;
+  }
+
+  /// Without exceptions, a cancellation runs no destructor. Inside a `catch` block, catching one ends the process.
+  static bool CancellationCanUnwind() {
+#ifdef __cpp_exceptions
+    return !std::current_exception();
+#else
+    return false;
+#endif
   }
 
   static Outcome WaitsForItself(const Specialization& spec) {

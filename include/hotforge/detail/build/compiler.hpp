@@ -12,7 +12,8 @@
 
 namespace hotforge::detail {
 
-/// Gets a persistent backend its artifact, from a store or else from the compiler. The Producer implements it.
+/// Gets a persistent backend its artifact, from a store or else from the compiler. The Producer implements it, and only
+/// the thread that runs the build uses it.
 class ArtifactSource {
  public:
   using Emit = absl::FunctionRef<absl::StatusOr<Artifact>()>;
@@ -51,7 +52,7 @@ class Compiler : public std::enable_shared_from_this<Compiler> {
   virtual absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts) const = 0;
 };
 
-/// The Compiler for a backend of type `B`.
+/// Implements Compiler for the backend `B`. It calls `Compile`, or else `Lower`, `Emit` and `Load`. It is immutable.
 template <Backend B>
 class CompilerFor final : public Compiler {
  public:
@@ -66,10 +67,10 @@ class CompilerFor final : public Compiler {
     if constexpr (PersistentBackend<B>) {
       auto unit = backend_->Lower(source_, entry.spec);
       if (!unit.ok()) return unit.status();
-      const bool stored = artifacts.has_store();
+      const bool has_store = artifacts.has_store();
       return artifacts.Supply(
-          stored ? Fields(backend_->Fingerprint(*unit)) : Fields(), stored ? Fields(backend_->Target()) : Fields(),
-          [&] { return Emit(*unit, entry.spec, artifacts.loads()); },
+          has_store ? Fields(backend_->Fingerprint(*unit)) : Fields(),
+          has_store ? Fields(backend_->Target()) : Fields(), [&] { return Emit(*unit, entry.spec, artifacts.loads()); },
           [&](const Artifact& artifact) {
             return Install(LoadArtifact(*backend_, artifact, entry.spec, *unit), entry);
           });

@@ -9,6 +9,7 @@
 
 namespace hotforge::detail {
 
+/// Says which steps a build may take.
 enum class BuildMode : std::uint8_t {
   kUsual,
   kLoadOnly,   // It never runs the compiler.

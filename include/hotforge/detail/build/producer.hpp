@@ -30,13 +30,13 @@ class Producer final : public ArtifactSource {
   enum class Origin : std::uint8_t { kCompiler, kStore, kNowhere };
 
   Producer(const Build& build, const std::string& name_space, const Clock& clock)
-      : program_(*build.program),
+      : build_(build),
+        program_(*build.program),
         spec_(build.entry->spec),
         store_(program_.store),
         name_space_(name_space),
         clock_(clock),
-        mode_(build.mode),
-        is_duplicate_(build.is_duplicate) {}
+        mode_(build.mode) {}
 
   [[nodiscard]] bool has_store() const override { return store_ != nullptr; }
   [[nodiscard]] bool loads() const override { return mode_ != BuildMode::kStoreOnly; }
@@ -52,8 +52,8 @@ class Producer final : public ArtifactSource {
       // Whoever held the lock has probably stored the code. After an error, a second look would only repeat it.
       // A duplicate takes no lock, since the build that it could not wait for is holding it.
       const bool first_look_was_clean = errors_.empty();
-      if (const auto fetched = !is_duplicate_ && TakeLock() && first_look_was_clean ? Fetch(load) : std::nullopt)
-        return *fetched;
+      const bool look_again = !build_.is_duplicate && TakeLock() && first_look_was_clean;
+      if (const auto fetched = look_again ? Fetch(load) : std::nullopt) return *fetched;
     }
     const Duration started = clock_.Now();
     absl::StatusOr<Artifact> artifact = emit();
@@ -99,7 +99,7 @@ class Producer final : public ArtifactSource {
   absl::Status LoadIfWanted(Load load, const Artifact& artifact) {
     ++program_.loads_in_progress;
     const absl::Cleanup done = [this] { --program_.loads_in_progress; };
-    if (program_.dropped) mode_ = BuildMode::kStoreOnly;
+    if (program_.dropped || build_.skip_loading) mode_ = BuildMode::kStoreOnly;
     return loads() ? load(artifact) : absl::OkStatus();
   }
 
@@ -124,7 +124,8 @@ class Producer final : public ArtifactSource {
     return std::nullopt;
   }
 
-  /// Waits until no other process is compiling this key. It returns false if the store has no locks.
+  /// Waits until no other process is compiling this key. It returns false only if the store has no locks, and not if
+  /// locking failed.
   bool TakeLock() {
     const Duration started = clock_.Now();
     bool has_locks = true;
@@ -139,13 +140,13 @@ class Producer final : public ArtifactSource {
     return has_locks;
   }
 
+  const Build& build_;
   BuildableProgram& program_;
   const Specialization& spec_;
   Store* store_;
   const std::string& name_space_;
   const Clock& clock_;
   BuildMode mode_;
-  bool is_duplicate_;
   Origin origin_ = Origin::kCompiler;
   Record record_;
   std::unique_ptr<StoreLock> lock_;

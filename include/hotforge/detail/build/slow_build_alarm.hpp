@@ -12,7 +12,8 @@
 namespace hotforge::detail {
 
 /// Reports each build that has been running for too long, once, while it is still running. It has a thread of its own,
-/// which sleeps until the oldest running build would be late. It is thread-safe, by the cache's lock.
+/// which sleeps until the oldest running build would be late. It is thread-safe. It takes the cache's lock, so callers
+/// must not hold that unless a function says so.
 class SlowBuildAlarm {
  public:
   /// A `limit` of zero turns the alarm off.

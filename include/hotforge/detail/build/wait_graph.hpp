@@ -176,11 +176,13 @@ class __attribute__((visibility("default"))) WaitGraph {
     return inner != nullptr;
   }
 
-  /// It compares keys, so that a build and its duplicate count as one.
+  /// A build and its duplicate count as one. A build that is only reporting does not count as a later one of its key.
   static bool IsInBuildOfSameKey(const Scope* scope, const Build& build) {
     for (; scope != nullptr; scope = scope->outer) {
       const Build* own = scope->build;
-      if (own != nullptr && own->program == build.program && own->entry->spec == build.entry->spec) return true;
+      if (own == &build) return true;
+      const bool has_no_code_yet = own != nullptr && own->entry->state() == EntryState::kPending;
+      if (has_no_code_yet && own->program == build.program && own->entry->spec == build.entry->spec) return true;
     }
     return false;
   }

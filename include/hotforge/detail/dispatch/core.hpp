@@ -35,10 +35,10 @@ struct ProgramSetup {
 };
 
 /// A cache without its types, which the Cache and its Programs share. It is thread-safe. Each virtual function may take
-/// the cache's lock, so hits and declined calls use none of them.
+/// the cache's lock, so the usual hit and the usual declined call use none of them.
 ///
 /// This is only the interface, and CoreImpl puts the parts together. A file that calls programs therefore compiles none
-/// of the code for a miss, and all misses run the code of the binary that made the cache.
+/// of the code that builds or evicts, and that code always runs in the binary that made the cache.
 class Core {
  public:
   Core(const Core&) = delete;

@@ -26,6 +26,8 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
                                                              public std::enable_shared_from_this<CoreImpl> {
  public:
   static std::shared_ptr<CoreImpl> Create(ErasedPolicy policy, Options options) {
+    // An executor may run or destroy a task, which is this binary's code, at any time after the cache is gone.
+    if (options.executor) NeverUnloadThisBinary();
     auto core = std::make_shared<CoreImpl>(std::move(policy), std::move(options));
     core->builder_.SetOwner(core);
     core->hooks_.Add(core);
@@ -155,7 +157,10 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   void Close() override {
     if (!builder_.Close(/*may_put_off=*/true)) hooks_.KeepUntilExit(shared_from_this());
   }
-  void CloseAtExit() override { builder_.Close(/*may_put_off=*/false); }
+  void CloseAtExit() override {
+    queue_.StopLoadingInBackground();
+    builder_.Close(/*may_put_off=*/false);
+  }
 
   void BeforeFork() override ABSL_NO_THREAD_SAFETY_ANALYSIS {
     mutex_.Lock();
@@ -170,6 +175,8 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   void AfterForkInChild() override ABSL_NO_THREAD_SAFETY_ANALYSIS {
     for (const auto& [id, program] : catalog_.programs()) {
       program->index.readers.RemoveThreads([](ThreadId thread) { return thread != ThisThread(); });
+      // Any owner besides the Catalog and the Registration is lost in the child, so `dlclose` must not wait for it.
+      if (program.use_count() > 2) static_cast<ProgramState&>(*program).unload_guard = nullptr;
     }
     builder_.RestartInChildLocked();
     reporter_.mutex().ResetInChild();

@@ -10,10 +10,10 @@
 // lock, and is inlined, because a call that is declined should cost little more than a hit.
 namespace hotforge::detail {
 
-/// Returns what can be done of what the policy asked for. `building` says that the key's build is already under way.
-/// The result is never timed.
-[[gnu::always_inline]] inline Decision Feasible(Decision asked, ProgramState& program, std::uint64_t hash,
-                                                bool building) {
+/// Turns the policy's answer into one that the cache can carry out, as by declining `LoadOnly` where there is no store.
+/// `building` says that the key's build is already under way. The result is never timed.
+[[gnu::always_inline]] inline Decision MakeFeasible(Decision asked, ProgramState& program, std::uint64_t hash,
+                                                    bool building) {
   if (asked.action() == Decision::Action::kWait) return Decision::Wait();
   if (building) return Decision::Decline(Reason::kBuilding);
   if (asked.action() == Decision::Action::kLoadOnly) {
@@ -32,9 +32,9 @@ namespace hotforge::detail {
   return Decision::Decline(asked.reason() == Reason::kError ? Reason::kCold : asked.reason());
 }
 
-/// Counts a request for the key with this hash, and decides what the call does. `entry` is the key's pending or failed
-/// entry, if it has one. With `must_wait`, the policy is not asked. The result is timed only if the policy wants
-/// times and this call was drawn as a sample.
+/// Decides what a call of the key with this hash does. The request is counted only if the policy is asked. `entry` is
+/// the key's pending or failed entry, if it has one. With `must_wait`, the policy is not asked. The result is timed
+/// only if the policy wants times and this call was drawn as a sample.
 [[gnu::always_inline]] inline Decision Decide(ProgramState& program, Reader& reader, std::uint64_t hash,
                                               const EntryBase* entry, bool must_wait) {
   const Core& core = *program.core;
@@ -56,7 +56,7 @@ namespace hotforge::detail {
   const ColdTime time = profile.cold_times.Find(hash);
   profile.AddTimes(time, program.store != nullptr, facts);
   const Decision asked = core.policy()(facts);
-  const Decision decision = Feasible(asked, program, hash, entry != nullptr && !failed);
+  const Decision decision = MakeFeasible(asked, program, hash, entry != nullptr && !failed);
   const bool timed =
       asked.is_timed() && program.time_calls && ColdCallTimes::ShouldTime(time, facts.requests == 1, reader);
   return timed ? decision.Timed() : decision;

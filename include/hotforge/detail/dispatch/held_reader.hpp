@@ -14,12 +14,12 @@ namespace hotforge::detail {
 /// on the same thread. The call may then go on, and end, on any thread.
 class HeldReader {
  public:
-  /// Says that the Reader's hazard pointer is already set, so that it counts as held.
+  /// Says to leave the hazard pointer as `Table::Probe` left it. No user code may run unless that found an entry.
   struct AlreadyProtecting {};
 
   /// Takes an idle Reader of this thread. If there is none, it takes the cache's lock to get one.
   explicit HeldReader(ProgramState& program) : HeldReader(program, IdleReader(program)) {}
-  /// These take the Reader that `Readers::Guess` has just returned.
+  /// These take the Reader that `Readers::FirstIfIdle` has just returned.
   [[gnu::always_inline]] HeldReader(ProgramState& program, Reader& reader) : program_(program), reader_(reader) {
     reader.hazard.store(Reader::NoEntry(), std::memory_order_relaxed);
   }
@@ -40,7 +40,7 @@ class HeldReader {
     return reader != nullptr ? *reader : program.core->AddReader(program);
   }
 
-  /// If the entry that was protected has been removed meanwhile, the last call to let go of it frees it.
+  /// Replaces the hazard pointer. If the old entry was retired meanwhile, this takes the cache's lock and reclaims it.
   [[gnu::always_inline]] static void SetHazard(ProgramState& program, Reader& reader, const EntryBase* hazard) {
     reader.Protect(hazard);
     if (reader.must_reclaim.load()) [[unlikely]] {

@@ -10,7 +10,7 @@ namespace hotforge::detail {
 class Core;
 
 /// All that a cache keeps for one program, as calls see it. The members that it adds are set when the program is
-/// defined, and are constant from then on.
+/// defined, and calls only read them.
 struct ProgramState : BuildableProgram {
   using BuildableProgram::BuildableProgram;
 

@@ -85,7 +85,8 @@ class Router {
     return decision.reason() == Reason::kError && !FallsBack();
   }
 
-  /// Is called before a build or a fallback, which would otherwise keep the entry that the search saw last loaded.
+  /// Drops the hazard pointer before a build or a fallback. Otherwise the last entry that the search touched could not
+  /// be unloaded until the call ended.
   void StopProtecting() const { HeldReader::StopProtecting(program_, reader_); }
 
   static Outcome Declined(Decision decision, std::uint64_t hash) {

@@ -17,6 +17,7 @@
 // Each sink is a local variable of one call.
 namespace hotforge::detail {
 
+/// Says why a call's arguments make no valid key.
 enum class KeyFault : std::uint8_t { kNone, kNegativeExtent, kTooLarge, kNoContents };
 
 template <class S>

@@ -22,7 +22,8 @@ struct alignas(2 * kCacheLine) Reader {
     return reinterpret_cast<const EntryBase*>(alignof(EntryBase));  // NOLINT(performance-no-int-to-ptr)
   }
 
-  /// Keeps `entry` from being freed, provided that the caller afterwards finds it still in its table.
+  /// Keeps `entry` from being freed, provided that the caller afterwards finds it still in its table. Null makes the
+  /// Reader idle.
   [[gnu::always_inline]] void Protect(const EntryBase* entry) {
     if (needs_fence) [[unlikely]] {
       hazard.exchange(entry);
@@ -46,11 +47,11 @@ struct alignas(2 * kCacheLine) Reader {
   std::uint64_t published_hits = 0;  // The part of `hits` that has been added to the program's estimate.
   Reader* next = this;               // A thread's Readers form a ring. It needs more than one when its calls overlap.
   Random random;
-  std::uint32_t new_signatures_in_a_row = 0;
-  bool needs_fence = true;                // It is true where `ProcessFence` is not available.
-  std::atomic<bool> must_reclaim{false};  // A removed entry is waiting for this call to end.
+  std::uint32_t new_signatures_in_a_row = 0;  // RequestCounts samples after a long run of these.
+  bool needs_fence = true;                    // It is true where `ProcessFence` is not available.
+  std::atomic<bool> must_reclaim{false};      // A removed entry is waiting for this call to end.
   std::atomic<std::uint64_t> widened_hits{0};
-  std::uint32_t short_first_calls_in_a_row = 0;
+  std::uint32_t short_first_calls_in_a_row = 0;  // ColdCallTimes times fewer first calls after a long run of these.
 };
 
 }  // namespace hotforge::detail

@@ -16,15 +16,15 @@ namespace hotforge::detail {
 /// Owns a program's Readers, and finds an idle one for the calling thread. It looks threads up by id in a small hash
 /// table, because a `thread_local` costs more in a shared object and cannot be made for each program.
 ///
-/// `Guess`, `Find` and `threads` are lock-free, and a thread may pass only its own id. The rest is called under the
-/// cache's lock. A Reader lives as long as this object does.
+/// `FirstIfIdle`, `Find` and `threads` are lock-free, and a thread may pass only its own id. The rest is called under
+/// the cache's lock. A Reader lives as long as this object does.
 class Readers {
  public:
   explicit Readers(bool need_fence) : need_fence_(need_fence) { Grow(kFirstCapacity); }
 
   /// Returns the thread's first Reader, if it is idle and in the first slot that a search would try. Otherwise it
   /// returns null, and the caller goes on to `Find`.
-  [[nodiscard, gnu::always_inline]] Reader* Guess(ThreadId thread) const {
+  [[nodiscard, gnu::always_inline]] Reader* FirstIfIdle(ThreadId thread) const {
     const std::size_t mask = mask_.load(std::memory_order_acquire);
     const Slot& slot = slots_.load(std::memory_order_acquire)[Hash(thread) & mask];
     if (slot.thread.load(std::memory_order_acquire) != thread) [[unlikely]] {
@@ -37,8 +37,8 @@ class Readers {
     return &reader;
   }
 
-  /// Returns an idle Reader of the thread, and makes it the one that `Guess` tries, since a suspended call may hold the
-  /// earlier one for long. If the thread has none, this returns null, and the caller goes on to `Add`.
+  /// Returns an idle Reader of the thread, and makes it the one that `FirstIfIdle` tries, since a suspended call may
+  /// hold the earlier one for long. If the thread has none, this returns null, and the caller goes on to `Add`.
   [[nodiscard]] Reader* Find(ThreadId thread) const {
     const Slot* slot = SlotOf(thread);
     if (slot == nullptr) return nullptr;
@@ -166,7 +166,8 @@ class Readers {
     return made;
   }
 
-  /// `Guess` always fails for a thread that is not in its first slot, so a collision is worth a much larger array.
+  /// `FirstIfIdle` always fails for a thread that is not in its first slot, so a collision is worth a much larger
+  /// array.
   [[nodiscard]] bool IsCrowded(ThreadId newcomer) const {
     const Array& array = *arrays_.back();
     const bool collides = array.slots[array.FirstSlotOf(newcomer)].thread.load(std::memory_order_relaxed) > kVacated;
@@ -188,8 +189,8 @@ class Readers {
     mask_.store(arrays_.back()->mask);
   }
 
-  // These two repeat the current array's members, to save `Guess` a load. The mask is read first and written last, so
-  // it is never too large for the slots.
+  // These two repeat the current array's members, to save `FirstIfIdle` a load. The mask is read first and written
+  // last, so it is never too large for the slots.
   std::atomic<std::size_t> mask_{0};
   std::atomic<const Slot*> slots_{nullptr};
   std::atomic<const Array*> current_{nullptr};

@@ -13,7 +13,7 @@
 
 namespace hotforge::detail {
 
-/// A hash table of a program's entries, which it does not own. `Guess` and `Find` are lock-free, and any thread may
+/// A hash table of a program's entries, which it does not own. `Probe` and `Find` are lock-free, and any thread may
 /// call them with a Reader that it holds. The rest is called under the cache's lock.
 ///
 /// The table uses linear probing. A slot is one word: an entry's address, with a tag of six bits of its hash where the
@@ -24,14 +24,14 @@ class Table {
  public:
   Table() { Grow(kFirstCapacity); }
 
-  /// What `Guess` found. If `entry` is null and `absent` is false, the table changed meanwhile, and `Find` must decide.
-  struct Guessed {
+  /// What `Probe` found. If `entry` is null and `absent` is false, the table changed meanwhile, and `Find` must decide.
+  struct Probed {
     EntryBase* entry;  // The Reader protects it. It may have another key, so the caller must compare.
     bool absent;       // The table certainly has no entry with this hash.
   };
 
   /// Returns the first entry whose tag fits `hash`. This is the quick half of `Find`, and it never tries again.
-  [[gnu::always_inline]] Guessed Guess(std::uint64_t hash, Reader& reader) const {
+  [[gnu::always_inline]] Probed Probe(std::uint64_t hash, Reader& reader) const {
     const std::uint64_t moves = moves_.load(std::memory_order_acquire);
     const std::size_t mask = mask_.load(std::memory_order_acquire);
     const Slot* const slots = slots_.load(std::memory_order_acquire);
@@ -173,7 +173,7 @@ class Table {
     for (Slot& slot : outgrown->slots) slot.store(0);
   }
 
-  // These two repeat the current array's members, to save `Guess` a load. The mask is read first and written last, so
+  // These two repeat the current array's members, to save `Probe` a load. The mask is read first and written last, so
   // it is never too large for the slots.
   std::atomic<std::size_t> mask_{0};
   std::atomic<const Slot*> slots_{nullptr};

@@ -22,26 +22,33 @@ namespace hotforge::detail {
 /// Unloading runs the same group, which leaves it empty.
 class __attribute__((visibility("hidden"))) MainThreadExit {
  public:
-  MainThreadExit() { ArmIfOnMainThread(); }
+  constexpr MainThreadExit() = default;
   MainThreadExit(const MainThreadExit&) = delete;
   MainThreadExit& operator=(const MainThreadExit&) = delete;
   ~MainThreadExit() {
     if (void* group = group_.load()) HotforgeRunExitHandlers(group);
   }
 
-  /// Another thread may have loaded this code, so the main thread's first call of a program also calls this.
+  /// This is called at start-up. Another thread may have loaded this code, or forked to become a child's main thread,
+  /// so a thread's first call of a program calls it too.
   void ArmIfOnMainThread() {
-    if (group_.load() != nullptr || gettid() != getpid()) return;
-    void* group = absl::IgnoreLeak(new char);  // Its address must never come to name another group.
-    group_.store(group);
-    HotforgeAtExit([](void*) { ProcessHooks::CloseAll(); }, nullptr, group);
+    if (gettid() != getpid() || armed_thread_.exchange(ThisThread()) == ThisThread()) return;
+    void* group = group_.load();
+    if (group == nullptr) {
+      group = absl::IgnoreLeak(new char);  // Its address must never come to name another group.
+      group_.store(group);
+      HotforgeAtExit([](void*) { ProcessHooks::CloseAll(); }, nullptr, group);
+    }
     HotforgeAtThreadExit(HotforgeRunExitHandlers, group, reinterpret_cast<void*>(HotforgeRunExitHandlers));
   }
 
  private:
   std::atomic<void*> group_{nullptr};
+  std::atomic<ThreadId> armed_thread_{0};
 };
 
-[[gnu::visibility("hidden")]] inline MainThreadExit main_thread_exit;
+// It is destroyed after the user's statics, whose initializers and destructors may call programs.
+[[gnu::visibility("hidden"), gnu::init_priority(102)]] inline MainThreadExit main_thread_exit;
+[[gnu::visibility("hidden")]] inline const bool kMainThreadIsArmed = (main_thread_exit.ArmIfOnMainThread(), true);
 
 }  // namespace hotforge::detail

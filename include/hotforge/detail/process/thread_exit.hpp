@@ -47,9 +47,10 @@ class __attribute__((visibility("hidden"))) ThreadExit {
   static void End(void* self) {
     const std::unique_ptr<ThreadExit> own(static_cast<ThreadExit*>(self));
     for (const Use& use : own->uses_) {
-      const auto cache = use.cache.lock();
+      // The program is let go of last, since it keeps a shared object loaded whose code the cache may hold.
       const auto program = use.program.lock();
-      if (cache && program) cache->RemoveThread(*program, ThisThread());
+      const auto cache = program ? use.cache.lock() : nullptr;
+      if (cache) cache->RemoveThread(*program, ThisThread());
     }
   }
 

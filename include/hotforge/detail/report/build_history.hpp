@@ -23,6 +23,7 @@ class BuildHistory {
   };
   /// A key's positions. It has one part for each argument: the argument as a whole, and its dimensions or items.
   struct Outline {
+    /// One argument, and its dimensions or items.
     struct Part {
       Position whole;
       std::vector<Position> inside;

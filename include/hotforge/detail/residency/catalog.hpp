@@ -5,6 +5,7 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
+#include <hotforge/detail/lookup/reclaim.hpp>
 #include <hotforge/detail/residency/eviction_set.hpp>
 #include <hotforge/detail/residency/garbage.hpp>
 #include <hotforge/detail/residency/program_record.hpp>
@@ -75,17 +76,17 @@ class Catalog {
   /// Moves to `garbage` the program's removed entries that no call is using.
   static void Reclaim(ProgramRecord& program, Garbage& garbage) {
     garbage.programs.push_back(program.shared_from_this());
-    program.index.Reclaim(garbage.entries);
+    detail::Reclaim(program.index, garbage.entries);
   }
 
-  /// Allocates ahead, so that `Keep` cannot fail before the entry has an owner.
+  /// Allocates ahead, so that `AddAndEvict` cannot fail before the entry has an owner.
   void Reserve() {
     ready_.Reserve();
     failed_.reserve(std::bit_ceil(failed_.size() + 1));
   }
 
   /// Takes ownership of an entry that has just become ready or failed, and evicts others until the budgets hold.
-  void Keep(const std::shared_ptr<EntryBase>& entry, Garbage& garbage) {
+  void AddAndEvict(const std::shared_ptr<EntryBase>& entry, Garbage& garbage) {
     assert(entry->state() != EntryState::kPending);
     ProgramRecord& program = *entry->program;
     // The signature's cold time has paid for this build, whatever came of it.
@@ -93,26 +94,26 @@ class Catalog {
     if (program.dropped) {
       program.index.TableOf(*entry).Remove(*entry);  // With no Program left, no call can be using it.
     } else if (entry->state() == EntryState::kFailed) {
-      KeepFailed(entry, garbage);
+      AddFailed(entry, garbage);
     } else {
-      KeepReady(entry, garbage);
+      AddReady(entry, garbage);
     }
     // Reclaiming takes a system call, so it is done once for each program, after all of its entries have been retired.
-    for (const auto& owner : garbage.programs) owner->index.Reclaim(garbage.entries);
+    for (const auto& owner : garbage.programs) detail::Reclaim(owner->index, garbage.entries);
   }
 
  private:
   static constexpr std::size_t kMostFailureBytes = std::size_t{64} << 20;
 
-  void KeepFailed(const std::shared_ptr<EntryBase>& entry, Garbage& garbage) {
+  void AddFailed(const std::shared_ptr<EntryBase>& entry, Garbage& garbage) {
     failed_.push_back(entry);
     failed_bytes_ += entry->KeyBytes();
     while (failed_.size() > options_.max_failures || (failed_bytes_ > kMostFailureBytes && failed_.size() > 1)) {
-      Retire(*failed_.front(), garbage);
+      RetireAndListProgram(*failed_.front(), garbage);
     }
   }
 
-  void KeepReady(const std::shared_ptr<EntryBase>& entry, Garbage& garbage) {
+  void AddReady(const std::shared_ptr<EntryBase>& entry, Garbage& garbage) {
     ProgramRecord& program = *entry->program;
     const std::uint64_t requests = std::max<std::uint64_t>(program.profile.requests.Remove(entry->hash), 1);
     ready_.Add(entry, static_cast<std::uint32_t>(requests));
@@ -122,18 +123,19 @@ class Catalog {
       // An entry that can never fit goes at once, so that it does not push out the others first.
       EntryBase& victim = entry->bytes > options_.max_bytes ? *entry : ready_.ChooseVictim(*entry);
       ++victim.program->totals.evictions;
-      Retire(victim, garbage);
+      RetireAndListProgram(victim, garbage);
       garbage.evicted.push_back(victim.shared_from_this());
     }
   }
 
-  /// Also lists the entry's program in `garbage`, to be reclaimed.
-  void Retire(EntryBase& entry, Garbage& garbage) {
+  /// The caller reclaims each program in `garbage` afterwards.
+  void RetireAndListProgram(EntryBase& entry, Garbage& garbage) {
     const std::shared_ptr<ProgramRecord> program = entry.program->shared_from_this();
     if (std::ranges::find(garbage.programs, program) == garbage.programs.end()) garbage.programs.push_back(program);
     Retire(entry);
   }
 
+  /// Takes the entry out of its table and the budgets. It stays alive until it is reclaimed.
   void Retire(EntryBase& entry) {
     ProgramRecord& program = *entry.program;
     program.index.Retire(entry);

@@ -31,7 +31,7 @@ class EvictionSet {
   /// `requests` is how often the key was asked for before it had code. A key that was evicted earlier also gets its old
   /// frequency back, since otherwise one that keeps returning would never stay.
   void Add(std::shared_ptr<EntryBase> entry, std::uint32_t requests) {
-    const auto remembered = evicted_frequencies_.extract(KeyOf(*entry));
+    const auto remembered = evicted_frequencies_.extract(FingerprintOf(*entry));
     entry->frequency.fetch_add(requests + (remembered ? remembered.mapped() : 0), std::memory_order_relaxed);
     if (remembered) ++rebuilds_;
     entry->watched_since = rebuilds_;
@@ -77,7 +77,7 @@ class EvictionSet {
     const std::size_t gone = std::ranges::min(sample, {}, &Candidate::score).index;
     for (Candidate& candidate : sample) candidate.index = candidate.index == gone ? SIZE_MAX : candidate.index;
     EntryBase* victim = entries_[gone].get();
-    evicted_frequencies_[KeyOf(*victim)] = victim->frequency.load(std::memory_order_relaxed);
+    evicted_frequencies_[FingerprintOf(*victim)] = victim->frequency.load(std::memory_order_relaxed);
     return *victim;
   }
 
@@ -97,9 +97,9 @@ class EvictionSet {
     double score = 0;
   };
 
-  static std::uint64_t KeyOf(const EntryBase& entry) { return entry.hash + entry.program->id; }
+  static std::uint64_t FingerprintOf(const EntryBase& entry) { return entry.hash + entry.program->id; }
 
-  /// Returns expected calls times rebuild time for each byte, and starts to watch the entry for its next hit.
+  /// Returns expected calls * rebuild time / bytes. It also sets `watched`, so that the next hit is reported.
   ///
   /// Frequency alone would keep a working set that is no longer used, and rebuild the new one dozens of times. So the
   /// score falls once an entry has gone without a hit for far longer than its frequency explains. That time is counted
