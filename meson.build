@@ -14,6 +14,7 @@ pkgconfig = import('pkgconfig')
 if not meson.is_subproject()
   add_project_arguments(
     cpp.get_supported_arguments('-Wshadow', '-Wconversion', '-Wthread-safety', '-ffp-contract=off'),
+    cpp.get_supported_arguments('-Wno-c2y-extensions'),  # doctest uses __COUNTER__.
     language: 'cpp',
   )
 endif

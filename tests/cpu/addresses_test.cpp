@@ -3,9 +3,6 @@
 #include "cpu_support.hpp"
 #include "kernels.hpp"
 
-const void* kernels::kept_by_host = nullptr;
-void kernels::Keep(const void* address) { kept_by_host = address; }
-
 namespace test {
 namespace {
 
@@ -45,6 +42,29 @@ TEST_CASE("a private function and table that the host was given stay usable, and
   CHECK_THROWS_WITH_AS(callbacks.check(-1), "from a callback", kernels::KernelError);
   CHECK(std::string_view(callbacks.name) == "checker");
   CHECK((tables[1] == tables[0] && tables[2] == tables[0]));
+}
+
+TEST_CASE("two constants with equal bytes keep different addresses") {
+  CHECK_FALSE(Define<bool()>(cpu::FromKernel<kernels::TagsAreSame>())().value());
+}
+
+TEST_CASE("a label that was stored for the caller can be jumped to after the code was unloaded") {
+  const auto define = [] { return Define<int(const void**, int)>(cpu::FromKernel<kernels::RunThreaded>()); };
+  const void* label = nullptr;
+  CHECK(define()(&label, -2).value() == 0);
+  // This would take the place of the unloaded code.
+  const auto other = Define<int()>(cpu::FromKernel<kernels::FortyTwo>()).Get().value();
+  CHECK(define()(&label, 5).value() == 10);
+  CHECK(kernels::RunThreaded(&label, 6) == 12);
+}
+
+TEST_CASE("a private function that jumps through a table of labels stays usable") {
+  for (const int level : {0, 3}) {
+    CAPTURE(level);
+    const cpu::Options options{.optimization_level = level};
+    CHECK(Define<int(int)>(cpu::FromKernel<kernels::KeepInterpreter>(), options)(221).value() == 8);
+    CHECK(static_cast<const kernels::Callbacks*>(kernels::kept_by_host)->check(122) == 5);
+  }
 }
 
 TEST_CASE("a pointer into a constant argument points into the caller's own") {

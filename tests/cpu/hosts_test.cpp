@@ -5,6 +5,7 @@
 #include <cfenv>
 #include <cmath>
 #include <hotforge/cpu/kernel.hpp>
+#include <numeric>
 #include <random>
 
 #include "cpu_support.hpp"
@@ -68,6 +69,16 @@ TEST_CASE("nested loops over a constant grow the code only within a budget") {
     CHECK(std::ranges::count(lease.executable().ir(), '\n') < 4000);
     if (count == 8) CHECK_LACKS(lease.executable().ir(), " switch ");
   }
+}
+
+TEST_CASE("the budget also holds when every step takes the one costly arm") {
+  const auto program = Define<std::uint64_t(std::uint64_t, Const<std::span<const int>>)>(
+      cpu::FromKernel<kernels::CostlyLastArm>(), {.keep_ir = true});
+  std::vector<int> codes(200);
+  std::iota(codes.begin(), codes.end(), 11);
+  const auto lease = program.Get(0, codes).value();
+  CHECK(lease(12345, codes) == kernels::CostlyLastArm(12345, codes));
+  CHECK(std::ranges::count(lease.executable().ir(), '\n') < 1000);
 }
 
 #ifdef __x86_64__

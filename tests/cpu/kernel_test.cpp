@@ -7,11 +7,6 @@
 #include "cpu_support.hpp"
 #include "kernels.hpp"
 
-int kernels::InOtherFile(int x) {
-  if (x < 0) throw KernelError("host");
-  return 100 * x;
-}
-
 namespace test {
 namespace {
 
@@ -200,6 +195,10 @@ TEST_CASE("only code that can unwind has unwind tables") {
   CHECK_FALSE(has_tables);
   CHECK(DefineUnary<CallOtherFile>(options).Get(0).ok());
   CHECK(has_tables);
+}
+
+TEST_CASE("a kernel may run a coroutine, at each optimization level") {
+  for (const int level : {0, 3}) CHECK(DefineUnary<SumOfCoroutine>({.optimization_level = level})(4).value() == 10);
 }
 
 TEST_CASE("the CPU backend keeps the backend laws") {

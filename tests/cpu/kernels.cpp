@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <coroutine>
 #include <cstdio>
 #include <hotforge/cpu/kernel.hpp>
 #include <iostream>  // For its global constructor.
@@ -242,5 +243,99 @@ std::uint64_t NestedSteps(std::uint64_t x, std::span<const int> codes) {
   return x;
 }
 HOTFORGE_KERNEL(NestedSteps);
+
+std::uint64_t CostlyLastArm(std::uint64_t x, std::span<const int> codes) {
+  for (const int code : codes) {
+    const auto n = static_cast<std::uint64_t>(code);
+    if (code == 0) {
+      x += 5;
+    } else if (code < 0) {
+      x ^= 9;
+    } else if (code > 5000) {
+      x *= 3;
+    } else if (code % 1000 == 7) {
+      x >>= 1;
+    } else if (code % 999 == 5) {
+      x = ~x;
+    } else {
+      x += x % n + x % (n + 1) + x % (n + 2) + x % (n + 3) + x % (n + 4) + x % (n + 5) + x % (n + 6) + x % (n + 7);
+    }
+  }
+  return x;
+}
+HOTFORGE_KERNEL(CostlyLastArm);
+
+bool TagsAreSame() {
+  static constexpr char kFirst = 0;
+  static constexpr char kSecond = 0;
+  return AreSame(&kFirst, &kSecond);
+}
+HOTFORGE_KERNEL(TagsAreSame);
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+/// Stores one of its labels for the caller if `x` is negative, and else jumps to the one that the caller has.
+int RunThreaded(const void** labels, int x) {
+  static const void* const kLabelsHere[] = {&&twice, &&next};
+  if (x < 0) return labels[0] = kLabelsHere[x % 2 == 0 ? 0 : 1], 0;
+  goto* labels[0];
+twice:
+  return 2 * x;
+next:
+  return x + 1;
+}
+HOTFORGE_KERNEL(RunThreaded);
+
+/// Runs the digits of a number as a program, from the last: 1 adds one, 2 doubles, and 0 ends it.
+static int Interpret(int program) {
+  static const void* const kSteps[] = {&&end, &&add, &&twice};
+  int value = 1;
+  goto* kSteps[program % 10];
+add:
+  ++value;
+  goto* kSteps[(program /= 10) % 10];
+twice:
+  value *= 2;
+  goto* kSteps[(program /= 10) % 10];
+end:
+  return value;
+}
+#pragma GCC diagnostic pop
+
+int KeepInterpreter(int program) {
+  static constexpr Callbacks kInterpreter{"interpreter", Interpret};
+  Keep(&kInterpreter);
+  return Interpret(program);
+}
+HOTFORGE_KERNEL(KeepInterpreter);
+
+namespace {
+
+/// A coroutine that runs to its end at once.
+struct Eager {
+  // NOLINTBEGIN(readability-identifier-naming): the language chooses these names.
+  struct promise_type {
+    static Eager get_return_object() { return {}; }
+    static std::suspend_never initial_suspend() { return {}; }
+    static std::suspend_never final_suspend() noexcept { return {}; }
+    static void return_void() {}
+    static void unhandled_exception() {}
+  };
+  // NOLINTEND(readability-identifier-naming)
+};
+
+Eager AddUpTo(int count, int* sum) {
+  for (int i = 1; i <= count; ++i) *sum += i;
+  co_return;
+}
+
+}  // namespace
+
+int SumOfCoroutine(int count) {
+  int sum = 0;
+  AddUpTo(count, &sum);
+  return sum;
+}
+HOTFORGE_KERNEL(SumOfCoroutine);
 
 }  // namespace kernels

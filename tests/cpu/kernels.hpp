@@ -53,6 +53,8 @@ T Twice(T x) {
 // Unusual hosts and constants.
 double Root(double x);
 double StrictQuotient(double x, double y);
+std::uint64_t CostlyLastArm(std::uint64_t x, std::span<const int> codes);
+int SumOfCoroutine(int count);
 std::uint64_t NestedSteps(std::uint64_t x, std::span<const int> codes);
 
 // Speed traps.
@@ -91,9 +93,13 @@ struct Callbacks {
   const char* name;
   int (*check)(int);
 };
-/// The test program defines these two, so the kernels cannot see that the address is kept.
+/// Another file defines these three, so the kernels cannot see that the address is kept.
 extern const void* kept_by_host;
 void Keep(const void* address);
+bool AreSame(const void* a, const void* b);
+bool TagsAreSame();
+int RunThreaded(const void** labels, int x);
+int KeepInterpreter(int program);
 const char* DigitName(int digit);
 Label LabelAt(int i, int offset);
 void FillLabels(Label* labels, int count);

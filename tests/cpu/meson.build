@@ -12,6 +12,7 @@ kernels_dep = declare_dependency(
   link_whole: static_library(
     'kernels',
     'kernels.cpp',
+    'kernels_host.cpp',
     embed_kernels.process('kernels.cpp'),
     cpp_args: '-DFROM_THE_BUILD=7',
     dependencies: hotforge_cpu_dep.partial_dependency(compile_args: true, includes: true),

@@ -5,14 +5,6 @@
 
 #include "kernels.hpp"
 
-const void* kernels::kept_by_host = nullptr;
-void kernels::Keep(const void* address) { kept_by_host = address; }
-
-int kernels::InOtherFile(int x) {
-  if (x < 0) throw KernelError("host");
-  return x;
-}
-
 namespace {
 
 template <auto Kernel>

@@ -107,9 +107,9 @@ TEST_CASE_FIXTURE(Offline, "a header two levels down that changes, or is shadowe
 
 TEST_CASE_FIXTURE(Offline, "a header is in the identity however its directive is spelt") {
   const fs::path header = folder.path() / "absolute.h";
-  for (const std::string directive : {"/* c */ #include ", "#/**/include/**/", "#inc\\\r\nlude \\\n"}) {
+  for (const char* directive : {"/* c */ #include ", "#/**/include/**/", "#inc\\\r\nlude \\\n"}) {
     const cuda::Source source =
-        cuda::FromCuda(directive + '"' + header.string() + "\"\n__global__ void F(int* p, int) { *p = k; }", "F");
+        cuda::FromCuda(directive + ('"' + header.string()) + "\"\n__global__ void F(int* p, int) { *p = k; }", "F");
     for (const char* text : {"constexpr int k = 1;", "constexpr int k = 2;"}) {
       WriteFile(header, text);
       CHECK(Compiles(source).value());
@@ -118,11 +118,11 @@ TEST_CASE_FIXTURE(Offline, "a header is in the identity however its directive is
 }
 
 TEST_CASE_FIXTURE(Offline, "twin headers with different neighbours are refused") {
-  for (const std::string twin : {"a", "b"}) {
+  for (const char* twin : {"a", "b"}) {
     fs::create_directories(folder.path() / twin);
     WriteFile(folder.path() / twin / "top.h", "#include \"common.h\"");
     WriteFile(folder.path() / twin / "common.h", "#include \"config.h\"");
-    WriteFile(folder.path() / twin / "config.h", "// " + twin);
+    WriteFile(folder.path() / twin / "config.h", std::string("// ") + twin);
   }
   cuda::Source source = cuda::FromCuda("#include <a/top.h>\n#include <b/top.h>", "F");
   source.include_directories = {folder.path()};

@@ -13,8 +13,13 @@ int Grow(Eigen::VectorXf* vector, int size) {
 }
 HOTFORGE_KERNEL(Grow);
 
-/// Returns a bit for each thread that took part. Only the critical sections keep the counts exact.
-int Count(volatile long* counts, int steps) {
+struct Guarded {
+  omp_lock_t lock;
+  int count;
+};
+
+/// Returns a bit for each thread that took part. Only the critical sections and the lock keep the counts exact.
+int Count(volatile long* counts, Guarded* guarded, int steps) {
   int threads = 0;
 #pragma omp parallel for num_threads(2) reduction(| : threads)
   for (int i = 0; i < steps; ++i) {
@@ -23,6 +28,9 @@ int Count(volatile long* counts, int steps) {
     counts[0] = counts[0] + 1;
 #pragma omp critical(second)
     counts[1] = counts[1] + 1;
+    omp_set_lock(&guarded->lock);
+    ++guarded->count;
+    omp_unset_lock(&guarded->lock);
   }
   return threads;
 }
@@ -50,15 +58,18 @@ int main() {
 
   constexpr int kSteps = 200'000;
   std::array<long, 2> counts{};
-  const auto count =
-      cache.Define<int(volatile long*, Const<int>)>("count", FromKernel<Count>()).Get(nullptr, kSteps).value();
-  std::thread host([&] { Count(counts.data(), kSteps); });
-  const int threads = count(counts.data(), kSteps);
+  Guarded guarded{};
+  omp_init_lock(&guarded.lock);
+  const auto count = cache.Define<int(volatile long*, Guarded*, Const<int>)>("count", FromKernel<Count>())
+                         .Get(nullptr, nullptr, kSteps)
+                         .value();
+  std::thread host([&] { Count(counts.data(), &guarded, kSteps); });
+  const int threads = count(counts.data(), &guarded, kSteps);
   host.join();
 
-  std::printf("%s alignment, sum %g, threads %d, counts %ld %ld, macros %d, %s libgomp\n",
+  std::printf("%s alignment, sum %g, threads %d, counts %ld %ld %d, macros %d, %s libgomp\n",
               alignment == EIGEN_MAX_ALIGN_BYTES ? "same" : "other", static_cast<double>(vector.sum()), threads,
-              counts[0], counts[1], cache.Define<int()>("macros", FromKernel<Macros>())().value(),
+              counts[0], counts[1], guarded.count, cache.Define<int()>("macros", FromKernel<Macros>())().value(),
               dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD) != nullptr ? "with" : "no");
 }
 #endif

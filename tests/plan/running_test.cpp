@@ -186,7 +186,8 @@ TEST_CASE_FIXTURE(TwoAdds, "policies, fallbacks and eviction apply to whole plan
 
 TEST_CASE_FIXTURE(Host, "an operation is keyed by its name, attributes and arguments, and not by its labels") {
   const auto kernel = KernelOf<void(hotforge::Dynamic)>([](std::span<const Argument> items) {
-    *static_cast<int*>(const_cast<void*>(items[2].data())) = items[0].Values<int>()[1] * items[1].Values<int>()[0];
+    void* const result = const_cast<void*>(items[2].data());
+    *static_cast<int*>(result) = items[0].Values<int>()[1] * items[1].Values<int>()[0];
   });
   const auto run = plans.Define<absl::Status(Runner&, plan::Operation, hotforge::Dynamic)>("op", [&](Builder& b) {
     const auto operation = plan::Operation::From(b.spec(), 1);

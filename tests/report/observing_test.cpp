@@ -196,6 +196,7 @@ TEST_CASE("Prometheus text escapes names and merges namesakes") {
 // Meson runs this case by name, and reports it as skipped where promtool is not installed.
 TEST_CASE("promtool accepts the Prometheus text" * doctest::skip()) {
   const std::string text = hotforge::FormatPrometheus(SampleStats());
+  // NOLINTNEXTLINE(bugprone-command-processor)
   std::FILE* promtool = popen("\"$HOTFORGE_TEST_PROMTOOL\" check metrics", "w");
   REQUIRE(promtool != nullptr);
   std::fputs(text.c_str(), promtool);

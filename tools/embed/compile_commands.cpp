@@ -60,6 +60,21 @@ fs::path TargetFolderOf(const HostCommand& command) {
   return {};
 }
 
+/// Meson names a precompiled header without its folder, since only the compiled form is on the include path. This puts
+/// the header's own path in its place.
+void FindPrecompiledHeaders(HostCommand& command, const std::vector<Entry>& entries) {
+  const fs::path folder = TargetFolderOf(command);
+  for (std::size_t i = 1; i < command.words.size(); ++i) {
+    if (command.words[i - 1] != "-include" || fs::path(command.words[i]).has_parent_path()) continue;
+    for (const Entry& entry : entries) {
+      if (fs::path(entry.file).filename() != command.words[i]) continue;
+      const std::optional<HostCommand> precompiles = llvm::expectedToOptional(CommandOf(entry));
+      if (precompiles && TargetFolderOf(*precompiles) == folder)
+        command.words[i] = fs::path(entry.directory) / entry.file;
+    }
+  }
+}
+
 }  // namespace
 
 llvm::Expected<HostCommand> FindHostCommand(const std::string& database, const std::string& input,
@@ -75,8 +90,10 @@ llvm::Expected<HostCommand> FindHostCommand(const std::string& database, const s
   for (const Entry& entry : *entries) {
     if (!Compiles(entry, input)) continue;
     llvm::Expected<HostCommand> own = CommandOf(entry);
-    if (!own || TargetFolderOf(*own) == TargetFolderOf(*command)) return own;
+    if (!own) return own;
+    if (TargetFolderOf(*own) == TargetFolderOf(*command)) *command = std::move(*own);
   }
+  FindPrecompiledHeaders(*command, *entries);
   return command;
 }
 

@@ -16,6 +16,7 @@
 
 #include <map>
 
+#include "copy_module.hpp"
 #include "libm.hpp"
 #include "names.hpp"
 
@@ -98,7 +99,8 @@ void LeaveStateToHost(llvm::Module& module) {
 }
 
 Kernel Extract(const llvm::Module& whole, const std::string& image_symbol, const std::string& entry_name) {
-  const std::unique_ptr<llvm::Module> module = llvm::CloneModule(whole);
+  llvm::LLVMContext context;
+  const std::unique_ptr<llvm::Module> module = cpu::detail::CopyModule(whole, context);
   for (llvm::GlobalValue& value : module->global_values()) {
     if (auto* object = llvm::dyn_cast<llvm::GlobalObject>(&value)) object->setComdat(nullptr);
     if (!value.isDeclarationForLinker() && !value.hasLocalLinkage())
@@ -113,9 +115,15 @@ Kernel Extract(const llvm::Module& whole, const std::string& image_symbol, const
   llvm::GlobalDCEPass().run(*module, unused);
 
   Kernel kernel{image_symbol, {}, {}};
+  if (auto* lock = llvm::StructType::getTypeByName(context, "struct.omp_lock_t")) {
+    kernel.openmp_lock_bytes = module->getDataLayout().getTypeAllocSize(lock);
+  }
   for (llvm::Function& function : *module) {
     if (!function.isDeclaration()) MarkFoldableMath(function);
-    const bool may_escape = function.hasFnAttribute(cpu::detail::kHostHasItAttribute) && function.hasAddressTaken();
+    const bool has_labels =
+        llvm::any_of(function, [](const llvm::BasicBlock& block) { return block.hasAddressTaken(); });
+    const bool may_escape =
+        function.hasFnAttribute(cpu::detail::kHostHasItAttribute) && (function.hasAddressTaken() || has_labels);
     if (may_escape || (function.isDeclarationForLinker() && !function.isIntrinsic())) {
       kernel.host_symbols.push_back({llvm::GlobalValue::dropLLVMManglingEscape(function.getName()).str(), true});
     }

@@ -18,6 +18,7 @@ struct Kernel {
   std::string image_symbol;  // `FromKernel` refers to this name.
   std::string bitcode;
   std::vector<Symbol> host_symbols;
+  std::size_t openmp_lock_bytes = 0;  // It is 0 if the kernel's file does not use OpenMP's locks.
 };
 
 /// Makes a module for each kernel in a bitcode file, with only what that kernel reaches.

@@ -2,15 +2,13 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/FileUtilities.h>
-#include <llvm/Support/MemoryBuffer.h>
-#include <llvm/Support/Program.h>
 
 #include <filesystem>
 #include <optional>
+#include <set>
 
 #include "embed_config.hpp"
+#include "run.hpp"
 
 namespace hotforge::embed {
 namespace {
@@ -22,20 +20,19 @@ using Words = std::vector<std::string>;
 constexpr llvm::StringRef kTakeAPath = "-I -isystem -iquote -idirafter -include -imacros -isysroot --sysroot";
 constexpr llvm::StringRef kTakeAValue =
     "-D -U -o -x -MF -MT -MQ -MJ -target -include-pch -iprefix -iwithprefix -Xclang -Xpreprocessor -Xassembler "
-    "-Xlinker "
-    "-mllvm --param -L -l -B -u -z -dumpdir -dumpbase -aux-info --serialize-diagnostics";
+    "-Xlinker -mllvm --param -L -l -B -u -z -dumpdir -dumpbase -aux-info --serialize-diagnostics";
 // These bear on the output, the diagnostics, the optimizer or instrumentation. The tool sets its own.
 constexpr llvm::StringRef kIrrelevant =
-    "-c -o* -x* -M* -W* -w -pedantic* -g* -O* -p -pg -pipe -v -save-temps* -dump* -aux-info --serialize-diagnostics "
-    "--coverage --param* -mllvm -Xassembler -Xlinker -L* -l* -B* -u -z -specs* -include-pch -fpch* -fno-pch* -fPI* "
-    "-fpi* "
-    "-fno-PI* -fno-pi* -flto* -fno-lto -ffat-lto* -fwhole-program* -fprofile* -fcoverage* -ftest-coverage "
-    "-fcs-profile* "
-    "-fauto-profile* -fsanitize* -fno-sanitize* -fvisibility* -fdiagnostics* -fcolor* -fmessage* -fmax-errors* "
-    "-ferror-limit* -ftime* -fdump* -fopt-info* -fsave* -fstack* -fsplit-stack -fcf-protection* -finstrument* -fxray* "
-    "-fpatchable* -fplugin* -fpass-plugin* -fdebug* -ffunction-sections -fdata-sections -ffp-contract* -fuse-* "
-    "-ftls-model* -fdeps* -fmodule-mapper* -mtune* -mcmodel* -mfentry -mindirect-branch* -mfunction-return* "
-    "-mretpoline*";
+    "-c -o* -x* -M* -pipe -v -save-temps* -dump* -aux-info -mllvm -Xassembler -Xlinker -L* -l* -B* -u -z -specs* "
+    "-include-pch -fpch* -fno-pch* -fPI* -fpi* -fno-PI* -fno-pi* -fvisibility* -ffunction-sections -fdata-sections "
+    "-fuse-* -ftls-model* -fdeps* -fmodules-ts -fmodule-mapper* -mcmodel* -fsemantic-interposition "
+    "-W* -w -pedantic* -g* -fdebug* -fdiagnostics* -fcolor* -fmessage* -fmax-errors* -ferror-limit* -ftime* -fdump* "
+    "-fopt-info* -fsave* --serialize-diagnostics "
+    "-O* --param* -flto* -fno-lto -ffat-lto* -fwhole-program* -fvirtual-function-elimination -finline* -fno-inline* "
+    "-funroll* -fno-unroll* -ftree-* -fno-tree-* -fno-jump-tables -ffp-contract* -mtune* -fplugin* -fpass-plugin* "
+    "-p -pg --coverage -fprofile* -fcoverage* -ftest-coverage -fcs-profile* -fauto-profile* -fsanitize* "
+    "-fno-sanitize* -fstack* -fsplit-stack -fcf-protection* -finstrument* -fxray* -fpatchable* -mfentry "
+    "-mrecord-mcount -mnop-mcount -mindirect-branch* -mfunction-return* -mretpoline*";
 // GCC's flags that change a layout or a result, but no macro.
 constexpr llvm::StringRef kChangeMeaning =
     "-fsingle-precision-constant -funsigned-bitfields -fno-signed-bitfields -fsso-struct* -fnon-call-exceptions "
@@ -75,15 +72,7 @@ std::vector<Words> GroupFlags(const Words& words) {
 /// Returns what to give Clang in place of one of the host's flags, which may be nothing.
 Words Translate(Words flag, const std::string& directory) {
   const llvm::StringRef name = flag.front();
-  if (name == "-Ofast") return {"-ffast-math"};
   if (name.starts_with("-Wp,-D") || name.starts_with("-Wp,-U")) return flag;
-  if (name.starts_with("-fsanitize=")) {
-    // Libraries change their layouts under these. No instrumentation follows, since LLVM's passes do not run.
-    const auto asked = llvm::to_vector(llvm::split(name.split('=').second, ','));
-    if (llvm::is_contained(asked, "address")) return {"-fsanitize=address", "-D__SANITIZE_ADDRESS__"};
-    if (llvm::is_contained(asked, "thread")) return {"-fsanitize=thread", "-D__SANITIZE_THREAD__"};
-    if (llvm::is_contained(asked, "memory")) return {"-fsanitize=memory"};
-  }
   if (IsIn(kIrrelevant, name)) return {};
   if (name == "-Xclang" && flag.size() > 1 && IsIn("-include-pch -load -fno-pch* -fcolor*", flag[1])) return {};
   if (IsIn(kTakeAPath, name) && flag.size() > 1) {
@@ -94,20 +83,38 @@ Words Translate(Words flag, const std::string& directory) {
   return flag;
 }
 
+/// Returns the part of the optimization level and the sanitizers that has meaning. A later flag undoes an earlier one.
+Words ImpliedFlags(const std::vector<Words>& flags) {
+  llvm::StringRef level;
+  std::set<llvm::StringRef> sanitizers;
+  for (const Words& flag : flags) {
+    const auto [name, list] = llvm::StringRef(flag.front()).split('=');
+    if (name.starts_with("-O")) level = name;
+    for (const llvm::StringRef sanitizer : llvm::split(list, ',')) {
+      if (name == "-fsanitize") sanitizers.insert(sanitizer);
+      if (name == "-fno-sanitize") sanitizer == "all" ? sanitizers.clear() : void(sanitizers.erase(sanitizer));
+    }
+  }
+  Words implied;
+  if (level == "-Ofast") implied.emplace_back("-ffast-math");
+  // Libraries change their layouts under these. No instrumentation follows, since LLVM's passes do not run.
+  if (sanitizers.contains("address")) implied.insert(implied.end(), {"-fsanitize=address", "-D__SANITIZE_ADDRESS__"});
+  if (sanitizers.contains("thread")) implied.insert(implied.end(), {"-fsanitize=thread", "-D__SANITIZE_THREAD__"});
+  if (sanitizers.contains("memory")) implied.emplace_back("-fsanitize=memory");
+  return implied;
+}
+
+/// Returns the words before the first flag: the compiler, and any launcher such as ccache.
+Words CompilerOf(const HostCommand& command) {
+  return {command.words.begin(), llvm::find_if(command.words, [](const auto& word) { return word.starts_with('-'); })};
+}
+
 /// Returns the macros that a compiler defines for an empty file, or nothing if it fails.
 std::optional<std::string> MacrosOf(Words command) {
-  const llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName(command.front());
-  llvm::SmallString<128> output;
-  if (!program || llvm::sys::fs::createTemporaryFile("hotforge", "txt", output)) return std::nullopt;
-  const llvm::FileRemover remover(output);
   command.insert(command.end(), {"-dM", "-E", "-x", "c++", "/dev/null"});
-  const std::vector<llvm::StringRef> words(command.begin(), command.end());
-  const llvm::StringRef nowhere;
-  if (llvm::sys::ExecuteAndWait(*program, words, std::nullopt, {nowhere, output.str(), nowhere}) != 0)
-    return std::nullopt;
-  const auto text = llvm::MemoryBuffer::getFile(output);
+  const std::optional<std::string> text = OutputOf(command);
   if (!text) return std::nullopt;
-  auto lines = llvm::to_vector(llvm::split((*text)->getBuffer(), '\n'));
+  auto lines = llvm::to_vector(llvm::split(*text, '\n'));
   llvm::sort(lines);
   return llvm::join(lines, "\n");
 }
@@ -124,8 +131,7 @@ bool ClangTakes(Words flags) {
 /// Asks the host's own compiler whether it would define the same macros without the flag.
 bool IsHarmlessToDrop(const std::string& flag, const HostCommand& command, const Words& all) {
   if (IsIn(kChangeMeaning, flag)) return false;
-  Words with(command.words.begin(),
-             llvm::find_if(command.words, [](const auto& word) { return word.starts_with('-'); }));
+  Words with = CompilerOf(command);
   if (with.empty()) return false;
   llvm::append_range(with, all);
   Words without = with;
@@ -137,14 +143,14 @@ bool IsHarmlessToDrop(const std::string& flag, const HostCommand& command, const
 }  // namespace
 
 llvm::Expected<std::vector<std::string>> HostFlags(const HostCommand& command) {
-  std::vector<Words> flags;
+  std::vector<Words> flags = GroupFlags(command.words);
+  Words result = ImpliedFlags(flags);  // They come first, so that the explicit flags win.
   Words about_language;
-  for (Words& flag : GroupFlags(command.words)) {
-    flags.push_back(Translate(std::move(flag), command.directory));
-    if (IsAboutTheLanguage(flags.back())) about_language.push_back(flags.back().front());
+  for (Words& flag : flags) {
+    flag = Translate(flag, command.directory);
+    if (IsAboutTheLanguage(flag)) about_language.push_back(flag.front());
   }
   const bool takes_all = ClangTakes(about_language);
-  Words result;
   for (const Words& flag : flags) {
     if (takes_all || !IsAboutTheLanguage(flag) || ClangTakes(flag)) {
       llvm::append_range(result, flag);
@@ -156,6 +162,11 @@ llvm::Expected<std::vector<std::string>> HostFlags(const HostCommand& command) {
     }
   }
   return result;
+}
+
+bool HostIsClang(const HostCommand& command) {
+  const Words compiler = CompilerOf(command);
+  return !compiler.empty() && llvm::StringRef(MacrosOf(compiler).value_or("")).contains("#define __clang__ ");
 }
 
 }  // namespace hotforge::embed

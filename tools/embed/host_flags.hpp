@@ -16,4 +16,6 @@ namespace hotforge::embed {
 /// lacks one that changes a macro, a layout or the meaning of the code.
 llvm::Expected<std::vector<std::string>> HostFlags(const HostCommand& command);
 
+bool HostIsClang(const HostCommand& command);
+
 }  // namespace hotforge::embed

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "embed_config.hpp"
 #include "extract.hpp"
 #include "host_flags.hpp"
+#include "openmp_locks.hpp"
 #include "write_source.hpp"
 
 namespace hotforge::embed {
@@ -35,16 +37,35 @@ struct Flags {
   std::vector<std::string> for_compiler;
 };
 
-llvm::Error CompileToBitcode(const Flags& flags, const std::string& bitcode) {
-  std::vector<std::string> command{kClang, "-std=c++20"};
+/// `scratch_file` must last until Clang has run.
+llvm::Expected<std::vector<std::string>> FlagsLikeTheHosts(const Flags& flags, const std::string& scratch_file) {
+  std::vector<std::string> command;
+  std::optional<HostCommand> host_command;
   if (!flags.database.empty()) {
-    auto host_command = FindHostCommand(flags.database, flags.input, flags.output);
-    if (!host_command) return host_command.takeError();
+    if (llvm::Error error = FindHostCommand(flags.database, flags.input, flags.output).moveInto(host_command))
+      return error;
     auto host = HostFlags(*host_command);
     if (!host) return host.takeError();
     command.insert(command.end(), host->begin(), host->end());
   }
   command.insert(command.end(), flags.for_compiler.begin(), flags.for_compiler.end());
+  // Without a database, the host is taken to be g++. The generated source checks that.
+  const bool has_openmp = llvm::any_of(command, [](const std::string& flag) { return flag.starts_with("-fopenmp"); });
+  if (has_openmp && !(host_command && HostIsClang(*host_command))) {
+    auto remap = UseLockLayoutOfGcc(scratch_file);
+    if (!remap) return remap.takeError();
+    llvm::append_range(command, *remap);
+  }
+  return command;
+}
+
+llvm::Error CompileToBitcode(const Flags& flags, const std::string& bitcode) {
+  const std::string scratch_file = bitcode + ".h";
+  const llvm::FileRemover remover(scratch_file);
+  auto like_the_hosts = FlagsLikeTheHosts(flags, scratch_file);
+  if (!like_the_hosts) return like_the_hosts.takeError();
+  std::vector<std::string> command{kClang, "-std=c++20"};
+  llvm::append_range(command, *like_the_hosts);
   const fs::path headers = fs::read_symlink("/proc/self/exe").parent_path() / kIncludeFromBin;
   // With the prefix /usr, -isystem would move the C library's headers ahead of the C++ library's, which wrap them.
   command.insert(command.end(),

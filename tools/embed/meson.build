@@ -20,6 +20,8 @@ hotforge_embed = executable(
   'extract.cpp',
   'host_flags.cpp',
   'main.cpp',
+  'openmp_locks.cpp',
+  'run.cpp',
   'write_source.cpp',
   include_directories: cpu_private_include,
   dependencies: llvm_dep,

@@ -85,6 +85,10 @@ void WriteSource(const std::vector<Kernel>& kernels, llvm::raw_ostream& out) {
          "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n"
          "using hotforge::cpu::detail::HostSymbol;\n"
          "using hotforge::cpu::detail::KernelImage;\n\n";
+  if (const std::size_t bytes = kernels.front().openmp_lock_bytes; bytes != 0) {
+    out << "#include <omp.h>\nstatic_assert(sizeof(omp_lock_t) == " << bytes
+        << ", \"hotforge-embed took the host for another compiler; give it --flags-from\");\n\n";
+  }
   const auto identifiers = DeclareHostSymbols(kernels, out);
   for (const auto& [i, kernel] : llvm::enumerate(kernels)) {
     out << "\nstatic const HostSymbol kSymbols" << i << "[] = {\n";

@@ -1,6 +1,7 @@
 #include "captures.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Operator.h>
@@ -64,6 +65,42 @@ bool MayBeCaptured(const llvm::GlobalObject& object) {
   return llvm::any_of(compared_with, [&](const llvm::Value* other) {
     return !derived.contains(other) && !llvm::isa<llvm::ConstantData>(other);
   });
+}
+
+llvm::SmallVector<const llvm::BlockAddress*> LabelsIn(const llvm::GlobalObject& object) {
+  llvm::SmallVector<const llvm::BlockAddress*> labels;
+  const auto* function = llvm::dyn_cast<llvm::Function>(&object);
+  if (function == nullptr) return labels;
+  for (const llvm::BasicBlock& block : *function) {
+    if (const llvm::BlockAddress* label = llvm::BlockAddress::lookup(&block)) labels.push_back(label);
+  }
+  return labels;
+}
+
+bool LabelMayBeCaptured(const llvm::GlobalObject& object) {
+  // These are the labels, the places that hold one, and all that is computed or loaded from either.
+  llvm::SetVector<const llvm::Value*> related;
+  for (const llvm::BlockAddress* label : LabelsIn(object)) related.insert(label);
+  const auto is_kept_locally = [&related](const llvm::Value* address) {
+    const llvm::Value* place = llvm::getUnderlyingObject(address, /*MaxLookup=*/0);
+    related.insert(place);
+    return llvm::isa<llvm::AllocaInst>(place);
+  };
+  for (std::size_t i = 0; i < related.size(); ++i) {
+    for (const llvm::Use& use : related[i]->uses()) {
+      const llvm::User* user = use.getUser();
+      if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(user)) {
+        if (use.getOperandNo() == 0 && !is_kept_locally(store->getPointerOperand())) return true;
+      } else if (const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(user)) {
+        if (use.getOperandNo() == 1 && !is_kept_locally(copy->getRawDest())) return true;
+      } else if (llvm::isa<llvm::LoadInst, llvm::GlobalVariable>(user) || EffectOf(use) == Effect::kPassesOn) {
+        related.insert(user);
+      } else if (!llvm::isa<llvm::IndirectBrInst>(user) && EffectOf(use) == Effect::kCaptures) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 }  // namespace hotforge::cpu::detail

@@ -46,9 +46,13 @@ class Compilation {
     return CheckSupported(*ir_, target_);
   }
 
-  /// It leaves `ir_` null if the compile must start again, with fewer constants folded.
+  /// It leaves `ir_` null if the compile must start again, with no unrolling or with fewer constants folded.
   absl::Status Specialize() {
-    Optimize(*ir_, options_);
+    if (!Optimize(*ir_, options_, unroll_interpreters_)) {
+      unroll_interpreters_ = false;
+      ir_.reset();
+      return absl::OkStatus();
+    }
     if (unit_.kernel() != nullptr) {
       if (absl::Status status = UseHostAddresses(*ir_->module); !status.ok()) return status;
       const std::vector<std::size_t> stuck = ReturnArgumentsToCaller(*ir_->module, spec_.declaration());
@@ -78,6 +82,7 @@ class Compilation {
   const Target& target_;
   const Options& options_;
   std::vector<SlotValue> slots_;
+  bool unroll_interpreters_ = unit_.kernel() != nullptr;  // Other sources have no constant arrays to step through.
   std::shared_ptr<Ir> ir_;
   Compiled compiled_;
 };

@@ -2,8 +2,8 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Target/TargetMachine.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
+#include "copy_module.hpp"
 #include "ir.hpp"
 
 namespace hotforge::cpu::detail {
@@ -29,7 +29,7 @@ absl::StatusOr<std::string> EmitObject(Ir& ir, llvm::Module& module) {
 
 absl::StatusOr<std::string> EmitAssembly(Ir& ir) {
   // Generating code changes the module.
-  return Generate(ir, *llvm::CloneModule(*ir.module), llvm::CodeGenFileType::AssemblyFile);
+  return Generate(ir, *CopyModule(*ir.module, ir.context), llvm::CodeGenFileType::AssemblyFile);
 }
 
 }  // namespace hotforge::cpu::detail

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "captures.hpp"
 #include "ir.hpp"
 #include "names.hpp"
 #include "symbol_name.hpp"
@@ -27,7 +28,10 @@ bool HostHas(const llvm::GlobalObject& object) {
 /// or compared. Passing it to a host function counts only if the host has that definition under the same name.
 class EscapeSearch {
  public:
-  explicit EscapeSearch(const llvm::GlobalObject& object) : object_(object) { Follow(&object, kAddress); }
+  explicit EscapeSearch(const llvm::GlobalObject& object) : object_(object) {
+    Follow(&object, kAddress);
+    for (const llvm::BlockAddress* label : LabelsIn(object)) Follow(label, kAddress);
+  }
 
   bool Escapes() {
     while (!pending_.empty() && !escaped_) {

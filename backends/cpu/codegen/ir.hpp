@@ -61,7 +61,8 @@ void Prepare(Ir& ir, const Options& options);
 absl::Status CheckSupported(const Ir& ir, const Target& target);
 
 // optimize.cpp
-void Optimize(Ir& ir, const Options& options);
+/// Returns false, and leaves the module half done, if unrolling interpreters has made it too large to compile quickly.
+[[nodiscard]] bool Optimize(Ir& ir, const Options& options, bool unroll_interpreters);
 void RemoveUnreachable(llvm::Module& module);
 
 // host_identity.cpp: where the host could compare an address with its own, the code uses the host's or is refused.

@@ -1,5 +1,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Coroutines/CoroCleanup.h>
+#include <llvm/Transforms/Coroutines/CoroEarly.h>
+#include <llvm/Transforms/Coroutines/CoroSplit.h>
 #include <llvm/Transforms/IPO/AlwaysInliner.h>
 #include <llvm/Transforms/IPO/FunctionAttrs.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
@@ -48,6 +51,10 @@ class Pipeline {
 llvm::ModulePassManager LeastPasses() {
   llvm::ModulePassManager passes;
   passes.addPass(llvm::AlwaysInlinerPass());
+  // The code generator aborts on a coroutine that has not been split.
+  passes.addPass(llvm::CoroEarlyPass());
+  passes.addPass(llvm::createModuleToPostOrderCGSCCPassAdaptor(llvm::CoroSplitPass()));
+  passes.addPass(llvm::CoroCleanupPass());
   llvm::FunctionPassManager simplify;
   simplify.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
   simplify.addPass(llvm::InstSimplifyPass());
@@ -74,19 +81,22 @@ void RemoveUnreachable(llvm::Module& module) {
   llvm::GlobalDCEPass().run(module, unused);
 }
 
-void Optimize(Ir& ir, const Options& options) {
+bool Optimize(Ir& ir, const Options& options, bool unroll_interpreters) {
   const bool thorough = options.optimization_level >= 2 && !options.skip_expensive_passes;
   llvm::PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = tuning.LoopUnrolling = thorough;
   Pipeline pipeline(ir.machine.get(), tuning);
-  if (options.optimization_level == 0) return pipeline.Run(LeastPasses(), *ir.module);
+  if (options.optimization_level == 0) {
+    pipeline.Run(LeastPasses(), *ir.module);
+    return true;
+  }
 
   using Level = llvm::OptimizationLevel;
   const std::array levels{Level::O0, Level::O1, Level::O2, Level::O3};
   const Level level =
       options.optimize_for_size ? Level::Os : levels.at(static_cast<std::size_t>(options.optimization_level));
   UnrollInterpreters::State unrolling;
-  if (thorough && !options.optimize_for_size) {
+  if (thorough && !options.optimize_for_size && unroll_interpreters) {
     pipeline.builder().registerLateLoopOptimizationsEPCallback(
         [&](llvm::LoopPassManager& passes, Level /*level*/) { passes.addPass(UnrollInterpreters(unrolling)); });
   }
@@ -95,13 +105,18 @@ void Optimize(Ir& ir, const Options& options) {
   // last.
   constexpr auto kNoLto = llvm::ThinOrFullLTOPhase::None;
   constexpr int kMostRounds = 3;
+  const std::size_t most_size = WeightedSize(*ir.module) + UnrollInterpreters::kMostRealGrowth;
+  bool unrolled = false;
   for (int round = 1; round <= kMostRounds; ++round) {
     pipeline.Run(pipeline.builder().buildModuleSimplificationPipeline(level, kNoLto), *ir.module);
+    unrolled |= unrolling.marked_a_loop;
+    if (unrolled && WeightedSize(*ir.module) > most_size) return false;
     if (!std::exchange(unrolling.marked_a_loop, false) &&
         !(thorough && round == 1 && PassesConstantsToHelpers(*ir.module)))
       break;
   }
   pipeline.Run(pipeline.builder().buildModuleOptimizationPipeline(level, kNoLto), *ir.module);
+  return true;
 }
 
 }  // namespace hotforge::cpu::detail

@@ -3,12 +3,12 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/ReplaceConstant.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 #include <hotforge/cpu/detail/convention.hpp>
 
 #include "captures.hpp"
 #include "compiler.hpp"
+#include "copy_module.hpp"
 #include "ir.hpp"
 #include "names.hpp"
 
@@ -79,8 +79,11 @@ std::optional<PlainConstant> AsPlainConstant(llvm::GlobalVariable& variable) {
       bytes[i] = static_cast<char>(number->getZExtValue());
   }
   const std::size_t alignment = layout.getPreferredAlign(&variable).value();
-  // It is named by its contents, so that a permanent object which refers to it is the same in every specialization.
-  return PlainConstant{kPermanentPrefix.str() + Digest(bytes).substr(0, 16), alignment, std::move(bytes)};
+  // It is named by its contents, so that every specialization finds the same copy. Only literals may share an address
+  // with others of equal contents.
+  std::string name = kPermanentPrefix.str() + Digest(bytes).substr(0, 16);
+  if (!variable.hasGlobalUnnamedAddr()) name += '.' + variable.getName().str();
+  return PlainConstant{std::move(name), alignment, std::move(bytes)};
 }
 
 }  // namespace
@@ -109,7 +112,8 @@ PermanentPart SplitOffPermanentPart(llvm::Module& module) {
   for (llvm::GlobalObject& object : module.global_objects()) {
     if (object.isDeclarationForLinker() || !object.hasLocalLinkage()) continue;
     const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&object);
-    if (MayBeCaptured(object) || (variable != nullptr && HoldsDistances(*variable->getInitializer()))) {
+    if (MayBeCaptured(object) || LabelMayBeCaptured(object) ||
+        (variable != nullptr && HoldsDistances(*variable->getInitializer()))) {
       captured.push_back(&object);
     }
   }
@@ -132,7 +136,7 @@ PermanentPart SplitOffPermanentPart(llvm::Module& module) {
   if (with_addresses.empty()) return part;
 
   // Whatever else these reach is not captured, so it does no harm that both modules have a copy.
-  part.module = llvm::CloneModule(module);
+  part.module = CopyModule(module, module.getContext());
   part.module->getFunction(kEntryName)->setLinkage(llvm::GlobalValue::InternalLinkage);
   RemoveUnreachable(*part.module);
   for (llvm::GlobalObject* object : with_addresses) MakeImport(*object);

@@ -1,7 +1,10 @@
 #include "unroll_interpreters.hpp"
 
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include <algorithm>
@@ -13,6 +16,9 @@ namespace {
 
 constexpr std::size_t kMostSteps = 256;
 constexpr std::size_t kMostInstructionsBeforeFolding = 40'000;
+
+/// A division by a constant becomes several instructions.
+std::size_t WeightOf(const llvm::Instruction& instruction) { return instruction.isIntDivRem() ? 4 : 1; }
 
 bool DecidesABranch(const llvm::Value& value, int depth = 3) {
   return llvm::any_of(value.users(), [depth](const llvm::User* user) {
@@ -60,7 +66,7 @@ double InstructionsLeftByAStep(llvm::Loop& loop, llvm::LoopStandardAnalysisResul
       if (folds(instruction)) {
         folding.insert(&instruction);
       } else if (!llvm::isa<llvm::PHINode>(instruction)) {
-        total += chance * (instruction.isIntDivRem() ? 4 : 1);  // A division by a constant becomes several steps.
+        total += chance * static_cast<double>(WeightOf(instruction));
       }
     }
     const auto arms = llvm::count_if(llvm::successors(block), [&](const auto* next) { return loop.contains(next); });
@@ -73,6 +79,19 @@ double InstructionsLeftByAStep(llvm::Loop& loop, llvm::LoopStandardAnalysisResul
 }
 
 }  // namespace
+
+std::size_t WeightedSize(const llvm::Module& module) {
+  constexpr std::size_t kWeightOfALoop = 24;  // The vectorizer makes several copies of it.
+  std::size_t size = 0;
+  for (const llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    for (const llvm::Instruction& instruction : llvm::instructions(function)) size += WeightOf(instruction);
+    llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
+    llvm::FindFunctionBackedges(function, back_edges);
+    size += kWeightOfALoop * back_edges.size();
+  }
+  return size;
+}
 
 llvm::PreservedAnalyses UnrollInterpreters::run(llvm::Loop& loop, llvm::LoopAnalysisManager& /*manager*/,
                                                 llvm::LoopStandardAnalysisResults& analyses,

@@ -17,6 +17,10 @@ class UnrollInterpreters : public llvm::PassInfoMixin<UnrollInterpreters> {
     double instructions_left = 2400;  // They are counted as they are expected to be after folding.
   };
 
+  /// The estimate misses a costly arm that every step takes, and calls that are inlined afterwards. So a compile whose
+  /// `WeightedSize` has really grown by more than this starts again without the pass.
+  static constexpr std::size_t kMostRealGrowth = 3600;
+
   explicit UnrollInterpreters(State& state) : state_(&state) {}
 
   // NOLINTNEXTLINE(readability-identifier-naming): the pass manager calls it by this name.
@@ -26,5 +30,8 @@ class UnrollInterpreters : public llvm::PassInfoMixin<UnrollInterpreters> {
  private:
   State* state_;
 };
+
+/// Counts instructions, with more for those that LLVM spends more time on.
+std::size_t WeightedSize(const llvm::Module& module);
 
 }  // namespace hotforge::cpu::detail

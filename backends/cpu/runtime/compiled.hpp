@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <hotforge/backend.hpp>
 #include <optional>
@@ -14,6 +15,8 @@ struct PlainConstant {
   std::string name;
   std::size_t alignment;
   std::string bytes;
+
+  auto operator<=>(const PlainConstant&) const = default;
 };
 
 /// What a compile produces. It is a plain value.

@@ -48,15 +48,15 @@ struct LoaderState {
   // could call `dlsym` runs under it.
   hotforge::detail::Mutex mutex;
   // Both are found by content, so that a kernel's specializations share them however many there are.
-  std::map<std::pair<std::size_t, std::string>, const void*> constants ABSL_GUARDED_BY(mutex);
+  std::map<PlainConstant, const void*> constants ABSL_GUARDED_BY(mutex);
   std::map<std::string, std::vector<const PermanentObject*>> objects ABSL_GUARDED_BY(mutex);
 };
 
-const void* LoadPermanently(PlainConstant& constant) {
+const void* LoadPermanently(const PlainConstant& constant) {
   LoaderState& state = LoaderState::Get();
   const Locked lock(state.mutex);
-  auto& [key, address] = *state.constants.try_emplace({constant.alignment, std::move(constant.bytes)}).first;
-  const std::string& bytes = key.second;
+  auto& [key, address] = *state.constants.try_emplace(constant).first;
+  const std::string& bytes = key.bytes;
   if (address == nullptr) {
     address = std::memcpy(operator new(bytes.size(), std::align_val_t{constant.alignment}), bytes.data(), bytes.size());
   }
@@ -116,7 +116,8 @@ absl::StatusOr<std::unique_ptr<LoadedCode>> Load(Compiled compiled, const Specia
     const auto found = permanent.find(name);
     return found != permanent.end() ? found->second : resolve(name);
   };
-  for (PlainConstant& constant : compiled.permanent_constants) permanent[constant.name] = LoadPermanently(constant);
+  for (const PlainConstant& constant : compiled.permanent_constants)
+    permanent[constant.name] = LoadPermanently(constant);
   if (!compiled.permanent_object.empty()) {
     const absl::StatusOr<const Linked*> shared = LoadPermanently(compiled.permanent_object, resolve_any);
     if (!shared.ok()) return shared.status();

@@ -52,7 +52,7 @@ UnwindRegistration::UnwindRegistration(std::span<const FrameRecord> frames) {
     for (const FrameRecord& frame : frames) {
       // Given one record, libgcc also takes all that follow it. LLVM's unwinder must be given each.
       std::array<void*, 3> bases{};
-      if (&frame != frames.data() && unwinder.find(frame.function, bases.data()) != nullptr) break;
+      if (&frame != frames.data() && unwinder.find(frame.function, static_cast<void*>(bases.data())) != nullptr) break;
       unwinder.add(frame.record);
       registered_.push_back({unwinder.remove, frame.record});
     }

@@ -25,8 +25,8 @@ class Addresses {
 
   [[nodiscard]] std::size_t size() const { return locations_.size(); }
   void* operator[](std::size_t i) const {
-    return reinterpret_cast<void*>(bases_[locations_[i].base] +
-                                   locations_[i].offset);  // NOLINT(performance-no-int-to-ptr)
+    const std::uintptr_t address = bases_[locations_[i].base] + locations_[i].offset;
+    return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
   }
 
  private:
