@@ -29,7 +29,6 @@ foreach part, in_wrap : {
   'strings': 'strings',
   'str_format': 'strings',
   'time': 'time',
-  'leak_check': 'debugging',
 }
   abseil += dependency('absl_' + part, include_type: 'system', fallback: ['abseil-cpp', 'absl_@0@_dep'.format(in_wrap)])
 endforeach
@@ -46,7 +45,7 @@ install_subdir('include/hotforge', install_dir: get_option('includedir'))
 pkgconfig.generate(
   name: 'hotforge',
   description: 'A cache for code that is compiled at run time',
-  requires: ['absl_synchronization', 'absl_statusor', 'absl_leak_check'],  # They imply the rest, and pkg-config is slow.
+  requires: ['absl_synchronization', 'absl_statusor'],  # They imply the rest, and pkg-config is slow.
   libraries: '-pthread',
   install_dir: get_option('libdir') / 'pkgconfig',
 )

@@ -14,7 +14,7 @@ extern "C" struct {
 namespace test {
 namespace {
 
-using Scale = double(double, Const<double>);
+using Scaling = double(double, Const<double>);
 
 cpu::Source Scaler() {
   return cpu::FromModule("define double @f(double %x, double %k) { %r = fmul double %x, %k\n ret double %r }", "f");
@@ -27,15 +27,15 @@ TEST_CASE("bad options are errors") {
 }
 
 TEST_CASE("code for a lesser CPU runs, and code that this one cannot run is not loaded") {
-  CHECK(Define<Scale>(Scaler(), {.target_cpu = "x86-64"})(2, 1.5).value() == 3);
+  CHECK(Define<Scaling>(Scaler(), {.target_cpu = "x86-64"})(2, 1.5).value() == 3);
   // No processor has both XOP and AVX-512.
   const char* other = __builtin_cpu_supports("xop") ? "skylake-avx512" : "bdver1";
-  CHECK_SAYS(Define<Scale>(Scaler(), {.target_cpu = other})(2, 1.5).status(), "cannot run on this machine");
+  CHECK_SAYS(Define<Scaling>(Scaler(), {.target_cpu = other})(2, 1.5).status(), "cannot run on this machine");
 }
 
 TEST_CASE("40,000 kernels load at a page each, in few mappings, and are really unmapped") {
   const cpu::Backend backend = cpu::Backend::Create().value();
-  const auto spec = hotforge::Signature<Scale>::Specialize("f", 0, 1.5).value();
+  const auto spec = hotforge::Signature<Scaling>::Specialize("f", 0, 1.5).value();
   auto unit = backend.Lower(Scaler(), spec).value();
   const hotforge::Artifact artifact = backend.Emit(unit, spec).value();
   const auto executable_bytes = [] {
@@ -63,7 +63,7 @@ TEST_CASE("40,000 kernels load at a page each, in few mappings, and are really u
 
 TEST_CASE("real code compiles on several threads while others call and clear") {
   hotforge::Cache cache(cpu::Backend::Create().value(), hotforge::Strict{}, {.max_entries = 4});
-  const auto scale = cache.Define<Scale>("scale", Scaler());
+  const auto scale = cache.Define<Scaling>("scale", Scaler());
   OnThreads(4, [&](int thread) {
     for (int i = 0; i < 60; ++i) {
       const double k = (i + thread) % 7;
@@ -74,10 +74,10 @@ TEST_CASE("real code compiles on several threads while others call and clear") {
 }
 
 TEST_CASE("gdb is told of code only when asked, and until it is unloaded") {
-  const auto unregistered = Define<Scale>(Scaler()).Get(0, 2).value();
+  const auto unregistered = Define<Scaling>(Scaler()).Get(0, 2).value();
   CHECK(__jit_debug_descriptor.first == nullptr);
   {
-    const auto program = Define<Scale>(Scaler(), {.register_with_gdb = true});
+    const auto program = Define<Scaling>(Scaler(), {.register_with_gdb = true});
     CHECK((program(1, 2).ok() && program(1, 3).ok() && program(1, 4).ok()));
     CHECK(__jit_debug_descriptor.first != nullptr);
   }
@@ -87,9 +87,9 @@ TEST_CASE("gdb is told of code only when asked, and until it is unloaded") {
 TEST_CASE("perf is told of code only when asked") {
   const std::string map = "/tmp/perf-" + std::to_string(getpid()) + ".map";
   std::filesystem::remove(map);
-  CHECK(Define<Scale>(Scaler())(1, 2).ok());
+  CHECK(Define<Scaling>(Scaler())(1, 2).ok());
   CHECK_FALSE(std::filesystem::exists(map));
-  CHECK(Define<Scale>(Scaler(), {.register_with_perf = true})(1, 2).ok());
+  CHECK(Define<Scaling>(Scaler(), {.register_with_perf = true})(1, 2).ok());
   CHECK_SAYS(ReadFile(map), " f(_, 2)\n");
   std::filesystem::remove(map);
 }

@@ -10,7 +10,7 @@ namespace test {
 namespace {
 
 using Strings = std::vector<std::string>;
-using Pool = hotforge::EventPool<cuda::Stream>;
+using CudaPool = hotforge::EventPool<cuda::Stream>;
 
 const bool kHasNvrtc = SkipUnless(cuda::Backend::CreateOffline({.architecture = "sm_90"}).status());
 
@@ -200,7 +200,7 @@ TEST_CASE_FIXTURE(Referee, "two devices each launch their own module, from one c
 }
 
 TEST_CASE_FIXTURE(OneDevice, "after a context is remade at the same address, no stale handle is used") {
-  const Pool pool(stream);
+  const CudaPool pool(stream);
   const auto event = pool.AllocateAndRecord(stream).value();
   CHECK_OK(store({stream}, nullptr, 1));
   fake::ResetContext(device.context());
@@ -230,7 +230,7 @@ TEST_CASE_FIXTURE(Referee, "a ruined context is not blamed on a stored record") 
 }
 
 TEST_CASE_FIXTURE(OneDevice, "an event that fails takes no number and never enters the pool") {
-  std::optional<Pool> pool(stream);
+  std::optional<CudaPool> pool(stream);
   state.fail_next["cuEventCreate"] = CUDA_ERROR_OUT_OF_MEMORY;
   CHECK_SAYS(pool->AllocateAndRecord(stream).status(), "creating an event");
   cuda::Stream doomed = cuda::Stream::Create(device).value();
@@ -245,7 +245,7 @@ TEST_CASE_FIXTURE(OneDevice, "an event that fails takes no number and never ente
 
 TEST_CASE_FIXTURE(OneDevice, "a pooled event comes and goes with no driver call, unless reuse is off") {
   for (const bool reuse : {true, false}) {
-    const Pool pool(stream, {.reuse = reuse});
+    const CudaPool pool(stream, {.reuse = reuse});
     REQUIRE(pool.Allocate(stream).ok());
     state.calls.clear();
     REQUIRE(pool.Allocate(stream).ok());

@@ -96,13 +96,12 @@ class PageAllocator final : public jitlink::JITLinkMemoryManager {
     for (jitlink::Section& section : graph.sections()) section.setMemProt(orc::MemProt::Read | orc::MemProt::Exec);
     jitlink::BasicLayout layout(graph);
     for (auto& [group, segment] : layout.segments()) {  // There is one, since all sections now have the same rights.
-      // Pages are aligned for all but rare constants, and for those there is room to move up.
-      const std::size_t slack = segment.Alignment.value() > kLeastPageBytes ? segment.Alignment.value() : 0;
-      absl::StatusOr<CodePages> pages = CodePages::Map(segment.ContentSize + segment.ZeroFillSize + slack);
+      const std::size_t room = llvm::alignTo(kBytesBeforeCode, segment.Alignment);
+      absl::StatusOr<CodePages> pages = CodePages::Map(segment.ContentSize + segment.ZeroFillSize + room);
       status_.Update(pages.status());
       if (!pages.ok()) return done(llvm::createStringError("no memory"));
       pages_ = *std::move(pages);
-      segment.Addr = orc::ExecutorAddr(llvm::alignAddr(pages_.data(), segment.Alignment));
+      segment.Addr = orc::ExecutorAddr(llvm::alignAddr(pages_.data() + kBytesBeforeCode, segment.Alignment));
       segment.WorkingMem = segment.Addr.toPtr<char*>();
     }
     if (llvm::Error error = layout.apply()) return done(std::move(error));
@@ -114,7 +113,8 @@ class PageAllocator final : public jitlink::JITLinkMemoryManager {
   }
 
  private:
-  static constexpr std::size_t kLeastPageBytes = 4096;
+  // A host that was built with Clang's UBSan reads the bytes in front of any function that it calls through a pointer.
+  static constexpr std::size_t kBytesBeforeCode = 8;
 
   /// JITLink needs this handle, which has nothing to do.
   struct Allocation final : InFlightAlloc {

@@ -1,11 +1,11 @@
 #include "loader.hpp"
 
-#include <absl/debugging/leak_check.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <cstring>
 #include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/base/never_freed.hpp>
 #include <map>
 #include <new>
 #include <optional>
@@ -39,7 +39,7 @@ struct LoaderState {
       pthread_atfork([]() ABSL_NO_THREAD_SAFETY_ANALYSIS { Get().mutex.Lock(); },
                      []() ABSL_NO_THREAD_SAFETY_ANALYSIS { Get().mutex.Unlock(); },
                      []() ABSL_NO_THREAD_SAFETY_ANALYSIS { Get().mutex.ResetInChild(); });
-      return absl::IgnoreLeak(new LoaderState());
+      return hotforge::detail::NeverFreed(new LoaderState());
     }();
     return state;
   }

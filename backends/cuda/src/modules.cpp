@@ -1,8 +1,7 @@
 #include "modules.hpp"
 
-#include <absl/debugging/leak_check.h>
-
 #include <algorithm>
+#include <hotforge/detail/base/never_freed.hpp>
 
 #include "context.hpp"
 
@@ -62,7 +61,7 @@ std::shared_ptr<const Module> Unloader::Adopt(std::unique_ptr<Module> module) {
           }};
 }
 
-void Unloader::LeakModules(const ModuleRefs& modules) { absl::IgnoreLeak(new ModuleRefs(modules)); }
+void Unloader::LeakModules(const ModuleRefs& modules) { hotforge::detail::NeverFreed(new ModuleRefs(modules)); }
 
 void Unloader::ReleaseAfter(CUstream stream, ModuleRefs modules) {
   const Driver& driver = context_.driver;

@@ -1,8 +1,7 @@
 #include "queue.hpp"
 
-#include <absl/debugging/leak_check.h>
-
 #include <hotforge/detail/base/fail.hpp>
+#include <hotforge/detail/base/never_freed.hpp>
 
 namespace hotforge::cuda::detail {
 namespace {
@@ -28,7 +27,8 @@ Queue::~Queue() {
   }
   // Work that could not be waited for may still use what is left, so leak it.
   if (!held_.empty()) Unloader::LeakModules(TakeHeld());
-  if (!callbacks_.empty()) absl::IgnoreLeak(std::make_unique<std::deque<Callback>>(std::move(callbacks_)).release());
+  if (!callbacks_.empty())
+    hotforge::detail::NeverFreed(std::make_unique<std::deque<Callback>>(std::move(callbacks_)).release());
   if (may_capture_) context->unloader.RemoveCapturableStream(handle);
   if (owned_) context->CallInContext([&] { return context->driver.cuStreamDestroy(handle); });
 }

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <absl/debugging/leak_check.h>
-
 #include <atomic>
 #include <concepts>
+#include <hotforge/detail/base/never_freed.hpp>
 #include <memory>
 
 namespace hotforge::detail {
@@ -21,7 +20,7 @@ class MadeOnce {
     const T* kept = value_.load();
     if (kept != nullptr) return *kept;
     auto made = std::make_unique<const T>(make());
-    return value_.compare_exchange_strong(kept, made.get()) ? *absl::IgnoreLeak(made.release()) : *kept;
+    return value_.compare_exchange_strong(kept, made.get()) ? *NeverFreed(made.release()) : *kept;
   }
 
  private:

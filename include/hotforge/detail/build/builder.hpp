@@ -1,12 +1,12 @@
 #pragma once
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/debugging/leak_check.h>
 #include <absl/status/status.h>
 
 #include <exception>
 #include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/floating_point.hpp>
+#include <hotforge/detail/base/never_freed.hpp>
 #include <hotforge/detail/build/background_runner.hpp>
 #include <hotforge/detail/build/build_queue.hpp>
 #include <hotforge/detail/build/build_steps.hpp>
@@ -132,7 +132,7 @@ class Builder {
       Garbage garbage{};
       BuildQueue::List builds{};
     };
-    Leaked& leaked = *absl::IgnoreLeak(new Leaked{background_.RestartInChildLocked(), alarm_.RestartInChildLocked()});
+    Leaked& leaked = *NeverFreed(new Leaked{background_.RestartInChildLocked(), alarm_.RestartInChildLocked()});
     leaked.builds = queue_.AbandonInChildLocked(leaked.garbage);
   }
 

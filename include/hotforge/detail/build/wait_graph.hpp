@@ -1,7 +1,6 @@
 #pragma once
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/debugging/leak_check.h>
 #include <absl/functional/function_ref.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <hotforge/detail/base/dynamic_loader.hpp>
 #include <hotforge/detail/base/large_stack.hpp>
 #include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/base/never_freed.hpp>
 #include <hotforge/detail/base/thread.hpp>
 #include <hotforge/detail/build/build.hpp>
 #include <list>
@@ -35,7 +35,7 @@ class __attribute__((visibility("default"))) WaitGraph {
 
   /// It is never destroyed, since caches can be statics too.
   static WaitGraph& Get() {
-    static WaitGraph& graph = *absl::IgnoreLeak(new WaitGraph());
+    static WaitGraph& graph = *NeverFreed(new WaitGraph());
     return graph;
   }
 

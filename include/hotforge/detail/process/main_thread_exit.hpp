@@ -1,9 +1,9 @@
 #pragma once
 
-#include <absl/debugging/leak_check.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <hotforge/detail/base/never_freed.hpp>
 #include <hotforge/detail/process/process_hooks.hpp>
 
 // The C++ ABI defines these. They have other names here, since standard libraries declare them in different ways.
@@ -35,7 +35,7 @@ class __attribute__((visibility("hidden"))) MainThreadExit {
     if (gettid() != getpid() || armed_thread_.exchange(ThisThread()) == ThisThread()) return;
     void* group = group_.load();
     if (group == nullptr) {
-      group = absl::IgnoreLeak(new char);  // Its address must never come to name another group.
+      group = NeverFreed(new char);  // Its address must never come to name another group.
       group_.store(group);
       HotforgeAtExit([](void*) { ProcessHooks::CloseAll(); }, nullptr, group);
     }

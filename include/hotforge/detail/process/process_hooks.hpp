@@ -1,6 +1,5 @@
 #pragma once
 
-#include <absl/debugging/leak_check.h>
 #include <pthread.h>
 
 #include <atomic>
@@ -8,6 +7,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/base/never_freed.hpp>
 #include <hotforge/detail/build/wait_graph.hpp>
 #include <hotforge/detail/process/process_member.hpp>
 #include <memory>
@@ -22,7 +22,7 @@ class __attribute__((visibility("hidden"))) ProcessHooks {
  public:
   /// It is never destroyed, since caches can be statics too.
   static ProcessHooks& Get() {
-    static ProcessHooks& hooks = *absl::IgnoreLeak(new ProcessHooks());
+    static ProcessHooks& hooks = *NeverFreed(new ProcessHooks());
     return hooks;
   }
 
