@@ -26,8 +26,9 @@ install_missing() {
   [ -n "$missing" ] || return 0
   echo "Installing:$missing"
   [ "$(id -u)" = 0 ] && as_root= || as_root=sudo
-  $as_root apt-get update -qq
-  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+  # apt fails if it is running twice, so scripts take turns by locking this file.
+  $as_root flock scripts/packages.sh apt-get update -qq
+  $as_root flock scripts/packages.sh env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 }
 
 # Usage: configure DIRECTORY OPTION...   It downloads nothing. A directory that exists is configured again, so that it
