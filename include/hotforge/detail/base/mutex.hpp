@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <concepts>
+#include <hotforge/detail/base/cancellation.hpp>
 #include <memory>
 
 #if defined(__SANITIZE_THREAD__)
@@ -34,6 +35,8 @@ inline void NoteRelease(void* /*address*/) {}
 
 /// An `absl::Mutex` with one condition variable. It is thread-safe. ThreadSanitizer cannot see into a prebuilt Abseil,
 /// so this class tells it of each lock and unlock.
+///
+/// Under contention Abseil calls `nanosleep`, even to unlock. A thread must not be cancelled there.
 class ABSL_LOCKABLE Mutex {
  public:
   Mutex() : mutex_() {}
@@ -44,29 +47,40 @@ class ABSL_LOCKABLE Mutex {
   ~Mutex() { mutex_.ForgetDeadlockInfo(); }
 
   void Lock() ABSL_EXCLUSIVE_LOCK_FUNCTION() {
+    const DeferCancellation defer;
     LockByEitherName(mutex_);
     NoteAcquire(this);
   }
 
   void Unlock() ABSL_UNLOCK_FUNCTION() {
+    const DeferCancellation defer;
     NoteRelease(this);
     UnlockByEitherName(mutex_);
   }
 
   void Wait() ABSL_EXCLUSIVE_LOCKS_REQUIRED(this) {
+    const DeferCancellation defer;
     NoteRelease(this);
     changed_.Wait(&mutex_);
     NoteAcquire(this);
   }
 
   void WaitFor(std::chrono::nanoseconds timeout) ABSL_EXCLUSIVE_LOCKS_REQUIRED(this) {
+    const DeferCancellation defer;
     NoteRelease(this);
     changed_.WaitWithTimeout(&mutex_, absl::FromChrono(timeout));
     NoteAcquire(this);
   }
 
-  void NotifyOne() { changed_.Signal(); }
-  void NotifyAll() { changed_.SignalAll(); }
+  void NotifyOne() {
+    const DeferCancellation defer;
+    changed_.Signal();
+  }
+
+  void NotifyAll() {
+    const DeferCancellation defer;
+    changed_.SignalAll();
+  }
 
   /// Unlocks in a forked child, where the threads that were queued on the mutex are gone.
   void ResetInChild() ABSL_UNLOCK_FUNCTION() ABSL_NO_THREAD_SAFETY_ANALYSIS {
