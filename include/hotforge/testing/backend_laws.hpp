@@ -34,8 +34,8 @@ absl::Status CheckPersistence(const B& backend, const typename B::Source& source
   const auto load = [&] { return LoadArtifact(backend, *artifact, spec, *second); };
   const auto once = load();
   const auto twice = load();
-  if (!once.ok() || !twice.ok()) return BackendLawError("an artifact loads any number of times", spec, twice.status());
-  return absl::OkStatus();
+  const absl::Status& loaded = once.ok() ? twice.status() : once.status();
+  return loaded.ok() ? loaded : BackendLawError("an artifact loads any number of times", spec, loaded);
 }
 
 }  // namespace hotforge::detail
