@@ -103,9 +103,9 @@ TEST_CASE("IR may hand out its own constants and functions, also through a table
   const auto* numbers = static_cast<const std::int32_t*>(run(R"(
     @numbers = constant [2 x i32] [i32 5, i32 6], align 256
     define ptr @f(i64 %i) { ret ptr @numbers })"));
-  const auto seven = std::bit_cast<int (*)()>(run(R"(
+  const auto seven = reinterpret_cast<int (*)()>(const_cast<void*>(run(R"(
     define i32 @seven() { ret i32 7 }
-    define ptr @f(i64 %i) { ret ptr @seven })"));
+    define ptr @f(i64 %i) { ret ptr @seven })")));
   const auto* text = static_cast<const char*>(run(R"(
     @a = private constant [2 x i8] c"a\00"
     @b = private constant [2 x i8] c"b\00"

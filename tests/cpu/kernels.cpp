@@ -215,7 +215,7 @@ HOTFORGE_KERNEL(KeepLiteral);
 int KeepCallbacks(int n) { return Keep(&kCallbacks), n; }
 HOTFORGE_KERNEL(KeepCallbacks);
 
-void KeepFromHelper(std::string_view text) { KeepSecond(text.data(), shared_counter % 3); }
+void KeepFromHelper(std::string_view text) { KeepSecond(&text.front(), shared_counter % 3); }
 HOTFORGE_KERNEL(KeepFromHelper);
 
 bool StartsAt(std::string_view text, const char* start) { return text.data() == start; }

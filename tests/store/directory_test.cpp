@@ -161,6 +161,7 @@ TEST_CASE_FIXTURE(Folder, "a path that is a file costs one warning that names it
 TEST_CASE_FIXTURE(Folder, "a filled store that cannot be written still hits") {
   REQUIRE(Run(Open()).CompilesFor(1, 2) == 2);
   const auto chmod_all = [&](const char* mode) {
+    // NOLINTNEXTLINE(bugprone-command-processor)
     return std::system(("chmod -R " + (mode + (' ' + parent.path().string()))).c_str());
   };
   REQUIRE(chmod_all("a=rX") == 0);

@@ -42,11 +42,10 @@ llvm::Expected<std::vector<std::string>> FlagsLikeTheHosts(const Flags& flags, c
   std::vector<std::string> command;
   std::optional<HostCommand> host_command;
   if (!flags.database.empty()) {
-    if (llvm::Error error = FindHostCommand(flags.database, flags.input, flags.output).moveInto(host_command))
-      return error;
-    auto host = HostFlags(*host_command);
-    if (!host) return host.takeError();
-    command.insert(command.end(), host->begin(), host->end());
+    auto found = FindHostCommand(flags.database, flags.input, flags.output);
+    if (!found) return found.takeError();
+    if (llvm::Error error = HostFlags(*found).moveInto(command)) return error;
+    host_command = std::move(*found);
   }
   command.insert(command.end(), flags.for_compiler.begin(), flags.for_compiler.end());
   // Without a database, the host is taken to be g++. The generated source checks that.

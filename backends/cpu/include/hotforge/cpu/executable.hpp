@@ -8,8 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-// Turns off Clang's checks of indirect calls. UndefinedBehaviorSanitizer's check reads the bytes before the called
-// function, which need not be mapped for generated code.
+// Turns off Clang's checks of indirect calls, since generated code lacks the marks that they look for.
 #ifdef __clang__
 #define HOTFORGE_CALLS_GENERATED_CODE __attribute__((no_sanitize("function", "cfi-icall")))
 #else
