@@ -134,8 +134,11 @@ class Program<B, R(Params...)> {
       if (!Hash(arguments...).valid) return CallFromTheStart(std::forward<detail::Passed<Params>>(arguments)...);
       if constexpr (Key::kWidenable) {
         const Router router(*state_, reader, detail::Caller::kCall);
-        return Run(router.RouteWithoutExactCode(hash, nullptr, arguments...), reader,
-                   std::forward<detail::Passed<Params>>(arguments)...);
+        const detail::VariantSearch search = router.SearchVariants(hash, arguments...);
+        if (router.HitsAtOnce(search)) [[likely]] {
+          return RunCode(*search.variant, std::forward<detail::Passed<Params>>(arguments)...);
+        }
+        return CallAfterSearch(search, reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
       } else {
         const Decision decision = detail::Decide(*state_, reader, hash, nullptr, /*must_wait=*/!state_->has_fallback);
         if (decision.action() != Decision::Action::kDecline || decision.is_timed()) [[unlikely]] {
@@ -151,6 +154,14 @@ class Program<B, R(Params...)> {
   [[gnu::noinline]] Result CallAsDecided(Decision decision, detail::Reader& reader, std::uint64_t hash,
                                          detail::Passed<Params>&&... arguments) const {
     return Run(Router(*state_, reader, detail::Caller::kCall).Follow(decision, hash, arguments...), reader,
+               std::forward<detail::Passed<Params>>(arguments)...);
+  }
+
+  [[gnu::noinline]] Result CallAfterSearch(detail::VariantSearch search, detail::Reader& reader, std::uint64_t hash,
+                                           detail::Passed<Params>&&... arguments) const
+    requires Key::kWidenable
+  {
+    return Run(Router(*state_, reader, detail::Caller::kCall).RouteAfter(search, hash, arguments...), reader,
                std::forward<detail::Passed<Params>>(arguments)...);
   }
 

@@ -11,6 +11,14 @@
 
 namespace hotforge::detail {
 
+/// What a search of the variants found. The call's Reader protects `variant`.
+struct VariantSearch {
+  std::size_t level;
+  EntryBase* variant;  // It is the narrowest that is ready, or else the entry at `level`, or null.
+  bool is_ready;
+  bool timed;  // The call is to be timed in that variant.
+};
+
 /// Routes the calls of a program that has a Widenable parameter. A variant is code that leaves some of the key to run
 /// time, and so serves many signatures. A call takes its exact code if that is ready, else a variant, and else has one
 /// of the two built. Like a Router, it is a local variable of one call, which must hold `reader`.
@@ -24,21 +32,40 @@ class VariantRouter {
     const KeyHash hash = exact().Hash(arguments...);
     if (!hash.valid || caller_ == Caller::kGet) return exact().Route(arguments...);
     EntryBase* entry = exact().Find(hash.value, arguments...);
-    return IsReady(entry) ? exact().Hit(*entry) : RouteWithoutExactCode(hash.value, entry, arguments...);
+    if (IsReady(entry)) return exact().Hit(*entry);
+    // This is read first, since the next search ends the protection of `entry`.
+    const bool may_build_exact = MayBuild(entry);
+    const VariantSearch search = SearchVariants(hash.value, arguments...);
+    if (search.is_ready) return Serve(search, hash.value, may_build_exact, arguments...);
+    return entry != nullptr ? exact().Route(arguments...) : RouteWithoutVariant(search, arguments...);
   }
 
-  /// `entry` is the exact key's pending or failed entry, or null if it has none.
-  [[gnu::always_inline]] Outcome RouteWithoutExactCode(std::uint64_t hash, const EntryBase* entry,
-                                                       Borrowed<Params>... arguments) const {
-    // These are read first, since the next search ends the protection of `entry`.
-    const bool has_exact_entry = entry != nullptr;
-    const bool may_build_exact = MayBuild(entry);
+  // A call whose exact key has no entry may take the next three steps in place of `Route`. The usual one then never
+  // builds an Outcome, and keeps this object in registers.
+
+  [[nodiscard, gnu::always_inline]] VariantSearch SearchVariants(std::uint64_t hash,
+                                                                 Borrowed<Params>... arguments) const {
     const std::size_t level = program_.widening->level();
     EntryBase* variant = FindVariant(level, arguments...);
-    if (IsReady(variant)) [[likely]] {
-      return Serve(*variant, hash, may_build_exact, arguments...);
+    const bool is_ready = IsReady(variant);
+    const bool timed =
+        is_ready && program_.time_calls &&
+        ColdCallTimes::ShouldTime(program_.profile.cold_times.Find(hash), /*first_request=*/true, reader_);
+    return {level, variant, is_ready, timed};
+  }
+
+  /// Counts a hit and returns true if the call has nothing else to do but run the variant.
+  [[nodiscard, gnu::always_inline]] bool HitsAtOnce(const VariantSearch& search) const {
+    if (!search.is_ready || ChecksColdTime(search)) [[unlikely]] {
+      return false;
     }
-    return has_exact_entry ? exact().Route(arguments...) : RouteWithoutVariant(level, variant, arguments...);
+    exact().CountHit(*search.variant, /*widened=*/true);
+    return true;
+  }
+
+  Outcome RouteAfter(VariantSearch search, std::uint64_t hash, Borrowed<Params>... arguments) const {
+    return search.is_ready ? Serve(search, hash, /*may_build_exact=*/true, arguments...)
+                           : RouteWithoutVariant(search, arguments...);
   }
 
   /// Adds the time of one call to the total of the key that the call is waiting for: the widest variant's if that has
@@ -73,24 +100,25 @@ class VariantRouter {
     return variant;
   }
 
+  /// Where the cache times the calls itself, a total grows only with timed ones, so only those need to check it.
+  [[nodiscard, gnu::always_inline]] bool ChecksColdTime(const VariantSearch& search) const {
+    return search.timed || !program_.time_calls || caller_ != Caller::kCall;
+  }
+
   /// Sends the call to a ready variant, unless its signature has now spent enough time there to pay for exact code.
-  [[gnu::always_inline]] Outcome Serve(EntryBase& variant, std::uint64_t hash, bool may_build_exact,
-                                       Borrowed<Params>... arguments) const {
-    const ColdTime time = program_.profile.cold_times.Find(hash);
-    const bool timed = program_.time_calls && ColdCallTimes::ShouldTime(time, /*first_request=*/true, reader_);
-    // Where the cache times the calls itself, the total grows only with timed ones, so only those need to check it.
-    const bool checks = timed || !program_.time_calls || caller_ != Caller::kCall;
-    if (checks && may_build_exact) [[unlikely]] {
-      if (Outcome built = BuildExactIfPaidFor(time, hash, arguments...); built.code != nullptr) return built;
+  Outcome Serve(const VariantSearch& search, std::uint64_t hash, bool may_build_exact,
+                Borrowed<Params>... arguments) const {
+    if (may_build_exact && ChecksColdTime(search)) {
+      if (Outcome built = BuildExactIfPaidFor(hash, arguments...); built.code != nullptr) return built;
     }
-    exact().CountHit(variant, /*widened=*/true);
-    return {.code = &variant, .timed = timed, .timed_hash = hash};
+    exact().CountHit(*search.variant, /*widened=*/true);
+    return {.code = search.variant, .timed = search.timed, .timed_hash = hash};
   }
 
   /// BreakEven says when exact code is due, whatever the cache's policy. That policy then says how it is built, with
   /// the variant in the place of a fallback.
-  [[gnu::noinline]] Outcome BuildExactIfPaidFor(ColdTime time, std::uint64_t hash,
-                                                Borrowed<Params>... arguments) const {
+  Outcome BuildExactIfPaidFor(std::uint64_t hash, Borrowed<Params>... arguments) const {
+    const ColdTime time = program_.profile.cold_times.Find(hash);
     Facts facts;
     program_.profile.AddTimes(time, program_.store != nullptr, facts);
     Decision decision = BreakEven{}.Decide(facts);
@@ -103,13 +131,13 @@ class VariantRouter {
     return exact().Follow(decision, hash, arguments...);
   }
 
-  /// Handles a call that has neither an exact entry nor a ready variant. `variant` is the entry at `level`, or null.
-  [[gnu::noinline]] Outcome RouteWithoutVariant(std::size_t level, const EntryBase* variant,
-                                                Borrowed<Params>... arguments) const {
+  /// Handles a call that has neither an exact entry nor a ready variant.
+  [[gnu::noinline]] Outcome RouteWithoutVariant(const VariantSearch& search, Borrowed<Params>... arguments) const {
+    const std::size_t level = search.level;
     if (level < Widening::kLastLevel) AddExample(level, arguments...);
     if (program_.widening->level() != level) return Route(arguments...);  // There is a wider pattern now.
-    if (level > 0 && !HasFailedForNow(variant)) {
-      Outcome outcome = BuildVariant(program_.widening->PatternAt(level), variant, arguments...);
+    if (level > 0 && !HasFailedForNow(search.variant)) {
+      Outcome outcome = BuildVariant(program_.widening->PatternAt(level), search.variant, arguments...);
       if (outcome.error.ok()) return outcome;
     }
     return exact().Route(arguments...);

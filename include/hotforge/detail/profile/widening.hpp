@@ -38,7 +38,7 @@ class Widening {
   }
 
   /// The levels from `first_level` to `level` can have variants.
-  [[nodiscard]] std::size_t first_level() const { return widen_after_ == 0 ? kLastLevel : 1; }
+  [[nodiscard]] std::size_t first_level() const { return first_level_; }
   [[nodiscard]] std::size_t level() const { return level_.load(std::memory_order_acquire); }
   [[nodiscard]] const Mask* PatternAt(std::size_t level) const { return &masks_[level * width_]; }
 
@@ -86,6 +86,7 @@ class Widening {
 
   std::atomic<std::size_t> level_{0};
   const std::size_t widen_after_;
+  const std::size_t first_level_ = widen_after_ == 0 ? kLastLevel : 1;
   const std::size_t width_;
   std::vector<Mask> masks_;  // A level's masks never change once it is published, so readers need no lock.
   std::array<std::atomic<std::uint64_t>, kMostExamples> seen_{};
