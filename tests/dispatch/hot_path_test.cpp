@@ -55,6 +55,12 @@ TEST_CASE("the allocation counter sees every way to allocate") {
   operator delete(used(operator new(128, std::align_val_t{128})), std::align_val_t{128});
   const int allocated = Allocations();
   CHECK(allocated == 5);
+
+  if (hotforge::detail::kThreadSanitizer) return;  // It does not call its hook for aligned_alloc.
+  Allocations() = 0;
+  std::free(used(std::aligned_alloc(64, 64)));
+  const int aligned = Allocations();
+  CHECK(aligned == 1);
 }
 
 TEST_CASE("a warm hit allocates nothing, whatever its parameters") {
