@@ -35,8 +35,8 @@ class BuildSteps {
     const Duration now = clock_.Now();
     Result result{status, producer.origin() == Producer::Origin::kStore, now, now - build.started - producer.waited()};
     Publish(build, result, producer.loads());
-    FinishWithStore(build, producer,
-                    status.ok());  // This comes after publishing, so that no other caller waits for the store.
+    // This comes after publishing, so that no other caller waits for the store.
+    FinishWithStore(build, producer, status.ok());
     Report(build, result);
   }
 
