@@ -1,4 +1,25 @@
 if have_cpu
+  # The installed tools find the headers and the plugin from their own place, so the prefix can be moved.
+  plugin_folder = get_option('libdir') / 'hotforge'
+  places = {'LLVM_BIN': llvm['bindir']}
+  foreach name, folder : {'INCLUDE_FROM_BIN': get_option('includedir'), 'PLUGIN_FROM_BIN': plugin_folder}
+    relative = run_command(
+      'realpath',
+      '--canonicalize-missing',
+      '--no-symlinks',
+      '--relative-to=' + get_option('prefix') / get_option('bindir'),
+      get_option('prefix') / folder,
+      check: true,
+    )
+    places += {name: relative.stdout().strip()}
+  endforeach
+  configure_file(input: 'tool_config.hpp.in', output: 'tool_config.hpp', configuration: places)
+  tool_config_include = include_directories('.')
+
+  subdir('plugin')
+  subdir('driver')
+  subdir('host_command')
+  subdir('compile')
   subdir('embed')
 endif
 

@@ -42,31 +42,43 @@ llvm_dep = declare_dependency(compile_args: llvm_cflags, link_args: llvm_libs)
 libomp = llvm['libdir'] / 'libomp.so'
 openmp_flags = fs.exists(libomp) ? ['-Wl,--push-state,--as-needed,@0@,--pop-state'.format(libomp)] : []
 
+# With this, a plugin's Jit uses the executable's cache.
+jit_flags = ['-Wl,--export-dynamic-symbol=hotforge_jit_cache']
+
 cpu_runtime_sources = files(
   'runtime/backend.cpp',
   'runtime/code_pages.cpp',
   'runtime/compiled.cpp',
   'runtime/debuggers.cpp',
   'runtime/helpers.cpp',
+  'runtime/host_graph.cpp',
   'runtime/identity.cpp',
   'runtime/linker.cpp',
   'runtime/loader.cpp',
+  'runtime/markers.cpp',
+  'runtime/perf.cpp',
   'runtime/source.cpp',
   'runtime/symbols.cpp',
   'runtime/unwinders.cpp',
 )
 cpu_codegen_sources = files(
+  'codegen/call_follower.cpp',
   'codegen/captures.cpp',
   'codegen/compile.cpp',
+  'codegen/constant_flow.cpp',
   'codegen/emit.cpp',
   'codegen/function_builder.cpp',
   'codegen/host_identity.cpp',
+  'codegen/importer.cpp',
   'codegen/lower.cpp',
   'codegen/optimize.cpp',
   'codegen/parse.cpp',
   'codegen/permanent.cpp',
   'codegen/prepare.cpp',
   'codegen/refusals.cpp',
+  'codegen/retarget.cpp',
+  'codegen/slots.cpp',
+  'codegen/source_lines.cpp',
   'codegen/target_machine.cpp',
   'codegen/unroll_interpreters.cpp',
 )
@@ -81,12 +93,26 @@ cpu_digest = custom_target(
   capture: true,
 )
 
+# Objects that the drivers built are tied in the same way to the plugin that wrote their records.
+plugin_sources = []
+foreach name : ['kernels', 'plugin', 'references', 'relocatable_code', 'select', 'snapshot', 'weaken', 'write_records']
+  plugin_sources += files('../../tools/plugin' / name + '.cpp')
+endforeach
+driver_release = custom_target(
+  input: [plugin_sources, 'runtime/object_records.hpp', 'include/hotforge/cpu/detail/kernel_entry.hpp',
+          'include/hotforge/cpu/detail/kernel_image.hpp', llvm['includedir'] / 'llvm/Config/llvm-config.h'],
+  output: 'driver_release.hpp',
+  command: [source_digest, 'HOTFORGE_DRIVER_RELEASE', '@INPUT@'],
+  capture: true,
+)
+
 # Static, so that a program needs no library path to start.
 cpu_library = static_library(
   'hotforge-cpu',
   cpu_sources,
   cpu_stream_sources,
   cpu_digest,
+  driver_release,
   objects: core_objects,
   include_directories: [cpu_include, cpu_private_include],
   dependencies: [hotforge_dep, declare_dependency(compile_args: llvm_cflags)],
@@ -96,19 +122,23 @@ cpu_library = static_library(
 hotforge_cpu_dep = declare_dependency(
   link_with: cpu_library,
   compile_args: has_core_flag,
-  link_args: openmp_flags,
+  link_args: [openmp_flags, jit_flags],
   include_directories: cpu_include,
   dependencies: [hotforge_dep, llvm_dep],
 )
 meson.override_dependency('hotforge-cpu', hotforge_cpu_dep)
 
 install_subdir('include/hotforge', install_dir: get_option('includedir'))
+tool_paths = {}
+foreach name, tool : {'embed': 'embed', 'cc': 'cc', 'cxx': 'c++', 'compile': 'compile'}
+  tool_paths += {'hotforge_' + name: '${prefix}' / get_option('bindir') / 'hotforge-' + tool}
+endforeach
 pkgconfig.generate(
   name: 'hotforge-cpu',
   description: 'The LLVM backend of Hotforge',
   requires: 'hotforge',
-  libraries: ['-L${libdir}', '-lhotforge-cpu', llvm_libs, openmp_flags],
+  libraries: ['-L${libdir}', '-lhotforge-cpu', llvm_libs, openmp_flags, jit_flags],
   extra_cflags: [has_core_flag, llvm_cflags],
-  variables: ['hotforge_embed=${prefix}' / get_option('bindir') / 'hotforge-embed'],
+  variables: tool_paths,
   install_dir: get_option('libdir') / 'pkgconfig',
 )

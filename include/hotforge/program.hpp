@@ -186,7 +186,8 @@ class Program<B, R(Params...)> {
     if (outcome.code != nullptr && !outcome.timed) [[likely]] {
       return RunCode(*outcome.code, std::forward<detail::Passed<Params>>(arguments)...);
     }
-    if (outcome.code == nullptr && !(outcome.allows_fallback && state_->has_fallback)) return outcome.error;
+    const bool falls_back = state_->has_fallback && (outcome.allows_fallback || state_->falls_back_on_any_error);
+    if (outcome.code == nullptr && !falls_back) return outcome.error;
     if (outcome.code == nullptr) detail::Reader::Increment(reader.fallbacks);
     if (!outcome.timed) return RunFallback(std::forward<detail::Passed<Params>>(arguments)...);
     return RunTimed(outcome.code, outcome.timed_hash, reader, std::forward<detail::Passed<Params>>(arguments)...);
@@ -218,11 +219,18 @@ class Program<B, R(Params...)> {
 
 namespace detail {
 
-/// Lets a Cache call the private constructor of a Program.
+/// Lets Hotforge's own classes reach the private parts of a Program.
 struct ProgramAccess {
   template <class P, class... Arguments>
   static P Make(Arguments&&... arguments) {
     return P(std::forward<Arguments>(arguments)...);
+  }
+
+  /// Makes a program run its fallback even for an argument that cannot be keyed, or while compiling is forbidden. Call
+  /// it before any thread calls the program.
+  template <Backend B, FunctionType F>
+  static void FallBackOnAnyError(Program<B, F>& program) {
+    program.state_->falls_back_on_any_error = true;
   }
 };
 

@@ -129,7 +129,7 @@ Kernel Extract(const llvm::Module& whole, const std::string& image_symbol, const
     }
   }
   for (const llvm::GlobalVariable& variable : module->globals()) {
-    if (variable.isThreadLocal() || variable.getName() == llvm::StringRef(cpu::detail::kSlotsName)) continue;
+    if (variable.isThreadLocal()) continue;
     if (variable.isDeclarationForLinker() || variable.hasAttribute(cpu::detail::kHostHasItAttribute)) {
       kernel.host_symbols.push_back({llvm::GlobalValue::dropLLVMManglingEscape(variable.getName()).str(), false});
     }
@@ -151,8 +151,11 @@ llvm::Expected<std::vector<Kernel>> ExtractKernels(const std::string& bitcode_pa
   for (const llvm::GlobalVariable& variable : module->globals()) {
     if (variable.getSection() != "hotforge_kernels") continue;
     const auto member = [&](unsigned i) {
-      return llvm::cast<llvm::GlobalValue>(variable.getInitializer()->getOperand(i));
+      return llvm::dyn_cast<llvm::GlobalValue>(variable.getInitializer()->getOperand(i));
     };
+    if (member(0) == nullptr) {
+      return llvm::createStringError("a kernel is a member function; build this file with hotforge-c++ instead");
+    }
     const std::string name = "the kernel '" + llvm::demangle(member(0)->getName()) + "'";
     if (member(0)->hasLocalLinkage()) {
       return llvm::createStringError(name + " is static or in an unnamed namespace; give it external linkage");

@@ -1,7 +1,6 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FileUtilities.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Program.h>
 
 #include <algorithm>
@@ -11,10 +10,10 @@
 #include <string_view>
 #include <vector>
 
-#include "embed_config.hpp"
 #include "extract.hpp"
 #include "host_flags.hpp"
 #include "openmp_locks.hpp"
+#include "tool_config.hpp"
 #include "write_source.hpp"
 
 namespace hotforge::embed {
@@ -40,18 +39,18 @@ struct Flags {
 /// `scratch_file` must last until Clang has run.
 llvm::Expected<std::vector<std::string>> FlagsLikeTheHosts(const Flags& flags, const std::string& scratch_file) {
   std::vector<std::string> command;
-  std::optional<HostCommand> host_command;
+  std::optional<tools::HostCommand> host_command;
   if (!flags.database.empty()) {
-    auto found = FindHostCommand(flags.database, flags.input, flags.output);
+    auto found = tools::FindHostCommand(flags.database, flags.input, flags.output);
     if (!found) return found.takeError();
-    if (llvm::Error error = HostFlags(*found).moveInto(command)) return error;
+    if (llvm::Error error = HostFlags(*found, tools::Output::kBitcode, tools::Language::kCxx).moveInto(command))
+      return error;
     host_command = std::move(*found);
   }
   command.insert(command.end(), flags.for_compiler.begin(), flags.for_compiler.end());
   // Without a database, the host is taken to be g++. The generated source checks that.
-  const bool has_openmp = llvm::any_of(command, [](const std::string& flag) { return flag.starts_with("-fopenmp"); });
-  if (has_openmp && !(host_command && HostIsClang(*host_command))) {
-    auto remap = UseLockLayoutOfGcc(scratch_file);
+  if (tools::UsesOpenMp(command) && !(host_command && HostIsClang(*host_command))) {
+    auto remap = tools::UseLockLayoutOfGcc(scratch_file);
     if (!remap) return remap.takeError();
     llvm::append_range(command, *remap);
   }
@@ -63,9 +62,9 @@ llvm::Error CompileToBitcode(const Flags& flags, const std::string& bitcode) {
   const llvm::FileRemover remover(scratch_file);
   auto like_the_hosts = FlagsLikeTheHosts(flags, scratch_file);
   if (!like_the_hosts) return like_the_hosts.takeError();
-  std::vector<std::string> command{kClang, "-std=c++20"};
+  std::vector<std::string> command{tools::kClang, "-std=c++20"};
   llvm::append_range(command, *like_the_hosts);
-  const fs::path headers = fs::read_symlink("/proc/self/exe").parent_path() / kIncludeFromBin;
+  const fs::path headers = fs::read_symlink("/proc/self/exe").parent_path() / tools::kIncludeFromBin;
   // With the prefix /usr, -isystem would move the C library's headers ahead of the C++ library's, which wrap them.
   command.insert(command.end(),
                  {fs::exists(headers / "stdlib.h") ? "-idirafter" : "-isystem", headers.lexically_normal().string()});
@@ -79,22 +78,11 @@ llvm::Error CompileToBitcode(const Flags& flags, const std::string& bitcode) {
 
   std::string error;
   const std::vector<llvm::StringRef> words(command.begin(), command.end());
-  const int exit_code = llvm::sys::ExecuteAndWait(kClang, words, std::nullopt, {}, 0, 0, &error);
+  const int exit_code = llvm::sys::ExecuteAndWait(tools::kClang, words, std::nullopt, {}, 0, 0, &error);
   if (exit_code < 0)
-    return llvm::createStringError(llvm::Twine(kClang) + " did not run: " + error + "; install that version of Clang");
+    return llvm::createStringError(llvm::Twine(tools::kClang) + " did not run: " + error +
+                                   "; install that version of Clang");
   return exit_code == 0 ? llvm::Error::success() : llvm::createStringError(flags.input + " does not compile");
-}
-
-/// A change of flags must run this tool again, as it does the compiler.
-llvm::Error AddDatabaseToDepfile(const Flags& flags) {
-  const auto rule = llvm::MemoryBuffer::getFile(flags.depfile);
-  if (!rule) return llvm::createFileError(flags.depfile, rule.getError());
-  return llvm::writeToOutput(flags.depfile, [&](llvm::raw_ostream& out) {
-    out << (*rule)->getBuffer().rtrim() << ' ';
-    for (const char c : flags.database) out << (c == ' ' || c == '#' ? "\\" : "") << (c == '$' ? "$" : "") << c;
-    out << '\n';
-    return llvm::Error::success();
-  });
 }
 
 llvm::Error Run(const Flags& flags) {
@@ -109,7 +97,7 @@ llvm::Error Run(const Flags& flags) {
   const llvm::FileRemover remover(bitcode);
   if (llvm::Error error = CompileToBitcode(flags, std::string(bitcode))) return error;
   if (!flags.depfile.empty() && !flags.database.empty()) {
-    if (llvm::Error error = AddDatabaseToDepfile(flags)) return error;
+    if (llvm::Error error = tools::AddToDepfile(flags.depfile, flags.database)) return error;
   }
   auto kernels = ExtractKernels(std::string(bitcode));
   if (!kernels) return llvm::createFileError(flags.input, kernels.takeError());

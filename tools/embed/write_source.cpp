@@ -7,6 +7,8 @@
 #include <map>
 #include <string>
 
+#include "names.hpp"
+
 namespace hotforge::embed {
 namespace {
 
@@ -83,6 +85,7 @@ void WriteSource(const std::vector<Kernel>& kernels, llvm::raw_ostream& out) {
   out << "// Written by hotforge-embed. Do not edit.\n"
          "#include <hotforge/cpu/detail/kernel_image.hpp>\n"
          "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n"
+         "using hotforge::cpu::detail::EmbeddedKernel;\n"
          "using hotforge::cpu::detail::HostSymbol;\n"
          "using hotforge::cpu::detail::KernelImage;\n\n";
   if (const std::size_t bytes = kernels.front().openmp_lock_bytes; bytes != 0) {
@@ -97,9 +100,12 @@ void WriteSource(const std::vector<Kernel>& kernels, llvm::raw_ostream& out) {
           << ")},\n";
     }
     out << "  {\"\", nullptr}};\n"
+        << "extern const EmbeddedKernel hotforge_kernel_" << i << " __asm__("
+        << Literal(kernel.image_symbol + std::string(cpu::detail::kEmbeddedSuffix)) << ") __attribute__((weak));\n"
         << "extern const KernelImage hotforge_image_" << i << " __asm__(" << Literal(kernel.image_symbol)
         << ") __attribute__((weak));\n"
-        << "const KernelImage hotforge_image_" << i << " = {\n";
+        << "const KernelImage hotforge_image_" << i << " = {&hotforge_kernel_" << i << ", nullptr};\n"
+        << "const EmbeddedKernel hotforge_kernel_" << i << " = {\n";
     constexpr std::size_t kBytesPerLine = 64;
     for (llvm::StringRef rest = kernel.bitcode; !rest.empty(); rest = rest.substr(kBytesPerLine)) {
       out << "  " << Literal(rest.take_front(kBytesPerLine)) << '\n';

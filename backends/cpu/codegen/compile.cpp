@@ -4,6 +4,7 @@
 
 #include <hotforge/detail/base/run_compiler.hpp>
 
+#include "call_follower.hpp"
 #include "compiler.hpp"
 #include "ir.hpp"
 
@@ -39,11 +40,20 @@ class Compilation {
     absl::Status status;
     ir_ = unit_.callback() != nullptr ? std::move(unit_.ir) : std::make_shared<Ir>(target_, options_);
     if (!ir_) return absl::FailedPreconditionError("this unit was emitted already; call Lower again");
-    if (unit_.kernel() != nullptr) status = LowerKernel(*ir_, *unit_.kernel()->image, slots_);
+    if (unit_.host != nullptr) return ReadFromHost();
+    if (unit_.embedded != nullptr) status = LowerEmbedded(*ir_, *unit_.kernel(), slots_);
     if (unit_.module() != nullptr) status = LowerModule(*ir_, *unit_.module(), spec_);
     if (!status.ok()) return status;
     Prepare(*ir_, options_);
     return CheckSupported(*ir_, target_);
+  }
+
+  /// Nothing is refused here, since Clang has compiled the same IR for the host, and all state is the host's.
+  absl::Status ReadFromHost() {
+    ir_->module = std::make_unique<llvm::Module>("", ir_->context);
+    SetTarget(*ir_);
+    ir_->follower = std::make_unique<CallFollower>(*ir_, *unit_.host, target_, options_);
+    return ir_->follower->Start(*unit_.kernel(), slots_);
   }
 
   /// It leaves `ir_` null if the compile must start again, with no unrolling or with fewer constants folded.
@@ -53,8 +63,11 @@ class Compilation {
       ir_.reset();
       return absl::OkStatus();
     }
-    if (unit_.kernel() != nullptr) {
+    if (unit_.host != nullptr) compiled_.host_symbols = ir_->follower->importer().Finish();
+    if (unit_.embedded != nullptr) {
       if (absl::Status status = UseHostAddresses(*ir_->module); !status.ok()) return status;
+    }
+    if (unit_.kernel() != nullptr) {
       const std::vector<std::size_t> stuck = ReturnArgumentsToCaller(*ir_->module, spec_.declaration());
       for (const std::size_t parameter : stuck) slots_[parameter].bytes.reset();
       if (!stuck.empty()) ir_.reset();
@@ -66,6 +79,7 @@ class Compilation {
     if (options_.keep_ir) llvm::raw_string_ostream(compiled_.ir) << *ir_->module;
     PermanentPart permanent = SplitOffPermanentPart(*ir_->module);
     compiled_.permanent_constants = std::move(permanent.constants);
+    if (unit_.host != nullptr) Sanitize(*ir_);
     absl::Status status;
     const auto keep = [&status](absl::StatusOr<std::string> result, std::string& place) {
       status.Update(result.status());
@@ -74,6 +88,7 @@ class Compilation {
     if (options_.keep_assembly) keep(EmitAssembly(*ir_), compiled_.assembly);
     if (status.ok() && permanent.module) keep(EmitObject(*ir_, *permanent.module), compiled_.permanent_object);
     if (status.ok()) keep(EmitObject(*ir_, *ir_->module), compiled_.object);
+    if (status.ok() && options_.register_with_perf) compiled_.lines = SourceLinesOf(compiled_.object);
     return status;
   }
 

@@ -22,6 +22,8 @@ class TargetMachine;
 // their classes run on the compiling thread, and share no state with other compiles.
 namespace hotforge::cpu::detail {
 
+class CallFollower;
+struct HostGraph;
 struct Target;
 
 // target_machine.cpp
@@ -43,19 +45,30 @@ struct Ir {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::TargetMachine> machine;
   std::unique_ptr<llvm::Module> module;
+  std::unique_ptr<CallFollower> follower;  // It is set for a kernel that a driver built.
 };
 
 // lower.cpp: each leaves a valid module whose entry function follows cpu/detail/convention.hpp.
-absl::Status LowerKernel(Ir& ir, const KernelImage& image, const std::vector<SlotValue>& slots);
+absl::Status LowerEmbedded(Ir& ir, const KernelSource& kernel, const std::vector<SlotValue>& slots);
 absl::Status LowerCallback(Ir& ir, const CallbackSource& source, const Specialization& spec);
 absl::Status LowerModule(Ir& ir, const ModuleSource& source, const Specialization& spec);
+
+// slots.cpp
+/// Replaces a kernel's entry by one that has the table of slots as a constant, and returns that.
+llvm::Function& BindSlots(llvm::Function& entry, const KernelSource& kernel, const std::vector<SlotValue>& slots);
 
 // parse.cpp
 absl::Status Parse(Ir& ir, const std::string& text_or_bitcode);
 absl::Status Verify(llvm::Module& module);
 
-// prepare.cpp: cuts the module down to what the entry reaches, and fits it to the target and the options.
+// prepare.cpp
+/// Cuts a whole module down to what the entry reaches, and fits it to the target and the options.
 void Prepare(Ir& ir, const Options& options);
+void SetTarget(Ir& ir);
+void FitToOptions(llvm::Function& function, const Options& options);
+
+// retarget.cpp: does for one function of the host what `Prepare` does for a whole module.
+void Retarget(llvm::Function& function, const Target& target, const Options& options);
 
 // refusals.cpp: refuses what would give another answer than the host's build, or would make LLVM abort.
 absl::Status CheckSupported(const Ir& ir, const Target& target);
@@ -63,6 +76,10 @@ absl::Status CheckSupported(const Ir& ir, const Target& target);
 // optimize.cpp
 /// Returns false, and leaves the module half done, if unrolling interpreters has made it too large to compile quickly.
 [[nodiscard]] bool Optimize(Ir& ir, const Options& options, bool unroll_interpreters);
+/// Quickly folds what follows from a function's constants, and removes the branches that they rule out.
+void FoldConstants(Ir& ir, llvm::Function& function);
+/// Adds the checks of the address or thread sanitizer to the functions that have them in the host.
+void Sanitize(Ir& ir);
 void RemoveUnreachable(llvm::Module& module);
 
 // host_identity.cpp: where the host could compare an address with its own, the code uses the host's or is refused.
@@ -84,5 +101,8 @@ PermanentPart SplitOffPermanentPart(llvm::Module& module);
 // emit.cpp
 absl::StatusOr<std::string> EmitObject(Ir& ir, llvm::Module& module);
 absl::StatusOr<std::string> EmitAssembly(Ir& ir);
+
+// source_lines.cpp
+std::vector<SourceLine> SourceLinesOf(std::string_view object);
 
 }  // namespace hotforge::cpu::detail

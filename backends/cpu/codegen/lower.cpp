@@ -7,6 +7,7 @@
 #include <hotforge/cpu/from_ir.hpp>
 #include <hotforge/detail/base/text.hpp>
 
+#include "call_follower.hpp"
 #include "ir.hpp"
 #include "names.hpp"
 #include "target.hpp"
@@ -88,22 +89,6 @@ void AddEntry(llvm::Function& body, const Specialization& spec) {
   call->getType()->isVoidTy() ? builder.CreateRetVoid() : builder.CreateRet(call);
 }
 
-llvm::Constant* SlotConstant(llvm::Module& module, llvm::StructType* type, const SlotValue& slot, std::size_t index) {
-  llvm::Constant* data = llvm::Constant::getNullValue(type->getElementType(0));
-  if (slot.bytes) {
-    // The NUL is for kernels that take a string view's data as a C string.
-    llvm::Constant* bytes = llvm::ConstantDataArray::getString(module.getContext(), *slot.bytes, /*AddNull=*/true);
-    auto* global = new llvm::GlobalVariable(module, bytes->getType(), true, llvm::GlobalValue::PrivateLinkage, bytes,
-                                            std::string(kConstantPrefix) + std::to_string(index));
-    // The caller's data may take its place later, so the code must not assume more alignment than that has. LLVM does
-    // not raise the alignment of a global that has a section.
-    global->setAlignment(llvm::Align(slot.alignment));
-    global->setSection(".rodata");
-    data = global;
-  }
-  return llvm::ConstantStruct::get(type, {data, llvm::ConstantInt::getSigned(type->getElementType(1), slot.count)});
-}
-
 }  // namespace
 
 Ir::Ir(const Target& target, const Options& options) : machine(NewMachine(target, options)) {
@@ -116,21 +101,11 @@ absl::Status Ir::Diagnosed() const {
   return errors.empty() ? absl::OkStatus() : absl::InvalidArgumentError(llvm::StringRef(errors).trim().str());
 }
 
-absl::Status LowerKernel(Ir& ir, const KernelImage& image, const std::vector<SlotValue>& slots) {
-  if (absl::Status status = Parse(ir, std::string(image.bitcode, image.bitcode_size)); !status.ok()) return status;
-  llvm::GlobalVariable* declared = ir.module->getNamedGlobal(kSlotsName);
-  if (declared == nullptr) return absl::OkStatus();  // The kernel has no parameters.
-  auto* slot_type = llvm::StructType::get(llvm::PointerType::get(ir.context, 0), llvm::Type::getInt64Ty(ir.context));
-  std::vector<llvm::Constant*> rows;
-  rows.reserve(slots.size());
-  for (const SlotValue& slot : slots) rows.push_back(SlotConstant(*ir.module, slot_type, slot, rows.size()));
-  llvm::Constant* table = llvm::ConstantArray::get(llvm::ArrayType::get(slot_type, rows.size()), rows);
-  auto* defined =
-      new llvm::GlobalVariable(*ir.module, table->getType(), true, llvm::GlobalValue::PrivateLinkage, table);
-  defined->setAlignment(llvm::Align(16));
-  defined->takeName(declared);
-  declared->replaceAllUsesWith(defined);
-  declared->eraseFromParent();
+absl::Status LowerEmbedded(Ir& ir, const KernelSource& kernel, const std::vector<SlotValue>& slots) {
+  const EmbeddedKernel& embedded = *kernel.image->embedded;
+  if (absl::Status status = Parse(ir, std::string(embedded.bitcode, embedded.bitcode_size)); !status.ok())
+    return status;
+  BindSlots(*ir.module->getFunction(kEntryName), kernel, slots);
   return absl::OkStatus();
 }
 

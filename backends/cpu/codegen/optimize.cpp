@@ -6,12 +6,17 @@
 #include <llvm/Transforms/IPO/AlwaysInliner.h>
 #include <llvm/Transforms/IPO/FunctionAttrs.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
+#include <llvm/Transforms/Instrumentation/AddressSanitizer.h>
+#include <llvm/Transforms/Instrumentation/ThreadSanitizer.h>
+#include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/InstSimplifyPass.h>
+#include <llvm/Transforms/Scalar/SCCP.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 
 #include <array>
 
+#include "call_follower.hpp"
 #include "ir.hpp"
 #include "names.hpp"
 #include "unroll_interpreters.hpp"
@@ -22,11 +27,13 @@ namespace {
 /// LLVM's pass builder, with the analysis managers that its passes need. Only the compiling thread uses it.
 class Pipeline {
  public:
-  Pipeline(llvm::TargetMachine* machine, const llvm::PipelineTuningOptions& tuning)
-      : builder_(machine, tuning, std::nullopt, &callbacks_) {
-    // This pass turns tables of addresses into 32-bit distances, which cannot reach a literal that has been moved out.
-    callbacks_.registerShouldRunOptionalPassCallback(
-        [](llvm::StringRef pass, const llvm::Any& /*unit*/) { return pass != "RelLookupTableConverterPass"; });
+  explicit Pipeline(const Ir& ir, const llvm::PipelineTuningOptions& tuning = {})
+      : builder_(ir.machine.get(), tuning, std::nullopt, &callbacks_) {
+    // The first pass turns tables of addresses into 32-bit distances, which cannot reach a literal that has been moved
+    // out. The second would hide the contents of the host's constants before loops over them are unrolled.
+    callbacks_.registerShouldRunOptionalPassCallback([&ir](llvm::StringRef pass, const llvm::Any& /*unit*/) {
+      return pass != "RelLookupTableConverterPass" && !(ir.follower && pass == "EliminateAvailableExternallyPass");
+    });
     builder_.registerModuleAnalyses(modules_);
     builder_.registerCGSCCAnalyses(call_graphs_);
     builder_.registerFunctionAnalyses(functions_);
@@ -36,6 +43,15 @@ class Pipeline {
 
   llvm::PassBuilder& builder() { return builder_; }
   void Run(llvm::ModulePassManager passes, llvm::Module& module) { passes.run(module, modules_); }
+  void Run(llvm::FunctionPassManager passes, llvm::Function& function) { passes.run(function, functions_); }
+
+  /// Call it after the module has been changed other than by a pass.
+  void ForgetAnalyses() {
+    loops_.clear();
+    functions_.clear();
+    call_graphs_.clear();
+    modules_.clear();
+  }
 
  private:
   llvm::PassInstrumentationCallbacks callbacks_;
@@ -65,6 +81,15 @@ llvm::ModulePassManager LeastPasses() {
   return passes;
 }
 
+/// LLVM inlines a function of any size into its only caller. The kernel's own copy must be gone by then, or it would
+/// count as a second caller.
+llvm::ModulePassManager InlineKernel() {
+  llvm::ModulePassManager passes;
+  passes.addPass(llvm::AlwaysInlinerPass());
+  passes.addPass(llvm::GlobalDCEPass());
+  return passes;
+}
+
 /// A helper that was too large to inline gets its constants only now that the entry has been simplified.
 bool PassesConstantsToHelpers(const llvm::Module& module) {
   return llvm::any_of(llvm::instructions(module.getFunction(kEntryName)), [](const llvm::Instruction& instruction) {
@@ -81,11 +106,42 @@ void RemoveUnreachable(llvm::Module& module) {
   llvm::GlobalDCEPass().run(module, unused);
 }
 
+void FoldConstants(Ir& ir, llvm::Function& function) {
+  llvm::FunctionPassManager passes;
+  passes.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
+  passes.addPass(llvm::SCCPPass());
+  passes.addPass(llvm::EarlyCSEPass());
+  passes.addPass(llvm::SimplifyCFGPass());
+  Pipeline(ir).Run(std::move(passes), function);
+}
+
+void Sanitize(Ir& ir) {
+  const auto any_has = [&ir](llvm::Attribute::AttrKind kind) {
+    return llvm::any_of(*ir.module, [kind](const llvm::Function& function) { return function.hasFnAttribute(kind); });
+  };
+  llvm::ModulePassManager passes;
+  if (any_has(llvm::Attribute::SanitizeAddress)) {
+    // Nothing would tell the sanitizer of the code's own constants, nor take that back when the code is unloaded.
+    llvm::GlobalValue::SanitizerMetadata unchecked;
+    unchecked.NoAddress = true;
+    for (llvm::GlobalVariable& variable : ir.module->globals()) variable.setSanitizerMetadata(unchecked);
+    llvm::AddressSanitizerOptions settings;
+    settings.Recover = true;  // The sanitizer's option `halt_on_error` then decides, and that is on by default.
+    settings.UseAfterScope = true;
+    passes.addPass(llvm::AddressSanitizerPass(settings, /*UseGlobalGC=*/false, /*UseOdrIndicator=*/false,
+                                              llvm::AsanDtorKind::None, llvm::AsanCtorKind::None));
+  }
+  if (any_has(llvm::Attribute::SanitizeThread)) {
+    passes.addPass(llvm::createModuleToFunctionPassAdaptor(llvm::ThreadSanitizerPass()));
+  }
+  if (!passes.isEmpty()) Pipeline(ir).Run(std::move(passes), *ir.module);
+}
+
 bool Optimize(Ir& ir, const Options& options, bool unroll_interpreters) {
   const bool thorough = options.optimization_level >= 2 && !options.skip_expensive_passes;
   llvm::PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = tuning.LoopUnrolling = thorough;
-  Pipeline pipeline(ir.machine.get(), tuning);
+  Pipeline pipeline(ir, tuning);
   if (options.optimization_level == 0) {
     pipeline.Run(LeastPasses(), *ir.module);
     return true;
@@ -105,15 +161,23 @@ bool Optimize(Ir& ir, const Options& options, bool unroll_interpreters) {
   // last.
   constexpr auto kNoLto = llvm::ThinOrFullLTOPhase::None;
   constexpr int kMostRounds = 3;
-  const std::size_t most_size = WeightedSize(*ir.module) + UnrollInterpreters::kMostRealGrowth;
+  std::size_t most_size = WeightedSize(*ir.module) + UnrollInterpreters::kMostRealGrowth;
   bool unrolled = false;
   for (int round = 1; round <= kMostRounds; ++round) {
+    if (ir.follower) pipeline.Run(InlineKernel(), *ir.module);
     pipeline.Run(pipeline.builder().buildModuleSimplificationPipeline(level, kNoLto), *ir.module);
     unrolled |= unrolling.marked_a_loop;
     if (unrolled && WeightedSize(*ir.module) > most_size) return false;
-    if (!std::exchange(unrolling.marked_a_loop, false) &&
-        !(thorough && round == 1 && PassesConstantsToHelpers(*ir.module)))
-      break;
+    bool again = std::exchange(unrolling.marked_a_loop, false);
+    if (ir.follower && round < kMostRounds && !options.skip_expensive_passes) {
+      const std::size_t size = WeightedSize(*ir.module);
+      pipeline.ForgetAnalyses();
+      again |= ir.follower->FollowAgain();
+      most_size += std::max(size, WeightedSize(*ir.module)) - size;
+    } else {
+      again |= thorough && round == 1 && PassesConstantsToHelpers(*ir.module);
+    }
+    if (!again) break;
   }
   pipeline.Run(pipeline.builder().buildModuleOptimizationPipeline(level, kNoLto), *ir.module);
   return true;

@@ -29,9 +29,6 @@ void KeepOnlyEntryVisible(llvm::Module& module) {
 }
 
 void FitAttributes(llvm::Function& function, const Options& options) {
-  // With these, the function would be compiled for the machine that made the IR.
-  for (const char* name : {"target-cpu", "target-features", "tune-cpu"}) function.removeFnAttr(name);
-  if (function.isDeclaration()) return;
   // Clang gives both to every function at -O0.
   if (function.hasOptNone()) function.removeFnAttr(llvm::Attribute::NoInline);
   function.removeFnAttr(llvm::Attribute::OptimizeNone);
@@ -73,7 +70,7 @@ void InlineInto(llvm::Function& entry) {
 
 }  // namespace
 
-void Prepare(Ir& ir, const Options& options) {
+void SetTarget(Ir& ir) {
   llvm::Module& module = *ir.module;
   if (llvm::Triple(module.getTargetTriple()).str().empty()) {
 #if LLVM_VERSION_MAJOR >= 21
@@ -83,13 +80,24 @@ void Prepare(Ir& ir, const Options& options) {
 #endif
   }
   module.setDataLayout(ir.machine->createDataLayout());
+}
+
+void FitToOptions(llvm::Function& function, const Options& options) {
+  FitAttributes(function, options);
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    FitFloatingPoint(instruction, options);
+  }
+}
+
+void Prepare(Ir& ir, const Options& options) {
+  llvm::Module& module = *ir.module;
+  SetTarget(ir);
   KeepOnlyEntryVisible(module);
   RemoveUnreachable(module);
   for (llvm::Function& function : module) {
-    FitAttributes(function, options);
-    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-      FitFloatingPoint(instruction, options);
-    }
+    // With these, the function would be compiled for the machine that made the IR.
+    for (const char* name : {"target-cpu", "target-features", "tune-cpu"}) function.removeFnAttr(name);
+    if (!function.isDeclaration()) FitToOptions(function, options);
   }
   InlineInto(*module.getFunction(kEntryName));
 }

@@ -28,6 +28,12 @@ absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Special
   auto unit = std::make_shared<detail::Lowered>();
   unit->source = source.source_;
   if (const detail::KernelSource* kernel = unit->kernel()) {
+    unit->embedded = kernel->image->embedded;
+    if (unit->embedded == nullptr) {
+      const absl::StatusOr<const detail::HostGraph*> host = unit->source->Host();
+      if (!host.ok()) return host.status();
+      unit->host = *host;
+    }
     unit->slots = kernel->fill_slots(spec);
   } else if (const detail::CallbackSource* callback = unit->callback()) {
     auto ir = detail::RunCallback(*callback, spec, shared_->target, shared_->options);
@@ -60,8 +66,8 @@ absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Special
   if (!compiled) return absl::DataLossError("the artifact is not one of this backend's");
   const hotforge::detail::DeferCancellation defer;
   const Options& options = shared_->options;
-  auto code = detail::Load(*std::move(compiled), spec, options,
-                           [&](std::string_view name) { return detail::FindSymbol(name, options, *unit); });
+  auto code = detail::Load(*compiled, spec, options,
+                           [&](std::string_view name) { return detail::FindSymbol(name, options, *unit, *compiled); });
   if (!code.ok()) return code.status();
   return Executable(*std::move(code));
 }

@@ -2,7 +2,9 @@
 
 #include <compare>
 #include <cstddef>
+#include <cstdint>
 #include <hotforge/backend.hpp>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +21,13 @@ struct PlainConstant {
   auto operator<=>(const PlainConstant&) const = default;
 };
 
+/// Says which line the code from `offset` up to the next SourceLine came from.
+struct SourceLine {
+  std::uint64_t offset;  // It counts from the start of the section `.text`.
+  std::uint32_t line;
+  std::string file;
+};
+
 /// What a compile produces. It is a plain value.
 ///
 /// The host may keep the address of a literal, a table or a function after the code has been unloaded. So whatever
@@ -29,6 +38,8 @@ struct Compiled {
   std::string permanent_object;  // It has the functions, and the constants that hold addresses. It is usually empty.
   std::string ir;                // The two texts are empty unless the options ask for them.
   std::string assembly;
+  std::map<std::string, std::uint32_t> host_symbols;  // It gives the HostGraph's symbol for a name that is imported.
+  std::vector<SourceLine> lines;                      // They are kept for perf. The last one marks the end of the code.
 };
 
 Artifact ToArtifact(const Compiled& compiled);

@@ -1,11 +1,7 @@
 #include "debuggers.hpp"
 
 #include <elf.h>
-#include <fcntl.h>
-#include <unistd.h>
 
-#include <cinttypes>
-#include <cstdio>
 #include <cstring>
 #include <utility>
 
@@ -63,14 +59,6 @@ GdbRegistration::~GdbRegistration() {
   (listing_.previous != nullptr ? listing_.previous->next : __jit_debug_descriptor.first) = listing_.next;
   if (listing_.next != nullptr) listing_.next->previous = listing_.previous;
   TellGdb(Action::kUnregister, listing_);
-}
-
-void RegisterWithPerf(std::uint64_t address, std::size_t size, std::string_view name) {
-  const std::string path = "/tmp/perf-" + std::to_string(getpid()) + ".map";
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
-  if (file < 0) return;
-  dprintf(file, "%" PRIx64 " %zx %.*s\n", address, size, static_cast<int>(name.size()), name.data());
-  close(file);
 }
 
 }  // namespace hotforge::cpu::detail

@@ -5,7 +5,6 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <string_view>
 
 namespace hotforge::cpu::detail {
 
@@ -31,8 +30,5 @@ class GdbRegistration {
   std::string object_;
   Listing listing_;
 };
-
-/// Names a range of code for perf. The format has no way to take a name back.
-void RegisterWithPerf(std::uint64_t address, std::size_t size, std::string_view name);
 
 }  // namespace hotforge::cpu::detail

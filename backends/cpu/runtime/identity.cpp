@@ -14,13 +14,14 @@ Fields IdentityOf(const Lowered& unit) {
   if (const ModuleSource* module = unit.module()) {
     return {{"module", Digest(module->bytes)}, {"function", module->function}};
   }
-  if (const KernelSource* kernel = unit.kernel()) {
+  if (unit.kernel() != nullptr) {
     // The same key can fill the slots differently, as when a struct's members are adapted in another order.
     std::string slots;
     for (const SlotValue& slot : unit.slots) {
       hotforge::detail::AppendPart(slots, std::to_string(slot.count) + (slot.bytes ? "=" + *slot.bytes : ""));
     }
-    return {{"kernel", kernel->image->digest}, {"folded constants", Digest(slots)}};
+    return {{"kernel", unit.host != nullptr ? unit.host->digest : unit.embedded->digest},
+            {"folded constants", Digest(slots)}};
   }
   return {{"emitted IR", unit.ir ? Digest(*unit.ir) : Digest("")}};
 }
@@ -41,6 +42,7 @@ Fields IdentityOf(const Target& target, const Options& options) {
       {"keep_ir", flag(options.keep_ir)},
       {"keep_assembly", flag(options.keep_assembly)},
       {"register_with_gdb", flag(options.register_with_gdb)},
+      {"register_with_perf", flag(options.register_with_perf)},
   };
 }
 

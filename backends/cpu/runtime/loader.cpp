@@ -16,6 +16,7 @@
 #include "debuggers.hpp"
 #include "helpers.hpp"
 #include "names.hpp"
+#include "perf.hpp"
 #include "symbols.hpp"
 #include "unwinders.hpp"
 
@@ -109,7 +110,7 @@ void PrepareToLoad() {
   FindCommonHelpers();
 }
 
-absl::StatusOr<std::unique_ptr<LoadedCode>> Load(Compiled compiled, const Specialization& spec, const Options& options,
+absl::StatusOr<std::unique_ptr<LoadedCode>> Load(Compiled& compiled, const Specialization& spec, const Options& options,
                                                  Resolver resolve) {
   std::map<std::string, const void*, std::less<>> permanent;
   const auto resolve_any = [&](std::string_view name) {
@@ -126,12 +127,17 @@ absl::StatusOr<std::unique_ptr<LoadedCode>> Load(Compiled compiled, const Specia
 
   absl::StatusOr<Linked> linked = Link(compiled.object, resolve_any);
   if (!linked.ok()) return linked.status();
-  if (absl::Status status = CheckOneOpenMpRuntime(linked->imports); !status.ok()) return status;
+  // Code from the drivers calls the very functions that the host does.
+  if (compiled.host_symbols.empty()) {
+    if (absl::Status status = CheckOneOpenMpRuntime(linked->imports); !status.ok()) return status;
+  }
   const auto entry = linked->exports.find(kEntryName);
   if (entry == linked->exports.end()) return absl::DataLossError("the object has no entry function");
   void* const address = entry->second;
   if (options.register_with_perf) {
-    RegisterWithPerf(reinterpret_cast<std::uintptr_t>(linked->pages.data()), linked->pages.size(), spec.ToString());
+    NameForPerf({linked->pages.data(), linked->pages.size()}, spec.ToString());
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    DumpForPerf(reinterpret_cast<const char*>(linked->section_addresses[".text"]), compiled.lines, spec.ToString());
   }
   auto code = std::make_unique<Code>(*std::move(linked), std::move(compiled.object), options.register_with_gdb);
   code->entry = reinterpret_cast<void (*)()>(address);

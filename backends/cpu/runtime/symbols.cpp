@@ -7,15 +7,23 @@
 #include <string>
 
 #include "helpers.hpp"
+#include "names.hpp"
 
 namespace hotforge::cpu::detail {
 
-const void* FindSymbol(std::string_view name, const Options& options, const Lowered& unit) {
+const void* FindSymbol(std::string_view name, const Options& options, const Lowered& unit, const Compiled& compiled) {
+  if (unit.host != nullptr) {
+    if (name == kCallableName) return unit.kernel()->callable.get();
+    const auto listed = compiled.host_symbols.find(std::string(name));
+    if (listed != compiled.host_symbols.end() && listed->second < unit.host->symbols.size()) {
+      if (const void* address = unit.host->symbols[listed->second]) return address;
+    }
+  }
   if (const auto imported = options.imports.find(name); imported != options.imports.end()) {
     return imported->second.get();
   }
-  if (const KernelSource* kernel = unit.kernel()) {
-    for (const HostSymbol& symbol : std::span(kernel->image->symbols, kernel->image->symbol_count)) {
+  if (unit.embedded != nullptr) {
+    for (const HostSymbol& symbol : std::span(unit.embedded->symbols, unit.embedded->symbol_count)) {
       if (symbol.name == name && symbol.address != nullptr) return symbol.address;
     }
   }

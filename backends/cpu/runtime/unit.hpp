@@ -1,17 +1,37 @@
 #pragma once
 
+#include <absl/status/statusor.h>
+
+#include <atomic>
 #include <hotforge/cpu/source.hpp>
 #include <memory>
+#include <utility>
 #include <variant>
 #include <vector>
+
+#include "host_graph.hpp"
 
 namespace hotforge::cpu::detail {
 
 struct Ir;
 
-/// The contents of a Source. It is immutable.
+/// The contents of a Source. It is thread-safe.
 struct AnySource {
-  std::variant<KernelSource, CallbackSource, ModuleSource> value;
+  using Value = std::variant<KernelSource, CallbackSource, ModuleSource>;
+
+  explicit AnySource(Value given) : value(std::move(given)) {}
+  AnySource(const AnySource&) = delete;
+  AnySource& operator=(const AnySource&) = delete;
+  ~AnySource() { delete host_.load(); }
+
+  /// Returns the graph of a kernel that a driver built. It is made at the first call, with no lock that a fork could
+  /// leave held.
+  absl::StatusOr<const HostGraph*> Host() const;
+
+  const Value value;
+
+ private:
+  mutable std::atomic<const HostGraph*> host_{nullptr};
 };
 
 /// A source with one specialization applied to it, which is what `Backend::Unit` points to. It is cheap to make, since
@@ -22,6 +42,9 @@ struct Lowered {
   [[nodiscard]] const ModuleSource* module() const { return std::get_if<ModuleSource>(&source->value); }
 
   std::shared_ptr<const AnySource> source;
+  // A kernel has one of these two, by whether hotforge-embed or a driver made it.
+  const EmbeddedKernel* embedded = nullptr;
+  const HostGraph* host = nullptr;
   std::vector<SlotValue> slots;  // These are a kernel's constants.
   std::shared_ptr<Ir> ir;        // This is what a callback wrote. Other sources are parsed only if they are compiled.
 };

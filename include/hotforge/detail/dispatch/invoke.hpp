@@ -4,6 +4,7 @@
 #include <absl/status/statusor.h>
 
 #include <concepts>
+#include <hotforge/detail/base/serves_as.hpp>
 #include <hotforge/detail/key/value_kinds.hpp>
 #include <type_traits>
 #include <utility>
@@ -33,13 +34,6 @@ template <class R, std::invocable Call>
     return ResultFor<R>(kInPlace, call());
   }
 }
-
-/// A `Given` can stand for a `Declared` without changing the answer. Numbers must have the same type, since a
-/// conversion may change them. A result cannot stand for `void`, since it may be an error.
-template <class Given, class Declared>
-concept ServesAs = std::same_as<Given, Declared> ||
-                   (!std::is_arithmetic_v<std::remove_cvref_t<Declared>> && std::convertible_to<Given, Declared>) ||
-                   std::same_as<std::remove_cvref_t<Given>, std::remove_cvref_t<Declared>>;
 
 /// Calls a backend's Executable in whichever of the two ways it offers.
 template <class R, class... Arguments, class Executable>

@@ -26,10 +26,12 @@ struct SlotValue {
   std::size_t alignment = 1;
 };
 
-/// Describes a source from `FromKernel`: the embedded bitcode, and a function that gives a slot for each parameter.
+/// Describes a source from `FromKernel` or `FromLambda`.
 struct KernelSource {
   const KernelImage* image;
-  std::vector<SlotValue> (*fill_slots)(const Specialization&);
+  std::vector<SlotValue> (*fill_slots)(const Specialization&);  // It gives a slot for each parameter.
+  std::shared_ptr<const void> callable;                         // This is the lambda, if there is one.
+  const char* release;                                          // It is never read. It makes the linker check releases.
 };
 
 /// Describes a source from `FromIr`. `emit` may be called from many threads at once.
@@ -47,8 +49,8 @@ struct AnySource;
 
 }  // namespace detail
 
-/// Describes what the CPU backend compiles. `FromKernel`, `FromIr` and `FromModule` make one. It never changes, so any
-/// thread may use it.
+/// Describes what the CPU backend compiles. `FromKernel`, `FromLambda`, `FromIr` and `FromModule` make one. It never
+/// changes, so any thread may use it.
 class Source {
  public:
   explicit Source(detail::KernelSource source);

@@ -1,18 +1,18 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/cpu/detail/convention.hpp>
 #include <hotforge/cpu/detail/kernel_image.hpp>
+#include <hotforge/cpu/detail/kernel_prototype.hpp>
 #include <new>
 #include <type_traits>
 #include <utility>
 
 // This file wraps a kernel in an entry function that follows convention.hpp, which leaves all the work of passing C++
-// arguments to Clang. Only hotforge-embed compiles it. The backend defines the table below when it specializes a
-// kernel.
-extern "C" const hotforge::cpu::detail::Slot hotforge_slots[];  // NOLINT
-
+// arguments to Clang. Only the drivers and hotforge-embed compile it. The entry takes a table of slots ahead of its
+// other arguments, and the backend puts a constant in that parameter's place.
 namespace hotforge::cpu::detail {
 
 /// Replaces each extent of `view` that is known at compile time. It uses no loop, so that LLVM's first passes can fold
@@ -48,42 +48,128 @@ template <class T>
   }
 }
 
-/// Provides the entry functions that call `Kernel`. `Direct` returns the result by value, and `Indirect` constructs it
-/// at `result`. They keep no state, so they are as thread-safe as the kernel.
-template <auto Kernel, class R, class... Arguments>
-struct KernelEntry {
-  template <std::size_t... I>
-  [[gnu::always_inline]] static R Forward(std::index_sequence<I...> /*positions*/, Wire<Arguments>... wires) {
-    return Kernel(Take<Arguments>(hotforge_slots[I], wires)...);
-  }
+/// Returns the code that a pointer to a member function stands for, or null if the function is virtual.
+template <class Member>
+  requires std::is_member_function_pointer_v<Member>
+const void* AddressOfMember(Member member) {
+  /// The Itanium ABI marks a virtual function in the lowest bit of the first word, and its Arm form in the second's.
+  struct Words {
+    const void* code;
+    std::uintptr_t adjustment;
+  };
+  const auto words = std::bit_cast<Words>(member);
+  return ((reinterpret_cast<std::uintptr_t>(words.code) | words.adjustment) & 1) == 0 ? words.code : nullptr;
+}
 
-  static R Direct(Wire<Arguments>... wires) { return Forward(std::index_sequence_for<Arguments...>{}, wires...); }
+/// Calls a function or a member function for `KernelEntry`.
+template <auto Kernel>
+  requires KernelFunction<Kernel>
+struct NamedKernel {
+  [[gnu::always_inline]] static constexpr auto Find(const Slot* /*after_arguments*/) { return Kernel; }
 
-  static void Indirect(void* result, Wire<Arguments>... wires) {
-    if constexpr (BySequence<R>) {
-      new (result) Sequence(Sequence::Of(Forward(std::index_sequence_for<Arguments...>{}, wires...)));
+  static const void* Address() {
+    if constexpr (std::is_pointer_v<decltype(Kernel)>) {
+      return reinterpret_cast<const void*>(Kernel);
     } else {
-      new (result) R(Forward(std::index_sequence_for<Arguments...>{}, wires...));
+      return AddressOfMember(Kernel);
     }
   }
 };
 
-template <auto Kernel, class R, class... Arguments>
-constexpr auto EntryOf(R (* /*kernel*/)(Arguments...)) {
-  if constexpr (ByValue<R>) {
-    return &KernelEntry<Kernel, R, Arguments...>::Direct;
+/// Calls an object such as a lambda for `KernelEntry`. Its address is in the slot after those of the arguments.
+template <class Callable>
+struct CallableKernel {
+  [[gnu::always_inline]] static Callable& Find(const Slot* after_arguments) {
+    return *static_cast<Callable*>(const_cast<void*>(after_arguments->data));
+  }
+
+  static const void* Address() {
+    if constexpr (requires { AddressOfMember(&Callable::operator()); }) {
+      return AddressOfMember(&Callable::operator());
+    } else {
+      return nullptr;
+    }
+  }
+};
+
+/// Calls a member function on an object, or on what a pointer points to.
+template <class Member, class Object, class... Rest>
+  requires std::is_member_function_pointer_v<Member>
+[[gnu::always_inline]] inline decltype(auto) CallMember(Member member, Object&& object, Rest&&... rest) {
+  if constexpr (requires { (std::forward<Object>(object).*member)(std::forward<Rest>(rest)...); }) {
+    return (std::forward<Object>(object).*member)(std::forward<Rest>(rest)...);
   } else {
-    return &KernelEntry<Kernel, R, Arguments...>::Indirect;
+    return ((*object).*member)(std::forward<Rest>(rest)...);
   }
 }
+
+template <class Kernel, class Prototype>
+struct KernelEntry;
+
+/// Provides the entry functions that call a `NamedKernel` or a `CallableKernel`. `Direct` returns the result by value,
+/// and `Indirect` constructs it at `result`. They keep no state, so they are as thread-safe as the kernel.
+template <class Kernel, class R, class... Arguments>
+struct KernelEntry<Kernel, R(Arguments...)> {
+  template <std::size_t... I>
+  [[gnu::always_inline]] static R Forward(std::index_sequence<I...> /*positions*/, const Slot* slots,
+                                          Wire<Arguments>... wires) {
+    if constexpr (std::is_member_pointer_v<decltype(Kernel::Find(slots))>) {
+      return CallMember(Kernel::Find(slots), Take<Arguments>(slots[I], wires)...);
+    } else {
+      return Kernel::Find(slots + sizeof...(I))(Take<Arguments>(slots[I], wires)...);
+    }
+  }
+
+  static R Direct(const Slot* slots, Wire<Arguments>... wires) { return Forward(kPositions, slots, wires...); }
+
+  static void Indirect(const Slot* slots, void* result, Wire<Arguments>... wires) {
+    if constexpr (BySequence<R>) {
+      new (result) Sequence(Sequence::Of(Forward(kPositions, slots, wires...)));
+    } else {
+      new (result) R(Forward(kPositions, slots, wires...));
+    }
+  }
+
+  static constexpr auto Choose() {
+    if constexpr (ByValue<R>) {
+      return &Direct;
+    } else {
+      return &Indirect;
+    }
+  }
+
+  static HostKernel Locate() { return {reinterpret_cast<const void*>(Choose()), Kernel::Address()}; }
+
+  static constexpr std::index_sequence_for<Arguments...> kPositions{};
+};
+
+template <auto Kernel>
+  requires KernelFunction<Kernel>
+using EntryOf = KernelEntry<NamedKernel<Kernel>, KernelPrototype<Kernel>>;
+
+#ifdef HOTFORGE_EMBEDDING
 
 /// Tells hotforge-embed about one kernel. `HOTFORGE_KERNEL` puts a constant of this type in a section, where the tool
 /// finds it. The tool reads the members by position, so their order must not change.
 template <auto Kernel>
 struct KernelRecord {
   decltype(Kernel) kernel = Kernel;
-  decltype(EntryOf<Kernel>(Kernel)) entry = EntryOf<Kernel>(Kernel);
-  const KernelImage* image = &KernelThatNeedsHotforgeEmbed<Kernel>::kImage;
+  decltype(EntryOf<Kernel>::Choose()) entry = EntryOf<Kernel>::Choose();
+  const KernelImage* image = &KernelThatNeedsHotforgeEmbedOrDriver<Kernel>::kImage;
 };
+
+#else
+
+// The drivers' plugin makes the first member a weak reference to what hotforge-embed may have written.
+template <auto Kernel>
+const KernelImage KernelThatNeedsHotforgeEmbedOrDriver<Kernel>::kImage{nullptr, &EntryOf<Kernel>::Locate};
+
+/// The image of a kernel whose entry depends on the program's type, so that no other file can supply it.
+template <class Kernel, class Prototype>
+constexpr KernelImage kOwnImage{nullptr, &KernelEntry<Kernel, Prototype>::Locate};
+
+extern const char kLibraryOfThisRelease __asm__(HOTFORGE_RELEASE_SYMBOL_PREFIX HOTFORGE_DRIVER);
+
+#endif
 
 }  // namespace hotforge::cpu::detail

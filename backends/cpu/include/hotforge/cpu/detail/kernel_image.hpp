@@ -3,18 +3,22 @@
 #include <cstddef>
 #include <cstdint>
 
-// hotforge-embed, the code that it writes and the backend must all agree on these layouts.
+// The backend's library defines a symbol with this prefix and its own release, and a file that a driver builds refers
+// to the one for the driver's. So the linker's error says what is wrong.
+#define HOTFORGE_RELEASE_SYMBOL_PREFIX "hotforge_cpu_library_of_the_same_release_as_the_driver_"
+
+// The drivers, hotforge-embed, the code that it writes and the backend must all agree on these layouts. All of them are
+// constant, so any thread may read them.
 namespace hotforge::cpu::detail {
 
-/// Gives the host's address for a symbol that a kernel's bitcode refers to. It is constant, so any thread may read it.
+/// Gives the host's address for a symbol that a kernel's bitcode refers to.
 struct HostSymbol {
   const char* name;
   const void* address;  // Null if the host has no such symbol.
 };
 
-/// Holds one kernel's bitcode and the host symbols that it needs. hotforge-embed writes it as constant data, so any
-/// thread may read it.
-struct KernelImage {
+/// Holds one kernel's bitcode and the host symbols that it needs, as hotforge-embed wrote them.
+struct EmbeddedKernel {
   const char* bitcode;
   std::size_t bitcode_size;
   const char* digest;  // Of the bitcode.
@@ -22,15 +26,27 @@ struct KernelImage {
   std::size_t symbol_count;
 };
 
-/// Declares a kernel's image, which only the output of hotforge-embed defines. If that output is not linked, the linker
-/// prints this struct's name, which says what is missing.
+/// Gives the addresses of a kernel in a file that a driver built. The backend finds the bitcode from them.
+struct HostKernel {
+  const void* entry;
+  const void* function;  // It is null if only a call can tell, as for a virtual function.
+};
+
+/// Says where a kernel's bitcode is. If both members are set, `embedded` is used.
+struct KernelImage {
+  const EmbeddedKernel* embedded;
+  HostKernel (*locate)();
+};
+
+/// Declares a kernel's image. The output of hotforge-embed defines it, and so does each file that a driver builds and
+/// that names the kernel. If neither is linked, the linker prints this struct's name, which says what is missing.
 template <auto Kernel>
-struct KernelThatNeedsHotforgeEmbed {
+struct KernelThatNeedsHotforgeEmbedOrDriver {
   static const KernelImage kImage;
 };
 
 /// Holds what is known of one argument at compile time. A kernel's entry function reads a table of these. The backend
-/// defines that table as a constant when it specializes the kernel, so that LLVM folds the reads.
+/// makes that table a constant when it specializes the kernel, so that LLVM folds the reads.
 struct Slot {
   const void* data;    // Points to elements, extents or an object; null means to use the caller's.
   std::int64_t count;  // The number of elements; negative if it is not known.

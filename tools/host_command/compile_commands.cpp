@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <optional>
 
-namespace hotforge::embed {
+namespace hotforge::tools {
 namespace {
 
 namespace fs = std::filesystem;
@@ -29,17 +29,12 @@ bool fromJSON(const llvm::json::Value& value, Entry& entry, llvm::json::Path pat
 }
 
 llvm::Expected<HostCommand> CommandOf(const Entry& entry) {
+  if (entry.arguments) return ExpandResponseFiles(entry.directory, *entry.arguments);
   llvm::BumpPtrAllocator arena;
   llvm::StringSaver saver(arena);
   llvm::SmallVector<const char*> words;
-  if (entry.arguments) {
-    for (const std::string& word : *entry.arguments) words.push_back(word.c_str());
-  } else {
-    llvm::cl::TokenizeGNUCommandLine(entry.command.value_or(""), saver, words);
-  }
-  llvm::cl::ExpansionContext expansion(arena, llvm::cl::TokenizeGNUCommandLine);
-  if (llvm::Error error = expansion.setCurrentDir(entry.directory).expandResponseFiles(words)) return error;
-  return HostCommand{entry.directory, {words.begin(), words.end()}};
+  llvm::cl::TokenizeGNUCommandLine(entry.command.value_or(""), saver, words);
+  return ExpandResponseFiles(entry.directory, {words.begin(), words.end()});
 }
 
 bool Compiles(const Entry& entry, const std::string& file) {
@@ -77,6 +72,15 @@ void FindPrecompiledHeaders(HostCommand& command, const std::vector<Entry>& entr
 
 }  // namespace
 
+llvm::Expected<HostCommand> ExpandResponseFiles(const std::string& directory, const std::vector<std::string>& words) {
+  llvm::BumpPtrAllocator arena;
+  llvm::SmallVector<const char*> expanded;
+  for (const std::string& word : words) expanded.push_back(word.c_str());
+  llvm::cl::ExpansionContext expansion(arena, llvm::cl::TokenizeGNUCommandLine);
+  if (llvm::Error error = expansion.setCurrentDir(directory).expandResponseFiles(expanded)) return error;
+  return HostCommand{directory, {expanded.begin(), expanded.end()}};
+}
+
 llvm::Expected<HostCommand> FindHostCommand(const std::string& database, const std::string& input,
                                             const std::string& output) {
   const auto text = llvm::MemoryBuffer::getFile(database);
@@ -97,4 +101,15 @@ llvm::Expected<HostCommand> FindHostCommand(const std::string& database, const s
   return command;
 }
 
-}  // namespace hotforge::embed
+llvm::Error AddToDepfile(const std::string& depfile, const std::string& database) {
+  const auto rule = llvm::MemoryBuffer::getFile(depfile);
+  if (!rule) return llvm::createFileError(depfile, rule.getError());
+  return llvm::writeToOutput(depfile, [&](llvm::raw_ostream& out) {
+    out << (*rule)->getBuffer().rtrim() << ' ';
+    for (const char c : database) out << (c == ' ' || c == '#' ? "\\" : "") << (c == '$' ? "$" : "") << c;
+    out << '\n';
+    return llvm::Error::success();
+  });
+}
+
+}  // namespace hotforge::tools

@@ -5,10 +5,12 @@
 #include <string>
 #include <vector>
 
-namespace hotforge::embed {
+namespace hotforge::tools {
 
 /// The lock types have other sizes in GCC's `omp.h` than in Clang's, though LLVM's runtime takes both. This writes to
 /// `scratch_file` a copy of Clang's header with GCC's sizes, and returns the flags that make Clang read that instead.
 llvm::Expected<std::vector<std::string>> UseLockLayoutOfGcc(const std::string& scratch_file);
 
-}  // namespace hotforge::embed
+bool UsesOpenMp(const std::vector<std::string>& flags);
+
+}  // namespace hotforge::tools

@@ -5,7 +5,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Program.h>
 
-namespace hotforge::embed {
+namespace hotforge::tools {
 
 std::optional<std::string> OutputOf(const std::vector<std::string>& command) {
   const llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName(command.front());
@@ -20,4 +20,4 @@ std::optional<std::string> OutputOf(const std::vector<std::string>& command) {
   return text ? std::optional((*text)->getBuffer().str()) : std::nullopt;
 }
 
-}  // namespace hotforge::embed
+}  // namespace hotforge::tools

@@ -7,10 +7,10 @@
 #include <optional>
 #include <set>
 
-#include "embed_config.hpp"
 #include "run.hpp"
+#include "tool_config.hpp"
 
-namespace hotforge::embed {
+namespace hotforge::tools {
 namespace {
 
 namespace fs = std::filesystem;
@@ -33,6 +33,11 @@ constexpr llvm::StringRef kIrrelevant =
     "-p -pg --coverage -fprofile* -fcoverage* -ftest-coverage -fcs-profile* -fauto-profile* -fsanitize* "
     "-fno-sanitize* -fstack* -fsplit-stack -fcf-protection* -finstrument* -fxray* -fpatchable* -mfentry "
     "-mrecord-mcount -mnop-mcount -mindirect-branch* -mfunction-return* -mretpoline*";
+// These are among those, but an object needs them. Link-time optimization and profiles differ between compilers.
+constexpr llvm::StringRef kShapeAnObject =
+    "-O* -g* -fdebug* -fPI* -fpi* -fno-PI* -fno-pi* -fvisibility* -ffunction-sections -fdata-sections -ftls-model* "
+    "-mcmodel* -fsemantic-interposition -ffp-contract* -mtune* -fno-inline* -fstack-protector* "
+    "-fstack-clash-protection -fcf-protection* -pg -w -fdiagnostics-color*";
 // GCC's flags that change a layout or a result, but no macro.
 constexpr llvm::StringRef kChangeMeaning =
     "-fsingle-precision-constant -funsigned-bitfields -fno-signed-bitfields -fsso-struct* -fnon-call-exceptions "
@@ -70,8 +75,9 @@ std::vector<Words> GroupFlags(const Words& words) {
 }
 
 /// Returns what to give Clang in place of one of the host's flags, which may be nothing.
-Words Translate(Words flag, const std::string& directory) {
+Words Translate(Words flag, const std::string& directory, Output output) {
   const llvm::StringRef name = flag.front();
+  if (output == Output::kObject && IsIn(kShapeAnObject, name)) return name == "-Ofast" ? Words{"-O3"} : flag;
   if (name.starts_with("-Wp,-D") || name.starts_with("-Wp,-U")) return flag;
   if (IsIn(kIrrelevant, name)) return {};
   if (name == "-Xclang" && flag.size() > 1 && IsIn("-include-pch -load -fno-pch* -fcolor*", flag[1])) return {};
@@ -84,7 +90,7 @@ Words Translate(Words flag, const std::string& directory) {
 }
 
 /// Returns the part of the optimization level and the sanitizers that has meaning. A later flag undoes an earlier one.
-Words ImpliedFlags(const std::vector<Words>& flags) {
+Words ImpliedFlags(const std::vector<Words>& flags, Output output) {
   llvm::StringRef level;
   std::set<llvm::StringRef> sanitizers;
   for (const Words& flag : flags) {
@@ -97,21 +103,20 @@ Words ImpliedFlags(const std::vector<Words>& flags) {
   }
   Words implied;
   if (level == "-Ofast") implied.emplace_back("-ffast-math");
-  // Libraries change their layouts under these. No instrumentation follows, since LLVM's passes do not run.
+  // Libraries change their layouts under these. Bitcode is not instrumented, since LLVM's passes do not run.
   if (sanitizers.contains("address")) implied.insert(implied.end(), {"-fsanitize=address", "-D__SANITIZE_ADDRESS__"});
   if (sanitizers.contains("thread")) implied.insert(implied.end(), {"-fsanitize=thread", "-D__SANITIZE_THREAD__"});
+  // GCC's run-time library lacks the functions that this would call.
+  if (sanitizers.contains("thread") && output == Output::kObject) {
+    implied.insert(implied.end(), {"-mllvm", "-tsan-instrument-memintrinsics=0"});
+  }
   if (sanitizers.contains("memory")) implied.emplace_back("-fsanitize=memory");
   return implied;
 }
 
-/// Returns the words before the first flag: the compiler, and any launcher such as ccache.
-Words CompilerOf(const HostCommand& command) {
-  return {command.words.begin(), llvm::find_if(command.words, [](const auto& word) { return word.starts_with('-'); })};
-}
-
 /// Returns the macros that a compiler defines for an empty file, or nothing if it fails.
-std::optional<std::string> MacrosOf(Words command) {
-  command.insert(command.end(), {"-dM", "-E", "-x", "c++", "/dev/null"});
+std::optional<std::string> MacrosOf(Words command, Language language) {
+  command.insert(command.end(), {"-dM", "-E", "-x", language == Language::kC ? "c" : "c++", "/dev/null"});
   const std::optional<std::string> text = OutputOf(command);
   if (!text) return std::nullopt;
   auto lines = llvm::to_vector(llvm::split(*text, '\n'));
@@ -122,39 +127,39 @@ std::optional<std::string> MacrosOf(Words command) {
 /// Only such a flag can be one that Clang lacks. The others name macros and files.
 bool IsAboutTheLanguage(const Words& flag) { return flag.size() == 1 && !IsIn("-D* -U* -Wp,*", flag.front()); }
 
-bool ClangTakes(Words flags) {
-  flags.insert(flags.begin(),
-               {kClang, "-std=c++20", "-Werror", "-Wno-overriding-option", "-Wno-unused-command-line-argument"});
-  return MacrosOf(std::move(flags)).has_value();
+bool ClangTakes(Words flags, Language language) {
+  if (language == Language::kCxx) flags.insert(flags.begin(), "-std=c++20");
+  flags.insert(flags.begin(), {kClang, "-Werror", "-Wno-overriding-option", "-Wno-unused-command-line-argument"});
+  return MacrosOf(std::move(flags), language).has_value();
 }
 
 /// Asks the host's own compiler whether it would define the same macros without the flag.
-bool IsHarmlessToDrop(const std::string& flag, const HostCommand& command, const Words& all) {
+bool IsHarmlessToDrop(const std::string& flag, const HostCommand& command, const Words& all, Language language) {
   if (IsIn(kChangeMeaning, flag)) return false;
   Words with = CompilerOf(command);
   if (with.empty()) return false;
   llvm::append_range(with, all);
   Words without = with;
   std::erase(without, flag);
-  const std::optional<std::string> macros = MacrosOf(with);
-  return macros && macros == MacrosOf(without);
+  const std::optional<std::string> macros = MacrosOf(with, language);
+  return macros && macros == MacrosOf(without, language);
 }
 
 }  // namespace
 
-llvm::Expected<std::vector<std::string>> HostFlags(const HostCommand& command) {
+llvm::Expected<std::vector<std::string>> HostFlags(const HostCommand& command, Output output, Language language) {
   std::vector<Words> flags = GroupFlags(command.words);
-  Words result = ImpliedFlags(flags);  // They come first, so that the explicit flags win.
+  Words result = ImpliedFlags(flags, output);  // They come first, so that the explicit flags win.
   Words about_language;
   for (Words& flag : flags) {
-    flag = Translate(flag, command.directory);
+    flag = Translate(flag, command.directory, output);
     if (IsAboutTheLanguage(flag)) about_language.push_back(flag.front());
   }
-  const bool takes_all = ClangTakes(about_language);
+  const bool takes_all = ClangTakes(about_language, language);
   for (const Words& flag : flags) {
-    if (takes_all || !IsAboutTheLanguage(flag) || ClangTakes(flag)) {
+    if (takes_all || !IsAboutTheLanguage(flag) || ClangTakes(flag, language)) {
       llvm::append_range(result, flag);
-    } else if (!IsHarmlessToDrop(flag.front(), command, about_language)) {
+    } else if (!IsHarmlessToDrop(flag.front(), command, about_language, language)) {
       return llvm::createStringError(
           "the host is compiled with " + flag.front() +
           ", which Clang lacks, so the kernel would differ from the host's function; compile "
@@ -164,9 +169,22 @@ llvm::Expected<std::vector<std::string>> HostFlags(const HostCommand& command) {
   return result;
 }
 
-bool HostIsClang(const HostCommand& command) {
-  const Words compiler = CompilerOf(command);
-  return !compiler.empty() && llvm::StringRef(MacrosOf(compiler).value_or("")).contains("#define __clang__ ");
+Words OutputFlagsOf(const HostCommand& command) {
+  Words found;
+  for (const Words& flag : GroupFlags(command.words)) {
+    if (IsIn("-o* -M*", flag.front())) llvm::append_range(found, flag);
+  }
+  return found;
 }
 
-}  // namespace hotforge::embed
+Words CompilerOf(const HostCommand& command) {
+  return {command.words.begin(), llvm::find_if(command.words, [](const auto& word) { return word.starts_with('-'); })};
+}
+
+bool HostIsClang(const HostCommand& command) {
+  const Words compiler = CompilerOf(command);
+  return !compiler.empty() &&
+         llvm::StringRef(MacrosOf(compiler, Language::kC).value_or("")).contains("#define __clang__ ");
+}
+
+}  // namespace hotforge::tools

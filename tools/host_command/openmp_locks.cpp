@@ -4,10 +4,10 @@
 #include <llvm/Support/Regex.h>
 #include <llvm/Support/raw_ostream.h>
 
-#include "embed_config.hpp"
 #include "run.hpp"
+#include "tool_config.hpp"
 
-namespace hotforge::embed {
+namespace hotforge::tools {
 
 llvm::Expected<std::vector<std::string>> UseLockLayoutOfGcc(const std::string& scratch_file) {
   const std::string header =
@@ -23,4 +23,8 @@ llvm::Expected<std::vector<std::string>> UseLockLayoutOfGcc(const std::string& s
   return std::vector<std::string>{"-Xclang", "-remap-file", "-Xclang", header + ';' + scratch_file};
 }
 
-}  // namespace hotforge::embed
+bool UsesOpenMp(const std::vector<std::string>& flags) {
+  return llvm::any_of(flags, [](const std::string& flag) { return flag.starts_with("-fopenmp"); });
+}
+
+}  // namespace hotforge::tools

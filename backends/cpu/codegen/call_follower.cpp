@@ -1,0 +1,155 @@
+#include "call_follower.hpp"
+
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace hotforge::cpu::detail {
+namespace {
+
+// All sizes are in instructions.
+constexpr std::int64_t kMostInAModule = 20'000;
+constexpr std::uint32_t kMostInASmallFunction = 60;  // LLVM would not inline much more.
+
+/// A large function may have a few versions, and a small one many, as when its recursion is unrolled.
+std::size_t MostVersionsOf(const llvm::Function& function) {
+  return std::clamp<std::size_t>(1000 / function.getInstructionCount(), 4, 64);
+}
+
+/// A constant helps only if the callee uses that parameter. One that is passed `byval` is the callee's own copy.
+std::vector<llvm::Constant*> UsefulConstants(const llvm::CallBase& call, const llvm::Function& callee) {
+  std::vector<llvm::Constant*> constants(callee.arg_size());
+  for (const llvm::Argument& parameter : callee.args()) {
+    auto* constant = llvm::dyn_cast<llvm::Constant>(call.getArgOperand(parameter.getArgNo()));
+    if (constant == nullptr || llvm::isa<llvm::UndefValue>(constant) || parameter.use_empty()) continue;
+    if (!parameter.hasPassPointeeByValueCopyAttr()) constants[parameter.getArgNo()] = constant;
+  }
+  return constants;
+}
+
+/// Forcing a call inline skips LLVM's own checks, and code for another processor may then fail to compile.
+void InlineIfSafe(llvm::CallBase& call, const llvm::TargetMachine& machine) {
+  const llvm::Function& caller = *call.getFunction();
+  const llvm::Function& callee = *call.getCalledFunction();
+  if (llvm::AttributeFuncs::areInlineCompatible(caller, callee) &&
+      machine.getTargetTransformInfo(caller).areInlineCompatible(&caller, &callee)) {
+    call.addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+}
+
+}  // namespace
+
+CallFollower::CallFollower(Ir& ir, const HostGraph& graph, const Target& target, const Options& options)
+    : ir_(ir),
+      graph_(graph),
+      target_(target),
+      options_(options),
+      importer_(ir, graph, options.register_with_gdb || options.register_with_perf),
+      instructions_left_(kMostInAModule) {}
+
+absl::Status CallFollower::Start(const KernelSource& kernel, const std::vector<SlotValue>& slots) {
+  if (llvm::Function* entry = Copy(0)) {
+    Enqueue(BindSlots(*entry, kernel, slots), {});
+    VisitQueued();
+  }
+  return ir_.Diagnosed();
+}
+
+bool CallFollower::FollowAgain() {
+  bool changed = false;
+  for (llvm::Function* function : llvm::to_vector(llvm::make_pointer_range(*ir_.module))) {
+    if (function->isDeclaration()) continue;
+    // The optimizer has moved the stores whose marks told literals apart, so only plain constants count here.
+    for (llvm::CallBase* call : UsualCalls(*function)) changed |= Follow(*call, Carriers());
+  }
+  return VisitQueued() || changed;
+}
+
+llvm::Function* CallFollower::Copy(std::uint32_t definition) {
+  llvm::Function* copy = importer_.Copy(definition);
+  if (copy == nullptr) return nullptr;
+  Retarget(*copy, target_, options_);
+  MarkLiterals(*copy);
+  return copy;
+}
+
+bool CallFollower::VisitQueued() {
+  bool changed = false;
+  for (; !queue_.empty(); queue_.pop_front()) {
+    const Carriers carriers(*queue_.front(), carried_parameters_[queue_.front()]);
+    for (llvm::CallBase* call : UsualCalls(*queue_.front())) changed |= Follow(*call, carriers);
+  }
+  copies_.clear();
+  versions_.clear();
+  carried_parameters_.clear();
+  RemoveUnreachable(*ir_.module);
+  return changed;
+}
+
+bool CallFollower::Follow(llvm::CallBase& call, const Carriers& carriers) {
+  llvm::Function* const callee = call.getCalledFunction();
+  if (callee == nullptr) return false;
+  const auto is_new = [&call](unsigned position) { return IsNewConstant(call, position); };
+  const llvm::SmallBitVector carried = carriers.Among(call);
+  const std::optional<Importer::Binding> binding = importer_.BindingOf(*callee);
+  const bool is_kernel = binding && binding->symbol == graph_.kernel && call.getFunction()->hasExternalLinkage();
+  if (instructions_left_ <= 0 && !is_kernel) return false;
+
+  llvm::Function* general = callee;
+  if (callee->isDeclaration()) {
+    if (!binding || !binding->definition) return false;
+    const bool is_small = graph_.definitions[*binding->definition].instructions <= kMostInASmallFunction;
+    if (!is_kernel && !is_small && carried.none() && llvm::none_of(llvm::seq(call.arg_size()), is_new)) return false;
+    llvm::Function*& copy = copies_[*binding->definition];
+    general = copy != nullptr ? copy : copy = Copy(*binding->definition);
+    // A C file may declare a function in another way than its definition does.
+    if (general == nullptr || general->getFunctionType() != call.getFunctionType() ||
+        general->getCallingConv() != call.getCallingConv()) {
+      return false;
+    }
+  }
+
+  const Constants constants = UsefulConstants(call, *general);
+  const bool learns = llvm::any_of(llvm::seq(static_cast<unsigned>(constants.size())),
+                                   [&](unsigned position) { return constants[position] && is_new(position); });
+  llvm::Function* const chosen = learns ? VersionFor(*general, constants) : general;
+  if (chosen != callee || carried_parameters_.contains(chosen)) Enqueue(*chosen, carried);
+  call.setCalledFunction(chosen);
+  if (is_kernel) InlineIfSafe(call, *ir_.machine);
+  return chosen != callee;
+}
+
+llvm::Function* CallFollower::VersionFor(llvm::Function& general, Constants constants) {
+  Versions& versions = versions_[&general];
+  if (const auto made = versions.by_constants.find(constants); made != versions.by_constants.end()) return made->second;
+  if (versions.by_constants.empty()) versions.never_varied = constants;
+  for (const auto& [so_far, now] : llvm::zip(versions.never_varied, constants)) {
+    if (so_far != now) so_far = nullptr;
+  }
+  if (versions.by_constants.size() >= MostVersionsOf(general)) constants = versions.never_varied;
+  if (llvm::all_of(constants, [](const llvm::Constant* constant) { return constant == nullptr; })) return &general;
+
+  llvm::Function*& version = versions.by_constants[constants];
+  if (version == nullptr) {
+    // The parameters stay, so that calls need no other change. LLVM removes those that are not used.
+    llvm::ValueToValueMapTy values;
+    version = llvm::CloneFunction(&general, values);
+    for (const auto& [parameter, constant] : llvm::zip(version->args(), constants)) {
+      if (constant != nullptr) parameter.replaceAllUsesWith(constant);
+    }
+  }
+  return version;
+}
+
+void CallFollower::Enqueue(llvm::Function& function, const llvm::SmallBitVector& carriers) {
+  const auto [listed, is_first] = carried_parameters_.try_emplace(&function);
+  if (is_first) {
+    FoldConstants(ir_, function);
+    instructions_left_ -= function.getInstructionCount();
+  }
+  if (is_first || carriers.test(listed->second)) queue_.push_back(&function);
+  listed->second |= carriers;
+}
+
+}  // namespace hotforge::cpu::detail

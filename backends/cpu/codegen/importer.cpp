@@ -1,0 +1,182 @@
+#include "importer.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/Support/Compression.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "object_records.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+using llvm::GlobalValue;
+
+constexpr llvm::StringRef kBindingMetadata = "hotforge.binding";
+
+/// Declares the functions that have no record: intrinsics, and the C library's that are found by name.
+class DeclareByName final : public llvm::ValueMaterializer {
+ public:
+  explicit DeclareByName(llvm::Module& module) : module_(module) {}
+
+  llvm::Value* materialize(llvm::Value* value) override {
+    const auto* function = llvm::dyn_cast<llvm::Function>(value);
+    if (function == nullptr) return nullptr;
+    return module_.getOrInsertFunction(function->getName(), function->getFunctionType(), function->getAttributes())
+        .getCallee();
+  }
+
+ private:
+  llvm::Module& module_;
+};
+
+}  // namespace
+
+Importer::Importer(Ir& ir, const HostGraph& graph, bool keep_lines) : ir_(ir), graph_(graph), keep_lines_(keep_lines) {
+  if (!keep_lines) return;
+  ir.module->addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
+  ir.module->addModuleFlag(llvm::Module::Max, "Dwarf Version", 4);
+}
+
+llvm::Function* Importer::Copy(std::uint32_t definition) {
+  auto* source = llvm::cast_or_null<llvm::Function>(Read(graph_.definitions[definition]));
+  if (source == nullptr) return nullptr;
+  if (!keep_lines_) llvm::stripDebugInfo(*source);
+  llvm::ValueToValueMapTy values;
+  DeclareReferences(graph_.definitions[definition], values);
+  DefinePendingConstants();
+
+  auto* copy = llvm::Function::Create(source->getFunctionType(), GlobalValue::InternalLinkage,
+                                      source->getName() + ".copy", *ir_.module);
+  for (const llvm::Argument& argument : source->args()) values[&argument] = copy->getArg(argument.getArgNo());
+  llvm::SmallVector<llvm::ReturnInst*> returns;
+  DeclareByName by_name(*ir_.module);
+  llvm::CloneFunctionInto(copy, source, values, llvm::CloneFunctionChangeType::DifferentModule, returns, "", nullptr,
+                          nullptr, &by_name);
+  copy->setDSOLocal(true);
+  return copy;
+}
+
+std::optional<Importer::Binding> Importer::BindingOf(const llvm::GlobalObject& object) const {
+  const llvm::MDNode* position = object.getMetadata(kBindingMetadata);
+  if (position == nullptr) return std::nullopt;
+  return bindings_[llvm::mdconst::extract<llvm::ConstantInt>(position->getOperand(0))->getZExtValue()];
+}
+
+std::map<std::string, std::uint32_t> Importer::Finish() {
+  for (llvm::GlobalVariable& variable : ir_.module->globals()) {
+    if (variable.hasAvailableExternallyLinkage()) MakeImport(variable);
+  }
+  RemoveUnreachable(*ir_.module);
+  std::map<std::string, std::uint32_t> imports;
+  for (const llvm::GlobalObject& object : ir_.module->global_objects()) {
+    if (const std::optional<Binding> binding = BindingOf(object)) imports.emplace(object.getName(), binding->symbol);
+  }
+  return imports;
+}
+
+llvm::GlobalObject* Importer::Read(const HostGraph::Definition& definition) {
+  Loaded& loaded = loaded_[definition.module];
+  llvm::Error error = loaded.module ? llvm::Error::success() : Load(graph_.modules[definition.module], loaded);
+  if (!error) error = loaded.values[definition.value]->materialize();
+  if (!error) return loaded.values[definition.value];
+  ir_.errors += "the bitcode in the program is damaged: " + llvm::toString(std::move(error)) + '\n';
+  return nullptr;
+}
+
+llvm::Error Importer::Load(const HostGraph::Module& from, Loaded& loaded) {
+  const llvm::ArrayRef<std::uint8_t> compressed = llvm::arrayRefFromStringRef(from.compressed);
+  if (llvm::Error error = llvm::compression::zstd::decompress(compressed, loaded.bitcode, from.bitcode_bytes)) {
+    return error;
+  }
+  if (llvm::Error error = llvm::getLazyBitcodeModule({llvm::toStringRef(loaded.bitcode), ""}, ir_.context,
+                                                     /*ShouldLazyLoadMetadata=*/true, /*IsImporting=*/true)
+                              .moveInto(loaded.module)) {
+    return error;
+  }
+  for (llvm::GlobalVariable& variable : loaded.module->globals()) loaded.values.push_back(&variable);
+  for (llvm::Function& function : *loaded.module) loaded.values.push_back(&function);
+  return llvm::Error::success();
+}
+
+void Importer::DeclareReferences(const HostGraph::Definition& definition, llvm::ValueToValueMapTy& values) {
+  for (const HostGraph::Reference& reference : definition.references) {
+    llvm::GlobalObject* source = loaded_[definition.module].values[reference.value];
+    if (source->hasExternalWeakLinkage() && graph_.symbols[reference.symbol] == nullptr) {
+      values[source] = llvm::Constant::getNullValue(source->getType());
+    } else if (const auto* function = llvm::dyn_cast<llvm::Function>(source)) {
+      values[source] = DeclareFunction(*function, reference, definition.module);
+    } else {
+      values[source] = DeclareVariable(*llvm::cast<llvm::GlobalVariable>(source), reference);
+    }
+  }
+}
+
+llvm::Constant* Importer::DeclareFunction(const llvm::Function& source, const HostGraph::Reference& reference,
+                                          std::uint32_t module) {
+  // A linker may give one address to functions whose machine code is equal, though their IR assumes different things.
+  const bool is_private = source.getName().contains(kPrivateSuffix);
+  llvm::WeakVH& declared =
+      functions_[{reference.symbol, source.getName().str(), is_private ? std::optional(module) : std::nullopt}];
+  if (declared == nullptr) {
+    auto* function =
+        llvm::Function::Create(source.getFunctionType(), GlobalValue::ExternalLinkage, source.getName(), *ir_.module);
+    function->setAttributes(source.getAttributes());
+    function->setAlignment(source.getAlign());
+    function->setCallingConv(source.getCallingConv());
+    function->setUnnamedAddr(source.getUnnamedAddr());
+    declared = function;
+  }
+  Bind(*llvm::cast<llvm::Function>(declared), reference);
+  return llvm::cast<llvm::Function>(declared);
+}
+
+llvm::Constant* Importer::DeclareVariable(const llvm::GlobalVariable& source, const HostGraph::Reference& reference) {
+  llvm::WeakVH& declared = variables_[reference.symbol];
+  if (declared == nullptr) {
+    auto* added = new llvm::GlobalVariable(*ir_.module, source.getValueType(), source.isConstant(),
+                                           GlobalValue::ExternalLinkage, nullptr, source.getName(), nullptr,
+                                           GlobalValue::NotThreadLocal, source.getAddressSpace());
+    added->setAlignment(source.getAlign());
+    declared = added;
+  }
+  auto* variable = llvm::cast<llvm::GlobalVariable>(declared);
+  Bind(*variable, reference);
+  if (!source.isConstant()) {
+    // Another name for the address may have been that of an empty constant.
+    variable->setConstant(false);
+    MakeImport(*variable);
+  } else if (reference.definition && variable->getValueType() == source.getValueType()) {
+    pending_constants_.emplace_back(variable, *reference.definition);
+  }
+  llvm::Constant* offset = llvm::ConstantInt::getSigned(llvm::Type::getInt64Ty(ir_.context), reference.offset);
+  return llvm::ConstantExpr::getGetElementPtr(llvm::Type::getInt8Ty(ir_.context), variable, offset);
+}
+
+void Importer::Bind(llvm::GlobalObject& object, const HostGraph::Reference& reference) {
+  const std::optional<Binding> earlier = BindingOf(object);
+  if (earlier && (earlier->definition || !reference.definition)) return;
+  llvm::Constant* position = llvm::ConstantInt::get(llvm::Type::getInt64Ty(ir_.context), bindings_.size());
+  object.setMetadata(kBindingMetadata, llvm::MDNode::get(ir_.context, llvm::ConstantAsMetadata::get(position)));
+  bindings_.push_back({reference.symbol, reference.definition});
+}
+
+void Importer::DefinePendingConstants() {
+  DeclareByName by_name(*ir_.module);
+  while (!pending_constants_.empty()) {
+    const auto [variable, number] = pending_constants_.back();
+    pending_constants_.pop_back();
+    if (variable->hasInitializer() || !variable->isConstant()) continue;
+    // A constant's definition is in the module that mentions it, so that is loaded.
+    const HostGraph::Definition& definition = graph_.definitions[number];
+    const auto* source = llvm::cast<llvm::GlobalVariable>(loaded_[definition.module].values[definition.value]);
+    llvm::ValueToValueMapTy values;
+    DeclareReferences(definition, values);
+    variable->setInitializer(llvm::MapValue(source->getInitializer(), values, llvm::RF_None, nullptr, &by_name));
+    variable->setLinkage(GlobalValue::AvailableExternallyLinkage);
+  }
+}
+
+}  // namespace hotforge::cpu::detail

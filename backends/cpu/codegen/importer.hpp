@@ -1,0 +1,73 @@
+#pragma once
+
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/IR/ValueHandle.h>
+#include <llvm/Transforms/Utils/ValueMapper.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "host_graph.hpp"
+#include "ir.hpp"
+
+namespace hotforge::cpu::detail {
+
+/// Copies the host's functions into a compile's module, and reads no more of the host's bitcode than that takes. Only
+/// the compiling thread uses it.
+///
+/// All that a copy mentions is only declared, and is bound to the host's address when the code is loaded. So a copy
+/// shares the host's variables, and each address that it hands out is the host's. A constant variable also shows LLVM
+/// its contents, so that loads from it fold.
+class Importer {
+ public:
+  /// Says what a declaration in the module stands for.
+  struct Binding {
+    std::uint32_t symbol;
+    std::optional<std::uint32_t> definition;
+  };
+
+  Importer(Ir& ir, const HostGraph& graph, bool keep_lines);
+
+  /// Adds a private copy of a function. It returns null, and leaves an error with `ir`, if the bitcode is damaged.
+  llvm::Function* Copy(std::uint32_t definition);
+
+  /// Returns nothing for what the host's code does not mention, such as a function that LLVM has added a call to.
+  [[nodiscard]] std::optional<Binding> BindingOf(const llvm::GlobalObject& object) const;
+
+  /// Hides the contents of the host's constants again, and returns the symbol for each name that the code needs.
+  std::map<std::string, std::uint32_t> Finish();
+
+ private:
+  /// One object's module, whose functions are read when they are first needed.
+  struct Loaded {
+    llvm::SmallVector<std::uint8_t, 0> bitcode;
+    std::unique_ptr<llvm::Module> module;
+    std::vector<llvm::GlobalObject*> values;
+  };
+
+  llvm::GlobalObject* Read(const HostGraph::Definition& definition);
+  llvm::Error Load(const HostGraph::Module& from, Loaded& loaded);
+  void DeclareReferences(const HostGraph::Definition& definition, llvm::ValueToValueMapTy& values);
+  llvm::Constant* DeclareFunction(const llvm::Function& source, const HostGraph::Reference& reference,
+                                  std::uint32_t module);
+  llvm::Constant* DeclareVariable(const llvm::GlobalVariable& source, const HostGraph::Reference& reference);
+  void Bind(llvm::GlobalObject& object, const HostGraph::Reference& reference);
+  void DefinePendingConstants();
+
+  Ir& ir_;
+  const HostGraph& graph_;
+  const bool keep_lines_;
+  std::map<std::uint32_t, Loaded> loaded_;
+  std::vector<Binding> bindings_;  // A declaration's metadata has its position here.
+  // The optimizer removes declarations that are not used, and these handles then become null.
+  std::map<std::tuple<std::uint32_t, std::string, std::optional<std::uint32_t>>, llvm::WeakVH> functions_;
+  std::map<std::uint32_t, llvm::WeakVH> variables_;
+  std::vector<std::pair<llvm::GlobalVariable*, std::uint32_t>> pending_constants_;
+};
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include <atomic>
+#include <functional>
+#include <hotforge/cache.hpp>
+#include <hotforge/cpu/backend.hpp>
+#include <hotforge/cpu/detail/kept_until_unload.hpp>
+#include <hotforge/cpu/kernel.hpp>
+#include <hotforge/policy/async.hpp>
+#include <hotforge/policy/break_even.hpp>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace hotforge::cpu {
+
+/// The type of the cache that every `Jit` in a process shares.
+using JitCache = Cache<Backend, Async<BreakEven>>;
+
+/// That cache's settings. Members may be added.
+struct JitOptions {
+  hotforge::Options cache{};
+  Options backend{};
+  Async<BreakEven> policy{};
+};
+
+namespace detail {
+
+/// Returns the process's cache, and makes it if there is none. Giving options is an error if there is one.
+///
+/// The dynamic loader picks one binary's copy of this function for the whole process, by a name that the package's
+/// flags export. That binary owns the cache, and stays loaded for as long as any other uses it.
+[[gnu::visibility("default"), gnu::noinline]] inline absl::StatusOr<JitCache*> ObtainJitCache(
+    const JitOptions* options) __asm__("hotforge_jit_cache");
+
+[[gnu::visibility("hidden")]] inline std::atomic<JitCache*> jit_cache{nullptr};
+
+absl::StatusOr<JitCache*> ObtainJitCache(const JitOptions* options) {
+  if (jit_cache.load() == nullptr) {
+    const JitOptions chosen = options != nullptr ? *options : JitOptions();
+    absl::StatusOr<Backend> backend = Backend::Create(chosen.backend);
+    if (!backend.ok()) return backend.status();
+    if (kept_until_unload.Offer(jit_cache,
+                                std::make_unique<JitCache>(*std::move(backend), chosen.policy, chosen.cache))) {
+      return jit_cache.load();
+    }
+  }
+  if (options == nullptr) return jit_cache.load();
+  return absl::FailedPreconditionError(
+      "the Jit cache is in use already; call SetJitOptions once, before any Jit is called");
+}
+
+/// Returns a kernel's name as its author wrote it.
+template <auto Kernel>
+std::string NameOf() {
+  std::string_view text = __PRETTY_FUNCTION__;
+  text.remove_prefix(text.find(" = ") + 3);
+  text.remove_prefix(text.find_first_not_of("& "));
+  return std::string(text.substr(0, std::min(text.find(';'), text.size() - 1)));
+}
+
+}  // namespace detail
+
+/// Sets up the cache that every `Jit` shares. It fails if an option is out of range, or if that cache has been made
+/// already, which the first call of a `Jit` or of `GetJitCache` does. It is thread-safe.
+inline absl::Status SetJitOptions(const JitOptions& options) { return detail::ObtainJitCache(&options).status(); }
+
+/// Returns that cache, for its `Stats`, `Drain` or `Clear`. It is null if LLVM cannot compile for this machine. It is
+/// thread-safe.
+inline JitCache* GetJitCache() { return detail::ObtainJitCache(nullptr).value_or(nullptr); }
+
+template <FunctionType F, auto Kernel>
+  requires detail::KernelFunction<Kernel>
+class Jit;
+
+/// Calls a function, and specializes it in the background for each signature that has been called enough to pay for a
+/// compile. A call never waits for a compile and never fails: whenever there is no compiled code, it runs the function.
+///
+///     static cpu::Jit<long(long, Const<int>), Power> power;
+///     long y = power(2, 10);
+///
+/// It holds nothing, since all objects of one type share their code. So any thread may call one at any time, even
+/// before `main` or during exit.
+template <class R, class... Params, auto Kernel>
+class Jit<R(Params...), Kernel> {
+ public:
+  [[gnu::always_inline]] R operator()(detail::Passed<Params>... arguments) const {
+    const Defined* program = program_.load(std::memory_order_acquire);
+    if (program == nullptr && (program = Define()) == nullptr) [[unlikely]] {
+      return std::invoke(Kernel, std::forward<detail::Passed<Params>>(arguments)...);
+    }
+    if constexpr (std::is_void_v<R>) {
+      (*program)(std::forward<detail::Passed<Params>>(arguments)...).IgnoreError();
+    } else if constexpr (std::same_as<typename Defined::Result, R>) {
+      return (*program)(std::forward<detail::Passed<Params>>(arguments)...);
+    } else {
+      return *(*program)(std::forward<detail::Passed<Params>>(arguments)...);
+    }
+  }
+
+ private:
+  using Defined = Program<Backend, R(Params...)>;
+
+  // These two are hidden, so that each shared object has a program of its own, and drops that when it is closed.
+  [[gnu::noinline, gnu::visibility("hidden")]] static Defined* Define() {
+    JitCache* cache = GetJitCache();
+    if (cache == nullptr) return nullptr;
+    auto made =
+        std::make_unique<Defined>(cache->Define<R(Params...)>(detail::NameOf<Kernel>(), FromKernel<Kernel>(), Kernel));
+    hotforge::detail::ProgramAccess::FallBackOnAnyError(*made);
+    detail::kept_until_unload.Offer(program_, std::move(made));
+    return program_.load();
+  }
+
+  // NOLINTNEXTLINE(readability-identifier-naming): it is a private member.
+  [[gnu::visibility("hidden")]] static inline std::atomic<Defined*> program_{nullptr};
+};
+
+}  // namespace hotforge::cpu

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <hotforge/cpu/detail/kernel_image.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hotforge::cpu::detail {
+
+/// Lists all the host's code that a compile of one kernel may draw on, and the host's address for all that it mentions.
+/// It is made from the records that the drivers wrote, and no bitcode is read. It never changes, so any thread may read
+/// it, and it holds for as long as the kernel's own executable or shared object is loaded.
+///
+/// Everything is numbered in the order in which a walk from the entry meets it. So the numbers are the same in each
+/// process that has the same `digest`, and stored code refers to the host by them.
+struct HostGraph {
+  /// One object's bitcode.
+  struct Module {
+    std::string_view compressed;
+    std::size_t bitcode_bytes;
+  };
+
+  /// One function, variable or label that a definition mentions.
+  struct Reference {
+    std::uint32_t value;   // This is its position in the module of that definition.
+    std::uint32_t symbol;  // It lies `offset` bytes after this symbol. Only labels have an offset.
+    std::int64_t offset;
+    std::optional<std::uint32_t> definition;
+  };
+
+  /// One function or constant variable that has bitcode.
+  struct Definition {
+    std::uint32_t module;
+    std::uint32_t value;
+    std::uint32_t instructions;
+    std::vector<Reference> references;
+  };
+
+  std::vector<Module> modules;
+  std::vector<Definition> definitions;  // The first is the kernel's entry.
+  std::vector<const void*> symbols;     // One is null if the host has no such function or variable.
+  /// This is the symbol of the kernel itself, unless the entry has the kernel's body or finds it at each call.
+  std::optional<std::uint32_t> kernel;
+  std::string digest;  // It covers all of the above, apart from the addresses.
+};
+
+/// Fails if the kernel has no bitcode that this release can use. It is thread-safe.
+absl::StatusOr<HostGraph> WalkHost(HostKernel kernel);
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,63 @@
+// This is both hotforge-cc and hotforge-c++. It becomes Clang, with the plugin and one macro added to the arguments, so
+// its output, signals and exit code are Clang's own.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "driver_release.hpp"
+#include "tool_config.hpp"
+
+namespace hotforge::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+int Fail(const std::string& message) {
+  std::fprintf(stderr, HOTFORGE_DRIVER_NAME ": error: %s\n", message.c_str());
+  return 1;
+}
+
+/// The plugin is found from the driver's own place, so the prefix can be moved.
+fs::path FindPlugin() {
+  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path in_build_tree = folder / "../plugin/hotforge-plugin.so";
+  return (fs::exists(in_build_tree) ? in_build_tree : folder / tools::kPluginFromBin).lexically_normal();
+}
+
+int Run(std::span<char*> arguments) {
+  const auto has = [arguments](std::string_view flag) { return std::ranges::find(arguments, flag) != arguments.end(); };
+  for (const char* flag : {"-disable-llvm-passes", "-disable-llvm-optzns"}) {
+    if (has(flag) && !has("-emit-llvm")) {
+      return Fail(std::string("unsupported flag '") + flag + "': it would keep Hotforge's plugin from running");
+    }
+  }
+  const fs::path plugin = FindPlugin();
+  if (!fs::exists(plugin)) return Fail(plugin.string() + " is missing; install Hotforge again");
+
+  std::string clang = std::string(tools::kLlvmBin) + "/" HOTFORGE_CLANG_NAME;
+  // A command that only links or assembles has no use for these, and must not warn of that.
+  std::vector<std::string> added{"--start-no-unused-arguments", "-fpass-plugin=" + plugin.string(),
+                                 "-DHOTFORGE_DRIVER=\"" HOTFORGE_DRIVER_RELEASE "\"", "--end-no-unused-arguments"};
+  // Clang's inner tools take other flags, and must be named first.
+  if (!arguments.empty() && std::string_view(arguments.front()).starts_with("-cc1")) added.clear();
+
+  std::vector<char*> command{clang.data()};
+  for (std::string& word : added) command.push_back(word.data());
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  command.push_back(nullptr);
+  execv(clang.c_str(), command.data());
+  return Fail(clang + " did not run: " + std::strerror(errno) + "; install that version of Clang");
+}
+
+}  // namespace
+}  // namespace hotforge::driver
+
+int main(int argc, char** argv) { return hotforge::driver::Run({argv + 1, argv + argc}); }

@@ -1,0 +1,89 @@
+// Clang loads this plugin when hotforge-cc or hotforge-c++ runs it. It copies the module into the object once LLVM has
+// simplified it, and before it is vectorized or unrolled for the build's processor. The host's code is finished from
+// the same module, so the two agree on all that the language leaves open. See object_records.hpp for what is written.
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Scalar/LowerConstantIntrinsics.h>
+#if LLVM_VERSION_MAJOR >= 22
+#include <llvm/Plugins/PassPlugin.h>
+#else
+#include <llvm/Passes/PassPlugin.h>
+#endif
+
+#include "driver_release.hpp"
+#include "kernels.hpp"
+#include "weaken.hpp"
+#include "write_records.hpp"
+
+namespace hotforge::plugin {
+namespace {
+
+// A module can come by twice, as with fat LTO objects, or when its IR is saved and compiled later.
+constexpr llvm::StringRef kHasRecords = "hotforge.records";
+
+bool IsForThisKindOfMachine(const llvm::Module& module) {
+  const llvm::Triple triple(module.getTargetTriple());
+  return triple.isOSLinux() && triple.getArch() == llvm::Triple(LLVM_HOST_TRIPLE).getArch() && !triple.isX32();
+}
+
+void Embed(llvm::Module& module) {
+  if (!IsForThisKindOfMachine(module) || module.getNamedMetadata(kHasRecords) != nullptr) return;
+  PreferEmbeddedKernels(module);
+  const Selection selection = SelectDefinitions(module);
+  ReportMistakes(module, selection);
+  if (selection.empty()) return;
+  WriteRecords(module, selection, TakeSnapshot(module, selection));
+  module.getOrInsertNamedMetadata(kHasRecords);
+}
+
+void Finish(llvm::Module& module) {
+  if (module.getNamedMetadata(kHasRecords) != nullptr) WeakenLostReferences(module);
+}
+
+/// Runs one step on a module, at any optimization level.
+class Step : public llvm::PassInfoMixin<Step> {
+ public:
+  explicit Step(void (*step)(llvm::Module&)) : step_(step) {}
+
+  // NOLINTBEGIN(readability-identifier-naming): the pass manager calls these by name.
+  llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*manager*/) const {
+    step_(module);
+    return llvm::PreservedAnalyses::all();  // No step changes a body of the host's.
+  }
+  static bool isRequired() { return true; }
+  // NOLINTEND(readability-identifier-naming)
+
+ private:
+  void (*step_)(llvm::Module&);
+};
+
+/// Without optimization, the code generator would resolve `__builtin_constant_p`, too late for `Finish` to see that.
+struct LowerConstantTests : llvm::LowerConstantIntrinsicsPass {
+  static bool isRequired() { return true; }  // NOLINT(readability-identifier-naming)
+};
+
+void Register(llvm::PassBuilder& builder) {
+  builder.registerOptimizerEarlyEPCallback(
+      [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(Embed)); });
+  builder.registerOptimizerLastEPCallback(
+      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel level, auto... /*phase*/) {
+        if (level == llvm::OptimizationLevel::O0) {
+          passes.addPass(llvm::createModuleToFunctionPassAdaptor(LowerConstantTests()));
+        }
+        passes.addPass(Step(Finish));
+      });
+}
+
+}  // namespace
+}  // namespace hotforge::plugin
+
+// NOLINTNEXTLINE(readability-identifier-naming): Clang looks for this name.
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  llvm::PassPluginLibraryInfo plugin{};
+  plugin.APIVersion = LLVM_PLUGIN_API_VERSION;
+  plugin.PluginName = "hotforge";
+  plugin.PluginVersion = HOTFORGE_DRIVER_RELEASE;
+  plugin.RegisterPassBuilderCallbacks = hotforge::plugin::Register;
+  return plugin;
+}

@@ -1,0 +1,34 @@
+#include "weaken.hpp"
+
+#include <llvm/IR/Constants.h>
+
+#include "references.hpp"
+
+namespace hotforge::plugin {
+
+void WeakenLostReferences(llvm::Module& module) {
+  // Records hang only from markers, which `ReferencesOf` passes over. So this walk sees what the host itself needs.
+  llvm::SetVector<llvm::GlobalValue*> needed;
+  for (llvm::GlobalValue& value : module.global_values()) {
+    if (!value.isDeclaration() && !value.isDiscardableIfUnused()) needed.insert(&value);
+  }
+  for (std::size_t i = 0; i < needed.size(); ++i) {
+    for (llvm::Constant* reference : ReferencesOf(*needed[i])) {
+      auto* label = llvm::dyn_cast<llvm::BlockAddress>(reference);
+      needed.insert(label != nullptr ? label->getFunction() : llvm::cast<llvm::GlobalValue>(reference));
+    }
+    // The linker keeps a comdat whole.
+    if (const llvm::Comdat* comdat = needed[i]->getComdat()) {
+      needed.insert(comdat->getUsers().begin(), comdat->getUsers().end());
+    }
+  }
+  for (llvm::GlobalObject& object : module.global_objects()) {
+    if (!object.isDeclaration() || needed.contains(&object) || object.getName().starts_with("llvm.")) continue;
+    object.removeDeadConstantUsers();
+    if (object.use_empty()) continue;
+    object.setLinkage(llvm::GlobalValue::ExternalWeakLinkage);
+    object.setDSOLocal(object.isImplicitDSOLocal());
+  }
+}
+
+}  // namespace hotforge::plugin
