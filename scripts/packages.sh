@@ -3,13 +3,13 @@ cd "$(dirname "$0")/.."
 
 build_packages='g++ meson ninja-build pkg-config ccache libabsl-dev libboost-dev libssl-dev libcli11-dev libstb-dev python3'
 test_packages='cmake doctest-dev nlohmann-json3-dev libhiredis-dev liburiparser-dev redis-server libcsv-dev libbenchmark-dev libtbb-dev
-  libboost-fiber-dev libeigen3-dev'
+  libboost-fiber-dev libeigen3-dev libfmt-dev libxxhash-dev gdb'
 
 # Any supported LLVM that is already installed will do.
-llvm_packages='llvm-19-dev clang-19 libomp-19-dev libunwind-19'
+llvm_packages='llvm-19-dev clang-19 lld-19 libomp-19-dev libunwind-19'
 for version in 20 21 22; do
   if [ -x "/usr/bin/clang++-$version" ] && [ -d "/usr/include/llvm-$version" ]; then
-    llvm_packages="libomp-$version-dev libunwind-$version"
+    llvm_packages="lld-$version libomp-$version-dev libunwind-$version"
   fi
 done
 

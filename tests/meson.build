@@ -101,6 +101,13 @@ else
   skipped += {'promtool': 'promtool is not installed'}
 endif
 
+# A test that installs the build needs these.
+installed = []
+foreach target : ['cpu_library', 'cuda_library', 'redis_library', 'hotforge_compile', 'hotforge_embed', 'hotforge_tool']
+  installed += is_variable(target) ? [get_variable(target)] : []
+endforeach
+
+subdir('drivers')
 subdir('headers')
 subdir('misuse')
 subdir('compatibility')

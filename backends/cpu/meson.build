@@ -114,6 +114,7 @@ cpu_library = static_library(
   cpu_digest,
   driver_release,
   objects: core_objects,
+  cpp_args: unloadable_flags,
   include_directories: [cpu_include, cpu_private_include],
   dependencies: [hotforge_dep, declare_dependency(compile_args: llvm_cflags)],
   pic: true,

@@ -1,8 +1,3 @@
-installed = []
-foreach target : ['cpu_library', 'cuda_library', 'redis_library', 'hotforge_embed', 'hotforge_tool']
-  installed += is_variable(target) ? [get_variable(target)] : []
-endforeach
-
 foreach release : ['7efb82c']
   test(
     'release ' + release,

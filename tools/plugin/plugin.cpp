@@ -58,7 +58,7 @@ class Step : public llvm::PassInfoMixin<Step> {
   void (*step_)(llvm::Module&);
 };
 
-/// Without optimization, the code generator would resolve `__builtin_constant_p`, too late for `Finish` to see that.
+/// Without optimization, or with ThinLTO, `__builtin_constant_p` would be resolved too late for `Finish` to see that.
 struct LowerConstantTests : llvm::LowerConstantIntrinsicsPass {
   static bool isRequired() { return true; }  // NOLINT(readability-identifier-naming)
 };
@@ -66,13 +66,10 @@ struct LowerConstantTests : llvm::LowerConstantIntrinsicsPass {
 void Register(llvm::PassBuilder& builder) {
   builder.registerOptimizerEarlyEPCallback(
       [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(Embed)); });
-  builder.registerOptimizerLastEPCallback(
-      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel level, auto... /*phase*/) {
-        if (level == llvm::OptimizationLevel::O0) {
-          passes.addPass(llvm::createModuleToFunctionPassAdaptor(LowerConstantTests()));
-        }
-        passes.addPass(Step(Finish));
-      });
+  builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, auto... /*context*/) {
+    passes.addPass(llvm::createModuleToFunctionPassAdaptor(LowerConstantTests()));
+    passes.addPass(Step(Finish));
+  });
 }
 
 }  // namespace

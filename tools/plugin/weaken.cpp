@@ -28,6 +28,11 @@ void WeakenLostReferences(llvm::Module& module) {
     if (object.use_empty()) continue;
     object.setLinkage(llvm::GlobalValue::ExternalWeakLinkage);
     object.setDSOLocal(object.isImplicitDSOLocal());
+    if (auto* function = llvm::dyn_cast<llvm::Function>(&object)) {
+      // A call of it may remain in a function that only the records keep.
+      function->removeFnAttr("dontcall-error");
+      function->removeFnAttr("dontcall-warn");
+    }
   }
 }
 

@@ -2,8 +2,11 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Support/Compression.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -32,6 +35,22 @@ class DeclareByName final : public llvm::ValueMaterializer {
   llvm::Module& module_;
 };
 
+/// A function from a file without `-g` must be described too, or the lines of what is inlined into it would be lost.
+void DescribeWithoutLines(llvm::Function& function) {
+  llvm::DIBuilder builder(*function.getParent());
+  llvm::DIFile* file = builder.createFile("<no lines>", "");
+  builder.createCompileUnit(llvm::dwarf::DW_LANG_C, file, "hotforge", /*isOptimized=*/true, "", 0, "",
+                            llvm::DICompileUnit::LineTablesOnly);
+  llvm::DISubprogram* subprogram =
+      builder.createFunction(file, llvm::demangle(function.getName()), "", file, 0, builder.createSubroutineType({}), 0,
+                             llvm::DINode::FlagArtificial, llvm::DISubprogram::SPFlagDefinition);
+  function.setSubprogram(subprogram);
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    instruction.setDebugLoc(llvm::DILocation::get(function.getContext(), 0, 0, subprogram));
+  }
+  builder.finalize();
+}
+
 }  // namespace
 
 Importer::Importer(Ir& ir, const HostGraph& graph, bool keep_lines) : ir_(ir), graph_(graph), keep_lines_(keep_lines) {
@@ -56,6 +75,7 @@ llvm::Function* Importer::Copy(std::uint32_t definition) {
   llvm::CloneFunctionInto(copy, source, values, llvm::CloneFunctionChangeType::DifferentModule, returns, "", nullptr,
                           nullptr, &by_name);
   copy->setDSOLocal(true);
+  if (keep_lines_ && copy->getSubprogram() == nullptr) DescribeWithoutLines(*copy);
   return copy;
 }
 

@@ -1,0 +1,67 @@
+if not have_cpu or not have_store
+  skipped += {'drivers': 'the CPU backend or the stores were left out'}
+  subdir_done()
+endif
+
+# A file that a driver builds takes its flags from a stub, which a unity build would hide.
+apart = unoptimized + ['unity=off']
+driver_includes = include_directories('.', '../cpu')
+
+in_c = {}
+foreach name, compiler : {'library': drivers[0], 'foreign': llvm['bindir'] / 'clang'}
+  in_c += {name: custom_target(
+    input: name + '.c',
+    output: name + '.o',
+    depend_files: 'library.h',
+    command: [compiler, '-O2', '-fPIC', '-fwrapv', '-Wall', '-Werror', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )}
+endforeach
+
+world = shared_library(
+  'world',
+  compile_with_drivers.process('world.cpp', extra_args: ['-O2', '-ffp-contract=on']),
+  in_c['library'],
+  override_options: apart + ['b_lundef=false'],
+)
+
+driver_test_sources = ['jit_test.cpp', 'kinds_test.cpp', 'world_test.cpp']
+driver_test_needs = [support_dep, hotforge_cpu_dep, hotforge_store_dep]
+other_peoples = []
+foreach name : ['eigen3', 'fmt', 'libxxhash', 'stb']
+  other_peoples += dependency(name, include_type: 'system', required: get_option('tests'))
+endforeach
+have_others = true
+foreach library : other_peoples
+  have_others = have_others and library.found()
+  driver_test_needs += library.partial_dependency(compile_args: true, includes: true)
+endforeach
+# They are slow to build, and the sanitizers would learn nothing more of Hotforge from them.
+if not have_others
+  skipped += {'drivers on libraries': 'Eigen, fmt, xxHash or stb is missing'}
+elif not sanitized
+  driver_test_sources += ['libraries.cpp', 'libraries_test.cpp']
+endif
+
+driver_objects = []
+foreach source : driver_test_sources
+  flags = {'libraries.cpp': ['-O2', '-DNDEBUG'], 'kinds_test.cpp': ['-O1', '-fopenmp']}.get(source, [])
+  driver_objects += compile_with_drivers.process(source, extra_args: flags)
+endforeach
+driver_tests = executable(
+  'driver_tests',
+  driver_objects,
+  in_c['foreign'],
+  link_with: world,
+  include_directories: driver_includes,
+  dependencies: driver_test_needs,
+  override_options: apart,
+)
+test('drivers', driver_tests, suite: ['unit', 'drivers'], timeout: 300)
+
+if not sanitized
+  test('drivers with many flags', find_program('flags'), args: [drivers, driver_tests], suite: 'drivers', timeout: 600)
+  foreach name : ['as_compiler', 'linking']
+    test('drivers ' + name, find_program('user' / name), args: meson.global_build_root(), depends: installed,
+         suite: 'drivers', timeout: 600)
+  endforeach
+endif
