@@ -73,8 +73,7 @@ class Copier final : public llvm::ValueMaterializer {
       const llvm::Value* accessor = accessors.lookup(stand_in);
       snapshot.positions[original] = positions.at(accessor != nullptr ? accessor : stand_in);
     }
-    llvm::raw_svector_ostream out(snapshot.bitcode);
-    llvm::WriteBitcodeToFile(copy_, out);
+    Write(snapshot.bitcode);
     return snapshot;
   }
 
@@ -151,7 +150,24 @@ class Copier final : public llvm::ValueMaterializer {
     for (llvm::DICompileUnit* unit : host_.debug_compile_units()) {
       copy_.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(unit);
     }
-    if (!copy_.debug_compile_units().empty()) llvm::stripNonLineTableDebugInfo(copy_);
+    if (copy_.debug_compile_units().empty()) return;
+    llvm::stripNonLineTableDebugInfo(copy_);
+    // Without columns, most instructions have the same place as the one before, which takes far less room.
+    for (llvm::Function& function : copy_) {
+      for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        const llvm::DILocation* place = instruction.getDebugLoc();
+        if (place == nullptr) continue;
+        instruction.setDebugLoc(
+            llvm::DILocation::get(copy_.getContext(), place->getLine(), 0, place->getScope(), place->getInlinedAt()));
+      }
+    }
+  }
+
+  /// `llvm::WriteBitcodeToFile` would add a table of symbols, which only linkers read.
+  void Write(llvm::SmallVectorImpl<char>& bitcode) const {
+    llvm::BitcodeWriter writer(bitcode);
+    writer.writeModule(copy_);
+    writer.writeStrtab();
   }
 
   const llvm::Module& host_;
