@@ -1,69 +1,18 @@
 // Specialized code, called through the cache, against the same source built by Clang with and without its constants.
 #include <benchmark/benchmark.h>
 
-#include <algorithm>
 #include <hotforge/cpu/backend.hpp>
 #include <hotforge/cpu/kernel.hpp>
 #include <hotforge/hotforge.hpp>
-#include <random>
 
+#include "comparisons.hpp"
 #include "kernels.hpp"
 #include "ratios.hpp"
 
-namespace bench {
-namespace {
-
-using hotforge::Const;
-using hotforge::cpu::FromKernel;
-
-constexpr std::size_t kCount = 8192;
-
-struct Buffers {
-  alignas(64) std::array<float, kCount + 16> x;
-  alignas(64) std::array<float, kCount> y;
-  alignas(64) std::array<std::uint32_t, 4 * kCount> cells;
-  alignas(64) std::array<std::uint32_t, kCount> rests;
-  std::size_t count;
-
-  bool operator==(const Buffers&) const = default;
-};
-
-class Comparisons {
- public:
-  Comparisons() {
-    std::mt19937 random(1);
-    std::ranges::generate(buffers_->x, [&] { return std::uniform_real_distribution(-1.0F, 1.0F)(random); });
-    std::ranges::generate(buffers_->cells, random);
-  }
-
-  using Variant = std::function<void(Buffers&)>;
-
-  void Add(const std::string& name, const Variant& specialized, const Variant& known, const Variant& generic) {
-    std::vector<Buffers> results(3, *buffers_);
-    specialized(results[0]);
-    known(results[1]);
-    generic(results[2]);
-    if (results[0] != results[1] || results[0] != results[2]) hotforge::detail::Abort(name + " gave other results");
-    for (const auto& [suffix, variant] : {std::pair{"", specialized}, {" known", known}, {" generic", generic}}) {
-      benchmark::RegisterBenchmark((name + suffix).c_str(), [this, variant](benchmark::State& state) {
-        for ([[maybe_unused]] auto iteration : state) variant(*buffers_);
-      });
-    }
-    ratios.push_back({name + ": specialized / known at build time", name, name + " known", "at most 1.10"});
-    ratios.push_back({name + ": generic / specialized", name + " generic", name});
-  }
-
-  std::vector<Ratio> ratios;
-
- private:
-  std::unique_ptr<Buffers> buffers_ = std::make_unique<Buffers>();
-};
-
-}  // namespace
-}  // namespace bench
-
 int main(int argc, char** argv) {
   using namespace bench;
+  using hotforge::Const;
+  using hotforge::cpu::FromKernel;
   hotforge::Cache cache(hotforge::cpu::Backend::Create().value());
   Comparisons comparisons;
 

@@ -59,6 +59,10 @@ if have_cpu
   endif
 endif
 
+if have_cpu and is_variable('other_peoples') and have_others
+  subdir('drivers')
+endif
+
 foreach name, needs : benchmarks
   program = executable(
     name,

@@ -1,19 +1,17 @@
 #include <cstdio>
-#include <hotforge/cpu/backend.hpp>
-#include <hotforge/cpu/kernel.hpp>
-#include <hotforge/hotforge.hpp>
+#include <hotforge/cpu/jit.hpp>
 
 long Power(long x, int n) {
   long y = 1;
   for (int i = 0; i < n; ++i) y *= x;
   return y;
 }
-HOTFORGE_KERNEL(Power);
+
+static hotforge::cpu::Jit<long(long, hotforge::Const<int>), Power> power;
 
 int main() {
-  hotforge::Cache cache(hotforge::cpu::Backend::Create().value());
-  auto power = cache.Define<long(long, hotforge::Const<int>)>("power", hotforge::cpu::FromKernel<Power>());
-
-  std::printf("%ld\n", power(2, 10).value());  // Compiles Power for n = 10.
-  std::printf("%ld\n", power(3, 10).value());  // Runs the same code.
+  long sum = 0;
+  // The first calls run Power itself. Once they have taken as long as a compile does, code for n = 10 takes over.
+  for (long i = 0; i < 50'000'000; ++i) sum += power(i % 7, 10);
+  std::printf("%ld\n", sum);
 }

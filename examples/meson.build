@@ -8,7 +8,11 @@ if not have_cpu
   subdir_done()
 endif
 
-foreach name, has_kernels : {'first_program': true, 'query_filter': false, 'server_loop': true}
+first_program = executable('first_program', compile_with_drivers.process('first_program.cpp'),
+                           dependencies: hotforge_cpu_dep, override_options: ['unity=off'])
+test('first_program', first_program, suite: 'examples')
+
+foreach name, has_kernels : {'own_cache': true, 'query_filter': false, 'server_loop': true}
   source = name + '.cpp'
   example = executable(name, source, has_kernels ? embed_kernels.process(source) : [], dependencies: hotforge_cpu_dep)
   test(name, example, suite: 'examples')

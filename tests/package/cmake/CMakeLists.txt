@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(app CXX)
+project(app C CXX)
 
 find_package(hotforge REQUIRED COMPONENTS cpu store)
 add_executable(app app.cpp)
@@ -10,6 +10,11 @@ target_compile_definitions(app PRIVATE OFFSET=2)
 foreach(part IN LISTS OTHER_PARTS)
   target_link_libraries(app PRIVATE hotforge::${part})
 endforeach()
+
+add_executable(chosen chosen.cpp)
+target_link_libraries(chosen PRIVATE hotforge::cpu)
+hotforge_compile_with_drivers(chosen chosen.cpp wrap.c)
+target_compile_definitions(chosen PRIVATE OFFSET=2)
 
 find_package(OpenMP REQUIRED)
 find_package(Eigen3 REQUIRED)

@@ -1,9 +1,12 @@
-project('app', 'cpp', default_options: ['cpp_std=c++20'])
-add_project_arguments('-DOFFSET=2', language: 'cpp')
+project('app', 'c', 'cpp', default_options: ['cpp_std=c++20'])
+add_project_arguments('-DOFFSET=2', language: ['c', 'cpp'])
 
 embed_kernels = subproject('hotforge').get_variable('embed_kernels')
 hotforge = [dependency('hotforge-cpu'), dependency('hotforge-store')]
 executable('app', 'app.cpp', embed_kernels.process('app.cpp'), dependencies: hotforge)
+
+compile_with_drivers = subproject('hotforge').get_variable('compile_with_drivers')
+executable('chosen', compile_with_drivers.process('chosen.cpp', 'wrap.c'), dependencies: hotforge)
 
 executable(
   'flags',

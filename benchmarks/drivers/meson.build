@@ -1,0 +1,31 @@
+kernel_files = files('loops.cpp', 'steps.cpp', '../../tests/drivers/libraries.cpp')
+kernel_flags = ['-O3', '-march=native', '-ffp-contract=off', '-DNDEBUG']
+header_flags = ['-I' + meson.current_source_dir() / '..', '-I' + meson.project_source_root() / 'tests/drivers']
+foreach library : other_peoples
+  header_flags += run_command('pkg-config', '--cflags', library.name(), check: true).stdout().split()
+endforeach
+
+known_with_lto = custom_target(
+  input: ['known.cpp', kernel_files],
+  output: 'libknown_with_lto.so',
+  depend_files: ['files.hpp', '../kernels.hpp'],
+  command: [
+    llvm['bindir'] / 'clang++',
+    ['-std=c++20', kernel_flags, include_flags, header_flags],
+    # Full LTO would be a weaker baseline, since it gets each file's loops already vectorized.
+    ['-flto=thin', '-fuse-ld=lld', '-Wl,--lto-O3,-mllvm,-import-instr-limit=10000'],
+    ['-fPIC', '-fvisibility=hidden', '-shared', '-Wl,-soname,libknown_with_lto.so'],
+    ['@INPUT@', '-o', '@OUTPUT@'],
+  ],
+)
+
+across_files = executable(
+  'across_files',
+  compile_with_drivers.process('across_files.cpp', kernel_files, extra_args: kernel_flags),
+  link_with: known_with_lto,
+  cpp_args: header_flags,
+  dependencies: [ratios_dep, hotforge_cpu_dep],
+  override_options: ['unity=off'],
+  build_by_default: false,
+)
+benchmark('across_files', across_files, timeout: 600, verbose: true)
