@@ -95,7 +95,8 @@ cpu_digest = custom_target(
 
 # Objects that the drivers built are tied in the same way to the plugin that wrote their records.
 plugin_sources = []
-foreach name : ['kernels', 'plugin', 'references', 'relocatable_code', 'select', 'snapshot', 'weaken', 'write_records']
+foreach name : ['copyable', 'kernels', 'plugin', 'references', 'relocatable_code', 'select', 'snapshot', 'stand_ins',
+                'weaken', 'write_records']
   plugin_sources += files('../../tools/plugin' / name + '.cpp')
 endforeach
 driver_release = custom_target(

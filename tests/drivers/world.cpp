@@ -229,8 +229,24 @@ Wide (*volatile load_wide)(const float*) = [](const float* values) {
   return wide;
 };
 float PassWideVectors(const float* values, int scale) { return load_wide(values)[7] * static_cast<float>(scale); }
+
+// It saves only the registers that its own processor has, which is half of each of AVX's.
+[[clang::preserve_all]] void ClearUpperHalves() {
+  if (__builtin_cpu_supports("avx")) asm volatile("vzeroupper");
+}
+void (*volatile clear_upper_halves)() __attribute__((preserve_all)) = ClearUpperHalves;
+double KeepVectorsAcrossCall(const double* values, int rounds) {
+  using Doubles [[gnu::vector_size(32)]] = double;
+  Doubles vector;
+  std::memcpy(&vector, values, sizeof vector);
+  for (int i = 0; i < rounds; ++i) vector += vector, clear_upper_halves();
+  return vector[0] + vector[1] + vector[2] + vector[3];
+}
 #endif
 
+double Powers(double x, double y, int n) {
+  return __builtin_pow(x, y) + __builtin_pow(4 * y, x) + __builtin_powi(x, n);
+}
 float Transcendental(float x, float y) { return std::pow(x, y) + std::sinh(y); }
 
 }  // namespace world

@@ -59,7 +59,9 @@ double MultiplyAdd(double x, double y, double z);
 #ifdef __x86_64__
 double MultiplyAddWithFma(double x, double y, double z);
 float PassWideVectors(const float* values, int scale);
+double KeepVectorsAcrossCall(const double* values, int rounds);
 #endif
+double Powers(double x, double y, int n);
 float Transcendental(float x, float y);
 
 }  // namespace world

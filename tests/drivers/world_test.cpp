@@ -126,10 +126,10 @@ TEST_CASE("structs by value, variable arguments, longjmp and coroutines work") {
 
 TEST_CASE("a static function is not taken for the C library's of that name") { CHECK(RunWith<ReleaseTwice>(1) == 3); }
 
-TEST_CASE("a call that the host's code has lost is an error only if compiled code needs it") {
+TEST_CASE("a constant does not lead to a function that the host lacks") {
   CHECK(CheckedIndex(12) == 12);
   CHECK(RunWith<CheckedIndex>(3) == 3);
-  CHECK_SAYS((Compiled<int(Const<int>), CheckedIndex>()(12).status()), "undefined symbol 'IndexIsTooLarge'");
+  CHECK(RunWith<CheckedIndex>(12) == 12);
 }
 
 TEST_CASE("a file's -fwrapv keeps its meaning") {
@@ -153,18 +153,23 @@ TEST_CASE("a multiplication and an addition are fused exactly where the host's a
 }
 
 #ifdef __x86_64__
-TEST_CASE("a wide vector is passed as the host's file passes it") {
+TEST_CASE("a wide vector is passed and saved as the host's file does it") {
   const float values[] = {0, 1, 2, 3, 4, 5, 6, 7};
   CHECK(Compiled<float(const float*, Const<int>), PassWideVectors>()(values, 2).value() == 14);
+  const double doubles[] = {1, 2, 3, 4};
+  CHECK(Compiled<double(const double*, Const<int>), KeepVectorsAcrossCall>()(doubles, 3).value() ==
+        KeepVectorsAcrossCall(doubles, 3));
 }
 #endif
 
 TEST_CASE("libm gives the host's bits for a constant") {
   const auto program = Compiled<float(float, Const<float>), world::Transcendental>();
+  const auto powers = Compiled<double(double, Const<double>, Const<int>), Powers>();
   for (const float y : {0.5F, 2.0F, 1.37F}) {
     for (int i = 1; i < 100; ++i) {
       const float x = static_cast<float>(i) / 7;
       REQUIRE(program(x, y).value() == world::Transcendental(x, y));
+      REQUIRE(powers(x, y, 7).value() == Powers(x, y, 7));
     }
   }
 }

@@ -37,8 +37,8 @@ void ReportMistakes(llvm::Module& module, const Selection& selection) {
   }
   for (llvm::Function& function : module) {
     if (!function.getName().starts_with(kEntryPrefix) || !function.hasAddressTaken()) continue;
-    const auto kept = selection.find(&function);
-    if (kept != selection.end() && kept->second.has_marker) continue;
+    const auto kept = selection.definitions.find(&function);
+    if (kept != selection.definitions.end() && kept->second.has_marker) continue;
     return module.getContext().emitError(
         "hotforge: unsupported flag: a file with kernels cannot be built with -fsanitize=memory, hwaddress, memtag, "
         "safe-stack, cfi or kcfi, nor with more than 32 bytes in front of each function");

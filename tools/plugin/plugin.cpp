@@ -1,6 +1,7 @@
 // Clang loads this plugin when hotforge-cc or hotforge-c++ runs it. It copies the module into the object once LLVM has
 // simplified it, and before it is vectorized or unrolled for the build's processor. The host's code is finished from
 // the same module, so the two agree on all that the language leaves open. See object_records.hpp for what is written.
+#include <llvm/CodeGen/UnreachableBlockElim.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -10,6 +11,8 @@
 #else
 #include <llvm/Passes/PassPlugin.h>
 #endif
+
+#include <concepts>
 
 #include "driver_release.hpp"
 #include "kernels.hpp"
@@ -32,7 +35,7 @@ void Embed(llvm::Module& module) {
   PreferEmbeddedKernels(module);
   const Selection selection = SelectDefinitions(module);
   ReportMistakes(module, selection);
-  if (selection.empty()) return;
+  if (selection.definitions.empty() && selection.marked_only.empty()) return;
   WriteRecords(module, selection, TakeSnapshot(module, selection));
   module.getOrInsertNamedMetadata(kHasRecords);
 }
@@ -58,8 +61,9 @@ class Step : public llvm::PassInfoMixin<Step> {
   void (*step_)(llvm::Module&);
 };
 
-/// Without optimization, or with ThinLTO, `__builtin_constant_p` would be resolved too late for `Finish` to see that.
-struct LowerConstantTests : llvm::LowerConstantIntrinsicsPass {
+/// Makes a pass run on functions that are not to be optimized.
+template <std::default_initializable Pass>
+struct Required : Pass {
   static bool isRequired() { return true; }  // NOLINT(readability-identifier-naming)
 };
 
@@ -67,7 +71,9 @@ void Register(llvm::PassBuilder& builder) {
   builder.registerOptimizerEarlyEPCallback(
       [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(Embed)); });
   builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, auto... /*context*/) {
-    passes.addPass(llvm::createModuleToFunctionPassAdaptor(LowerConstantTests()));
+    // Without optimization, or with ThinLTO, these would happen too late for `Finish` to see which calls they remove.
+    passes.addPass(llvm::createModuleToFunctionPassAdaptor(Required<llvm::LowerConstantIntrinsicsPass>()));
+    passes.addPass(llvm::createModuleToFunctionPassAdaptor(Required<llvm::UnreachableBlockElimPass>()));
     passes.addPass(Step(Finish));
   });
 }

@@ -68,14 +68,19 @@ llvm::Function& UseAccessor(llvm::GlobalVariable& variable) {
   return *accessor;
 }
 
-void DropTypeTests(llvm::Function& function) {
+void DropBuildTimeCalls(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-    if (call == nullptr || (call->getIntrinsicID() != llvm::Intrinsic::type_test &&
-                            call->getIntrinsicID() != llvm::Intrinsic::public_type_test)) {
-      continue;
+    switch (call != nullptr ? call->getIntrinsicID() : llvm::Intrinsic::not_intrinsic) {
+      case llvm::Intrinsic::type_test:
+      case llvm::Intrinsic::public_type_test:
+        call->replaceAllUsesWith(llvm::ConstantInt::getTrue(call->getType()));
+        break;
+      case llvm::Intrinsic::annotation:
+      case llvm::Intrinsic::ptr_annotation: call->replaceAllUsesWith(call->getArgOperand(0)); break;
+      case llvm::Intrinsic::var_annotation: break;
+      default: continue;
     }
-    call->replaceAllUsesWith(llvm::ConstantInt::getTrue(function.getContext()));
     call->eraseFromParent();
   }
 }

@@ -21,7 +21,7 @@ void JumpByComparing(llvm::IndirectBrInst& jump, llvm::ArrayRef<Label> labels);
 /// later has no other way to reach the host's thread-locals.
 llvm::Function& UseAccessor(llvm::GlobalVariable& variable);
 
-/// Takes each test of an object's type to have passed. Only the linker can evaluate those.
-void DropTypeTests(llvm::Function& function);
+/// Removes annotations, and takes each test of an object's type to have passed. Only the linker can evaluate those.
+void DropBuildTimeCalls(llvm::Function& function);
 
 }  // namespace hotforge::plugin

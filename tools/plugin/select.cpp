@@ -2,56 +2,26 @@
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Constants.h>
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/InstrTypes.h>
 #include <llvm/TargetParser/Triple.h>
 
+#include "copyable.hpp"
 #include "object_records.hpp"
 
 namespace hotforge::plugin {
 namespace {
 
-/// A larger constant would swell the object and slow each compile. Compiled code reads the host's at run time.
-constexpr std::uint64_t kMostConstantBytes = 64 << 10;
-
-/// Says whether a copy of the function would do what the function does.
-bool CanBeCopied(const llvm::Function& function) {
-  using llvm::Attribute;
-  // A coroutine's copy would make frames that point into code which can be unloaded. The last four keep state beside
-  // each value or frame, which only their own instrumentation maintains.
-  for (const Attribute::AttrKind kind :
-       {Attribute::Naked, Attribute::PresplitCoroutine, Attribute::SanitizeMemory, Attribute::SanitizeHWAddress,
-        Attribute::SanitizeMemTag, Attribute::SafeStack}) {
-    if (function.hasFnAttribute(kind)) return false;
-  }
-  return !function.hasGC() && !function.hasPrologueData() &&
-         llvm::none_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
-           // Only the linker can lower these.
-           const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-           return call != nullptr && (call->getIntrinsicID() == llvm::Intrinsic::type_checked_load ||
-                                      call->getIntrinsicID() == llvm::Intrinsic::type_checked_load_relative);
-         });
-}
-
-bool IsFoldable(const llvm::GlobalVariable& variable) {
-  // Programs walk from one variable in a named section to the next, which LLVM would take for an overrun.
-  if (!variable.isConstant() || !variable.hasDefinitiveInitializer() || variable.isThreadLocal() ||
-      variable.hasSection()) {
-    return false;
-  }
-  const std::uint64_t bytes = variable.getParent()->getDataLayout().getTypeAllocSize(variable.getValueType());
-  return bytes > 0 && bytes <= kMostConstantBytes;
-}
-
 bool CanHaveMarker(const llvm::Function& function) {
-  // A section's owner may count on its layout. Static initializers are in a named section too.
-  return !function.hasSection() && !function.hasPrefixData() && BytesAfterMarker(function).has_value();
+  // The owner of a section may count on its layout. Static initializers are in `.text.startup`.
+  const llvm::StringRef section = function.getSection();
+  return (section.empty() || (section.starts_with(".text.") && section != ".text.startup")) &&
+         !function.hasPrefixData() && BytesAfterMarker(function).has_value();
 }
 
-/// Every caller of an inline function has a copy in its own module, so that needs a marker only if its address is
-/// taken.
+/// Every caller of an inline function has a copy in its own module, so that is kept only if something else needs it.
 bool IsReachedByAddress(const llvm::Function& function) {
-  return function.getName() != "main" && (!function.isDiscardableIfUnused() || function.hasAddressTaken());
+  return !function.isDeclarationForLinker() && function.getName() != "main" &&
+         (!function.isDiscardableIfUnused() || function.hasAddressTaken());
 }
 
 /// The linker may discard a comdat in favour of another file's, and then rejects a reference to its private parts.
@@ -72,33 +42,48 @@ class Selector {
     if (object == nullptr || object->isDeclarationForLinker() || !considered_.insert(object).second) return;
     auto* function = llvm::dyn_cast<llvm::Function>(object);
     const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(object);
-    if (function != nullptr ? !CanBeCopied(*function) : variable == nullptr || !IsFoldable(*variable)) return;
-
+    const bool can_have_marker = function != nullptr && CanHaveMarker(*function);
+    if (function != nullptr ? !CanBeCopied(*function) : variable == nullptr || !IsFoldable(*variable)) {
+      if (can_have_marker && IsReachedByAddress(*function)) selection.marked_only.push_back(function);
+      return;
+    }
     Kept kept{.references = ReferencesOf(*object)};
     kept.references.remove_if([this](llvm::Constant* reference) { return NeedsNoAddress(reference); });
     kept.inside_comdat = llvm::any_of(kept.references, IsPrivateToComdat);
-    const bool is_same_everywhere = object->hasLinkOnceODRLinkage() || object->hasWeakODRLinkage();
-    kept.is_definitive = !kept.inside_comdat && (variable != nullptr || is_same_everywhere ||
-                                                 (object->isDSOLocal() && !object->isInterposable()));
+    kept.is_default = !kept.inside_comdat &&
+                      (variable != nullptr || IsInline(*object) || (object->isDSOLocal() && !object->isInterposable()));
     kept.has_marker =
-        function != nullptr && CanHaveMarker(*function) && (IsReachedByAddress(*function) || !kept.is_definitive);
-    if (kept.has_marker || kept.is_definitive) selection.insert({object, std::move(kept)});
+        can_have_marker && (!function->hasLocalLinkage() || !kept.is_default || function->hasAddressTaken());
+    if (kept.has_marker || kept.is_default) selection.definitions.insert({object, std::move(kept)});
   }
 
   Selection selection;
 
  private:
-  /// The code generator may turn a call such as `floor` into an instruction, so the host may not link its library.
-  /// Compiled code finds those functions by name.
-  bool NeedsNoAddress(const llvm::Constant* reference) const {
+  bool NeedsNoAddress(const llvm::Constant* reference) {
     const auto* function = llvm::dyn_cast<llvm::Function>(reference);
-    if (function == nullptr || !function->isDeclaration()) return false;
-    llvm::LibFunc known{};
-    return function->isIntrinsic() ||
-           (library_.getLibFunc(*function, known) && llvm::TargetLibraryInfo(library_).hasOptimizedCodeGen(known) &&
-            !function->hasAddressTaken());
+    if (function == nullptr) {
+      const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(reference);
+      return variable != nullptr && variable->getSection() == "llvm.metadata";  // It is the text of an annotation.
+    }
+    const auto [known, added] = needs_no_address_.try_emplace(function);
+    if (added) known->second = function->isIntrinsic() || MayBecomeAnInstruction(*function);
+    return known->second;
   }
 
+  /// The code generator may turn a call such as `floor` into an instruction, so the host may not link libm. Compiled
+  /// code finds those functions by name.
+  [[nodiscard]] bool MayBecomeAnInstruction(const llvm::Function& function) const {
+    llvm::LibFunc known{};
+    return function.isDeclaration() && function.doesNotAccessMemory() && library_.getLibFunc(function, known) &&
+           llvm::TargetLibraryInfo(library_).hasOptimizedCodeGen(known) &&
+           llvm::all_of(function.uses(), [](const llvm::Use& use) {
+             const auto* call = llvm::dyn_cast<llvm::CallBase>(use.getUser());
+             return call != nullptr && call->isCallee(&use) && !call->isNoBuiltin();
+           });
+  }
+
+  llvm::DenseMap<const llvm::Function*, bool> needs_no_address_;
   llvm::TargetLibraryInfoImpl library_;
   llvm::DenseSet<const llvm::GlobalObject*> considered_;
 };
@@ -121,8 +106,9 @@ Selection SelectDefinitions(llvm::Module& module) {
   for (llvm::Function& function : module) {
     if (IsReachedByAddress(function) && CanHaveMarker(function)) selector.Consider(&function);
   }
-  for (std::size_t i = 0; i < selector.selection.size(); ++i) {
-    const References references = selector.selection.begin()[static_cast<std::ptrdiff_t>(i)].second.references;
+  for (std::size_t i = 0; i < selector.selection.definitions.size(); ++i) {
+    const References references =
+        selector.selection.definitions.begin()[static_cast<std::ptrdiff_t>(i)].second.references;
     for (llvm::Constant* reference : references) selector.Consider(reference);
   }
   return std::move(selector.selection);

@@ -4,6 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include <optional>
+#include <vector>
 
 #include "references.hpp"
 
@@ -16,14 +17,24 @@ struct Kept {
   bool has_marker = false;
   /// The function mentions something that only its own comdat may refer to, so its record must be in there too.
   bool inside_comdat = false;
-  /// The host is sure to behave like this definition, wherever the module mentions it.
-  bool is_definitive = false;
+  /// Where the module mentions this name, it leads to this definition unless the runtime finds otherwise.
+  bool is_default = false;
 };
 
-using Selection = llvm::MapVector<llvm::GlobalObject*, Kept>;
+/// Says what is kept of one module.
+struct Selection {
+  llvm::MapVector<llvm::GlobalObject*, Kept> definitions;
+  /// These cannot be copied. A marker tells them from the functions that no driver has built.
+  std::vector<llvm::Function*> marked_only;
+};
 
 /// Chooses the functions that compiled code could be asked to follow a call into, and the constants that they mention.
 Selection SelectDefinitions(llvm::Module& module);
+
+/// Says whether other files may have the same definition, of which the linker keeps one.
+inline bool IsInline(const llvm::GlobalValue& value) {
+  return value.hasLinkOnceODRLinkage() || value.hasWeakODRLinkage();
+}
 
 /// Returns the number of bytes that the code generator puts between a function's prefix data and its code. It returns
 /// nothing if the runtime would not find a marker there.

@@ -51,7 +51,7 @@ class Copier final : public llvm::ValueMaterializer {
 
   Snapshot Finish(const Selection& selection) {
     llvm::SmallVector<std::pair<const llvm::Constant*, llvm::WeakTrackingVH>> mentioned;
-    for (const auto& [object, kept] : selection) {
+    for (const auto& [object, kept] : selection.definitions) {
       mentioned.emplace_back(object, Map(object));
       for (const llvm::Constant* reference : kept.references) mentioned.emplace_back(reference, Map(reference));
     }
@@ -129,7 +129,7 @@ class Copier final : public llvm::ValueMaterializer {
       }
       JumpByComparing(*llvm::cast<llvm::IndirectBrInst>(values_[block.getTerminator()]), labels);
     }
-    DropTypeTests(copy);
+    DropBuildTimeCalls(copy);
   }
 
   /// Clang says that C code, and C++ without exceptions, never unwinds. An exception or a thread's cancellation passes
@@ -180,7 +180,7 @@ class Copier final : public llvm::ValueMaterializer {
 
 Snapshot TakeSnapshot(const llvm::Module& module, const Selection& selection) {
   Copier copier(module);
-  for (const auto& [object, kept] : selection) copier.Define(*object);
+  for (const auto& [object, kept] : selection.definitions) copier.Define(*object);
   return copier.Finish(selection);
 }
 

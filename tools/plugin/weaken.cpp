@@ -1,10 +1,35 @@
 #include "weaken.hpp"
 
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/InstrTypes.h>
+#include <llvm/TargetParser/Triple.h>
 
 #include "references.hpp"
 
 namespace hotforge::plugin {
+namespace {
+
+/// Says whether the host may need a symbol that its IR does not mention: from assembly, or in a call that the code
+/// generator adds.
+bool MayBeUsedUnseen(const llvm::GlobalObject& object) {
+  const llvm::Module& module = *object.getParent();
+  llvm::LibFunc unused{};
+  if (llvm::TargetLibraryInfoImpl(llvm::Triple(module.getTargetTriple())).getLibFunc(object.getName(), unused))
+    return true;
+  const auto names_it = [&object](llvm::StringRef assembly) { return assembly.contains(object.getName()); };
+  return names_it(module.getModuleInlineAsm()) || llvm::any_of(module, [&](const llvm::Function& function) {
+           return llvm::any_of(llvm::instructions(function), [&](const llvm::Instruction& instruction) {
+             const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+             return call != nullptr && call->isInlineAsm() &&
+                    names_it(llvm::cast<llvm::InlineAsm>(call->getCalledOperand())->getAsmString());
+           });
+         });
+}
+
+}  // namespace
 
 void WeakenLostReferences(llvm::Module& module) {
   // Records hang only from markers, which `ReferencesOf` passes over. So this walk sees what the host itself needs.
@@ -25,7 +50,7 @@ void WeakenLostReferences(llvm::Module& module) {
   for (llvm::GlobalObject& object : module.global_objects()) {
     if (!object.isDeclaration() || needed.contains(&object) || object.getName().starts_with("llvm.")) continue;
     object.removeDeadConstantUsers();
-    if (object.use_empty()) continue;
+    if (object.use_empty() || MayBeUsedUnseen(object)) continue;
     object.setLinkage(llvm::GlobalValue::ExternalWeakLinkage);
     object.setDSOLocal(object.isImplicitDSOLocal());
     if (auto* function = llvm::dyn_cast<llvm::Function>(&object)) {

@@ -2,14 +2,18 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Constants.h>
-#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Operator.h>
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/Compression.h>
+#include <llvm/Support/DJB.h>
 
 #include <cstring>
 
 #include "driver_release.hpp"
 #include "object_records.hpp"
+#include "stand_ins.hpp"
 
 namespace hotforge::plugin {
 namespace {
@@ -25,6 +29,20 @@ using llvm::GlobalVariable;
 constexpr std::size_t kHeaderWords = sizeof(DefinitionRecord) / 4;
 constexpr std::size_t kReferenceWords = sizeof(ReferenceRecord) / 4;
 
+/// Digests what can make two files' copies of one inline function round differently.
+std::uint32_t DigestOfFlags(const llvm::Function& function) {
+  if (!IsInline(function)) return 0;
+  unsigned seen = 0;
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (!llvm::isa<llvm::FPMathOperator>(instruction)) continue;
+    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    const bool may_fuse = call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::fmuladd;
+    seen |=
+        (may_fuse ? 1U : 0U) | (instruction.hasAllowContract() ? 2U : 0U) | (instruction.hasAllowReassoc() ? 4U : 0U);
+  }
+  return llvm::djbHash(function.getFnAttribute("target-features").getValueAsString(), seen + 1);
+}
+
 /// Writes one module's records. It is a local variable of one run of the plugin.
 class RecordWriter {
  public:
@@ -32,19 +50,22 @@ class RecordWriter {
       : module_(module), selection_(selection), snapshot_(snapshot) {}
 
   void Write() {
+    for (llvm::Function* function : selection_.marked_only) WriteMarker(*function, nullptr);
+    if (selection_.definitions.empty()) return;
     GlobalVariable* const bitcode = WriteModuleRecord();
-    for (const auto& [object, kept] : selection_) {
+    for (const auto& [object, kept] : selection_.definitions) {
       const std::size_t words = kHeaderWords + kReferenceWords * kept.references.size();
       records_[object] =
           NewData(llvm::ArrayType::get(word_type_, words), kept.inside_comdat ? object->getComdat() : nullptr);
     }
-    for (const auto& [object, kept] : selection_) {
+    for (const auto& [object, kept] : selection_.definitions) {
       auto* function = llvm::dyn_cast<llvm::Function>(object);
       GlobalVariable* const record = records_[object];
       words_ = {};
       AddDistance(*record, bitcode);
       AddWord(snapshot_.positions.at(object));
       AddWord(function != nullptr ? function->getInstructionCount() : 0);
+      function != nullptr ? AddWord(DigestOfFlags(*function)) : AddOwnAddress(*record, *object);
       AddWord(kept.references.size());
       for (Constant* reference : kept.references) AddReference(*record, reference);
       record->setInitializer(llvm::ConstantArray::get(llvm::cast<llvm::ArrayType>(record->getValueType()), words_));
@@ -62,6 +83,7 @@ class RecordWriter {
     data->addAttribute("relro-section", ".data.rel.ro.hotforge." + number);
     data->setAlignment(llvm::Align(type->isPointerTy() ? 8 : 4));
     data->setComdat(comdat);
+    data->setCodeModel(llvm::CodeModel::Small);
     GlobalVariable::SanitizerMetadata sanitizers;
     sanitizers.NoAddress = sanitizers.NoHWAddress = true;
     data->setSanitizerMetadata(sanitizers);
@@ -90,8 +112,9 @@ class RecordWriter {
     // The code generator aligns the start of the prefix, and not the code.
     std::string bytes(llvm::offsetToAlignment(sizeof marker, function.getAlign().valueOrOne()), '\0');
     bytes.append(reinterpret_cast<const char*>(&marker), offsetof(Marker, definition));
+    Constant* const distance = record != nullptr ? Distance(&function, record) : llvm::ConstantInt::get(word_type_, 0);
     function.setPrefixData(llvm::ConstantStruct::getAnon(
-        {llvm::ConstantDataArray::getString(module_.getContext(), bytes, false), Distance(&function, record)}, true));
+        {llvm::ConstantDataArray::getString(module_.getContext(), bytes, false), distance}, true));
   }
 
   void AddReference(GlobalVariable& record, Constant* reference) {
@@ -103,14 +126,26 @@ class RecordWriter {
       AddDistance(record, PointerTo(FirstLabelOf(function), function.getComdat()));
       return;
     }
-    auto* value = llvm::cast<llvm::GlobalValue>(reference);
-    if (value->isThreadLocal()) value = AccessorOf(*value);
+    llvm::GlobalValue* const value = StandInFor(*llvm::cast<llvm::GlobalValue>(reference));
     const bool direct = IsNearby(*value);
-    AddWord(position | (direct ? 0U : ReferenceRecord::kIndirect) |
-            (value->getValueType()->isFunctionTy() ? ReferenceRecord::kFunction : 0U));
+    const bool is_function = value->getValueType()->isFunctionTy();
+    AddWord(position | (direct ? 0U : ReferenceRecord::kIndirect) | (is_function ? ReferenceRecord::kFunction : 0U));
     AddDistance(record, direct ? value : PointerTo(value, nullptr));
-    const auto kept = selection_.find(llvm::dyn_cast<llvm::GlobalObject>(value));
-    kept != selection_.end() && kept->second.is_definitive ? AddDistance(record, records_[kept->first]) : AddWord(0);
+    const auto kept = selection_.definitions.find(llvm::dyn_cast<llvm::GlobalObject>(value));
+    const bool has_default = kept != selection_.definitions.end() && kept->second.is_default;
+    has_default ? AddDistance(record, records_[kept->first]) : AddWord(0);
+  }
+
+  llvm::GlobalValue* StandInFor(llvm::GlobalValue& value) {
+    llvm::GlobalValue*& stand_in = stand_ins_[&value];
+    if (stand_in != nullptr) return stand_in;
+    if (value.isThreadLocal()) return stand_in = AddAccessor(value);
+    return stand_in = DependsOnItsCaller(value) ? AddForwarder(llvm::cast<llvm::Function>(value)) : &value;
+  }
+
+  void AddOwnAddress(GlobalVariable& record, llvm::GlobalObject& variable) {
+    if (variable.isDSOLocal() || IsInline(variable)) return AddWord(0);
+    AddDistance(record, llvm::GlobalAlias::create(GlobalVariable::PrivateLinkage, "hotforge.own", &variable));
   }
 
   /// Says whether the linker is sure to put this very definition within 2 GiB of the records.
@@ -129,19 +164,6 @@ class RecordWriter {
     // Metadata keeps it from being merged with an equal constant of the host's, which would then be left out too.
     pointer->setMetadata("hotforge", llvm::MDNode::get(module_.getContext(), {}));
     return pointer;
-  }
-
-  llvm::Function* AccessorOf(llvm::GlobalValue& variable) {
-    llvm::Function*& accessor = accessors_[&variable];
-    if (accessor != nullptr) return accessor;
-    accessor = llvm::Function::createWithDefaultAttr(llvm::FunctionType::get(variable.getType(), false),
-                                                     llvm::Function::InternalLinkage, 0,
-                                                     variable.getName() + ".address", &module_);
-    accessor->setDoesNotThrow();
-    if (variable.hasLocalLinkage()) accessor->setComdat(variable.getComdat());
-    llvm::IRBuilder<> builder(llvm::BasicBlock::Create(module_.getContext(), "", accessor));
-    builder.CreateRet(builder.CreateThreadLocalAddress(&variable));
-    return accessor;
   }
 
   Constant* Distance(Constant* from, Constant* to) const {
@@ -163,7 +185,7 @@ class RecordWriter {
   llvm::IntegerType* const word_type_ = llvm::Type::getInt32Ty(module_.getContext());
   llvm::DenseMap<const llvm::GlobalObject*, GlobalVariable*> records_;
   llvm::DenseMap<const Constant*, GlobalVariable*> pointers_;
-  llvm::DenseMap<const llvm::GlobalValue*, llvm::Function*> accessors_;
+  llvm::DenseMap<const llvm::GlobalValue*, llvm::GlobalValue*> stand_ins_;
   llvm::SmallVector<Constant*> words_;  // These belong to the record that is being written.
   std::size_t section_count_ = 0;
 };

@@ -2,11 +2,14 @@
 
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace hotforge::cpu::detail {
 namespace {
+
+constexpr llvm::StringRef kKernelCall = "hotforge.kernel";
 
 // All sizes are in instructions.
 constexpr std::int64_t kMostInAModule = 20'000;
@@ -28,11 +31,32 @@ std::vector<llvm::Constant*> UsefulConstants(const llvm::CallBase& call, const l
   return constants;
 }
 
+/// The entry's call of the kernel comes from the host marked as one not to inline.
+void MarkKernelCalls(llvm::Function& entry) {
+  for (llvm::CallBase* call : UsualCalls(entry)) {
+    if (!call->getAttributes().hasFnAttr(llvm::Attribute::NoInline)) continue;
+    call->removeFnAttr(llvm::Attribute::NoInline);
+    call->addFnAttr(llvm::Attribute::get(entry.getContext(), kKernelCall));
+  }
+}
+
+/// Returns false if the function has assembly.
+bool KeepToHostsPaths(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call != nullptr && call->isInlineAsm()) return false;
+    if (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::is_constant) {
+      instruction.replaceAllUsesWith(llvm::ConstantInt::getFalse(call->getType()));
+    }
+  }
+  return true;
+}
+
 /// Forcing a call inline skips LLVM's own checks, and code for another processor may then fail to compile.
 void InlineIfSafe(llvm::CallBase& call, const llvm::TargetMachine& machine) {
   const llvm::Function& caller = *call.getFunction();
   const llvm::Function& callee = *call.getCalledFunction();
-  if (llvm::AttributeFuncs::areInlineCompatible(caller, callee) &&
+  if (!callee.hasFnAttribute(llvm::Attribute::NoInline) && llvm::AttributeFuncs::areInlineCompatible(caller, callee) &&
       machine.getTargetTransformInfo(caller).areInlineCompatible(&caller, &callee)) {
     call.addFnAttr(llvm::Attribute::AlwaysInline);
   }
@@ -40,16 +64,18 @@ void InlineIfSafe(llvm::CallBase& call, const llvm::TargetMachine& machine) {
 
 }  // namespace
 
-CallFollower::CallFollower(Ir& ir, const HostGraph& graph, const Target& target, const Options& options)
+CallFollower::CallFollower(Ir& ir, const HostGraph& graph, const Target& target, const Options& options, bool cautious)
     : ir_(ir),
       graph_(graph),
       target_(target),
       options_(options),
+      cautious_(cautious),
       importer_(ir, graph, options.register_with_gdb || options.register_with_perf),
       instructions_left_(kMostInAModule) {}
 
 absl::Status CallFollower::Start(const KernelSource& kernel, const std::vector<SlotValue>& slots) {
   if (llvm::Function* entry = Copy(0)) {
+    MarkKernelCalls(*entry);
     Enqueue(BindSlots(*entry, kernel, slots), {});
     VisitQueued();
   }
@@ -69,6 +95,7 @@ bool CallFollower::FollowAgain() {
 llvm::Function* CallFollower::Copy(std::uint32_t definition) {
   llvm::Function* copy = importer_.Copy(definition);
   if (copy == nullptr) return nullptr;
+  if (cautious_ && !KeepToHostsPaths(*copy)) return nullptr;
   Retarget(*copy, target_, options_);
   MarkLiterals(*copy);
   return copy;
@@ -93,7 +120,7 @@ bool CallFollower::Follow(llvm::CallBase& call, const Carriers& carriers) {
   const auto is_new = [&call](unsigned position) { return IsNewConstant(call, position); };
   const llvm::SmallBitVector carried = carriers.Among(call);
   const std::optional<Importer::Binding> binding = importer_.BindingOf(*callee);
-  const bool is_kernel = binding && binding->symbol == graph_.kernel && call.getFunction()->hasExternalLinkage();
+  const bool is_kernel = call.getAttributes().hasFnAttr(kKernelCall);
   if (instructions_left_ <= 0 && !is_kernel) return false;
 
   llvm::Function* general = callee;

@@ -26,7 +26,9 @@ namespace hotforge::cpu::detail {
 /// constants that have never varied, so recursion ends. Past the second, every call goes to the host.
 class CallFollower {
  public:
-  CallFollower(Ir& ir, const HostGraph& graph, const Target& target, const Options& options);
+  /// A `cautious` one is for code that has failed to compile. It copies no assembly, and takes each
+  /// `__builtin_constant_p` to be false, so that the code keeps to the paths that the host has.
+  CallFollower(Ir& ir, const HostGraph& graph, const Target& target, const Options& options, bool cautious);
 
   /// Fills the module, which must be empty.
   absl::Status Start(const KernelSource& kernel, const std::vector<SlotValue>& slots);
@@ -57,6 +59,7 @@ class CallFollower {
   const HostGraph& graph_;
   const Target& target_;
   const Options& options_;
+  const bool cautious_;
   Importer importer_;
   std::int64_t instructions_left_;
 

@@ -7,6 +7,7 @@
 #include "call_follower.hpp"
 #include "compiler.hpp"
 #include "ir.hpp"
+#include "symbol_name.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -14,8 +15,8 @@ namespace {
 /// Takes one unit to machine code. Only the compiling thread uses it.
 class Compilation {
  public:
-  Compilation(Lowered& unit, const Specialization& spec, const Target& target, const Options& options)
-      : unit_(unit), spec_(spec), target_(target), options_(options), slots_(unit.slots) {}
+  Compilation(Lowered& unit, const Specialization& spec, const Target& target, const Options& options, bool cautious)
+      : unit_(unit), spec_(spec), target_(target), options_(options), cautious_(cautious), slots_(unit.slots) {}
 
   /// The user's hooks run between the steps, because `RunCompiler` must not run user code.
   absl::StatusOr<Compiled> Run() {
@@ -52,7 +53,7 @@ class Compilation {
   absl::Status ReadFromHost() {
     ir_->module = std::make_unique<llvm::Module>("", ir_->context);
     SetTarget(*ir_);
-    ir_->follower = std::make_unique<CallFollower>(*ir_, *unit_.host, target_, options_);
+    ir_->follower = std::make_unique<CallFollower>(*ir_, *unit_.host, target_, options_, cautious_);
     return ir_->follower->Start(*unit_.kernel(), slots_);
   }
 
@@ -64,6 +65,9 @@ class Compilation {
       return absl::OkStatus();
     }
     if (unit_.host != nullptr) compiled_.host_symbols = ir_->follower->importer().Finish();
+    for (const auto& [name, symbol] : compiled_.host_symbols) {
+      if (unit_.host->symbols[symbol] == nullptr) return absl::NotFoundError("the host lacks " + ReadableName(name));
+    }
     if (unit_.embedded != nullptr) {
       if (absl::Status status = UseHostAddresses(*ir_->module); !status.ok()) return status;
     }
@@ -96,6 +100,7 @@ class Compilation {
   const Specialization& spec_;
   const Target& target_;
   const Options& options_;
+  const bool cautious_;
   std::vector<SlotValue> slots_;
   bool unroll_interpreters_ = unit_.kernel() != nullptr;  // Other sources have no constant arrays to step through.
   std::shared_ptr<Ir> ir_;
@@ -114,7 +119,9 @@ absl::StatusOr<std::shared_ptr<Ir>> RunCallback(const CallbackSource& source, co
 
 absl::StatusOr<Compiled> Compile(Lowered& unit, const Specialization& spec, const Target& target,
                                  const Options& options) {
-  return Compilation(unit, spec, target, options).Run();
+  absl::StatusOr<Compiled> compiled = Compilation(unit, spec, target, options, /*cautious=*/false).Run();
+  if (compiled.ok() || unit.host == nullptr) return compiled;
+  return Compilation(unit, spec, target, options, /*cautious=*/true).Run();
 }
 
 std::string Digest(std::string_view bytes) {

@@ -35,6 +35,24 @@ class DeclareByName final : public llvm::ValueMaterializer {
   llvm::Module& module_;
 };
 
+llvm::GlobalObject* DeclareLike(const llvm::GlobalObject& source, llvm::Module& module) {
+  if (const auto* function = llvm::dyn_cast<llvm::Function>(&source)) {
+    auto* declared =
+        llvm::Function::Create(function->getFunctionType(), GlobalValue::ExternalLinkage, source.getName(), module);
+    declared->setAttributes(function->getAttributes());
+    declared->setAlignment(function->getAlign());
+    declared->setCallingConv(function->getCallingConv());
+    declared->setUnnamedAddr(source.getUnnamedAddr());
+    return declared;
+  }
+  const auto& variable = llvm::cast<llvm::GlobalVariable>(source);
+  auto* declared = new llvm::GlobalVariable(module, source.getValueType(), variable.isConstant(),
+                                            GlobalValue::ExternalLinkage, nullptr, source.getName(), nullptr,
+                                            GlobalValue::NotThreadLocal, source.getAddressSpace());
+  declared->setAlignment(variable.getAlign());
+  return declared;
+}
+
 /// A function from a file without `-g` must be described too, or the lines of what is inlined into it would be lost.
 void DescribeWithoutLines(llvm::Function& function) {
   llvm::DIBuilder builder(*function.getParent());
@@ -123,56 +141,39 @@ llvm::Error Importer::Load(const HostGraph::Module& from, Loaded& loaded) {
 
 void Importer::DeclareReferences(const HostGraph::Definition& definition, llvm::ValueToValueMapTy& values) {
   for (const HostGraph::Reference& reference : definition.references) {
-    llvm::GlobalObject* source = loaded_[definition.module].values[reference.value];
-    if (source->hasExternalWeakLinkage() && graph_.symbols[reference.symbol] == nullptr) {
-      values[source] = llvm::Constant::getNullValue(source->getType());
-    } else if (const auto* function = llvm::dyn_cast<llvm::Function>(source)) {
-      values[source] = DeclareFunction(*function, reference, definition.module);
-    } else {
-      values[source] = DeclareVariable(*llvm::cast<llvm::GlobalVariable>(source), reference);
+    const llvm::GlobalObject& source = *loaded_[definition.module].values[reference.value];
+    if (source.hasExternalWeakLinkage() && graph_.symbols[reference.symbol] == nullptr) {
+      values[&source] = llvm::Constant::getNullValue(source.getType());
+      continue;
     }
+    llvm::GlobalObject& declared = DeclarationOf(source, reference.symbol, definition.module);
+    Bind(declared, reference);
+    auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&declared);
+    if (variable != nullptr && reference.definition && variable->getValueType() == source.getValueType()) {
+      pending_constants_.emplace_back(variable, *reference.definition);
+    }
+    llvm::Constant* offset = llvm::ConstantInt::getSigned(llvm::Type::getInt64Ty(ir_.context), reference.offset);
+    values[&source] = llvm::ConstantExpr::getGetElementPtr(llvm::Type::getInt8Ty(ir_.context), &declared, offset);
   }
 }
 
-llvm::Constant* Importer::DeclareFunction(const llvm::Function& source, const HostGraph::Reference& reference,
-                                          std::uint32_t module) {
-  // A linker may give one address to functions whose machine code is equal, though their IR assumes different things.
-  const bool is_private = source.getName().contains(kPrivateSuffix);
-  llvm::WeakVH& declared =
-      functions_[{reference.symbol, source.getName().str(), is_private ? std::optional(module) : std::nullopt}];
-  if (declared == nullptr) {
-    auto* function =
-        llvm::Function::Create(source.getFunctionType(), GlobalValue::ExternalLinkage, source.getName(), *ir_.module);
-    function->setAttributes(source.getAttributes());
-    function->setAlignment(source.getAlign());
-    function->setCallingConv(source.getCallingConv());
-    function->setUnnamedAddr(source.getUnnamedAddr());
-    declared = function;
+/// All names for one mutable variable share a declaration, or LLVM would take them not to overlap. Other names for one
+/// address do not. A linker may merge functions whose IR assumes different things, and one constant may start where
+/// another ends.
+llvm::GlobalObject& Importer::DeclarationOf(const llvm::GlobalObject& source, std::uint32_t symbol,
+                                            std::uint32_t module) {
+  const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&source);
+  std::string name = variable != nullptr && !variable->isConstant() ? "" : source.getName().str();
+  if (llvm::StringRef(name).contains(kPrivateSuffix)) name += " in " + std::to_string(module);
+  std::map<std::string, llvm::WeakVH>& by_name = declarations_[symbol];
+  llvm::WeakVH& declared = by_name[name];
+  if (declared == nullptr) declared = DeclareLike(source, *ir_.module);
+  for (const auto& [unused, other] : by_name) {
+    // Without this, LLVM would fold a comparison of two of these names to false.
+    if (other != nullptr && by_name.size() > 1)
+      llvm::cast<GlobalValue>(other)->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
   }
-  Bind(*llvm::cast<llvm::Function>(declared), reference);
-  return llvm::cast<llvm::Function>(declared);
-}
-
-llvm::Constant* Importer::DeclareVariable(const llvm::GlobalVariable& source, const HostGraph::Reference& reference) {
-  llvm::WeakVH& declared = variables_[reference.symbol];
-  if (declared == nullptr) {
-    auto* added = new llvm::GlobalVariable(*ir_.module, source.getValueType(), source.isConstant(),
-                                           GlobalValue::ExternalLinkage, nullptr, source.getName(), nullptr,
-                                           GlobalValue::NotThreadLocal, source.getAddressSpace());
-    added->setAlignment(source.getAlign());
-    declared = added;
-  }
-  auto* variable = llvm::cast<llvm::GlobalVariable>(declared);
-  Bind(*variable, reference);
-  if (!source.isConstant()) {
-    // Another name for the address may have been that of an empty constant.
-    variable->setConstant(false);
-    MakeImport(*variable);
-  } else if (reference.definition && variable->getValueType() == source.getValueType()) {
-    pending_constants_.emplace_back(variable, *reference.definition);
-  }
-  llvm::Constant* offset = llvm::ConstantInt::getSigned(llvm::Type::getInt64Ty(ir_.context), reference.offset);
-  return llvm::ConstantExpr::getGetElementPtr(llvm::Type::getInt8Ty(ir_.context), variable, offset);
+  return *llvm::cast<llvm::GlobalObject>(declared);
 }
 
 void Importer::Bind(llvm::GlobalObject& object, const HostGraph::Reference& reference) {
@@ -188,7 +189,7 @@ void Importer::DefinePendingConstants() {
   while (!pending_constants_.empty()) {
     const auto [variable, number] = pending_constants_.back();
     pending_constants_.pop_back();
-    if (variable->hasInitializer() || !variable->isConstant()) continue;
+    if (variable->hasInitializer()) continue;
     // A constant's definition is in the module that mentions it, so that is loaded.
     const HostGraph::Definition& definition = graph_.definitions[number];
     const auto* source = llvm::cast<llvm::GlobalVariable>(loaded_[definition.module].values[definition.value]);

@@ -9,7 +9,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "host_graph.hpp"
@@ -53,9 +52,7 @@ class Importer {
   llvm::GlobalObject* Read(const HostGraph::Definition& definition);
   llvm::Error Load(const HostGraph::Module& from, Loaded& loaded);
   void DeclareReferences(const HostGraph::Definition& definition, llvm::ValueToValueMapTy& values);
-  llvm::Constant* DeclareFunction(const llvm::Function& source, const HostGraph::Reference& reference,
-                                  std::uint32_t module);
-  llvm::Constant* DeclareVariable(const llvm::GlobalVariable& source, const HostGraph::Reference& reference);
+  llvm::GlobalObject& DeclarationOf(const llvm::GlobalObject& source, std::uint32_t symbol, std::uint32_t module);
   void Bind(llvm::GlobalObject& object, const HostGraph::Reference& reference);
   void DefinePendingConstants();
 
@@ -65,8 +62,7 @@ class Importer {
   std::map<std::uint32_t, Loaded> loaded_;
   std::vector<Binding> bindings_;  // A declaration's metadata has its position here.
   // The optimizer removes declarations that are not used, and these handles then become null.
-  std::map<std::tuple<std::uint32_t, std::string, std::optional<std::uint32_t>>, llvm::WeakVH> functions_;
-  std::map<std::uint32_t, llvm::WeakVH> variables_;
+  std::map<std::uint32_t, std::map<std::string, llvm::WeakVH>> declarations_;
   std::vector<std::pair<llvm::GlobalVariable*, std::uint32_t>> pending_constants_;
 };
 

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "ir.hpp"
+#include "libm.hpp"
 #include "target.hpp"
 
 // A function from the host was built for the processor and the flags of its own file. This file moves it to the
@@ -17,20 +18,25 @@ namespace {
 
 /// Says whether the registers that pass such a value depend on the processor's features.
 bool IsPassedByFeatures(const llvm::Type* type) {
-  if (type->isVectorTy()) return type->getScalarSizeInBits() == 1 || type->getPrimitiveSizeInBits() != 128;
+  if (type->isVectorTy()) return type->getScalarSizeInBits() == 1 || type->getPrimitiveSizeInBits() > 128;
   return llvm::any_of(type->subtypes(), IsPassedByFeatures);
 }
 
-bool CallsDependOnFeatures(const llvm::Function& function) {
-  return IsPassedByFeatures(function.getFunctionType()) ||
-         llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
-           const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-           return call != nullptr && !llvm::isa<llvm::IntrinsicInst>(call) && !call->isInlineAsm() &&
-                  (IsPassedByFeatures(call->getType()) || llvm::any_of(call->args(), [](const llvm::Use& argument) {
-                     return IsPassedByFeatures(argument->getType());
-                   }));
-         });
+/// Other conventions pass or save vector registers, at the width that the processor has.
+bool IsUsual(llvm::CallingConv::ID convention) {
+  return convention == llvm::CallingConv::C || convention == llvm::CallingConv::Fast ||
+         convention == llvm::CallingConv::Cold;
 }
+
+bool DependsOnFeatures(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  if (call == nullptr || llvm::isa<llvm::IntrinsicInst>(call) || call->isInlineAsm()) return false;
+  return !IsUsual(call->getCallingConv()) || IsPassedByFeatures(call->getType()) ||
+         llvm::any_of(call->args(), [](const llvm::Use& argument) { return IsPassedByFeatures(argument->getType()); });
+}
+
+/// A newer processor's own conversion to `bfloat` flushes denormals to zero.
+bool MakesBfloat(const llvm::Instruction& instruction) { return instruction.getType()->getScalarType()->isBFloatTy(); }
 
 /// Says whether the host's code generator rounds `a * b + c` once, for numbers of this type.
 bool HostFuses(const llvm::Function& function, const llvm::Type& type) {
@@ -60,6 +66,26 @@ void FuseAsTheHostDoes(llvm::Instruction& instruction) {
   }
 }
 
+/// Given a constant, LLVM would rewrite an intrinsic such as `pow`, for which the host calls a library at run time.
+void CallLibraryAsTheHostDoes(llvm::Instruction& instruction) {
+  auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+  const bool is_float = instruction.getType()->isFloatTy();
+  if (call == nullptr || !(is_float || call->getType()->isDoubleTy()) || call->hasApproxFunc()) return;
+  std::string name;
+  if (call->getIntrinsicID() == llvm::Intrinsic::powi && !llvm::isa<llvm::Constant>(call->getArgOperand(1))) {
+    name = is_float ? "__powisf2" : "__powidf2";
+  } else if (IsInexactMath(*call)) {
+    name = llvm::Intrinsic::getBaseName(call->getIntrinsicID()).rsplit('.').second.str() + (is_float ? "f" : "");
+  } else {
+    return;
+  }
+  call->setCalledFunction(call->getModule()->getOrInsertFunction(name, call->getFunctionType()));
+  auto& library_call = llvm::cast<llvm::CallBase>(instruction);
+  library_call.setDoesNotAccessMemory();
+  library_call.setDoesNotThrow();
+  library_call.addFnAttr(llvm::Attribute::WillReturn);
+}
+
 /// A feature that the function's file or attribute turns on or off stays so, and all others become the target's.
 void TakeTargetsFeatures(llvm::Function& function, const Target& target) {
   std::string differences;
@@ -77,8 +103,14 @@ void TakeTargetsFeatures(llvm::Function& function, const Target& target) {
 void Retarget(llvm::Function& function, const Target& target, const Options& options) {
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     if (!options.contract && !options.fast_math) FuseAsTheHostDoes(instruction);
+    if (!options.fast_math) CallLibraryAsTheHostDoes(instruction);
   }
-  if (!CallsDependOnFeatures(function)) TakeTargetsFeatures(function, target);
+  const bool must_stay_apart = llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
+    return DependsOnFeatures(instruction) || MakesBfloat(instruction);
+  });
+  if (!must_stay_apart && IsUsual(function.getCallingConv()) && !IsPassedByFeatures(function.getFunctionType())) {
+    TakeTargetsFeatures(function, target);
+  }
 
   // These ask for tables or hooks that only the host's own object can have.
   constexpr std::array kForTheHostOnly{"patchable-function-entry",
@@ -94,6 +126,10 @@ void Retarget(llvm::Function& function, const Target& target, const Options& opt
   function.removeFnAttr(llvm::Attribute::OptimizeForSize);
   function.removeFnAttr(llvm::Attribute::MinSize);
   FitToOptions(function, options);
+  if (must_stay_apart) {
+    function.removeFnAttr(llvm::Attribute::AlwaysInline);
+    function.addFnAttr(llvm::Attribute::NoInline);
+  }
 }
 
 }  // namespace hotforge::cpu::detail

@@ -20,7 +20,7 @@ const T* TargetOf(const std::int32_t& distance) {
 
 absl::Status NoBitcode(const absl::Status& why) {
   return absl::FailedPreconditionError(
-      absl::IsNotFound(why)
+      !absl::IsFailedPrecondition(why)
           ? "the kernel has no bitcode; build the file that defines it with hotforge-cc or hotforge-c++"
           : "the kernel was built by the drivers of another release of Hotforge than this library's; build it again");
 }
@@ -30,16 +30,15 @@ class Walk {
  public:
   absl::StatusOr<HostGraph> Run(HostKernel kernel) && {
     const absl::StatusOr<const DefinitionRecord*> entry = markers_.Find(kernel.entry);
-    if (!entry.ok()) return NoBitcode(entry.status());
+    if (!entry.ok() || *entry == nullptr) return NoBitcode(entry.status());
     NumberOf(*entry);
     while (graph_.definitions.size() < records_.size()) Read(*records_[graph_.definitions.size()]);
 
     for (const HostGraph::Reference& reference : graph_.definitions.front().references) {
-      if (kernel.function == nullptr || graph_.symbols[reference.symbol] != kernel.function) continue;
-      if (!reference.definition) return NoBitcode(markers_.Find(kernel.function).status());
-      graph_.kernel = reference.symbol;
+      if (reference.definition || kernel.function == nullptr || graph_.symbols[reference.symbol] != kernel.function)
+        continue;
+      if (const auto found = markers_.Find(kernel.function); !found.ok()) return NoBitcode(found.status());
     }
-    Note(graph_.kernel.value_or(UINT32_MAX));
     graph_.digest = Digest(facts_);
     return std::move(graph_);
   }
@@ -68,9 +67,21 @@ class Walk {
       const char* first = *TargetOf<const char*>(record.definition);
       return {value, SymbolAt(first), address - first, std::nullopt};
     }
-    const auto* definition = TargetOf<DefinitionRecord>(record.definition);
-    if (definition == nullptr && has(ReferenceRecord::kFunction)) definition = markers_.Find(address).value_or(nullptr);
+    const auto* own = TargetOf<DefinitionRecord>(record.definition);
+    const DefinitionRecord* definition =
+        has(ReferenceRecord::kFunction) ? FunctionAt(address, own) : ConstantAt(address, own);
     return {value, SymbolAt(address), 0, definition != nullptr ? NumberOf(definition) : std::nullopt};
+  }
+
+  /// The module's own copy of an inline function is preferred, so that the code depends on no further file.
+  const DefinitionRecord* FunctionAt(const void* address, const DefinitionRecord* own) const {
+    if (own != nullptr && own->digest_of_flags == 0) return own;
+    const DefinitionRecord* kept = markers_.Find(address).value_or(own);
+    return own != nullptr && kept != nullptr && kept->digest_of_flags == own->digest_of_flags ? own : kept;
+  }
+
+  static const DefinitionRecord* ConstantAt(const void* address, const DefinitionRecord* own) {
+    return own != nullptr && (own->own_address == 0 || TargetOf<char>(own->own_address) == address) ? own : nullptr;
   }
 
   /// Two modules that mention one address get one symbol, or else LLVM would take them for different variables.

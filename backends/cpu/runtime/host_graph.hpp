@@ -43,9 +43,7 @@ struct HostGraph {
   std::vector<Module> modules;
   std::vector<Definition> definitions;  // The first is the kernel's entry.
   std::vector<const void*> symbols;     // One is null if the host has no such function or variable.
-  /// This is the symbol of the kernel itself, unless the entry has the kernel's body or finds it at each call.
-  std::optional<std::uint32_t> kernel;
-  std::string digest;  // It covers all of the above, apart from the addresses.
+  std::string digest;                   // It covers all of the above, apart from the addresses.
 };
 
 /// Fails if the kernel has no bitcode that this release can use. It is thread-safe.

@@ -32,7 +32,7 @@ struct Marker {
   std::array<char, 3> magic;
   std::uint8_t bytes_to_code;
   std::array<char, 8> release;  // It is the start of `HOTFORGE_DRIVER_RELEASE`, which decides all the other layouts.
-  std::int32_t definition;      // This one distance is from the start of the code.
+  std::int32_t definition;      // It is the distance from the code, and 0 if the function cannot be copied.
 };
 static_assert(sizeof(Marker) == 16, "A marker must not change the usual alignment of functions.");
 
@@ -41,6 +41,12 @@ struct DefinitionRecord {
   std::int32_t module;
   std::uint32_t value;  // This is its position among the bitcode's variables, and then its functions.
   std::uint32_t instructions;
+  union {
+    // This is for an inline function. If the linker has kept a copy with another digest, that copy is used instead.
+    std::uint32_t digest_of_flags;
+    // This is for a constant that another binary may replace. It holds only where the name leads to this address.
+    std::int32_t own_address;
+  };
   std::uint32_t reference_count;
 };
 
@@ -55,7 +61,7 @@ struct ReferenceRecord {
 
   std::uint32_t value_and_flags;
   std::int32_t address;
-  std::int32_t definition;  // It is set if the same module has a definition that the host is sure to behave like.
+  std::int32_t definition;  // It is set if the same module has a definition for the name.
 };
 
 /// Describes the bitcode that follows it, which zstd has compressed.

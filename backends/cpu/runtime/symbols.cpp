@@ -16,7 +16,7 @@ const void* FindSymbol(std::string_view name, const Options& options, const Lowe
     if (name == kCallableName) return unit.kernel()->callable.get();
     const auto listed = compiled.host_symbols.find(std::string(name));
     if (listed != compiled.host_symbols.end() && listed->second < unit.host->symbols.size()) {
-      if (const void* address = unit.host->symbols[listed->second]) return address;
+      return unit.host->symbols[listed->second];
     }
   }
   if (const auto imported = options.imports.find(name); imported != options.imports.end()) {

@@ -83,25 +83,35 @@ struct CallableKernel {
     return *static_cast<Callable*>(const_cast<void*>(after_arguments->data));
   }
 
-  static const void* Address() {
-    if constexpr (requires { AddressOfMember(&Callable::operator()); }) {
-      return AddressOfMember(&Callable::operator());
-    } else {
-      return nullptr;
-    }
-  }
+  static const void* Address() { return nullptr; }
 };
+
+// The host's compiler must leave the kernel's call in the entry. The backend then knows which call to follow, and can
+// still use the entry if the kernel cannot be copied.
+#ifdef HOTFORGE_EMBEDDING
+#define HOTFORGE_STAYS_A_CALL
+#else
+#define HOTFORGE_STAYS_A_CALL [[clang::noinline]]
+#endif
+
+template <class Callable, class... Arguments>
+  requires(!std::is_member_pointer_v<std::remove_cvref_t<Callable>>)
+[[gnu::always_inline]] inline decltype(auto) CallKernel(Callable&& callable, Arguments&&... arguments) {
+  HOTFORGE_STAYS_A_CALL return callable(static_cast<Arguments&&>(arguments)...);
+}
 
 /// Calls a member function on an object, or on what a pointer points to.
 template <class Member, class Object, class... Rest>
   requires std::is_member_function_pointer_v<Member>
-[[gnu::always_inline]] inline decltype(auto) CallMember(Member member, Object&& object, Rest&&... rest) {
-  if constexpr (requires { (std::forward<Object>(object).*member)(std::forward<Rest>(rest)...); }) {
-    return (std::forward<Object>(object).*member)(std::forward<Rest>(rest)...);
+[[gnu::always_inline]] inline decltype(auto) CallKernel(Member member, Object&& object, Rest&&... rest) {
+  if constexpr (requires { (static_cast<Object&&>(object).*member)(static_cast<Rest&&>(rest)...); }) {
+    HOTFORGE_STAYS_A_CALL return (static_cast<Object&&>(object).*member)(static_cast<Rest&&>(rest)...);
   } else {
-    return ((*object).*member)(std::forward<Rest>(rest)...);
+    return CallKernel(member, *object, static_cast<Rest&&>(rest)...);
   }
 }
+
+#undef HOTFORGE_STAYS_A_CALL
 
 template <class Kernel, class Prototype>
 struct KernelEntry;
@@ -113,11 +123,7 @@ struct KernelEntry<Kernel, R(Arguments...)> {
   template <std::size_t... I>
   [[gnu::always_inline]] static R Forward(std::index_sequence<I...> /*positions*/, const Slot* slots,
                                           Wire<Arguments>... wires) {
-    if constexpr (std::is_member_pointer_v<decltype(Kernel::Find(slots))>) {
-      return CallMember(Kernel::Find(slots), Take<Arguments>(slots[I], wires)...);
-    } else {
-      return Kernel::Find(slots + sizeof...(I))(Take<Arguments>(slots[I], wires)...);
-    }
+    return CallKernel(Kernel::Find(slots + sizeof...(I)), Take<Arguments>(slots[I], wires)...);
   }
 
   static R Direct(const Slot* slots, Wire<Arguments>... wires) { return Forward(kPositions, slots, wires...); }

@@ -29,7 +29,7 @@ struct EmbeddedKernel {
 /// Gives the addresses of a kernel in a file that a driver built. The backend finds the bitcode from them.
 struct HostKernel {
   const void* entry;
-  const void* function;  // It is null if only a call can tell, as for a virtual function.
+  const void* function;  // It is null for a lambda, and for a virtual function.
 };
 
 /// Says where a kernel's bitcode is. If both members are set, `embedded` is used.
