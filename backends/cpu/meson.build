@@ -65,6 +65,7 @@ cpu_codegen_sources = files(
   'codegen/call_follower.cpp',
   'codegen/captures.cpp',
   'codegen/compile.cpp',
+  'codegen/constant_arguments.cpp',
   'codegen/constant_flow.cpp',
   'codegen/emit.cpp',
   'codegen/function_builder.cpp',
@@ -80,14 +81,17 @@ cpu_codegen_sources = files(
   'codegen/slots.cpp',
   'codegen/source_lines.cpp',
   'codegen/target_machine.cpp',
-  'codegen/unroll_interpreters.cpp',
 )
+foreach name : ['analysis', 'body_writer', 'context', 'evaluator', 'facts', 'findings', 'memory_uses', 'node_addresses',
+                'original', 'planner', 'specializer', 'writer']
+  cpu_codegen_sources += files('codegen/specializer' / name + '.cpp')
+endforeach
 cpu_sources = cpu_runtime_sources + cpu_codegen_sources
 cpu_private_include = include_directories('runtime', 'codegen')
 
 # Stored code is tied to the sources that made it, and not to a version that someone must remember to raise.
 cpu_digest = custom_target(
-  input: [cpu_sources, 'codegen/libm.hpp', 'codegen/unroll_interpreters.hpp', 'runtime/names.hpp', 'include/hotforge/cpu/detail/convention.hpp'],
+  input: [cpu_sources, 'codegen/libm.hpp', 'codegen/specializer/known.hpp', 'codegen/specializer/version.hpp', 'runtime/names.hpp', 'include/hotforge/cpu/detail/convention.hpp'],
   output: 'source_digest.hpp',
   command: [source_digest, 'HOTFORGE_CPU_DIGEST', '@INPUT@'],
   capture: true,

@@ -22,6 +22,9 @@ namespace detail {
 /// process could not load.
 struct CanLoad {};
 
+/// Their executables may have `std::string Warning(ForTheCache) const`. A program gives the first such text.
+struct ForTheCache {};
+
 template <class B>
 concept HasSource = std::move_constructible<typename B::Source>;
 

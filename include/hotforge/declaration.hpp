@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <hotforge/detail/base/standard_types.hpp>
 #include <hotforge/element_type.hpp>
 #include <hotforge/view.hpp>
 #include <span>
@@ -61,11 +62,6 @@ template <class T>
 inline constexpr bool kIsView = false;
 template <class T, std::size_t Rank>
 inline constexpr bool kIsView<View<T, Rank>> = true;
-
-template <class T>
-inline constexpr bool kIsSpan = false;
-template <class T, std::size_t Extent>
-inline constexpr bool kIsSpan<std::span<T, Extent>> = true;
 
 /// `T` for `const T&` and `const T`, which a callee cannot tell apart when `T` only borrows.
 template <class T>

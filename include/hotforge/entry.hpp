@@ -15,6 +15,7 @@
 #include <hotforge/specialization.hpp>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 
 namespace hotforge {
@@ -58,6 +59,9 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
   const Specialization spec;
   const std::uint64_t hash;
 
+  // A backend may have something to say of code that works. It is set before the entry leaves kPending.
+  std::string warning;
+
   // A failed build sets these before the entry leaves kPending.
   absl::Status failure;
   Duration retry_at = Duration::max();
@@ -87,6 +91,8 @@ class Entry final : public detail::EntryBase {
 
   void Install(Executable code) {
     const Executable& installed = executable_.emplace(std::move(code));
+    if constexpr (requires { installed.Warning(detail::ForTheCache{}); })
+      warning = installed.Warning(detail::ForTheCache{});
     if constexpr (requires { installed.SizeBytes(); }) {
       bytes = KeyBytes() + static_cast<std::size_t>(installed.SizeBytes());
     } else {

@@ -46,6 +46,8 @@ class Program<B, R(Params...)> {
   [[gnu::always_inline]] Result operator()(detail::Passed<Params>... arguments) const {
     // The usual hit runs here. A key that is certainly absent goes to `CallAbsent`, and every other case to
     // `CallFromTheStart`.
+    if constexpr ((detail::kIsGraph<Params> || ...))
+      return CallWithGraphs(std::forward<detail::Passed<Params>>(arguments)...);
     detail::ProgramState& state = *state_;
     const std::uint64_t hash = Hash(arguments...).value;
     detail::Reader* reader = state.index.readers.FirstIfIdle(detail::ThisThread());
@@ -123,6 +125,19 @@ class Program<B, R(Params...)> {
 
   [[gnu::always_inline]] static bool Matches(const detail::EntryBase& entry, detail::Borrowed<Params>... arguments) {
     return Key::Matches(Key::kMostWords <= detail::kShortKeyWords ? entry.short_key.data() : entry.key, arguments...);
+  }
+
+  /// Starts a call that has graphs, and walks each only once for a hit. The Reader is taken first, since a walk runs
+  /// user code.
+  [[gnu::noinline]] Result CallWithGraphs(detail::Passed<Params>&&... arguments) const {
+    const detail::HeldReader held(*state_);
+    const auto route = [&](const auto&... walked) {
+      using Walked = std::conditional_t<Key::kWidenable, detail::VariantRouter<detail::AfterWalk<Params>...>,
+                                        detail::Router<detail::AfterWalk<Params>...>>;
+      return Walked(*state_, held.get(), detail::Caller::kCall).Route(walked...);
+    };
+    const detail::Outcome outcome = route(detail::WalkIfGraph<Params>(arguments, state_->max_constant_bytes)...);
+    return Run(outcome, held.get(), std::forward<detail::Passed<Params>>(arguments)...);
   }
 
   /// Continues a call whose exact key has no entry. A declined call runs the fallback without searching that table

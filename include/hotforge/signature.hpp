@@ -40,6 +40,11 @@ struct KeyHash {
 inline absl::Status FaultStatus(const Declaration& declaration, const RecordSink& sink, std::size_t limit) {
   std::string problem = "is a constant without contents: it has no data, no element type or no alternative";
   if (sink.fault() == KeyFault::kNegativeExtent) problem = "has a negative extent";
+  if (sink.fault() == KeyFault::kNotAMember) {
+    problem =
+        "has a HotforgeConstants that lists a copy, a bit-field, or a member of another object; list only the object's "
+        "own";
+  }
   if (sink.fault() == KeyFault::kTooLarge) {
     problem = "is a constant of more than " + std::to_string(limit) +
               " bytes; leave it unmarked, or raise max_constant_bytes";
@@ -52,6 +57,39 @@ constexpr std::size_t MostWordsOf(Parameter parameter) {
   if (parameter.keyed == Keyed::kNothing) return 0;
   if (parameter.keyed == Keyed::kExtents) return 1 + parameter.type.rank;
   return parameter.keyed == Keyed::kValue && parameter.type.form == ValueType::Form::kScalar ? 2 : UINT32_MAX;
+}
+
+/// Says whether the declared parameter `P` is a graph of objects that is never left to run time.
+template <class P>
+inline constexpr bool kIsGraph = false;
+template <class T>
+inline constexpr bool kIsGraph<Const<T>> = GraphRoot<std::remove_cvref_t<T>>;
+
+/// Stands for such a parameter once its graph has been walked. It has the same key.
+struct AlreadyWalked {};
+
+}  // namespace detail
+
+template <>
+struct ParamTraits<detail::AlreadyWalked> {
+  using BuiltIn = detail::AlreadyWalked;
+  using Passed = const detail::WalkedGraph&;
+  static constexpr Keyed kKeyed = Keyed::kValue;
+  static void Encode(KeySink auto& sink, Passed graph) { sink.Graph(graph); }
+};
+
+namespace detail {
+
+template <class P>
+using AfterWalk = std::conditional_t<kIsGraph<P>, AlreadyWalked, P>;
+
+template <class P>
+decltype(auto) WalkIfGraph(Borrowed<P> argument, [[maybe_unused]] std::size_t limit) {
+  if constexpr (kIsGraph<P>) {
+    return WalkedGraph(argument, limit);
+  } else {
+    return argument;
+  }
 }
 
 /// Hashes, compares and records the exact key of a call. The first two read the arguments where they are, and build

@@ -9,6 +9,7 @@
 #include <hotforge/detail/key/key_printer.hpp>
 #include <hotforge/detail/key/sinks.hpp>
 #include <hotforge/key_reader.hpp>
+#include <map>
 #include <memory>
 #include <ostream>
 #include <span>
@@ -125,6 +126,22 @@ struct KeyAccess {
   static std::span<const Word> Words(const Specialization& spec) { return spec.key_.words; }
   static std::span<const Word> Words(const Specialization& spec, std::size_t parameter) {
     return spec.WordsOf(parameter);
+  }
+  /// Returns the notes of a parameter that is a graph, or else null.
+  static const GraphNotes* NotesOf(const Specialization& spec, std::size_t parameter) {
+    const auto found = spec.key_.graphs.find(spec.key_.starts[parameter]);
+    return found != spec.key_.graphs.end() && !spec.WordsOf(parameter).empty() ? &found->second : nullptr;
+  }
+  /// Returns a parameter's words as they are stored, which is with no address of this process.
+  static std::vector<Word> StoredWords(const Specialization& spec, std::size_t parameter) {
+    const std::span<const Word> own = spec.WordsOf(parameter);
+    std::vector<Word> words(own.begin(), own.end());
+    std::map<Word, Word> ranks;
+    for (const auto& [header, notes] : spec.key_.graphs) {
+      const std::size_t at = header - spec.key_.starts[parameter];
+      if (at < words.size()) RankAddresses(std::span(words).subspan(at + 1, Node(&words[at]).count()), ranks);
+    }
+    return words;
   }
   static const std::shared_ptr<const Declaration>& SharedDeclaration(const Specialization& spec) {
     return spec.declaration_;

@@ -6,14 +6,19 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "specializer/specializer.hpp"
+
 namespace hotforge::cpu::detail {
 namespace {
 
 constexpr llvm::StringRef kKernelCall = "hotforge.kernel";
+constexpr llvm::StringRef kLeftToHost = "hotforge.host";
 
 // All sizes are in instructions.
 constexpr std::int64_t kMostInAModule = 20'000;
 constexpr std::uint32_t kMostInASmallFunction = 60;  // LLVM would not inline much more.
+constexpr std::int64_t kMostInAChain = 160;
+constexpr std::int64_t kCostOfAModule = 80;  // Reading one takes about as long as compiling this many.
 
 /// A large function may have a few versions, and a small one many, as when its recursion is unrolled.
 std::size_t MostVersionsOf(const llvm::Function& function) {
@@ -70,16 +75,38 @@ CallFollower::CallFollower(Ir& ir, const HostGraph& graph, const Target& target,
       target_(target),
       options_(options),
       cautious_(cautious),
-      importer_(ir, graph, options.register_with_gdb || options.register_with_perf),
+      importer_(ir, graph),
       instructions_left_(kMostInAModule) {}
 
 absl::Status CallFollower::Start(const KernelSource& kernel, const std::vector<SlotValue>& slots) {
-  if (llvm::Function* entry = Copy(0)) {
-    MarkKernelCalls(*entry);
-    Enqueue(BindSlots(*entry, kernel, slots), {});
-    VisitQueued();
+  llvm::Function* unbound = Copy(0);
+  if (unbound == nullptr) return ir_.Diagnosed();
+  MarkKernelCalls(*unbound);
+  llvm::Function& entry = BindSlots(*unbound, kernel, slots);
+  if (ir_.specializer) {
+    FoldConstants(ir_, entry);
+    if (absl::Status status = ir_.specializer->Run(entry).status(); !status.ok()) return status;
+    RemoveUnreachable(*ir_.module);
   }
+  if (!options_.register_with_gdb && !options_.register_with_perf) importer_.DropLines();
+  for (llvm::Function& function : *ir_.module) {
+    if (!function.isDeclaration()) Enqueue(function, {});
+  }
+  instructions_left_ = kMostInAModule;  // The specializer has a budget of its own.
+  VisitQueued();
   return ir_.Diagnosed();
+}
+
+llvm::Function* CallFollower::CopyOf(const llvm::Function& declared) {
+  const std::optional<Importer::Binding> binding = importer_.BindingOf(declared);
+  llvm::Function* copy = binding && binding->definition ? Copy(*binding->definition) : nullptr;
+  if (copy != nullptr) FoldConstants(ir_, *copy);
+  return copy;
+}
+
+llvm::Constant* CallFollower::InVtable(std::uint64_t rank, std::int64_t offset) {
+  const auto found = graph_.targets.find({rank, offset});
+  return found != graph_.targets.end() ? importer_.Declare(found->second) : nullptr;
 }
 
 bool CallFollower::FollowAgain() {
@@ -110,6 +137,7 @@ bool CallFollower::VisitQueued() {
   copies_.clear();
   versions_.clear();
   carried_parameters_.clear();
+  allowances_.clear();
   RemoveUnreachable(*ir_.module);
   return changed;
 }
@@ -124,10 +152,13 @@ bool CallFollower::Follow(llvm::CallBase& call, const Carriers& carriers) {
   if (instructions_left_ <= 0 && !is_kernel) return false;
 
   llvm::Function* general = callee;
+  std::int64_t allowance = kMostInAChain;
   if (callee->isDeclaration()) {
     if (!binding || !binding->definition) return false;
-    const bool is_small = graph_.definitions[*binding->definition].instructions <= kMostInASmallFunction;
-    if (!is_kernel && !is_small && carried.none() && llvm::none_of(llvm::seq(call.arg_size()), is_new)) return false;
+    if (!is_kernel && carried.none() && llvm::none_of(llvm::seq(call.arg_size()), is_new)) {
+      allowance = AllowanceAfter(call, graph_.definitions[*binding->definition]);
+      if (allowance < 0) return false;
+    }
     llvm::Function*& copy = copies_[*binding->definition];
     general = copy != nullptr ? copy : copy = Copy(*binding->definition);
     // A C file may declare a function in another way than its definition does.
@@ -142,9 +173,21 @@ bool CallFollower::Follow(llvm::CallBase& call, const Carriers& carriers) {
                                    [&](unsigned position) { return constants[position] && is_new(position); });
   llvm::Function* const chosen = learns ? VersionFor(*general, constants) : general;
   if (chosen != callee || carried_parameters_.contains(chosen)) Enqueue(*chosen, carried);
+  allowances_.try_emplace(chosen, allowance);
   call.setCalledFunction(chosen);
   if (is_kernel) InlineIfSafe(call, *ir_.machine);
   return chosen != callee;
+}
+
+/// A callee that gets no constant is copied only for LLVM to inline. Small functions call one another without end, so a
+/// chain of them has a bound too. The result is negative if this call is to go to the host.
+std::int64_t CallFollower::AllowanceAfter(llvm::CallBase& call, const HostGraph::Definition& callee) {
+  const auto listed = allowances_.find(call.getFunction());
+  const std::int64_t left = (listed != allowances_.end() ? listed->second : kMostInAChain) - callee.instructions -
+                            (importer_.HasRead(callee.module) ? 0 : kCostOfAModule);
+  if (left >= 0 && callee.instructions <= kMostInASmallFunction && !call.getAttributes().hasFnAttr(kLeftToHost)) return left;
+  call.addFnAttr(llvm::Attribute::get(call.getContext(), kLeftToHost));  // The next round must not start the chain afresh.
+  return -1;
 }
 
 llvm::Function* CallFollower::VersionFor(llvm::Function& general, Constants constants) {

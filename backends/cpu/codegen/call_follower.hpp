@@ -9,6 +9,7 @@
 
 #include "constant_flow.hpp"
 #include "importer.hpp"
+#include "specializer/host.hpp"
 
 namespace hotforge::cpu::detail {
 
@@ -24,18 +25,22 @@ namespace hotforge::cpu::detail {
 ///
 /// The versions of one function have a budget, and so has the whole module. Past the first, a version keeps only the
 /// constants that have never varied, so recursion ends. Past the second, every call goes to the host.
-class CallFollower {
+class CallFollower final : public specializer::Host {
  public:
   /// A `cautious` one is for code that has failed to compile. It copies no assembly, and takes each
   /// `__builtin_constant_p` to be false, so that the code keeps to the paths that the host has.
   CallFollower(Ir& ir, const HostGraph& graph, const Target& target, const Options& options, bool cautious);
 
-  /// Fills the module, which must be empty.
+  /// Fills the module, which must be empty. It runs `ir.specializer` on the entry first, if there is one.
   absl::Status Start(const KernelSource& kernel, const std::vector<SlotValue>& slots);
 
   /// Looks at every call again, since optimizing finds more constants and resolves indirect calls. It returns whether
   /// it changed one.
   bool FollowAgain();
+
+  llvm::Function* CopyOf(const llvm::Function& declared) override;
+  llvm::Constant* CodeAt(std::uint64_t rank) override { return InVtable(rank, 0); }
+  llvm::Constant* InVtable(std::uint64_t rank, std::int64_t offset) override;
 
   Importer& importer() { return importer_; }
 
@@ -52,6 +57,7 @@ class CallFollower {
   llvm::Function* Copy(std::uint32_t definition);
   bool VisitQueued();
   bool Follow(llvm::CallBase& call, const Carriers& carriers);
+  std::int64_t AllowanceAfter(llvm::CallBase& call, const HostGraph::Definition& callee);
   llvm::Function* VersionFor(llvm::Function& general, Constants constants);
   void Enqueue(llvm::Function& function, const llvm::SmallBitVector& carriers);
 
@@ -68,6 +74,7 @@ class CallFollower {
   std::map<std::uint32_t, llvm::Function*> copies_;
   std::map<const llvm::Function*, Versions> versions_;
   std::map<const llvm::Function*, llvm::SmallBitVector> carried_parameters_;
+  std::map<const llvm::Function*, std::int64_t> allowances_;
   std::deque<llvm::Function*> queue_;
 };
 

@@ -46,6 +46,7 @@ class Compilation {
     if (unit_.module() != nullptr) status = LowerModule(*ir_, *unit_.module(), spec_);
     if (!status.ok()) return status;
     Prepare(*ir_, options_);
+    AddSpecializer(*ir_, spec_.declaration(), slots_, options_);
     return CheckSupported(*ir_, target_);
   }
 
@@ -54,16 +55,13 @@ class Compilation {
     ir_->module = std::make_unique<llvm::Module>("", ir_->context);
     SetTarget(*ir_);
     ir_->follower = std::make_unique<CallFollower>(*ir_, *unit_.host, target_, options_, cautious_);
+    AddSpecializer(*ir_, spec_.declaration(), slots_, options_);
     return ir_->follower->Start(*unit_.kernel(), slots_);
   }
 
-  /// It leaves `ir_` null if the compile must start again, with no unrolling or with fewer constants folded.
+  /// It leaves `ir_` null if the compile must start again, with fewer constants folded.
   absl::Status Specialize() {
-    if (!Optimize(*ir_, options_, unroll_interpreters_)) {
-      unroll_interpreters_ = false;
-      ir_.reset();
-      return absl::OkStatus();
-    }
+    if (absl::Status status = Optimize(*ir_, options_); !status.ok()) return status;
     if (unit_.host != nullptr) compiled_.host_symbols = ir_->follower->importer().Finish();
     for (const auto& [name, symbol] : compiled_.host_symbols) {
       if (unit_.host->symbols[symbol] == nullptr) return absl::NotFoundError("the host lacks " + ReadableName(name));
@@ -80,6 +78,7 @@ class Compilation {
   }
 
   absl::Status Emit() {
+    ExplainFolding(*ir_, spec_, slots_, compiled_);
     if (options_.keep_ir) llvm::raw_string_ostream(compiled_.ir) << *ir_->module;
     PermanentPart permanent = SplitOffPermanentPart(*ir_->module);
     compiled_.permanent_constants = std::move(permanent.constants);
@@ -102,7 +101,6 @@ class Compilation {
   const Options& options_;
   const bool cautious_;
   std::vector<SlotValue> slots_;
-  bool unroll_interpreters_ = unit_.kernel() != nullptr;  // Other sources have no constant arrays to step through.
   std::shared_ptr<Ir> ir_;
   Compiled compiled_;
 };
@@ -120,7 +118,7 @@ absl::StatusOr<std::shared_ptr<Ir>> RunCallback(const CallbackSource& source, co
 absl::StatusOr<Compiled> Compile(Lowered& unit, const Specialization& spec, const Target& target,
                                  const Options& options) {
   absl::StatusOr<Compiled> compiled = Compilation(unit, spec, target, options, /*cautious=*/false).Run();
-  if (compiled.ok() || unit.host == nullptr) return compiled;
+  if (compiled.ok() || unit.host == nullptr || absl::IsFailedPrecondition(compiled.status())) return compiled;
   return Compilation(unit, spec, target, options, /*cautious=*/true).Run();
 }
 

@@ -71,8 +71,7 @@ void DescribeWithoutLines(llvm::Function& function) {
 
 }  // namespace
 
-Importer::Importer(Ir& ir, const HostGraph& graph, bool keep_lines) : ir_(ir), graph_(graph), keep_lines_(keep_lines) {
-  if (!keep_lines) return;
+Importer::Importer(Ir& ir, const HostGraph& graph) : ir_(ir), graph_(graph) {
   ir.module->addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
   ir.module->addModuleFlag(llvm::Module::Max, "Dwarf Version", 4);
 }
@@ -95,6 +94,29 @@ llvm::Function* Importer::Copy(std::uint32_t definition) {
   copy->setDSOLocal(true);
   if (keep_lines_ && copy->getSubprogram() == nullptr) DescribeWithoutLines(*copy);
   return copy;
+}
+
+llvm::Constant* Importer::Declare(const HostGraph::Target& target) {
+  using Kind = HostGraph::Target::Kind;
+  llvm::Constant* number = llvm::ConstantInt::getSigned(llvm::Type::getInt64Ty(ir_.context), target.number);
+  if (target.kind == Kind::kNumber) return number;
+  if (target.kind == Kind::kLabel) {
+    // The function that has the label has been copied if any jump can use it.
+    auto* first = llvm::cast_or_null<llvm::Constant>(declarations_[target.symbol][""]);
+    return first != nullptr ? llvm::ConstantExpr::getGetElementPtr(llvm::Type::getInt8Ty(ir_.context), first, number)
+                            : nullptr;
+  }
+  const auto definition = static_cast<std::uint32_t>(target.number);
+  const llvm::GlobalObject* source = Read(graph_.definitions[definition]);
+  if (source == nullptr) return nullptr;
+  llvm::GlobalObject& declared = DeclarationOf(*source, target.symbol, graph_.definitions[definition].module);
+  Bind(declared, {0, target.symbol, 0, definition});
+  return &declared;
+}
+
+void Importer::DropLines() {
+  keep_lines_ = false;
+  llvm::StripDebugInfo(*ir_.module);
 }
 
 std::optional<Importer::Binding> Importer::BindingOf(const llvm::GlobalObject& object) const {

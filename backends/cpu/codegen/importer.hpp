@@ -30,10 +30,19 @@ class Importer {
     std::optional<std::uint32_t> definition;
   };
 
-  Importer(Ir& ir, const HostGraph& graph, bool keep_lines);
+  Importer(Ir& ir, const HostGraph& graph);
 
   /// Adds a private copy of a function. It returns null, and leaves an error with `ir`, if the bitcode is damaged.
   llvm::Function* Copy(std::uint32_t definition);
+
+  /// Declares a function or a label that a constant argument leads to, or returns the number. It may return null as
+  /// `Copy` does.
+  llvm::Constant* Declare(const HostGraph::Target& target);
+
+  [[nodiscard]] bool HasRead(std::uint32_t module) const { return loaded_.contains(module); }
+
+  /// Has later copies leave out their source lines, and removes those that the module has.
+  void DropLines();
 
   /// Returns nothing for what the host's code does not mention, such as a function that LLVM has added a call to.
   [[nodiscard]] std::optional<Binding> BindingOf(const llvm::GlobalObject& object) const;
@@ -58,7 +67,7 @@ class Importer {
 
   Ir& ir_;
   const HostGraph& graph_;
-  const bool keep_lines_;
+  bool keep_lines_ = true;
   std::map<std::uint32_t, Loaded> loaded_;
   std::vector<Binding> bindings_;  // A declaration's metadata has its position here.
   // The optimizer removes declarations that are not used, and these handles then become null.

@@ -22,6 +22,10 @@ class TargetMachine;
 // their classes run on the compiling thread, and share no state with other compiles.
 namespace hotforge::cpu::detail {
 
+namespace specializer {
+class Specializer;
+}  // namespace specializer
+
 class CallFollower;
 struct HostGraph;
 struct Target;
@@ -45,7 +49,8 @@ struct Ir {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::TargetMachine> machine;
   std::unique_ptr<llvm::Module> module;
-  std::unique_ptr<CallFollower> follower;  // It is set for a kernel that a driver built.
+  std::unique_ptr<CallFollower> follower;                 // It is set for a kernel that a driver built.
+  std::unique_ptr<specializer::Specializer> specializer;  // It is set for a kernel with constants other than numbers.
 };
 
 // lower.cpp: each leaves a valid module whose entry function follows cpu/detail/convention.hpp.
@@ -56,6 +61,13 @@ absl::Status LowerModule(Ir& ir, const ModuleSource& source, const Specializatio
 // slots.cpp
 /// Replaces a kernel's entry by one that has the table of slots as a constant, and returns that.
 llvm::Function& BindSlots(llvm::Function& entry, const KernelSource& kernel, const std::vector<SlotValue>& slots);
+
+// constant_arguments.cpp
+/// Gives the compile a specializer, if the kernel has any use for one. The slots must outlive the compile.
+void AddSpecializer(Ir& ir, const Declaration& declaration, const std::vector<SlotValue>& slots,
+                    const Options& options);
+/// Fills in `not_folded` and `warning`.
+void ExplainFolding(const Ir& ir, const Specialization& spec, const std::vector<SlotValue>& slots, Compiled& compiled);
 
 // parse.cpp
 absl::Status Parse(Ir& ir, const std::string& text_or_bitcode);
@@ -74,8 +86,7 @@ void Retarget(llvm::Function& function, const Target& target, const Options& opt
 absl::Status CheckSupported(const Ir& ir, const Target& target);
 
 // optimize.cpp
-/// Returns false, and leaves the module half done, if unrolling interpreters has made it too large to compile quickly.
-[[nodiscard]] bool Optimize(Ir& ir, const Options& options, bool unroll_interpreters);
+absl::Status Optimize(Ir& ir, const Options& options);
 /// Quickly folds what follows from a function's constants, and removes the branches that they rule out.
 void FoldConstants(Ir& ir, llvm::Function& function);
 /// Adds the checks of the address or thread sanitizer to the functions that have them in the host.

@@ -10,6 +10,7 @@
 #include "call_follower.hpp"
 #include "ir.hpp"
 #include "names.hpp"
+#include "specializer/specializer.hpp"
 #include "target.hpp"
 
 namespace hotforge::cpu::detail {

@@ -19,7 +19,7 @@
 #include "call_follower.hpp"
 #include "ir.hpp"
 #include "names.hpp"
-#include "unroll_interpreters.hpp"
+#include "specializer/specializer.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -137,50 +137,41 @@ void Sanitize(Ir& ir) {
   if (!passes.isEmpty()) Pipeline(ir).Run(std::move(passes), *ir.module);
 }
 
-bool Optimize(Ir& ir, const Options& options, bool unroll_interpreters) {
+absl::Status Optimize(Ir& ir, const Options& options) {
   const bool thorough = options.optimization_level >= 2 && !options.skip_expensive_passes;
   llvm::PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = tuning.LoopUnrolling = thorough;
   Pipeline pipeline(ir, tuning);
   if (options.optimization_level == 0) {
     pipeline.Run(LeastPasses(), *ir.module);
-    return true;
+    return absl::OkStatus();
   }
 
   using Level = llvm::OptimizationLevel;
   const std::array levels{Level::O0, Level::O1, Level::O2, Level::O3};
   const Level level =
       options.optimize_for_size ? Level::Os : levels.at(static_cast<std::size_t>(options.optimization_level));
-  UnrollInterpreters::State unrolling;
-  if (thorough && !options.optimize_for_size && unroll_interpreters) {
-    pipeline.builder().registerLateLoopOptimizationsEPCallback(
-        [&](llvm::LoopPassManager& passes, Level /*level*/) { passes.addPass(UnrollInterpreters(unrolling)); });
-  }
-
-  // After an interpreter's loop is unrolled, it takes another round to remove its operand stack. Vectorizing comes
-  // last.
+  // Each round may find constants for the specializer and the follower to go on from. Vectorizing comes last.
   constexpr auto kNoLto = llvm::ThinOrFullLTOPhase::None;
   constexpr int kMostRounds = 3;
-  std::size_t most_size = WeightedSize(*ir.module) + UnrollInterpreters::kMostRealGrowth;
-  bool unrolled = false;
   for (int round = 1; round <= kMostRounds; ++round) {
     if (ir.follower) pipeline.Run(InlineKernel(), *ir.module);
     pipeline.Run(pipeline.builder().buildModuleSimplificationPipeline(level, kNoLto), *ir.module);
-    unrolled |= unrolling.marked_a_loop;
-    if (unrolled && WeightedSize(*ir.module) > most_size) return false;
-    bool again = std::exchange(unrolling.marked_a_loop, false);
-    if (ir.follower && round < kMostRounds && !options.skip_expensive_passes) {
-      const std::size_t size = WeightedSize(*ir.module);
-      pipeline.ForgetAnalyses();
-      again |= ir.follower->FollowAgain();
-      most_size += std::max(size, WeightedSize(*ir.module)) - size;
-    } else {
-      again |= thorough && round == 1 && PassesConstantsToHelpers(*ir.module);
-    }
-    if (!again) break;
+    if (round == kMostRounds) break;
+    pipeline.ForgetAnalyses();
+    const absl::StatusOr<bool> folded =
+        ir.specializer ? ir.specializer->Run(*ir.module->getFunction(kEntryName)) : false;
+    if (!folded.ok()) return folded.status();
+    const bool has_more = ir.follower ? !options.skip_expensive_passes && ir.follower->FollowAgain()
+                                      : thorough && round == 1 && PassesConstantsToHelpers(*ir.module);
+    if (!*folded && !has_more) break;
+  }
+  if (ir.specializer) {
+    ir.specializer->Finish(*ir.module);
+    pipeline.ForgetAnalyses();
   }
   pipeline.Run(pipeline.builder().buildModuleOptimizationPipeline(level, kNoLto), *ir.module);
-  return true;
+  return ir.Diagnosed();
 }
 
 }  // namespace hotforge::cpu::detail

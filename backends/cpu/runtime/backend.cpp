@@ -1,3 +1,4 @@
+#include <bit>
 #include <hotforge/cpu/backend.hpp>
 #include <hotforge/detail/base/cancellation.hpp>
 
@@ -7,6 +8,35 @@
 #include "symbols.hpp"
 
 namespace hotforge::cpu {
+namespace {
+
+absl::Status LowerKernel(const detail::KernelSource& kernel, const Specialization& spec, detail::Lowered& unit) {
+  unit.slots = kernel.fill_slots(spec);
+  std::vector<detail::AddressInConstant> addresses;
+  std::map<std::uint64_t, std::uint64_t> ranks;
+  for (detail::SlotValue& slot : unit.slots) {
+    hotforge::detail::ForEachFact(slot.facts, [&](std::size_t /*node*/, hotforge::detail::Fact fact) {
+      if (!fact.is_address() || !ranks.try_emplace(fact.value(), ranks.size()).second) return;
+      addresses.push_back(
+          {std::bit_cast<const char*>(fact.value()), fact.kind() == hotforge::detail::FactKind::kVtable});
+    });
+    hotforge::detail::RankAddresses(slot.facts, ranks);
+  }
+  unit.embedded = kernel.image->embedded;
+  if (unit.embedded != nullptr) return absl::OkStatus();
+  if (addresses.empty()) {
+    const absl::StatusOr<const detail::HostGraph*> host = unit.source->Host();
+    unit.host = host.value_or(nullptr);
+    return host.status();
+  }
+  absl::StatusOr<detail::HostGraph> host = detail::WalkHost(kernel.image->locate(), addresses);
+  if (!host.ok()) return host.status();
+  unit.own_host = std::make_unique<const detail::HostGraph>(*std::move(host));
+  unit.host = unit.own_host.get();
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 /// What all copies of a Backend have in common. It is immutable.
 struct Backend::Shared {
@@ -28,13 +58,7 @@ absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Special
   auto unit = std::make_shared<detail::Lowered>();
   unit->source = source.source_;
   if (const detail::KernelSource* kernel = unit->kernel()) {
-    unit->embedded = kernel->image->embedded;
-    if (unit->embedded == nullptr) {
-      const absl::StatusOr<const detail::HostGraph*> host = unit->source->Host();
-      if (!host.ok()) return host.status();
-      unit->host = *host;
-    }
-    unit->slots = kernel->fill_slots(spec);
+    if (absl::Status status = LowerKernel(*kernel, spec, *unit); !status.ok()) return status;
   } else if (const detail::CallbackSource* callback = unit->callback()) {
     auto ir = detail::RunCallback(*callback, spec, shared_->target, shared_->options);
     if (!ir.ok()) return ir.status();

@@ -43,16 +43,23 @@ Artifact ToArtifact(const Compiled& compiled) {
   for (const SourceLine& line : compiled.lines) {
     AppendPart(lines, JoinParts({std::to_string(line.offset), std::to_string(line.line), line.file}));
   }
-  return JoinParts(
-      {compiled.object, constants, compiled.permanent_object, compiled.ir, compiled.assembly, symbols, lines});
+  return JoinParts({compiled.object, constants, compiled.permanent_object, compiled.ir, compiled.assembly, symbols,
+                    lines, compiled.not_folded, compiled.warning});
 }
 
 std::optional<Compiled> FromArtifact(std::string_view artifact) {
-  const auto parts = SplitParts<7>(artifact);
+  const auto parts = SplitParts<9>(artifact);
   if (!parts) return std::nullopt;
-  const auto [object, constants, permanent_object, ir, assembly, symbols, lines] = *parts;
-  Compiled compiled{
-      std::string(object), {}, std::string(permanent_object), std::string(ir), std::string(assembly), {}, {}};
+  const auto [object, constants, permanent_object, ir, assembly, symbols, lines, not_folded, warning] = *parts;
+  Compiled compiled{std::string(object),
+                    {},
+                    std::string(permanent_object),
+                    std::string(ir),
+                    std::string(assembly),
+                    {},
+                    {},
+                    std::string(not_folded),
+                    std::string(warning)};
   const auto read_constant = [&compiled](const auto& fields) {
     PlainConstant& constant =
         compiled.permanent_constants.emplace_back(PlainConstant{std::string(fields[0]), 0, std::string(fields[2])});

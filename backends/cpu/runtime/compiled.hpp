@@ -40,6 +40,8 @@ struct Compiled {
   std::string assembly;
   std::map<std::string, std::uint32_t> host_symbols;  // It gives the HostGraph's symbol for a name that is imported.
   std::vector<SourceLine> lines;                      // They are kept for perf. The last one marks the end of the code.
+  std::string not_folded;
+  std::string warning;
 };
 
 Artifact ToArtifact(const Compiled& compiled);

@@ -1,5 +1,8 @@
 #include "host_graph.hpp"
 
+#include <algorithm>
+#include <bit>
+#include <set>
 #include <span>
 #include <unordered_map>
 
@@ -18,6 +21,11 @@ const T* TargetOf(const std::int32_t& distance) {
   return distance == 0 ? nullptr : reinterpret_cast<const T*>(reinterpret_cast<const char*>(&distance) + distance);
 }
 
+/// The word may lie just outside a vtable, where the address sanitizer would object.
+[[gnu::no_sanitize_address]] std::int64_t ReadWord(const char* place) {
+  return *reinterpret_cast<const volatile std::int64_t*>(place);
+}
+
 absl::Status NoBitcode(const absl::Status& why) {
   return absl::FailedPreconditionError(
       !absl::IsFailedPrecondition(why)
@@ -28,22 +36,88 @@ absl::Status NoBitcode(const absl::Status& why) {
 /// Builds one HostGraph. It is a local variable of `WalkHost`.
 class Walk {
  public:
-  absl::StatusOr<HostGraph> Run(HostKernel kernel) && {
+  absl::StatusOr<HostGraph> Run(HostKernel kernel, std::span<const AddressInConstant> addresses) && {
     const absl::StatusOr<const DefinitionRecord*> entry = markers_.Find(kernel.entry);
     if (!entry.ok() || *entry == nullptr) return NoBitcode(entry.status());
     NumberOf(*entry);
-    while (graph_.definitions.size() < records_.size()) Read(*records_[graph_.definitions.size()]);
+    ReadAll();
 
     for (const HostGraph::Reference& reference : graph_.definitions.front().references) {
       if (reference.definition || kernel.function == nullptr || graph_.symbols[reference.symbol] != kernel.function)
         continue;
       if (const auto found = markers_.Find(kernel.function); !found.ok()) return NoBitcode(found.status());
     }
+    if (!addresses.empty()) AddTargets(kernel, addresses);
     graph_.digest = Digest(facts_);
     return std::move(graph_);
   }
 
  private:
+  using Target = HostGraph::Target;
+
+  void ReadAll() {
+    while (graph_.definitions.size() < records_.size()) Read(*records_[graph_.definitions.size()]);
+  }
+
+  /// A plugin may be closed while the cache has code for its objects, and another may then get the same addresses. So
+  /// only the executable, and the binaries that the kernel's own is bound to, give targets.
+  void AddTargets(HostKernel kernel, std::span<const AddressInConstant> addresses) {
+    const auto note_binary = [this](const void* address) {
+      if (const MarkerFinder::Segment* segment = markers_.SegmentAt(address)) lasting_binaries_.insert(segment->binary);
+    };
+    lasting_binaries_.insert(0);
+    note_binary(kernel.entry);
+    std::ranges::for_each(graph_.symbols, note_binary);
+    for (std::size_t rank = 0; rank < addresses.size(); ++rank) {
+      addresses[rank].is_vtable ? AddVtable(rank, addresses[rank].address)
+                                : AddFunction(rank, 0, addresses[rank].address);
+    }
+    ReadAll();
+    for (std::size_t rank = 0; rank < addresses.size(); ++rank) {
+      const auto label = labels_.find(addresses[rank].address);
+      if (label != labels_.end()) graph_.targets[{rank, 0}] = label->second;
+    }
+    for (const auto& [place, target] : graph_.targets) {
+      Note(place.first, place.second, static_cast<std::uint8_t>(target.kind), target.symbol, target.number);
+    }
+  }
+
+  [[nodiscard]] const MarkerFinder::Segment* LastingSegmentAt(const void* address) const {
+    const MarkerFinder::Segment* segment = markers_.SegmentAt(address);
+    return segment != nullptr && lasting_binaries_.contains(segment->binary) ? segment : nullptr;
+  }
+
+  void AddFunction(std::size_t rank, std::int64_t offset, const void* address) {
+    const DefinitionRecord* record =
+        LastingSegmentAt(address) != nullptr ? markers_.Find(address).value_or(nullptr) : nullptr;
+    const std::optional<std::uint32_t> definition = record != nullptr ? NumberOf(record) : std::nullopt;
+    if (definition) graph_.targets[{rank, offset}] = {Target::Kind::kFunction, SymbolAt(address), *definition};
+  }
+
+  /// Nothing says how long a vtable is. Its functions are taken up to the first word that is no address of code, and
+  /// the offsets in front of it back to the first that is no small number. A word too many is never loaded by valid
+  /// code.
+  void AddVtable(std::size_t rank, const char* table) {
+    const MarkerFinder::Segment* segment = LastingSegmentAt(table);
+    constexpr std::int64_t kWord = sizeof(void*);
+    const auto word_at = [&](std::int64_t offset) -> std::optional<std::int64_t> {
+      if (segment == nullptr || !segment->Has(table + offset, kWord)) return std::nullopt;
+      return ReadWord(table + offset);
+    };
+    for (std::int64_t offset = 0;; offset += kWord) {
+      const auto* function = std::bit_cast<const void*>(word_at(offset).value_or(0));
+      const MarkerFinder::Segment* code = markers_.SegmentAt(function);
+      if (code == nullptr || !code->is_code) break;
+      AddFunction(rank, offset, function);
+    }
+    constexpr std::int64_t kLargestOffset = 1 << 20;
+    for (std::int64_t offset = -2 * kWord; offset > -64 * kWord; offset -= kWord) {
+      const std::int64_t number = word_at(offset).value_or(kLargestOffset);
+      if (number <= -kLargestOffset || number >= kLargestOffset) break;
+      graph_.targets[{rank, offset}] = {Target::Kind::kNumber, 0, number};
+    }
+  }
+
   void Read(const DefinitionRecord& record) {
     HostGraph::Definition definition{
         NumberOf(*TargetOf<ModuleRecord>(record.module)), record.value, record.instructions, {}};
@@ -65,6 +139,7 @@ class Walk {
         has(ReferenceRecord::kIndirect) ? *TargetOf<const char*>(record.address) : TargetOf<char>(record.address);
     if (has(ReferenceRecord::kLabel)) {
       const char* first = *TargetOf<const char*>(record.definition);
+      labels_[address] = {Target::Kind::kLabel, SymbolAt(first), address - first};
       return {value, SymbolAt(first), address - first, std::nullopt};
     }
     const auto* own = TargetOf<DefinitionRecord>(record.definition);
@@ -116,6 +191,8 @@ class Walk {
   }
 
   const MarkerFinder markers_;
+  std::unordered_map<const void*, Target> labels_;
+  std::set<std::size_t> lasting_binaries_;
   HostGraph graph_;
   std::string facts_;  // The digest is of these.
   std::vector<const DefinitionRecord*> records_;
@@ -126,6 +203,8 @@ class Walk {
 
 }  // namespace
 
-absl::StatusOr<HostGraph> WalkHost(HostKernel kernel) { return Walk().Run(kernel); }
+absl::StatusOr<HostGraph> WalkHost(HostKernel kernel, std::span<const AddressInConstant> addresses) {
+  return Walk().Run(kernel, addresses);
+}
 
 }  // namespace hotforge::cpu::detail

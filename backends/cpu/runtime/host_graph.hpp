@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <hotforge/cpu/detail/kernel_image.hpp>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,13 +42,30 @@ struct HostGraph {
     std::vector<Reference> references;
   };
 
+  /// A function or label that a constant argument holds, or one word of a vtable that it points to.
+  struct Target {
+    enum class Kind : std::uint8_t { kFunction, kLabel, kNumber };
+    Kind kind;
+    std::uint32_t symbol;
+    std::int64_t number;  // It is a function's definition, a label's offset from the symbol, or the word itself.
+  };
+
   std::vector<Module> modules;
   std::vector<Definition> definitions;  // The first is the kernel's entry.
   std::vector<const void*> symbols;     // One is null if the host has no such function or variable.
-  std::string digest;                   // It covers all of the above, apart from the addresses.
+  /// The key is an address's rank, and an offset into the vtable there, or 0. What is not listed stays a load.
+  std::map<std::pair<std::uint64_t, std::int64_t>, Target> targets;
+  std::string digest;  // It covers all of the above, apart from the addresses.
 };
 
-/// Fails if the kernel has no bitcode that this release can use. It is thread-safe.
-absl::StatusOr<HostGraph> WalkHost(HostKernel kernel);
+/// An address among the facts of a constant argument.
+struct AddressInConstant {
+  const char* address;
+  bool is_vtable;
+};
+
+/// `addresses` are in the order of their ranks. It fails if the kernel has no bitcode that this release can use. It is
+/// thread-safe.
+absl::StatusOr<HostGraph> WalkHost(HostKernel kernel, std::span<const AddressInConstant> addresses);
 
 }  // namespace hotforge::cpu::detail

@@ -19,6 +19,8 @@ Fields IdentityOf(const Lowered& unit) {
     std::string slots;
     for (const SlotValue& slot : unit.slots) {
       hotforge::detail::AppendPart(slots, std::to_string(slot.count) + (slot.bytes ? "=" + *slot.bytes : ""));
+      hotforge::detail::AppendPart(
+          slots, {reinterpret_cast<const char*>(slot.facts.data()), slot.facts.size() * sizeof(std::uint64_t)});
     }
     return {{"kernel", unit.host != nullptr ? unit.host->digest : unit.embedded->digest},
             {"folded constants", Digest(slots)}};
@@ -37,6 +39,7 @@ Fields IdentityOf(const Target& target, const Options& options) {
       {"optimization_level", std::to_string(options.optimization_level)},
       {"optimize_for_size", flag(options.optimize_for_size)},
       {"skip_expensive_passes", flag(options.skip_expensive_passes)},
+      {"max_specialized_instructions", std::to_string(options.max_specialized_instructions)},
       {"fast_math", flag(options.fast_math)},
       {"contract", flag(options.contract)},
       {"keep_ir", flag(options.keep_ir)},

@@ -143,6 +143,8 @@ absl::StatusOr<std::unique_ptr<LoadedCode>> Load(Compiled& compiled, const Speci
   code->entry = reinterpret_cast<void (*)()>(address);
   code->ir = std::move(compiled.ir);
   code->assembly = std::move(compiled.assembly);
+  code->not_folded = std::move(compiled.not_folded);
+  code->warning = std::move(compiled.warning);
   return code;
 }
 

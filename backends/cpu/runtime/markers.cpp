@@ -11,26 +11,45 @@
 #include "driver_release.hpp"
 
 namespace hotforge::cpu::detail {
+namespace {
+
+/// When an executable that is not position-independent takes the address of a shared object's function, the address of
+/// a stub stands for that function in the whole process.
+const void* BehindStub(const void* function) {
+  Dl_info found{};
+  void* symbol = nullptr;
+  const bool is_stub = hotforge::detail::IsInExecutable() && dladdr1(function, &found, &symbol, RTLD_DL_SYMENT) != 0 &&
+                       found.dli_saddr == function && static_cast<const ElfW(Sym)*>(symbol)->st_shndx == SHN_UNDEF;
+  return is_stub ? dlsym(RTLD_NEXT, found.dli_sname) : nullptr;
+}
+
+}  // namespace
 
 MarkerFinder::MarkerFinder() {
   const auto add = [](dl_phdr_info* binary, std::size_t /*size*/, void* finder) {
+    auto& self = *static_cast<MarkerFinder*>(finder);
     for (const auto& segment : std::span(binary->dlpi_phdr, binary->dlpi_phnum)) {
-      if (segment.p_type != PT_LOAD || (~segment.p_flags & (PF_R | PF_X)) != 0) continue;
+      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_R) == 0) continue;
       const std::uintptr_t start = binary->dlpi_addr + segment.p_vaddr;
-      auto& self = *static_cast<MarkerFinder*>(finder);
-      self.code_.emplace_back(start, start + segment.p_memsz);
-      if (binary->dlpi_addr == 0 && hotforge::detail::IsInExecutable()) self.fixed_code_ = self.code_.back();
+      self.segments_.push_back(
+          {start, start + segment.p_memsz, self.binaries_, (segment.p_flags & PF_X) != 0, binary->dlpi_addr == 0});
     }
+    ++self.binaries_;
     return 0;
   };
   dl_iterate_phdr(add, this);
-  std::ranges::sort(code_);
+  std::ranges::sort(segments_, {}, &Segment::start);
+}
+
+const MarkerFinder::Segment* MarkerFinder::SegmentAt(const void* address) const {
+  const auto found = std::ranges::upper_bound(segments_, reinterpret_cast<std::uintptr_t>(address), {}, &Segment::end);
+  return found != segments_.end() && found->Has(address, 1) ? &*found : nullptr;
 }
 
 absl::StatusOr<const DefinitionRecord*> MarkerFinder::Find(const void* function) const {
-  const auto address = reinterpret_cast<std::uintptr_t>(function);
-  const auto range = std::ranges::lower_bound(code_, address, {}, [](const auto& code) { return code.second; });
-  const std::size_t readable = range != code_.end() && range->first <= address ? address - range->first : 0;
+  const Segment* segment = SegmentAt(function);
+  if (segment == nullptr || !segment->is_code) return absl::NotFoundError("");
+  const std::size_t readable = reinterpret_cast<std::uintptr_t>(function) - segment->start;
   const auto* code = static_cast<const char*>(function);
   for (std::size_t gap = 0; gap <= kMostBytesAfterMarker && gap + sizeof(Marker) <= readable; ++gap) {
     Marker marker{};
@@ -41,20 +60,8 @@ absl::StatusOr<const DefinitionRecord*> MarkerFinder::Find(const void* function)
     }
     return marker.definition == 0 ? nullptr : reinterpret_cast<const DefinitionRecord*>(code + marker.definition);
   }
-  const void* real = BehindStub(function);
+  const void* real = segment->is_fixed ? BehindStub(function) : nullptr;
   return real != nullptr && real != function ? Find(real) : absl::NotFoundError("");
-}
-
-/// When such an executable takes the address of a shared object's function, the address of a stub stands for that
-/// function in the whole process.
-const void* MarkerFinder::BehindStub(const void* function) const {
-  const auto address = reinterpret_cast<std::uintptr_t>(function);
-  if (address < fixed_code_.first || address >= fixed_code_.second) return nullptr;
-  Dl_info found{};
-  void* symbol = nullptr;
-  const bool is_stub = dladdr1(function, &found, &symbol, RTLD_DL_SYMENT) != 0 && found.dli_saddr == function &&
-                       static_cast<const ElfW(Sym)*>(symbol)->st_shndx == SHN_UNDEF;
-  return is_stub ? dlsym(RTLD_NEXT, found.dli_sname) : nullptr;
 }
 
 }  // namespace hotforge::cpu::detail

@@ -2,8 +2,8 @@
 
 #include <absl/status/statusor.h>
 
+#include <cstddef>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "object_records.hpp"
@@ -21,12 +21,26 @@ class MarkerFinder {
   /// driver built the function, and `FailedPrecondition` if one from another release did.
   [[nodiscard]] absl::StatusOr<const DefinitionRecord*> Find(const void* function) const;
 
- private:
-  [[nodiscard]] const void* BehindStub(const void* function) const;
+  /// One readable part of a binary.
+  struct Segment {
+    std::uintptr_t start;
+    std::uintptr_t end;
+    std::size_t binary;  // The executable is 0.
+    bool is_code;
+    bool is_fixed;  // It is at the address that the linker chose, as in an executable that is not position-independent.
 
-  // This is the code of an executable that is not position-independent, if this library is part of it.
-  std::pair<std::uintptr_t, std::uintptr_t> fixed_code_;
-  std::vector<std::pair<std::uintptr_t, std::uintptr_t>> code_;  // These are the ranges of readable code, in order.
+    [[nodiscard]] bool Has(const void* address, std::size_t bytes) const {
+      return start <= reinterpret_cast<std::uintptr_t>(address) &&
+             reinterpret_cast<std::uintptr_t>(address) + bytes <= end;
+    }
+  };
+
+  /// Returns null for any other address.
+  [[nodiscard]] const Segment* SegmentAt(const void* address) const;
+
+ private:
+  std::vector<Segment> segments_;  // They are in the order of their addresses.
+  std::size_t binaries_ = 0;
 };
 
 }  // namespace hotforge::cpu::detail

@@ -12,7 +12,7 @@ const char kThisRelease = 0;
 absl::StatusOr<const HostGraph*> AnySource::Host() const {
   const HostGraph* kept = host_.load();
   if (kept != nullptr) return kept;
-  absl::StatusOr<HostGraph> walked = WalkHost(std::get<KernelSource>(value).image->locate());
+  absl::StatusOr<HostGraph> walked = WalkHost(std::get<KernelSource>(value).image->locate(), {});
   if (!walked.ok()) return walked.status();
   auto made = std::make_unique<const HostGraph>(*std::move(walked));
   return host_.compare_exchange_strong(kept, made.get()) ? made.release() : kept;

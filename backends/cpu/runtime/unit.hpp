@@ -45,7 +45,8 @@ struct Lowered {
   // A kernel has one of these two, by whether hotforge-embed or a driver made it.
   const EmbeddedKernel* embedded = nullptr;
   const HostGraph* host = nullptr;
-  std::vector<SlotValue> slots;  // These are a kernel's constants.
+  std::unique_ptr<const HostGraph> own_host;  // A specialization whose constants hold functions has a graph of its own.
+  std::vector<SlotValue> slots;  // These are a kernel's constants. Their facts have ranks in place of addresses.
   std::shared_ptr<Ir> ir;        // This is what a callback wrote. Other sources are parsed only if they are compiled.
 };
 

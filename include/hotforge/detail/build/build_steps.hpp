@@ -100,7 +100,7 @@ class BuildSteps {
       const Stats& totals = result.program_totals;
       reporter_.Built(program.reports,
                       {entry.spec, started, result.time, result.from_store, totals.compiles, totals.compile_time, {}},
-                      entry.bytes);
+                      entry.bytes, entry.warning);
     } else {
       reporter_.Failed(program.reports, {entry.spec, entry.failure, started, result.time, IsTransient(result.status)},
                        std::string(result.status.message()), program.has_fallback);

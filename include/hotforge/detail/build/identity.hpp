@@ -45,8 +45,8 @@ inline Fields IdentityOf(const Specialization& spec, const Fields& fingerprint, 
                          const std::string& name_space) {
   std::string key;
   for (std::size_t i = 0; i < spec.declaration().parameters.size(); ++i) {
-    const auto words = KeyAccess::Words(spec, i);
-    AppendPart(key, {reinterpret_cast<const char*>(words.data()), words.size_bytes()});
+    const std::vector<Word> words = KeyAccess::StoredWords(spec, i);
+    AppendPart(key, {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(Word)});
   }
   Fields identity{{"namespace", name_space}, {"parameters", SchemaOf(spec.declaration())}};
   identity.emplace(kSpecializationField, std::move(key));

@@ -7,9 +7,11 @@
 #include <cstdint>
 #include <cstring>
 #include <hotforge/argument.hpp>
+#include <hotforge/detail/key/graph_kinds.hpp>
 #include <hotforge/detail/key/key_format.hpp>
 #include <hotforge/detail/key/sinks.hpp>
 #include <hotforge/detail/key/value_kinds.hpp>
+#include <hotforge/detail/key/walked_graph.hpp>
 #include <span>
 #include <variant>
 
@@ -31,7 +33,22 @@ class Encoder {
     if constexpr (!kFixedLayout) {
       if (!sink_.TakeRoom(Scalar<T> ? 1 : 0, sizeof(Word))) return;
     }
-    if constexpr (Keyable<T>) Write(value);
+    if constexpr (GraphRoot<T>) {
+      Graph(WalkedGraph(value, sink_.room()));
+    } else if constexpr (Keyable<T>) {
+      Write(value);
+    }
+  }
+
+  void Graph(const WalkedGraph& graph) {
+    switch (graph.fault()) {
+      case WalkFault::kTooLarge: return sink_.Refuse(KeyFault::kTooLarge);
+      case WalkFault::kNotAMember: return sink_.Refuse(KeyFault::kNotAMember);
+      case WalkFault::kNoContents: return sink_.Refuse(KeyFault::kNoContents);
+      case WalkFault::kNone: break;
+    }
+    Open({NodeKind::kGraph, ElementType::kOpaque, graph.words().size()});
+    if (sink_.TakeRoom(graph.words().size(), sizeof(Word))) sink_.AddGraph(graph);
   }
 
   /// Writes a shape. Widening may leave its extents to run time, unless it is the shape of a constant.

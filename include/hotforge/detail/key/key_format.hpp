@@ -34,6 +34,7 @@ enum class NodeKind : std::uint8_t {
   kArgument = 8,  // `count` is the Binding: nothing, a shape, or a shape and elements.
   kEnd = 9,       // Nothing. It closes what a user's ParamTraits wrote.
   kUnknown = 10,  // Nothing. It replaces a constant that is left to run time, as -1 replaces an extent.
+  kGraph = 11,    // `count` words of the facts in graph_facts.hpp.
 };
 
 /// The first word of each value in a key.
@@ -87,7 +88,8 @@ class Node {
       case NodeKind::kScalar: return 1;
       case NodeKind::kText: return WordsFor(count());
       case NodeKind::kElements: return WordsFor(count() * SizeOf(type()));
-      case NodeKind::kShape: return count();
+      case NodeKind::kShape:
+      case NodeKind::kGraph: return count();
       default: return 0;
     }
   }

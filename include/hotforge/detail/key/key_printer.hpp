@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <hotforge/detail/base/graph_facts.hpp>
 #include <hotforge/detail/base/text.hpp>
 #include <hotforge/detail/key/key_format.hpp>
 #include <span>
@@ -47,6 +49,7 @@ class KeyPrinter {
       case NodeKind::kGroup: return PrintNodes('{', node.body(), node.count(), '}');
       case NodeKind::kChoice: return PrintChoice(node);
       case NodeKind::kArgument: return PrintArgument(node);
+      case NodeKind::kGraph: return PrintGraph(node);
       case NodeKind::kUnknown: out_ += '?'; return;
       case NodeKind::kEnd: return;
     }
@@ -94,6 +97,21 @@ class KeyPrinter {
       out_ += extent < 0 ? "?" : std::to_string(extent);
     }
     out_ += ']';
+  }
+
+  /// The digest tells most graphs of one size apart. It leaves out addresses, which differ between processes.
+  void PrintGraph(Node node) {
+    std::size_t nodes = 0;
+    Word digest = 0;
+    ForEachFact(node.Payload<Word>(), [&](std::size_t number, Fact fact) {
+      nodes = number + 1;
+      for (const Word word : std::span(fact.begin(), fact.is_address() ? fact.begin() + 1 : fact.end())) {
+        digest = std::rotl((digest ^ word) * 0x9E3779B97F4A7C15, 23);
+      }
+    });
+    out_ += "graph(" + std::to_string(nodes) + (nodes == 1 ? " node, #" : " nodes, #");
+    PrintChars(digest >> 40, 16);
+    out_ += ')';
   }
 
   void PrintChoice(Node node) {

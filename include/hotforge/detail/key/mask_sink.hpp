@@ -27,6 +27,8 @@ class MaskSink {
   [[gnu::always_inline]] void Add(Word word) { inner_.Add(word); }
   void BeginParameter() { inner_.BeginParameter(); }
   void AddBytes(const std::byte* bytes, std::size_t size) { inner_.AddBytes(bytes, size); }
+  void AddGraph(const WalkedGraph& graph) { inner_.AddGraph(graph); }
+  [[nodiscard]] std::size_t room() const { return inner_.room(); }
   bool TakeRoom(std::size_t count, std::size_t element_bytes) { return inner_.TakeRoom(count, element_bytes); }
   void Refuse(KeyFault fault) { inner_.Refuse(fault); }
 

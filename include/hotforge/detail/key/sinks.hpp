@@ -10,6 +10,8 @@
 #include <cstdint>
 #include <cstring>
 #include <hotforge/detail/key/key_format.hpp>
+#include <hotforge/detail/key/walked_graph.hpp>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -18,15 +20,17 @@
 namespace hotforge::detail {
 
 /// Says why a call's arguments make no valid key.
-enum class KeyFault : std::uint8_t { kNone, kNegativeExtent, kTooLarge, kNoContents };
+enum class KeyFault : std::uint8_t { kNone, kNegativeExtent, kTooLarge, kNoContents, kNotAMember };
 
 template <class S>
-concept WordSink = requires(S sink, Word word, const std::byte* bytes, std::size_t size) {
+concept WordSink = requires(S sink, Word word, const std::byte* bytes, std::size_t size, const WalkedGraph& graph) {
   sink.BeginParameter();
   sink.Add(word);
   sink.AddExtent(word);
   sink.AddImplied(word);  // The word follows from the declaration and the words before it, so lookups may skip it.
   sink.AddBytes(bytes, size);
+  sink.AddGraph(graph);
+  { sink.room() } -> std::same_as<std::size_t>;
   { sink.TakeRoom(size, size) } -> std::same_as<bool>;  // If it is false, the caller skips these contents.
   sink.Refuse(KeyFault::kNone);
 };
@@ -54,6 +58,7 @@ class KeyCheck {
     if (fault_ == KeyFault::kNone) fault_ = fault;
   }
 
+  [[nodiscard]] std::size_t room() const { return room_; }
   [[nodiscard]] KeyFault fault() const { return fault_; }
 
  private:
@@ -100,6 +105,17 @@ class HashSink : public KeyCheck {
     Add(seed);
   }
 
+  void AddGraph(const WalkedGraph& graph) {
+    const std::span<const Word> words = graph.words();
+    Word sum = words.size() % 2 != 0 ? words.back() : 0;
+    Word salt = salt_;
+    for (std::size_t i = 0; i + 1 < words.size(); i += 2, salt += kSaltIncrement) {
+      const absl::uint128 product = absl::uint128{words[i] ^ salt} * (words[i + 1] ^ kSaltMultiplier);
+      sum += absl::Uint128High64(product) ^ absl::Uint128Low64(product);
+    }
+    Add(sum);
+  }
+
   [[nodiscard, gnu::always_inline]] std::uint64_t Finish() const {
     return sum_ + Fold(extents_, other_extents_ + (has_pending_ ? pending_ * kSaltIncrement : 0));
   }
@@ -137,6 +153,8 @@ class CompareSink {
     equal_ = equal_ && (size == 0 || std::memcmp(next_, bytes, size) == 0);
     if (equal_) next_ += WordsFor(size);
   }
+  void AddGraph(const WalkedGraph& graph) { AddBytes(std::as_bytes(graph.words()).data(), graph.words().size_bytes()); }
+  [[nodiscard]] std::size_t room() const { return equal_ ? SIZE_MAX : 0; }
   [[nodiscard]] bool TakeRoom(std::size_t /*count*/, std::size_t /*element_bytes*/) const { return equal_; }
   // No recorded key has a negative extent, so that fault shows as a difference anyway.
   void Refuse(KeyFault fault) { equal_ = equal_ && fault == KeyFault::kNegativeExtent; }
@@ -151,9 +169,10 @@ class CompareSink {
 /// A key whose words have been copied, so that it outlives the call.
 struct RecordedKey {
   std::vector<Word> words;
-  std::vector<std::size_t> starts;  // Each is the index of a parameter's first word.
-  std::uint64_t hash = 0;           // It equals what a lookup of the same call computes.
-  std::vector<Mask> pattern;        // It says what a widened key leaves to run time. An exact key has none.
+  std::vector<std::size_t> starts;           // Each is the index of a parameter's first word.
+  std::uint64_t hash = 0;                    // It equals what a lookup of the same call computes.
+  std::vector<Mask> pattern;                 // It says what a widened key leaves to run time. An exact key has none.
+  std::map<std::size_t, GraphNotes> graphs;  // Each is under the index of its graph's header.
 
   bool operator==(const RecordedKey& other) const { return words == other.words && starts == other.starts; }
 };
@@ -177,6 +196,11 @@ class RecordSink : public KeyCheck {
       std::memcpy(&word, bytes + done, std::min(size - done, sizeof word));
       Add(word);
     }
+  }
+
+  void AddGraph(const WalkedGraph& graph) {
+    key_.graphs.emplace(key_.words.size() - 1, graph.Notes());
+    key_.words.insert(key_.words.end(), graph.words().begin(), graph.words().end());
   }
 
   /// Returns the number of the parameter that is being recorded, or of the one at fault.

@@ -21,43 +21,15 @@
 // These concepts are the families of C++ types that can be constants. Encoder and KeyReader both dispatch on them.
 namespace hotforge::detail {
 
-template <class T, template <class...> class Template>
-inline constexpr bool kIsInstanceOf = false;
-template <template <class...> class Template, class... Arguments>
-inline constexpr bool kIsInstanceOf<Template<Arguments...>, Template> = true;
-
-template <class T>
-inline constexpr bool kIsArray = std::is_bounded_array_v<T>;
-template <class T, std::size_t N>
-inline constexpr bool kIsArray<std::array<T, N>> = true;
-
-template <class T>
-concept Text = std::same_as<T, std::string> || std::same_as<T, std::string_view>;
-
-template <class T>
-concept Sequence = kIsSpan<T> || kIsArray<T> || kIsInstanceOf<T, std::vector>;
-
-template <Sequence T>
-using ElementOf = std::remove_cvref_t<decltype(*std::begin(std::declval<const T&>()))>;
-
 /// Its numbers lie side by side in memory with no padding, so they can be taken as bytes.
 template <class T>
 concept PackedSequence = Sequence<T> && Scalar<ElementOf<T>> && requires(const T& values) { std::data(values); };
-
-template <class T>
-concept TupleLike = kIsInstanceOf<T, std::tuple> || kIsInstanceOf<T, std::pair>;
 
 template <class T>
 concept HanaStruct = std::is_class_v<T> && boost::hana::Struct<T>::value;
 
 template <class T>
 concept MemberWise = TupleLike<T> || HanaStruct<T> || std::same_as<T, std::monostate>;
-
-template <class T>
-concept Optional = kIsInstanceOf<T, std::optional>;
-
-template <class T>
-concept Variant = kIsInstanceOf<T, std::variant>;
 
 /// `at` rules out multimaps, whose equal names have no order.
 template <class T>
@@ -88,20 +60,5 @@ void ForEachMember(T& record, const Visitor& visit) {
 
 template <class T>
 concept Keyable = Scalar<T> || Text<T> || Sequence<T> || MemberWise<T> || Optional<T> || Variant<T> || StringMap<T>;
-
-/// Returns true, or stops the build with an error that says why `T` cannot be a constant.
-template <class T>
-constexpr bool ExplainConstant() {
-  constexpr bool kPointer = std::is_pointer_v<T> || std::is_member_pointer_v<T> || kIsView<T>;
-  constexpr bool kWide = std::is_arithmetic_v<T> && !Scalar<T>;
-  static_assert(!kPointer,
-                "hotforge: a pointer cannot be a constant, because what it points to can change; use "
-                "Const<std::span<const T>> or Const<std::string_view>, or leave the parameter unmarked");
-  static_assert(!kWide, "hotforge: a number wider than 64 bits cannot be a constant; split it into a std::array");
-  static_assert(kPointer || kWide || Keyable<T>,
-                "hotforge: this type cannot be a constant; adapt it with BOOST_HANA_ADAPT_STRUCT, or specialize "
-                "hotforge::ParamTraits for it");
-  return true;
-}
 
 }  // namespace hotforge::detail

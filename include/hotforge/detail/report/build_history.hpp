@@ -4,8 +4,10 @@
 #include <boost/container_hash/hash.hpp>
 #include <cstddef>
 #include <hotforge/detail/key/key_printer.hpp>
+#include <hotforge/detail/report/graph_outline.hpp>
 #include <hotforge/specialization.hpp>
 #include <list>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +29,7 @@ class BuildHistory {
     struct Part {
       Position whole;
       std::vector<Position> inside;
+      std::optional<GraphOutline> graph{};
     };
     std::vector<Part> parts;
   };
@@ -39,6 +42,8 @@ class BuildHistory {
       Outline::Part& part = outline.parts.emplace_back(Outline::Part{PositionOf(place, words), {}});
       const Keyed keyed = spec.declaration().parameters[i].keyed;
       if (keyed == Keyed::kExtents) AddDimensions(place, Node(words.data()), part.inside);
+      if (const GraphNotes* notes = KeyAccess::NotesOf(spec, i))
+        part.graph.emplace(Node(words.data()).Payload<Word>(), *notes);
       if (keyed == Keyed::kDynamic) AddArguments(place, Node(words.data()), part.inside);
     }
     return outline;
@@ -47,9 +52,12 @@ class BuildHistory {
   /// Remembers a build, and returns how it differs from the nearest earlier one. The first gets no text.
   std::string Add(Outline outline) {
     std::vector<std::string> nearest;
+    std::size_t least = SIZE_MAX;
     for (const Outline& earlier : latest_) {
-      std::vector<std::string> changes = Changes(earlier, outline);
-      if (&earlier == &latest_.front() || changes.size() < nearest.size()) nearest = std::move(changes);
+      std::size_t distance = 0;
+      std::vector<std::string> changes = Changes(earlier, outline, distance);
+      distance += changes.size();
+      if (distance < least) least = distance, nearest = std::move(changes);
     }
     std::string why = nearest.empty() && !latest_.empty() ? "built before, and since evicted or cleared" : "";
     for (std::size_t i = 0; i < std::min(nearest.size(), kMostChanges); ++i) why += (i > 0 ? "; " : "") + nearest[i];
@@ -82,7 +90,8 @@ class BuildHistory {
     }
   }
 
-  static std::vector<std::string> Changes(const Outline& from, const Outline& to) {
+  /// A graph gets one change. The number of its other differences is added to `unlisted`.
+  static std::vector<std::string> Changes(const Outline& from, const Outline& to, std::size_t& unlisted) {
     std::vector<std::string> changes;
     const auto compare = [&changes](const Position& a, const Position& b) {
       if (a.digest != b.digest) changes.push_back(a.place + ": " + a.value + " -> " + b.value);
@@ -93,6 +102,10 @@ class BuildHistory {
       const std::size_t before = changes.size();
       for (std::size_t j = 0; a.inside.size() == b.inside.size() && j < a.inside.size(); ++j) {
         compare(a.inside[j], b.inside[j]);
+      }
+      if (const auto difference = a.graph && b.graph ? a.graph->Compare(*b.graph) : std::nullopt) {
+        changes.push_back(a.whole.place + ", " + difference->first);
+        unlisted += difference->second - 1;
       }
       if (changes.size() == before) compare(a.whole, b.whole);
     }

@@ -26,7 +26,8 @@ class Reporter {
  public:
   explicit Reporter(const Options& options) : options_(options) {}
 
-  void Built(ProgramReports& program, BuildEvent event, std::size_t bytes) {
+  void Built(ProgramReports& program, BuildEvent event, std::size_t bytes, const std::string& warning) {
+    if (!warning.empty()) WarnOnce(program, "from the backend", event.spec.ToString() + ": " + warning);
     if (bytes > options_.max_bytes) {
       WarnOnce(program, "too large",
                event.spec.ToString() + " takes " + std::to_string(bytes) +

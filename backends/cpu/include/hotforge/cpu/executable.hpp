@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <hotforge/backend.hpp>
 #include <hotforge/cpu/detail/convention.hpp>
 #include <memory>
 #include <new>
@@ -27,6 +28,8 @@ struct LoadedCode {
   std::size_t mapped_bytes = 0;
   std::string ir;
   std::string assembly;
+  std::string not_folded;
+  std::string warning;
 };
 
 /// Calls compiled code that has the C++ type `Prototype`, by the convention in detail/convention.hpp. It keeps no
@@ -89,12 +92,20 @@ class Executable {
     return detail::Caller<Prototype>::Call(entry_, arguments...);
   }
 
-  [[nodiscard]] std::size_t SizeBytes() const { return code_->mapped_bytes + ir().size() + assembly().size(); }
+  [[nodiscard]] std::size_t SizeBytes() const {
+    return code_->mapped_bytes + ir().size() + assembly().size() + not_folded().size();
+  }
 
   /// Returns the IR after optimization, or an empty string without `Options::keep_ir`.
   [[nodiscard]] const std::string& ir() const { return code_->ir; }
   /// Returns the assembly, or an empty string without `Options::keep_assembly`.
   [[nodiscard]] const std::string& assembly() const { return code_->assembly; }
+  /// Says what the code still reads or calls at run time though it comes from a constant argument, and why, one to a
+  /// line. Each starts with its source line if the drivers built that file with `-g`. The wording may change.
+  [[nodiscard]] const std::string& not_folded() const { return code_->not_folded; }
+
+  /// This is for the cache, and is not public.
+  [[nodiscard]] const std::string& Warning(hotforge::detail::ForTheCache /*unused*/) const { return code_->warning; }
 
  private:
   friend class Backend;

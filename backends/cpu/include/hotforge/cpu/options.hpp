@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <hotforge/specialization.hpp>
 #include <map>
@@ -53,6 +54,9 @@ struct Options {
   std::function<void(const llvm::Module&, const Specialization&)> before_optimization{};
   std::function<void(const llvm::Module&, const Specialization&)> after_optimization{};
   std::function<void(std::string_view object, const Specialization&)> after_codegen{};
+
+  /// About how many instructions unrolling interpreters over constants may add. What does not fit stays generic.
+  std::size_t max_specialized_instructions = 40'000;
 };
 
 }  // namespace hotforge::cpu

@@ -24,6 +24,9 @@ struct SlotValue {
   std::optional<std::string> bytes{};
   std::int64_t count = -1;
   std::size_t alignment = 1;
+  // These describe a constant that the code reads from the caller, and whose loads the specializer can fold.
+  std::vector<std::uint64_t> facts{};
+  hotforge::detail::GraphNotes notes{};
 };
 
 /// Describes a source from `FromKernel` or `FromLambda`.

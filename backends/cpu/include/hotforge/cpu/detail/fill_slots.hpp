@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <hotforge/cpu/detail/graph_slots.hpp>
 #include <hotforge/cpu/source.hpp>
 #include <hotforge/detail/key/value_kinds.hpp>
 #include <hotforge/params.hpp>
@@ -103,6 +104,11 @@ SlotValue FillSlot(const Specialization& spec, std::size_t parameter) {
   if (kKeyed == Keyed::kValue && !spec.IsKnown(parameter)) return {};
   if constexpr (kKeyed == Keyed::kExtents) {
     return SlotOf(spec.KnownExtents(parameter));
+  } else if constexpr (requires {
+                         requires kKeyed == Keyed::kValue;
+                         requires hotforge::detail::GraphRoot<T>;
+                       }) {
+    return SlotOfGraph(spec, parameter);
   } else if constexpr (kKeyed == Keyed::kValue && std::same_as<T, std::string_view>) {
     return SlotOf<char>(spec.Constant<T>(parameter));
   } else if constexpr (kKeyed == Keyed::kValue && hotforge::detail::kIsSpan<T>) {
@@ -111,6 +117,12 @@ SlotValue FillSlot(const Specialization& spec, std::size_t parameter) {
       return SlotOf(spec.Constant<std::span<Element>>(parameter));
     } else if constexpr (std::is_const_v<Element> && IsWhollyKeyed<typename T::value_type>()) {
       return SlotOf<typename T::value_type>(spec.Constant<std::vector<typename T::value_type>>(parameter));
+    } else if constexpr (CanBeRebuilt<std::vector<typename T::value_type>>() &&
+                         !std::same_as<typename T::value_type, bool>) {
+      const auto items = spec.Constant<std::vector<typename T::value_type>>(parameter);
+      SlotValue slot = std::is_const_v<Element> ? SlotOfRebuilt(std::span(items)) : SlotValue();
+      slot.count = static_cast<std::int64_t>(items.size());
+      return slot;
     } else {
       const hotforge::detail::Node list(hotforge::detail::KeyAccess::Words(spec, parameter).data());
       return {.count = static_cast<std::int64_t>(list.count())};
@@ -118,6 +130,11 @@ SlotValue FillSlot(const Specialization& spec, std::size_t parameter) {
   } else if constexpr (kKeyed == Keyed::kValue && IsWhollyKeyed<T>()) {
     const T value = spec.Constant<T>(parameter);
     return SlotOf(std::span(&value, 1));
+  } else if constexpr (requires {
+                         requires kKeyed == Keyed::kValue;
+                         requires CanBeRebuilt<T>();
+                       }) {
+    return SlotOfRebuilt(spec.Constant<T>(parameter));
   } else {
     return {};
   }

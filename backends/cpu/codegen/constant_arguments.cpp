@@ -1,0 +1,55 @@
+#include <hotforge/cpu/detail/convention.hpp>
+
+#include "call_follower.hpp"
+#include "ir.hpp"
+#include "specializer/specializer.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+unsigned PositionInEntry(const Declaration& declaration, std::size_t parameter) {
+  return static_cast<unsigned>(parameter) + (PassesByValue(declaration.result.form) ? 0 : 1);
+}
+
+}  // namespace
+
+void AddSpecializer(Ir& ir, const Declaration& declaration, const std::vector<SlotValue>& slots,
+                    const Options& options) {
+  if (options.optimization_level < 2 || options.skip_expensive_passes || options.optimize_for_size) return;
+  specializer::Facts facts;
+  std::size_t flat_bytes = 0;
+  for (const auto& [parameter, slot] : llvm::enumerate(slots)) {
+    facts.AddGraph(PositionInEntry(declaration, parameter), slot.facts, slot.notes);
+    const Parameter& declared = declaration.parameters[parameter];
+    if (slot.bytes && declared.keyed == Keyed::kValue && !PassesByValue(declared.type.form))
+      flat_bytes += slot.bytes->size();
+  }
+  if (facts.graphs().empty() && flat_bytes == 0) return;
+  static specializer::Host only_the_module;
+  ir.specializer = std::make_unique<specializer::Specializer>(
+      std::move(facts), flat_bytes, options.max_specialized_instructions, ir.follower ? *ir.follower : only_the_module);
+}
+
+void ExplainFolding(const Ir& ir, const Specialization& spec, const std::vector<SlotValue>& slots, Compiled& compiled) {
+  if (ir.specializer) {
+    for (const std::string& remark : ir.specializer->remarks()) compiled.not_folded += remark + '\n';
+  }
+  for (const auto& [parameter, slot] : llvm::enumerate(slots)) {
+    if (spec.declaration().parameters[parameter].keyed != Keyed::kValue || !spec.IsKnown(parameter)) continue;
+    const bool is_null = slot.facts.empty() && hotforge::detail::KeyAccess::NotesOf(spec, parameter) != nullptr;
+    if (slot.bytes || slot.count >= 0 || is_null) continue;
+    // Options that turn the specializer off need no warning.
+    if (!slot.facts.empty() &&
+        (!ir.specializer || ir.specializer->HasFolded(PositionInEntry(spec.declaration(), parameter))))
+      continue;
+    const std::string line =
+        "nothing of argument " + std::to_string(parameter) +
+        " was folded, so its code is compiled again for no gain; " +
+        (slot.facts.empty() ? "give its type a HotforgeConstants" : "not_folded() of a Lease's executable says why") +
+        ", or leave it unmarked";
+    compiled.not_folded += line + '\n';
+    if (compiled.warning.empty()) compiled.warning = line;
+  }
+}
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,112 @@
+#include "context.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include <map>
+#include <set>
+
+namespace hotforge::cpu::detail::specializer {
+
+using Kind = Known::Kind;
+
+void Context::Observe(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) {
+  if (auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(&instruction)) return ObserveCondition(*comparison, operands);
+  const bool is_call = llvm::isa<llvm::CallBase>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction);
+  if (!is_call && !llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) return;
+  for (const llvm::Use& use : instruction.operands()) {
+    const Known& address = operands[use.getOperandNo()];
+    const Kind memory = address.Blurred().kind;
+    if (memory == Kind::kInConstant) {
+      if (!is_call && !(llvm::isa<llvm::LoadInst>(instruction) && original_.Steers(instruction))) continue;
+      if (WasLost(use, address)) Add(original_.SliceOf(use), /*is_primary=*/true);
+    } else if (memory == Kind::kInLocal && !is_call && !address.is_exact() && original_.primary.any()) {
+      // This finds the depth of an operand stack. Once that is known, LLVM keeps the stack in registers.
+      if (!handled_.insert(&use).second) continue;
+      const std::vector<std::uint32_t> slice = original_.SliceOf(use);
+      if (llvm::any_of(slice, [this](std::uint32_t number) { return IsBesidePrimary(number); }))
+        Add(slice, /*is_primary=*/false);
+    }
+  }
+}
+
+void Context::ObserveIndex(const llvm::Use& use, const Known& index) {
+  if (WasLost(use, index)) Add(original_.SliceOf(use), /*is_primary=*/true);
+}
+
+/// An operand that was never known depends on the call's data, and no context would help. The exception is one that
+/// comes from a parameter, which the caller may know though this version does not.
+bool Context::WasLost(const llvm::Use& use, const Known& now) {
+  if (now.is_exact()) return once_known_.insert(&use), false;
+  if (handled_.contains(&use)) return false;
+  const auto is_index_parameter = [this](std::uint32_t number) {
+    const llvm::Value* value = original_.value(number);
+    return llvm::isa<llvm::Argument>(value) && value->getType()->isIntegerTy();
+  };
+  const auto is_loaded = [this](std::uint32_t number) {
+    const llvm::Value* value = original_.value(number);
+    return llvm::isa<llvm::LoadInst>(value) && value->getType()->isIntegerTy();
+  };
+  handled_.insert(&use);
+  if (once_known_.contains(&use)) return true;
+  const std::vector<std::uint32_t> slice = original_.SliceOf(use);
+  return llvm::any_of(slice, is_index_parameter) && llvm::none_of(slice, is_loaded);
+}
+
+/// In `while (left-- > 0) Run(*next++)`, the loop's end is known only if its counter is in the context too.
+void Context::ObserveCondition(llvm::ICmpInst& comparison, llvm::ArrayRef<Known> operands) {
+  if (original_.primary.none()) return;
+  for (const llvm::Use& use : comparison.operands()) {
+    if (operands[use.getOperandNo()].is_exact() || !operands[1 - use.getOperandNo()].is_exact()) continue;
+    if (!handled_.insert(&use).second) continue;
+    const std::vector<std::uint32_t> slice = original_.SliceOf(use);
+    const auto is_counter = [this](std::uint32_t number) {
+      llvm::BinaryOperator* step = nullptr;
+      llvm::Value* start = nullptr;
+      llvm::Value* stride = nullptr;
+      return IsBesidePrimary(number) &&
+             llvm::matchSimpleRecurrence(llvm::cast<llvm::PHINode>(original_.value(number)), step, start, stride) &&
+             llvm::isa<llvm::Constant>(stride);
+    };
+    if (llvm::any_of(slice, is_counter)) Add(slice, /*is_primary=*/false);
+  }
+}
+
+/// Says whether a value is a phi in a block that has a primary one too.
+bool Context::IsBesidePrimary(std::uint32_t number) const {
+  const auto* phi = llvm::dyn_cast<llvm::PHINode>(original_.value(number));
+  return phi != nullptr && llvm::any_of(phi->getParent()->phis(), [this](const llvm::PHINode& other) {
+           const std::uint32_t beside = original_.NumberOf(&other);
+           return original_.primary.test(beside) && Has(beside);
+         });
+}
+
+void Context::Add(llvm::ArrayRef<std::uint32_t> slice, bool is_primary) {
+  for (const std::uint32_t number : slice) {
+    has_grown_ |= !values_.test(number) && llvm::isa<llvm::Instruction>(original_.value(number));
+    values_.set(number);
+    original_.context.set(number);
+    if (is_primary) original_.primary.set(number);
+  }
+  // What was passed over may matter under the new context.
+  if (has_grown_) handled_.clear();
+}
+
+bool Context::DropMostVaried(const std::deque<BlockCopy>& copies) {
+  std::map<std::uint32_t, std::set<Known>> seen;
+  for (const BlockCopy& copy : copies) {
+    for (const auto& [phi, input] : llvm::zip(copy.block->phis(), copy.inputs)) {
+      const std::uint32_t number = original_.NumberOf(&phi);
+      if (Has(number) && input.is_exact()) seen[number].insert(input);
+    }
+  }
+  std::erase_if(seen, [](const auto& values) { return values.second.size() < 2; });
+  if (seen.empty()) return false;
+  const auto rank = [this](const auto& values) {
+    return std::pair(!original_.primary.test(values.first), values.second.size());
+  };
+  dropped_.set(std::ranges::max_element(seen, {}, rank)->first);
+  return true;
+}
+
+}  // namespace hotforge::cpu::detail::specializer

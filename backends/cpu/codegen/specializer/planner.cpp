@@ -1,0 +1,48 @@
+#include "planner.hpp"
+
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "analysis.hpp"
+
+namespace hotforge::cpu::detail::specializer {
+
+Original* Planner::OriginalOf(llvm::Function& function) {
+  const auto [listed, added] = originals_.try_emplace(&function);
+  if (!added) return listed->second.get();
+  llvm::ValueToValueMapTy unused;
+  llvm::Function* copy = function.isDeclaration()          ? host_.CopyOf(function)
+                         : Original::CanBeMadeOf(function) ? llvm::CloneFunction(&function, unused)
+                                                           : nullptr;
+  if (copy == nullptr) return nullptr;
+  copy->setLinkage(llvm::GlobalValue::InternalLinkage);
+  if (Original::CanBeMadeOf(*copy)) listed->second = std::make_unique<Original>(*copy);
+  return listed->second.get();
+}
+
+Version* Planner::VersionOf(Original& original, const Arguments& arguments) {
+  // Constant data and the context tell versions apart. Any other argument, such as a depth or a row's number, stays
+  // known only while it is the same in each call with those.
+  Arguments essential = arguments;
+  for (std::uint32_t i = 0; i < essential.size(); ++i) {
+    if (!essential[i].is_constant_data() && !original.primary.test(i)) essential[i] = {};
+  }
+  Arguments& agreed = never_varied_.try_emplace({&original, essential}, arguments).first->second;
+  for (const auto& [so_far, now] : llvm::zip(agreed, arguments)) so_far = Either(so_far, now);
+
+  if (const auto found = versions_.find({&original, agreed}); found != versions_.end()) return &found->second;
+  if (depth_ >= budget_.depth || budget_.steps == 0) return nullptr;
+  Version& version = versions_.try_emplace({&original, agreed}, Version{&original, agreed}).first->second;
+  const llvm::BitVector primary_before = original.primary;
+  ++depth_;
+  Analyze(version, *this);
+  --depth_;
+  // The analysis may have found that an argument which was dropped is an index into constant data.
+  for (std::uint32_t i = 0; i < arguments.size(); ++i) {
+    if (original.primary.test(i) && !primary_before.test(i) && version.arguments[i] != arguments[i]) {
+      return VersionOf(original, arguments);
+    }
+  }
+  return &version;
+}
+
+}  // namespace hotforge::cpu::detail::specializer

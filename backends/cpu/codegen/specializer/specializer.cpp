@@ -1,0 +1,106 @@
+#include "specializer.hpp"
+
+#include <llvm/Analysis/InlineCost.h>
+#include <llvm/IR/AttributeMask.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <algorithm>
+
+#include "node_addresses.hpp"
+#include "writer.hpp"
+
+namespace hotforge::cpu::detail::specializer {
+namespace {
+
+/// LLVM's time over straight-line code grows with the square of its length, and nested loops multiply. So the code may
+/// grow only in proportion to the constants.
+Budget BudgetFor(std::size_t fact_count, std::size_t flat_bytes, std::size_t most_instructions) {
+  const std::size_t items = fact_count + flat_bytes / 8;
+  const std::size_t function = std::min(2400 + 4 * items, most_instructions / 2);
+  return {.module = std::min(2 * function + 8 * fact_count, most_instructions),
+          .function = function,
+          .copies_of_block = std::min(256 + 4 * (fact_count + flat_bytes), most_instructions),
+          .depth = std::min<std::size_t>(2000, most_instructions),
+          .steps = 100 * std::min(2400 + 16 * items, most_instructions)};
+}
+
+/// The entry becomes its own version. The parameters of that are the entry's, and then the roots among them.
+void MoveBody(llvm::Function& version, llvm::Function& entry, const Facts& facts) {
+  for (llvm::Argument& parameter : entry.args()) version.getArg(parameter.getArgNo())->replaceAllUsesWith(&parameter);
+  for (const auto& [number, graph] : llvm::enumerate(facts.graphs())) {
+    version.getArg(static_cast<unsigned>(entry.arg_size() + number))->replaceAllUsesWith(entry.getArg(graph.argument));
+    // Every node is now reached through the root.
+    entry.removeParamAttrs(graph.argument, llvm::AttributeMask(entry.getAttributes().getParamAttrs(graph.argument)));
+  }
+  entry.deleteBody();
+  entry.removeFnAttr(llvm::Attribute::Memory);
+  entry.splice(entry.end(), &version);
+  if (version.hasPersonalityFn()) entry.setPersonalityFn(version.getPersonalityFn());
+  entry.setSubprogram(version.getSubprogram());
+  version.eraseFromParent();
+}
+
+bool HaveOneTarget(const llvm::Function& a, const llvm::Function& b) {
+  return llvm::all_of(std::array{"target-cpu", "target-features"},
+                      [&](const char* name) { return a.getFnAttribute(name) == b.getFnAttribute(name); });
+}
+
+/// LLVM's inliner works from the leaves up, and would simplify the code of a deep tree again at each level. This
+/// inlines each version that has one caller from the root down, which takes time in proportion to the code.
+void InlineFromTheRoot(llvm::ArrayRef<llvm::Function*> versions) {
+  constexpr std::size_t kMostInOneFunction = 12'000;
+  llvm::DenseMap<const llvm::Function*, std::size_t> added;
+  for (llvm::Function* version : versions) {
+    if (!version->hasOneUse() || version->hasFnAttribute(llvm::Attribute::NoInline)) continue;
+    auto& call = llvm::cast<llvm::CallBase>(*version->user_back());
+    llvm::Function& caller = *call.getFunction();
+    const std::size_t size = added[&caller] + version->getInstructionCount();
+    if (&caller == version || size > kMostInOneFunction || !HaveOneTarget(caller, *version) ||
+        !llvm::AttributeFuncs::areInlineCompatible(caller, *version) || !llvm::isInlineViable(*version).isSuccess()) {
+      continue;
+    }
+    llvm::InlineFunctionInfo unused;
+    if (!llvm::InlineFunction(call, unused, /*MergeAttributes=*/true).isSuccess()) continue;
+    added[&caller] = size;
+    version->eraseFromParent();
+  }
+}
+
+}  // namespace
+
+Specializer::Specializer(Facts facts, std::size_t flat_bytes, std::size_t most_instructions, Host& host)
+    : facts_(std::move(facts)), host_(host), budget_(BudgetFor(facts_.size(), flat_bytes, most_instructions)) {}
+
+absl::StatusOr<bool> Specializer::Run(llvm::Function& entry) {
+  std::vector<llvm::Function*> versions;
+  {
+    const Evaluator evaluator(entry.getParent()->getDataLayout(), facts_, host_);
+    Planner planner(evaluator, host_, budget_);
+    std::vector<Known> arguments(entry.arg_size());
+    for (const Facts::Graph& graph : facts_.graphs())
+      arguments[graph.argument] = {Known::Kind::kNode, graph.first_node};
+    Original* const original = planner.OriginalOf(entry);
+    const Version* root = original != nullptr ? planner.VersionOf(*original, arguments) : nullptr;
+    if (root == nullptr) return false;
+    Writer writer(facts_, budget_);
+    if (root->is_useful) versions = writer.Write(*root);
+    findings_.Review(*root, [&writer](const Version& version) { return writer.HasWritten(version); });
+  }
+  if (!std::exchange(has_run_, true)) remarks_ = findings_.remarks();
+  if (!findings_.error().ok()) return findings_.error();
+  if (versions.empty()) return false;
+  MoveBody(*versions.front(), entry, facts_);
+  InlineFromTheRoot(llvm::ArrayRef(versions).drop_front());
+  return true;
+}
+
+void Specializer::Finish(llvm::Module& module) const { LoadNodeAddresses(module, facts_); }
+
+bool Specializer::HasFolded(unsigned argument) const {
+  return llvm::any_of(llvm::enumerate(facts_.graphs()), [&](const auto& graph) {
+    return graph.value().argument == argument && findings_.HasFoldedAnyOf(static_cast<std::uint32_t>(graph.index()));
+  });
+}
+
+}  // namespace hotforge::cpu::detail::specializer

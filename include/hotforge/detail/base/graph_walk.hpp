@@ -1,0 +1,160 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <hotforge/detail/base/graph_facts.hpp>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace hotforge {
+class Constants;
+}  // namespace hotforge
+
+namespace hotforge::detail {
+
+/// Says why a walk stopped early.
+enum class WalkFault : std::uint8_t { kNone, kTooLarge, kNotAMember, kNoContents };
+
+/// What a walk knows of the type of a node's objects. There is one constant for each type.
+struct NodeType {
+  void (*list)(Constants& keep, const void* objects, std::size_t count);
+  /// Gives a name that lasts as long as the type's own code. It is mangled if it does not start with a space.
+  std::string_view (*name)(const void* object);
+};
+
+/// Collects the facts of one graph, breadth first, so its depth takes no stack. It keeps its memory from one walk to
+/// the next. One thread may use it at a time.
+class GraphWalk {
+ public:
+  /// A run of objects of one type.
+  struct Node {
+    const char* address;
+    const NodeType* type;
+    std::size_t count;
+
+    bool operator==(const Node&) const = default;
+  };
+
+  void Start(std::size_t most_bytes) {
+    nodes_.clear();
+    listed_ = 0;
+    fault_ = WalkFault::kNone;
+    most_words_ = most_bytes / sizeof(std::uint64_t);
+    next_ = words_.data();
+    end_ = next_ + std::min(words_.size(), most_words_);
+    if (++stamp_ == 0) Rehash(slots_.size());
+  }
+
+  /// Returns the node's number. With `may_be_shared`, a node that has been met before keeps its number.
+  [[gnu::always_inline]] std::uint32_t Add(const Node& node, bool may_be_shared) {
+    const auto number = static_cast<std::uint32_t>(nodes_.size());
+    if (may_be_shared) {
+      if (2 * nodes_.size() >= slots_.size()) [[unlikely]]
+        Rehash(8 * nodes_.size() + 64);
+      Slot& slot = SlotOf(node);
+      if (slot.stamp == stamp_) return slot.node;
+      slot = {stamp_, number};
+    }
+    nodes_.push_back(node);
+    return number;
+  }
+
+  /// Lists the members of each node that has been added, and of those that they lead to.
+  void Run(Constants& keep) {
+    for (; listed_ < nodes_.size() && fault_ == WalkFault::kNone; ++listed_) {
+      current_ = nodes_[listed_];
+      Write(FactKind::kNode, current_.address, current_.count);
+      current_.type->list(keep, current_.address, current_.count);
+    }
+  }
+
+  [[gnu::always_inline]] void Write(FactKind kind, const void* place, std::uint64_t value) {
+    WriteAtOffset(kind, OffsetOf(place), value);
+  }
+
+  [[gnu::always_inline]] void WriteAtOffset(FactKind kind, std::ptrdiff_t offset, std::uint64_t value) {
+    if (end_ - next_ < 2 && !MakeRoom(2)) [[unlikely]]
+      return;
+    std::uint64_t* const at = next_;
+    next_ += 2;
+    at[0] = Fact::Head(kind, offset);
+    at[1] = value;
+  }
+
+  void WriteBytes(const void* place, std::size_t size) {
+    const std::size_t words = size / 8 + (size % 8 != 0 ? 1 : 0);
+    if (size == 0 || (static_cast<std::size_t>(end_ - next_) < words + 2 && !MakeRoom(words + 2))) return;
+    Write(FactKind::kBytes, place, size);
+    next_[words - 1] = 0;
+    std::memcpy(next_, place, size);
+    next_ += words;
+  }
+
+  void Fail(WalkFault fault) {
+    if (fault_ == WalkFault::kNone) fault_ = fault;
+  }
+
+  [[nodiscard]] std::ptrdiff_t OffsetOf(const void* place) const {
+    return static_cast<std::ptrdiff_t>(reinterpret_cast<std::uintptr_t>(place) -
+                                       reinterpret_cast<std::uintptr_t>(current_.address));
+  }
+
+  /// These two describe the node whose members are being listed.
+  [[nodiscard]] const Node& current() const { return current_; }
+  [[nodiscard]] std::uint32_t current_number() const { return static_cast<std::uint32_t>(listed_); }
+
+  [[nodiscard]] WalkFault fault() const { return fault_; }
+  [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
+  [[nodiscard]] std::span<const std::uint64_t> words() const { return {words_.data(), next_}; }
+  [[nodiscard]] std::size_t capacity_bytes() const { return words_.size() * sizeof(std::uint64_t); }
+
+ private:
+  /// One place in the table of shared nodes. It is empty unless it has the stamp of this walk.
+  struct Slot {
+    std::uint32_t stamp;
+    std::uint32_t node;
+  };
+
+  [[gnu::always_inline]] Slot& SlotOf(const Node& node) {
+    const std::size_t mask = slots_.size() - 1;
+    std::size_t place = reinterpret_cast<std::uintptr_t>(node.address) * 0x9E3779B97F4A7C15 >> 32 & mask;
+    while (slots_[place].stamp == stamp_ && nodes_[slots_[place].node] != node) place = (place + 1) & mask;
+    return slots_[place];
+  }
+
+  /// Which nodes are shared must not depend on when the table grew, so only those that it had go back in.
+  [[gnu::noinline]] void Rehash(std::size_t at_least) {
+    std::vector<Slot> old(std::bit_ceil(at_least));
+    old.swap(slots_);
+    if (stamp_ == 0) return void(stamp_ = 1);
+    for (const Slot& slot : old) {
+      if (slot.stamp == stamp_) SlotOf(nodes_[slot.node]) = slot;
+    }
+  }
+
+  [[gnu::noinline]] bool MakeRoom(std::size_t more) {
+    const std::size_t used = words().size();
+    if (more > most_words_ - used) return Fail(WalkFault::kTooLarge), false;
+    words_.resize(std::max(words_.size(), std::min(2 * (used + more) + 256, most_words_)));
+    next_ = words_.data() + used;
+    end_ = words_.data() + std::min(words_.size(), most_words_);
+    return true;
+  }
+
+  std::uint64_t* next_ = nullptr;
+  std::uint64_t* end_ = nullptr;
+  Node current_{};
+  std::vector<Node> nodes_;
+  std::vector<Slot> slots_;
+  std::vector<std::uint64_t> words_;
+  std::size_t listed_ = 0;
+  std::size_t most_words_ = 0;
+  std::uint32_t stamp_ = 0;
+  WalkFault fault_ = WalkFault::kNone;
+};
+
+}  // namespace hotforge::detail

@@ -1,0 +1,225 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <hotforge/detail/base/graph_walk.hpp>
+#include <hotforge/detail/base/standard_types.hpp>
+#include <string_view>
+#include <type_traits>
+#include <typeinfo>
+
+namespace hotforge::detail {
+
+template <class T>
+concept HasConstantsHook = requires(Constants& keep, const T& object) { HotforgeConstants(keep, object); };
+
+/// Lets another header say how to list a type that has no hook: `static void List(MemberFacts&, const T&)`.
+template <class T>
+struct OtherMembers {};
+
+/// Turns members into facts, by their types. It is a local variable of one walk.
+///
+/// Compiled code reads a container's own fields, so their places must be known. They are taken to be where libstdc++
+/// has them, and each is checked before a fact is written. With another library less is folded, and nothing wrongly.
+class MemberFacts {
+ public:
+  MemberFacts(GraphWalk& walk, Constants& keep) : walk_(walk), keep_(keep) {}
+
+  /// Walks the graph that `root` leads to. It is defined in constants.hpp.
+  template <class T>
+  static void Walk(GraphWalk& walk, const T* root, std::size_t most_bytes);
+
+  /// A member that is far from its object is a copy, or is part of another object. Its offset would differ from one
+  /// call to the next, so that no call could hit. A derived class or a C struct may extend the object by an unknown
+  /// size.
+  template <class T>
+  [[gnu::always_inline]] void CheckPlace(const T& member) {
+    constexpr std::size_t kMostExtension = 1 << 20;
+    const auto offset = static_cast<std::size_t>(walk_.OffsetOf(std::addressof(member)));
+    if (offset + kMostExtension > node_bytes_ + 2 * kMostExtension) [[unlikely]]
+      walk_.Fail(WalkFault::kNotAMember);
+  }
+
+  template <class T>
+  [[gnu::always_inline]] void Keep(const T& member) {
+    if constexpr (HasConstantsHook<T> && !std::is_scalar_v<T>) {
+      if constexpr (std::is_polymorphic_v<T>) KeepDynamicType(std::addressof(member));
+      HotforgeConstants(keep_, member);
+    } else if constexpr (kIsNumber<T>) {
+      std::uint64_t bits = 0;
+      std::memcpy(&bits, &member, sizeof member);
+      walk_.Write(static_cast<FactKind>(sizeof member), &member, bits);
+    } else if constexpr (std::is_pointer_v<T>) {
+      KeepPointer(member);
+    } else if constexpr (SmartPointer<T>) {
+      static_assert(
+          !requires { member[0]; }, "hotforge: the length of this array is not known; keep a vector or a span");
+      KeepPointerTo(FieldAt(member, 0, member.get()), member.get(), 1);
+    } else if constexpr (kIsArray<T>) {
+      KeepEach(std::data(member), std::size(member));
+    } else if constexpr (Text<T> || (Sequence<T> && requires { member.data(); })) {
+      KeepRange(member);
+    } else if constexpr (TupleLike<T>) {
+      std::apply([this](const auto&... parts) { (this->Keep(parts), ...); }, member);
+    } else if constexpr (Optional<T>) {
+      KeepTag(member, sizeof(typename T::value_type), member.has_value() ? 1 : 0);
+      if (member.has_value()) Keep(*member);
+    } else if constexpr (Variant<T>) {
+      KeepVariant(member);
+    } else if constexpr (requires { OtherMembers<T>::List(*this, member); }) {
+      OtherMembers<T>::List(*this, member);
+    } else {
+      static_assert(
+          std::same_as<T, std::monostate>,
+          "hotforge: keep cannot take a member of this type; give the type a HotforgeConstants, or leave it out");
+    }
+  }
+
+  template <class T>
+  void KeepEach(const T* elements, std::size_t count) {
+    if constexpr (kIsNumber<T>) {
+      count > SIZE_MAX / sizeof(T) ? walk_.Fail(WalkFault::kTooLarge) : walk_.WriteBytes(elements, count * sizeof(T));
+    } else {
+      for (std::size_t i = 0; i < count && walk_.fault() == WalkFault::kNone; ++i) Keep(elements[i]);
+    }
+  }
+
+  /// Says that the pointer at `place` leads to `count` objects. If its place is not known, they are still in the key.
+  template <class T>
+  [[gnu::always_inline]] void KeepPointerTo(const void* place, const T* objects, std::size_t count) {
+    if (objects == nullptr && count != 0) {
+      return place != nullptr ? walk_.Write(FactKind::kNumber8, place, 0) : WriteApart(0);
+    }
+    const GraphWalk::Node node = NodeOf(objects, count);
+    const auto offset = static_cast<std::uint64_t>(walk_.OffsetOf(objects));
+    // A jump's target in an array of instructions is that array's own element, so the code can step on from there.
+    const bool is_inside = walk_.current().count > 1 && walk_.current().type == node.type && count != 0 &&
+                           offset < node_bytes_ && offset % sizeof(T) == 0 &&
+                           count <= (node_bytes_ - offset) / sizeof(T);
+    WritePointer(place, is_inside ? walk_.current_number() : walk_.Add(node, !kIsNumber<T> && count != 0),
+                 is_inside ? offset : 0);
+  }
+
+  void KeepCode(const void* place) {
+    const std::uint64_t address = WordAt(place);
+    walk_.Write(address != 0 ? FactKind::kFunction : FactKind::kNumber8, place, address);
+  }
+
+ private:
+  template <class T>
+  static constexpr bool kIsNumber =
+      (std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(std::uint64_t);
+
+  static MemberFacts& Of(Constants& keep);
+
+  template <class T>
+  static void List(Constants& keep, const void* objects, std::size_t count) {
+    MemberFacts& facts = Of(keep);
+    facts.node_bytes_ = count * sizeof(T);
+    count == 1 ? facts.Keep(*static_cast<const T*>(objects)) : facts.KeepEach(static_cast<const T*>(objects), count);
+  }
+
+  template <class T>
+  static std::string_view Name([[maybe_unused]] const void* object) {
+#ifdef __cpp_rtti
+    if constexpr (std::is_polymorphic_v<T>) {
+      if (object != nullptr) return typeid(*static_cast<const T*>(object)).name();
+    }
+#endif
+    std::string_view text = __PRETTY_FUNCTION__;
+    text.remove_prefix(text.find("T = ") + 3);
+    return text.substr(0, std::min(text.find(';'), text.size() - 1));
+  }
+
+  template <class T>
+  static GraphWalk::Node NodeOf(const T* objects, std::size_t count) {
+    static constexpr NodeType kType{&List<T>, &Name<T>};
+    return {reinterpret_cast<const char*>(objects), &kType, count};
+  }
+
+  static std::uint64_t WordAt(const void* place) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, place, sizeof word);
+    return word;
+  }
+
+  /// Returns the place of a container's word with that index, or null if it does not hold `expected`.
+  template <class Container, class Value>
+  static const void* FieldAt(const Container& container, std::size_t index, Value expected) {
+    const char* place = reinterpret_cast<const char*>(std::addressof(container)) + index * sizeof(Value);
+    return index < sizeof container / sizeof(Value) && std::memcmp(place, &expected, sizeof expected) == 0 ? place
+                                                                                                           : nullptr;
+  }
+
+  /// Puts a number in the key that is no fact about memory, as one about an offset that no object has.
+  void WriteApart(std::uint64_t value) { walk_.WriteAtOffset(FactKind::kNumber8, -(std::ptrdiff_t{1} << 50), value); }
+
+  void WritePointer(const void* place, std::uint32_t node, std::uint64_t offset) {
+    if (offset > UINT32_MAX) return walk_.Fail(WalkFault::kTooLarge);
+    const std::uint64_t target = std::uint64_t{node} << 32 | offset;
+    place != nullptr ? walk_.Write(FactKind::kPointer, place, target) : WriteApart(target);
+  }
+
+  template <class T>
+  [[gnu::always_inline]] void KeepPointer(T* const& pointer) {
+    static_assert(!std::is_void_v<T>, "hotforge: say what a void* points to, with keep.Object<T> or keep.Function");
+    if constexpr (std::is_function_v<T>) {
+      KeepCode(&pointer);
+    } else if constexpr (std::same_as<std::remove_cv_t<T>, char>) {
+      KeepPointerTo(&pointer, pointer, pointer != nullptr ? std::strlen(pointer) + 1 : 1);
+    } else {
+      KeepPointerTo(&pointer, pointer, 1);
+    }
+  }
+
+  /// A capacity is never a fact, and neither is whether the data of an empty range is null.
+  template <class Range>
+  void KeepRange(const Range& range) {
+    constexpr bool kSizeIsFirst = std::same_as<Range, std::string_view>;
+    constexpr bool kHasTerminator = std::same_as<Range, std::string>;
+    const std::size_t size = range.size();
+    const bool may_be_shared = kIsSpan<Range> && !kIsNumber<typename Range::value_type> && size != 0;
+    const std::uint32_t node = walk_.Add(NodeOf(range.data(), size + (kHasTerminator ? 1 : 0)), may_be_shared);
+    if (range.data() == nullptr && size != 0) return walk_.Fail(WalkFault::kNoContents);
+    WritePointer(FieldAt(range, kSizeIsFirst ? 1 : 0, range.data()), node, 0);
+    if constexpr (kIsInstanceOf<Range, std::vector>) {
+      WritePointer(FieldAt(range, 1, range.data() + size), node, size * sizeof *range.data());
+    } else if (const void* place = FieldAt(range, kSizeIsFirst ? 0 : 1, size)) {
+      walk_.Write(FactKind::kNumber8, place, size);
+    }
+  }
+
+  template <class Container>
+  void KeepTag(const Container& container, std::size_t offset, std::size_t tag) {
+    const void* place = tag < UINT8_MAX ? FieldAt(container, offset, static_cast<std::uint8_t>(tag)) : nullptr;
+    place != nullptr ? walk_.Write(FactKind::kNumber1, place, tag) : WriteApart(tag);
+  }
+
+  template <class... Alternatives>
+  void KeepVariant(const std::variant<Alternatives...>& variant) {
+    if (variant.valueless_by_exception()) return walk_.Fail(WalkFault::kNoContents);
+    constexpr std::size_t kAlignment = std::max({alignof(Alternatives)...});
+    KeepTag(variant, (std::max({sizeof(Alternatives)...}) + kAlignment - 1) / kAlignment * kAlignment, variant.index());
+    std::visit([this](const auto& alternative) { this->Keep(alternative); }, variant);
+  }
+
+  /// A call through a second or a virtual base also reads the table of the whole object. By the Itanium ABI, each table
+  /// has the offset to that object two words before its first function.
+  [[gnu::always_inline]] void KeepDynamicType(const void* object) {
+    const char* table = nullptr;
+    std::memcpy(static_cast<void*>(&table), object, sizeof table);
+    walk_.Write(FactKind::kVtable, object, WordAt(object));
+    if (const auto to_whole = static_cast<std::ptrdiff_t>(WordAt(table - 2 * sizeof table)); to_whole != 0) {
+      const char* whole = static_cast<const char*>(object) + to_whole;
+      walk_.Write(FactKind::kVtable, whole, WordAt(whole));
+    }
+  }
+
+  GraphWalk& walk_;
+  Constants& keep_;
+  std::size_t node_bytes_ = 0;  // This is the size of the node that is being listed, by its static type.
+};
+
+}  // namespace hotforge::detail
