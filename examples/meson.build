@@ -18,6 +18,8 @@ foreach name, has_kernels : {'own_cache': true, 'query_filter': false, 'server_l
   test(name, example, suite: 'examples')
 endforeach
 
+subdir('query_engine')
+
 stb = dependency('stb', include_type: 'system', required: get_option('examples'))
 cli11 = dependency('CLI11', include_type: 'system', required: get_option('examples'))
 if have_store and stb.found() and cli11.found()

@@ -29,3 +29,15 @@ across_files = executable(
   build_by_default: false,
 )
 benchmark('across_files', across_files, timeout: 600, verbose: true)
+
+if is_variable('engine_dep')
+  interpreters = executable(
+    'interpreters',
+    compile_with_drivers.process('interpreters.cpp', 'by_hand.cpp', 'machines.cpp', engine_sources, extra_args: kernel_flags),
+    cpp_args: header_flags,
+    dependencies: [ratios_dep, hotforge_cpu_dep, engine_dep.partial_dependency(includes: true)],
+    override_options: ['unity=off'],
+    build_by_default: false,
+  )
+  benchmark('interpreters', interpreters, timeout: 600, verbose: true)
+endif

@@ -67,7 +67,9 @@ class Attempt {
       for (llvm::Value* operand : instruction.operand_values()) operands.push_back(Look(operand));
       context_.Observe(instruction, operands);
       const Known result = ResultOf(instruction, operands, copy);
-      values_[original_.NumberOf(&instruction)] = copy.results.emplace_back(result);
+      const std::uint32_t number = original_.NumberOf(&instruction);
+      values_[number] = copy.results.emplace_back(result);
+      context_.NoteResult(number, result);
       if (!result.needs_no_code() && (!instruction.isTerminator() || llvm::isa<llvm::InvokeInst>(instruction)))
         copy.cost += CostOf(instruction);
     }

@@ -34,23 +34,21 @@ void Context::ObserveIndex(const llvm::Use& use, const Known& index) {
   if (WasLost(use, index)) Add(original_.SliceOf(use), /*is_primary=*/true);
 }
 
-/// An operand that was never known depends on the call's data, and no context would help. The exception is one that
-/// comes from a parameter, which the caller may know though this version does not.
+/// No context helps an operand that is computed from the call's data, unless that is so only on some paths. An integer
+/// parameter is not taken for data, since the caller may know it though this version does not.
 bool Context::WasLost(const llvm::Use& use, const Known& now) {
   if (now.is_exact()) return once_known_.insert(&use), false;
-  if (handled_.contains(&use)) return false;
-  const auto is_index_parameter = [this](std::uint32_t number) {
-    const llvm::Value* value = original_.value(number);
-    return llvm::isa<llvm::Argument>(value) && value->getType()->isIntegerTy();
-  };
-  const auto is_loaded = [this](std::uint32_t number) {
-    const llvm::Value* value = original_.value(number);
-    return llvm::isa<llvm::LoadInst>(value) && value->getType()->isIntegerTy();
-  };
-  handled_.insert(&use);
-  if (once_known_.contains(&use)) return true;
-  const std::vector<std::uint32_t> slice = original_.SliceOf(use);
-  return llvm::any_of(slice, is_index_parameter) && llvm::none_of(slice, is_loaded);
+  if (!handled_.insert(&use).second) return false;
+  return once_known_.contains(&use) || llvm::none_of(original_.SliceOf(use), [this](std::uint32_t number) {
+           const llvm::Value* value = original_.value(number);
+           return llvm::isa<llvm::LoadInst, llvm::CallBase>(value) && !llvm::isa<llvm::IntrinsicInst>(value) &&
+                  evaluated_.test(number) && !ever_exact_.test(number);
+         });
+}
+
+void Context::NoteResult(std::uint32_t number, const Known& result) {
+  evaluated_.set(number);
+  if (result.is_exact()) ever_exact_.set(number);
 }
 
 /// In `while (left-- > 0) Run(*next++)`, the loop's end is known only if its counter is in the context too.

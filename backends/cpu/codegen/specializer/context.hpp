@@ -14,7 +14,12 @@ namespace hotforge::cpu::detail::specializer {
 /// version's analysis, and tells the Original what it learns, so that later versions start with that.
 class Context {
  public:
-  explicit Context(Original& original) : original_(original), values_(original.context), dropped_(original.size()) {}
+  explicit Context(Original& original)
+      : original_(original),
+        values_(original.context),
+        dropped_(original.size()),
+        evaluated_(original.size()),
+        ever_exact_(original.size()) {}
 
   [[nodiscard]] bool Has(std::uint32_t number) const { return values_.test(number) && !dropped_.test(number); }
   [[nodiscard]] bool WasDropped(std::uint32_t number) const { return dropped_.test(number); }
@@ -23,6 +28,8 @@ class Context {
   void Observe(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands);
   /// Does so for an argument that the callee uses as an index into constant data.
   void ObserveIndex(const llvm::Use& use, const Known& index);
+
+  void NoteResult(std::uint32_t number, const Known& result);
 
   /// Says whether the context has grown since this was last called.
   bool TakeGrowth() { return std::exchange(has_grown_, false); }
@@ -40,6 +47,8 @@ class Context {
   Original& original_;
   llvm::BitVector values_;
   llvm::BitVector dropped_;
+  llvm::BitVector evaluated_;
+  llvm::BitVector ever_exact_;
   llvm::DenseSet<const llvm::Use*> once_known_;
   llvm::DenseSet<const llvm::Use*> handled_;
   bool has_grown_ = false;

@@ -1,6 +1,7 @@
 #include "original.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -76,6 +77,17 @@ void TurnChoicesOfAddressIntoBranches(llvm::Function& function) {
   }
 }
 
+/// The distance between two labels is an expression until it is folded.
+void FoldExpressions(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    for (llvm::Use& operand : instruction.operands()) {
+      const auto* expression = llvm::dyn_cast<llvm::ConstantExpr>(operand);
+      if (expression != nullptr)
+        operand.set(llvm::ConstantFoldConstant(expression, function.getParent()->getDataLayout()));
+    }
+  }
+}
+
 }  // namespace
 
 bool Original::CanBeMadeOf(const llvm::Function& function) {
@@ -93,6 +105,7 @@ bool Original::CanBeMadeOf(const llvm::Function& function) {
 
 Original::Original(llvm::Function& copy) : function_(copy) {
   llvm::removeUnreachableBlocks(copy);
+  FoldExpressions(copy);
   TurnChoicesOfAddressIntoBranches(copy);
   llvm::append_range(values_, llvm::make_pointer_range(copy.args()));
   llvm::append_range(values_, llvm::make_pointer_range(llvm::instructions(copy)));

@@ -1,0 +1,85 @@
+// Runs random programs through compiled code and through the interpreter itself. HOTFORGE_TEST_SEEDS says how many.
+#include <cstdlib>
+
+#include "bytecodes.hpp"
+#include "driver_support.hpp"
+#include "trees.hpp"
+
+namespace test {
+namespace {
+
+using namespace interpreters;
+
+/// All that a run can be seen to do.
+struct Effects {
+  Machine machine;
+  Value result;
+  bool threw;
+
+  bool operator==(const Effects&) const = default;
+};
+
+Effects EffectsOf(Machine machine, const auto& run) {
+  try {
+    const Value result = run(machine);
+    return {machine, result, false};
+  } catch (const Thrown& thrown) {
+    return {machine, thrown.value, true};
+  }
+}
+
+/// `draw` makes a program, and `as_argument` turns that into what the interpreter takes.
+template <class Constant, auto Interpreter>
+void CompareOnRandomPrograms(const auto& draw, const auto& as_argument) {
+  const char* wanted = std::getenv("HOTFORGE_TEST_SEEDS");
+  const unsigned seeds = wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : kSanitized ? 4 : 12;
+  constexpr std::array<std::size_t, 4> kBudgets{40'000, 150, 40'000, 12};
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    const std::size_t budget = kBudgets.at(seed % kBudgets.size());
+    const auto compiled =
+        Compiled<Value(Const<Constant>, Machine&), Interpreter>({.max_specialized_instructions = budget});
+    // The second program is equal to the first, at other addresses.
+    for (int twin = 0; twin < 2; ++twin) {
+      Dice dice{std::mt19937(seed)};
+      const auto program = draw(dice, 1 + dice.Below(60));
+      for (int input = 0; input < 8; ++input) {
+        const Machine start{.cells = {dice.random(), dice.random(), dice.random(), dice.random()}};
+        const Effects want =
+            EffectsOf(start, [&](Machine& machine) { return Interpreter(as_argument(program), machine); });
+        unfolded = 0;
+        REQUIRE((EffectsOf(start, [&](Machine& machine) { return compiled(as_argument(program), machine).value(); }) ==
+                 want));
+        if (budget == kBudgets[0]) REQUIRE(unfolded == 0);
+      }
+    }
+    CHECK(compiled.Stats().compiles == 1);
+  }
+}
+
+constexpr std::identity kAsItIs;
+
+TEST_CASE("random trees of virtual nodes") {
+  CompareOnRandomPrograms<Node, RunNodes>(RandomNodes, [](const auto& root) -> const Node& { return *root; });
+}
+TEST_CASE("random trees of C unions") {
+  CompareOnRandomPrograms<const Cell*, RunCells>(RandomCells, [](const auto& root) { return root.get(); });
+}
+TEST_CASE("random trees of variants") { CompareOnRandomPrograms<Term, RunTerm>(RandomTerm, kAsItIs); }
+TEST_CASE("random trees in one vector") { CompareOnRandomPrograms<std::vector<Row>, RunRows>(RandomRows, kAsItIs); }
+TEST_CASE("random bytes on a stack machine") {
+  CompareOnRandomPrograms<std::span<const std::uint8_t>, RunBytes>(RandomBytes, kAsItIs);
+}
+TEST_CASE("random instructions with a table of labels") {
+  CompareOnRandomPrograms<Instructions, RunByTable>(RandomInstructions, kAsItIs);
+}
+TEST_CASE("random instructions that hold labels") {
+  CompareOnRandomPrograms<Instructions, RunByLabels>(RandomInstructions, kAsItIs);
+}
+TEST_CASE("random instructions with tail calls") {
+  CompareOnRandomPrograms<Instructions, RunByTailCalls>(RandomInstructions, kAsItIs);
+}
+TEST_CASE("random patterns") { CompareOnRandomPrograms<std::string, RunPattern>(RandomPattern, kAsItIs); }
+
+}  // namespace
+}  // namespace test
