@@ -45,7 +45,8 @@ void Compare(const std::string& name, const auto& compiled, const auto& generic,
 
 void AddQueries(Cache& cache) {
   using namespace engine;
-  static const Table kTable = GenerateLineItems(100'000);
+  // With fewer rows, the processor would learn the outcome of each branch.
+  static const Table kTable = GenerateLineItems(1'000'000);
   static std::uint64_t passed = 0;
   static volatile std::int64_t last = 2430;
   static volatile std::int64_t first = 731;

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <hotforge/detail/base/graph_facts.hpp>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace hotforge {
@@ -40,32 +40,32 @@ class GraphWalk {
   };
 
   void Start(std::size_t most_bytes) {
-    nodes_.clear();
+    node_count_ = 0;
     listed_ = 0;
     fault_ = WalkFault::kNone;
     most_words_ = most_bytes / sizeof(std::uint64_t);
     next_ = words_.data();
     end_ = next_ + std::min(words_.size(), most_words_);
-    if (++stamp_ == 0) Rehash(slots_.size());
+    if (++stamp_ == 0) std::fill(slots_.begin(), slots_.end(), Slot{stamp_++, 0});
   }
 
   /// Returns the node's number. With `may_be_shared`, a node that has been met before keeps its number.
   [[gnu::always_inline]] std::uint32_t Add(const Node& node, bool may_be_shared) {
-    const auto number = static_cast<std::uint32_t>(nodes_.size());
+    const std::uint32_t number = node_count_;
+    if (node_count_ == node_room_) [[unlikely]]
+      Grow();
     if (may_be_shared) {
-      if (2 * nodes_.size() >= slots_.size()) [[unlikely]]
-        Rehash(8 * nodes_.size() + 64);
       Slot& slot = SlotOf(node);
       if (slot.stamp == stamp_) return slot.node;
       slot = {stamp_, number};
     }
-    nodes_.push_back(node);
+    nodes_[node_count_++] = node;
     return number;
   }
 
   /// Lists the members of each node that has been added, and of those that they lead to.
   void Run(Constants& keep) {
-    for (; listed_ < nodes_.size() && fault_ == WalkFault::kNone; ++listed_) {
+    for (; listed_ < node_count_ && fault_ == WalkFault::kNone; ++listed_) {
       current_ = nodes_[listed_];
       Write(FactKind::kNode, current_.address, current_.count);
       current_.type->list(keep, current_.address, current_.count);
@@ -105,14 +105,16 @@ class GraphWalk {
 
   /// These two describe the node whose members are being listed.
   [[nodiscard]] const Node& current() const { return current_; }
-  [[nodiscard]] std::uint32_t current_number() const { return static_cast<std::uint32_t>(listed_); }
+  [[nodiscard]] std::uint32_t current_number() const { return listed_; }
 
   [[nodiscard]] WalkFault fault() const { return fault_; }
-  [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
+  [[nodiscard]] std::span<const Node> nodes() const { return {nodes_.data(), node_count_}; }
   [[nodiscard]] std::span<const std::uint64_t> words() const { return {words_.data(), next_}; }
   [[nodiscard]] std::size_t capacity_bytes() const { return words_.size() * sizeof(std::uint64_t); }
 
  private:
+  static constexpr std::size_t kSlotsForANode = 4;  // A search then seldom needs a second step.
+
   /// One place in the table of shared nodes. It is empty unless it has the stamp of this walk.
   struct Slot {
     std::uint32_t stamp;
@@ -120,17 +122,18 @@ class GraphWalk {
   };
 
   [[gnu::always_inline]] Slot& SlotOf(const Node& node) {
-    const std::size_t mask = slots_.size() - 1;
+    const std::size_t mask = kSlotsForANode * node_room_ - 1;
     std::size_t place = reinterpret_cast<std::uintptr_t>(node.address) * 0x9E3779B97F4A7C15 >> 32 & mask;
     while (slots_[place].stamp == stamp_ && nodes_[slots_[place].node] != node) place = (place + 1) & mask;
     return slots_[place];
   }
 
   /// Which nodes are shared must not depend on when the table grew, so only those that it had go back in.
-  [[gnu::noinline]] void Rehash(std::size_t at_least) {
-    std::vector<Slot> old(std::bit_ceil(at_least));
-    old.swap(slots_);
-    if (stamp_ == 0) return void(stamp_ = 1);
+  [[gnu::noinline]] void Grow() {
+    const std::uint32_t room = std::max(2 * node_room_, 64U);
+    nodes_.resize(room);
+    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(kSlotsForANode * room));
+    node_room_ = room;
     for (const Slot& slot : old) {
       if (slot.stamp == stamp_) SlotOf(nodes_[slot.node]) = slot;
     }
@@ -151,7 +154,9 @@ class GraphWalk {
   std::vector<Node> nodes_;
   std::vector<Slot> slots_;
   std::vector<std::uint64_t> words_;
-  std::size_t listed_ = 0;
+  std::uint32_t node_count_ = 0;
+  std::uint32_t node_room_ = 0;
+  std::uint32_t listed_ = 0;
   std::size_t most_words_ = 0;
   std::uint32_t stamp_ = 0;
   WalkFault fault_ = WalkFault::kNone;

@@ -147,7 +147,7 @@ class MemberFacts {
 
   /// Returns the place of a container's word with that index, or null if it does not hold `expected`.
   template <class Container, class Value>
-  static const void* FieldAt(const Container& container, std::size_t index, Value expected) {
+  [[gnu::always_inline]] static const void* FieldAt(const Container& container, std::size_t index, Value expected) {
     const char* place = reinterpret_cast<const char*>(std::addressof(container)) + index * sizeof(Value);
     return index < sizeof container / sizeof(Value) && std::memcmp(place, &expected, sizeof expected) == 0 ? place
                                                                                                            : nullptr;
@@ -156,7 +156,7 @@ class MemberFacts {
   /// Puts a number in the key that is no fact about memory, as one about an offset that no object has.
   void WriteApart(std::uint64_t value) { walk_.WriteAtOffset(FactKind::kNumber8, -(std::ptrdiff_t{1} << 50), value); }
 
-  void WritePointer(const void* place, std::uint32_t node, std::uint64_t offset) {
+  [[gnu::always_inline]] void WritePointer(const void* place, std::uint32_t node, std::uint64_t offset) {
     if (offset > UINT32_MAX) return walk_.Fail(WalkFault::kTooLarge);
     const std::uint64_t target = std::uint64_t{node} << 32 | offset;
     place != nullptr ? walk_.Write(FactKind::kPointer, place, target) : WriteApart(target);

@@ -105,6 +105,7 @@ class HashSink : public KeyCheck {
     Add(seed);
   }
 
+  // It mixes pairs of words as `Add` does, but its salts are cheaper to make.
   void AddGraph(const WalkedGraph& graph) {
     const std::span<const Word> words = graph.words();
     Word sum = words.size() % 2 != 0 ? words.back() : 0;
