@@ -45,7 +45,7 @@ host_stream_dep = have_cpu ? hotforge_cpu_dep : declare_dependency(
 # first folders are named after those in include/hotforge/detail.
 unit_sources = {
   'base': ['mutex_test.cpp', 'text_test.cpp'],
-  'key': ['keys_test.cpp'],
+  'key': ['graphs_test.cpp', 'keys_test.cpp'],
   'profile': ['break_even_test.cpp', 'widening_test.cpp'],
   'report': ['observing_test.cpp'],
   'residency': ['memory_test.cpp'],

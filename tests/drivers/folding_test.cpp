@@ -1,0 +1,170 @@
+#include <boost/hana/define_struct.hpp>
+#include <hotforge/store/directory.hpp>
+#include <map>
+
+#include "bytecodes.hpp"
+#include "driver_support.hpp"
+#include "library.h"
+#include "trees.hpp"
+
+namespace test::folding {
+namespace {
+
+using cpu::FromLambda;
+using hotforge::Constants;
+
+struct Settings {
+  BOOST_HANA_DEFINE_STRUCT(Settings, (std::string, name), (std::vector<Settings>, parts), (long, size));
+  long unlisted;
+};
+
+/// `read` gets a number from the constant, which must be folded, and must be what the host reads.
+template <class T>
+void CheckFolds(const T& constant, const auto& read) {
+  const auto program = Define<long(Const<T>)>(FromLambda([read](const T& given) {
+    const long number = read(given);
+    return 2 * number + SeesConstant(number);
+  }));
+  CHECK(program(constant).value() == 2 * static_cast<long>(read(constant)) + 1);
+}
+
+TEST_CASE("every kind of constant that is keyed by its values folds") {
+  CheckFolds(std::vector{4, 5, 6}, [](const auto& list) { return list.back() + std::ssize(list); });
+  CheckFolds(std::string("a string that is too long to be kept inline"), [](const auto& text) { return text[9]; });
+  CheckFolds(std::tuple('a', std::string("bc"), 7L),
+             [](const auto& parts) { return std::get<1>(parts)[1] + std::get<2>(parts); });
+  CheckFolds(std::vector<std::optional<int>>{{}, 3},
+             [](const auto& list) { return list[0].value_or(10) + list[1].value_or(20); });
+  CheckFolds(std::variant<char, std::vector<long>>(std::vector{8L}),
+             [](const auto& form) { return std::get<1>(form)[0]; });
+  CheckFolds(Settings{"x", {{"y", {}, 9, 0}}, 1, 0},
+             [](const auto& top) { return top.parts[0].size + top.parts[0].name[0]; });
+}
+
+TEST_CASE("what is not in such a key is read from the caller") {
+  const auto program = Define<long(Const<Settings>)>(FromLambda([](const Settings& top) {
+    return top.size + top.parts[0].unlisted + static_cast<long>(top.parts.capacity()) +
+           (top.parts[0].parts.data() != nullptr ? 1000 : 0);
+  }));
+  Settings settings{"", {{"", {}, 0, 10}}, 100, 0};
+  CHECK(program(settings).value() == 111);
+  settings.parts[0].unlisted = 20;
+  settings.parts[0].parts.reserve(1);
+  settings.parts.reserve(5);
+  CHECK(program(settings).value() == 1125);
+  CHECK(program.Stats().compiles == 1);
+}
+
+struct Ring {
+  long value = 0;
+  Ring* next = nullptr;
+  const char* name = "";
+  long visits = 0;
+  friend void HotforgeConstants(Constants& keep, const Ring& ring) { keep(ring.value, ring.next, ring.name); }
+};
+
+[[gnu::noinline]] const Ring* Advance(const Ring& ring, long steps, long depth, long& sum) {
+  sum += ring.value * depth + static_cast<long>(std::strlen(ring.name));
+  ++ring.next->visits;
+  const Ring* last = steps == 0 ? &ring : Advance(*ring.next, steps - 1, depth + 1, sum);
+  return CountInLibrary(), last;
+}
+
+TEST_CASE("a cycle is followed any number of times, and the pointers that come out are the caller's") {
+  const auto advance = Define<const Ring*(Const<Ring>, long, long&)>(
+      FromLambda([](const Ring& ring, long steps, long& sum) { return Advance(ring, steps, 0, sum); }));
+  for (int twin = 0; twin < 2; ++twin) {
+    std::vector<Ring> rings(3);
+    for (std::size_t i = 0; i < 3; ++i) rings[i] = {static_cast<long>(i) + 1, &rings[(i + 1) % 3], "ring"};
+    long want = 0;
+    long got = 0;
+    CHECK(advance(rings[0], 100, got).value() == Advance(rings[0], 100, 0, want));
+    CHECK(got == want);
+    CHECK(rings[1].visits == 68);
+  }
+  CHECK(advance.Stats().compiles == 1);
+}
+
+TEST_CASE("a chain that is too deep to unroll is still right") {
+  std::vector<Ring> rings(kSanitized ? 3000 : 100'000);
+  for (std::size_t i = 0; i + 1 < rings.size(); ++i) rings[i] = {static_cast<long>(i), &rings[i + 1]};
+  const auto total = [](const Ring& first) {
+    long sum = 0;
+    for (const Ring* ring = &first; ring != nullptr; ring = ring->next) sum += ring->value ^ ring->visits;
+    return sum;
+  };
+  CHECK(Define<long(Const<Ring>)>(FromLambda(total))(rings[0]).value() == total(rings[0]));
+}
+
+TEST_CASE("a write to a listed member is an error that names it") {
+  Ring ring;
+  ring.next = &ring;
+  const absl::Status status =
+      Define<void(Const<Ring>)>(FromLambda([](const Ring& given) { ++given.next->value; }))(ring);
+  CHECK_SAYS(status,
+             "the code writes the member at offset 0 of test::folding::(anonymous namespace)::Ring, which is listed");
+}
+
+TEST_CASE("a program says what did not fold, with source lines") {
+  const std::vector<interpreters::Row> rows{{'v', 0, 0, 0}};
+  interpreters::Machine machine;
+  using Prototype = interpreters::Value(Const<std::vector<interpreters::Row>>, interpreters::Machine&);
+  const auto counting = Define<Prototype>(FromLambda([](const auto& given, auto&) { return given[0].visits + 0UL; }));
+  const auto lease = counting.Get(rows, machine).value();
+  CHECK_SAYS(lease.executable().not_folded(),
+             "reads the member at offset 8 of interpreters::Row at run time, since it is not listed");
+
+  interpreters::Dice dice;
+  const interpreters::Instructions code = interpreters::RandomInstructions(dice, 50);
+  const auto tight = Compiled<interpreters::Value(Const<interpreters::Instructions>, interpreters::Machine&),
+                              interpreters::RunByTable>({.max_specialized_instructions = 50})
+                         .Get(code, machine)
+                         .value();
+  CHECK_SAYS(tight.executable().not_folded(), "drivers/bytecodes.cpp:");
+  CHECK_SAYS(tight.executable().not_folded(), "a loop stays a loop, since unrolling it would pass the budget");
+}
+
+struct Hook {
+  int (*test)(long);
+  friend void HotforgeConstants(Constants& keep, const Hook& hook) { keep(hook.test); }
+};
+
+TEST_CASE("a function goes into a store by what it is, and one with no bitcode stays an indirect call") {
+  const TemporaryDirectory folder;
+  const auto run = [&](int (*test)(long), int wanted) {
+    hotforge::Cache cache(cpu::Backend::Create().value(), hotforge::Strict{},
+                          {.store = std::make_shared<hotforge::DirectoryStore>(folder.path()), .warn = nullptr});
+    const auto program = cache.Define<int(Const<Hook>, Const<long>)>(
+        "f", FromLambda([](const Hook& hook, long x) { return hook.test(x); }));
+    CHECK(program({test}, 5).value() == wanted);
+    return cache.Stats().store_hits;
+  };
+  const auto negated = [](long x) { return static_cast<int>(-x); };
+  for (const std::uint64_t hits : {0U, 1U}) {
+    CHECK(run(SeesConstant, 1) == hits);
+    CHECK(run(negated, -5) == hits);
+    CHECK(run(ForeignSeesConstant, 0) == hits);
+  }
+}
+
+TEST_CASE("one warning says that nothing of an argument folded") {
+  std::vector<std::string> warnings;
+  hotforge::Cache cache(cpu::Backend::Create().value(), hotforge::Strict{},
+                        {.warn = [&](std::string_view line) { warnings.emplace_back(line); }});
+  const auto visits =
+      cache.Define<long(Const<Ring>)>("visits", FromLambda([](const Ring& ring) { return ring.visits; }));
+  const auto value = cache.Define<long(Const<Ring>)>("value", FromLambda([](const Ring& ring) { return ring.value; }));
+  for (const long number : {1, 2})
+    CHECK(visits({.value = number}).value() + value({.value = number}).value() == number);
+  REQUIRE(warnings.size() == 1);
+  CHECK_SAYS(warnings[0], "visits(graph(2 nodes, #");
+  CHECK_SAYS(warnings[0], "nothing of argument 0 was folded");
+
+  using Map = std::map<std::string, long>;
+  CHECK(cache.Define<long(Const<Map>)>("map", FromLambda([](const Map& map) { return map.at("a"); }))({{"a", 1}})
+            .value() == 1);
+  CHECK(warnings.size() == 2);
+}
+
+}  // namespace
+}  // namespace test::folding
