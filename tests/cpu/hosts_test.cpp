@@ -62,6 +62,7 @@ TEST_CASE("nested loops over a constant grow the code only within a budget") {
       Define<std::uint64_t(std::uint64_t, Const<Codes>)>(cpu::FromKernel<kernels::NestedSteps>(), {.keep_ir = true});
   std::minstd_rand random(1);
   for (const std::size_t count : {8U, 40U, 128U}) {
+    CAPTURE(count);
     std::vector<int> codes(count);
     for (int& code : codes) code = static_cast<int>(random() % 1000);
     const auto lease = program.Get(0, codes).value();

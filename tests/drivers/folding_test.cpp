@@ -115,9 +115,9 @@ TEST_CASE("a program says what did not fold, with source lines") {
              "reads the member at offset 8 of interpreters::Row at run time, since it is not listed");
 
   interpreters::Dice dice;
-  const interpreters::Instructions code = interpreters::RandomInstructions(dice, 50);
+  const interpreters::Instructions code = interpreters::RandomInstructions(dice, 400);
   const auto tight = Compiled<interpreters::Value(Const<interpreters::Instructions>, interpreters::Machine&),
-                              interpreters::RunByTable>({.max_specialized_instructions = 50})
+                              interpreters::RunByTable>({.max_specialized_instructions = 200})
                          .Get(code, machine)
                          .value();
   CHECK_SAYS(tight.executable().not_folded(), "drivers/bytecodes.cpp:");
@@ -156,7 +156,7 @@ TEST_CASE("one warning says that nothing of an argument folded") {
   const auto value = cache.Define<long(Const<Ring>)>("value", FromLambda([](const Ring& ring) { return ring.value; }));
   for (const long number : {1, 2})
     CHECK(visits({.value = number}).value() + value({.value = number}).value() == number);
-  REQUIRE(warnings.size() == 1);
+  REQUIRE_MESSAGE(warnings.size() == 1, warnings.back());
   CHECK_SAYS(warnings[0], "visits(graph(2 nodes, #");
   CHECK_SAYS(warnings[0], "nothing of argument 0 was folded");
 

@@ -60,12 +60,11 @@ class Walk {
   }
 
   /// A plugin may be closed while the cache has code for its objects, and another may then get the same addresses. So
-  /// only the executable, and the binaries that the kernel's own is bound to, give targets.
+  /// only the binaries that were loaded at the start, and those that the kernel's own is bound to, give targets.
   void AddTargets(HostKernel kernel, std::span<const AddressInConstant> addresses) {
     const auto note_binary = [this](const void* address) {
       if (const MarkerFinder::Segment* segment = markers_.SegmentAt(address)) lasting_binaries_.insert(segment->binary);
     };
-    lasting_binaries_.insert(0);
     note_binary(kernel.entry);
     std::ranges::for_each(graph_.symbols, note_binary);
     for (std::size_t rank = 0; rank < addresses.size(); ++rank) {
@@ -84,7 +83,10 @@ class Walk {
 
   [[nodiscard]] const MarkerFinder::Segment* LastingSegmentAt(const void* address) const {
     const MarkerFinder::Segment* segment = markers_.SegmentAt(address);
-    return segment != nullptr && lasting_binaries_.contains(segment->binary) ? segment : nullptr;
+    return segment != nullptr &&
+                   (markers_.WasLoadedAtStart(segment->binary) || lasting_binaries_.contains(segment->binary))
+               ? segment
+               : nullptr;
   }
 
   void AddFunction(std::size_t rank, std::int64_t offset, const void* address) {

@@ -34,6 +34,8 @@ MarkerFinder::MarkerFinder() {
       self.segments_.push_back(
           {start, start + segment.p_memsz, self.binaries_, (segment.p_flags & PF_X) != 0, binary->dlpi_addr == 0});
     }
+    const std::uintptr_t loader = hotforge::detail::AuxiliaryValue(hotforge::detail::kAddressOfLoader);
+    if (loader != 0 && binary->dlpi_addr == loader) self.loader_ = self.binaries_;
     ++self.binaries_;
     return 0;
   };

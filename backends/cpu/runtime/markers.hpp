@@ -35,12 +35,17 @@ class MarkerFinder {
     }
   };
 
+  /// Says whether a binary is sure to have been loaded with the executable, so that it is never unloaded. The loader
+  /// lists itself among those, after the executable's own libraries.
+  [[nodiscard]] bool WasLoadedAtStart(std::size_t binary) const { return binary <= loader_; }
+
   /// Returns null for any other address.
   [[nodiscard]] const Segment* SegmentAt(const void* address) const;
 
  private:
   std::vector<Segment> segments_;  // They are in the order of their addresses.
   std::size_t binaries_ = 0;
+  std::size_t loader_ = 0;
 };
 
 }  // namespace hotforge::cpu::detail

@@ -46,7 +46,7 @@ class Attempt {
       const Budget& budget = planner_.budget();
       const bool too_much =
           cost_ > budget.function + original_.size() || most_copies_ > budget.copies_of_block || budget.steps == 0;
-      if (too_much && context_.DropMostVaried(version_.copies)) return version_.met_budget = true, false;
+      if (too_much && context_.DropOne(version_.copies, budget.function / 8)) return version_.met_budget = true, false;
     }
     Summarize();
     return true;

@@ -13,7 +13,7 @@ namespace hotforge::cpu::detail::specializer {
 ///
 /// The context starts empty. When a load from constant data loses its address at the second pass of a loop, what the
 /// address is computed from joins the context, and the analysis starts again. In a bytecode loop that finds the program
-/// counter, and a jump backwards then meets a copy that exists already. Past a budget, the value that has varied most
+/// counter, and a jump backwards then meets a copy that exists already. Past a budget, a value that has varied
 /// leaves the context for good, so the analysis always ends.
 void Analyze(Version& version, Planner& planner);
 

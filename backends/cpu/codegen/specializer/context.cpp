@@ -1,9 +1,9 @@
 #include "context.hpp"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include <map>
 #include <set>
 
 namespace hotforge::cpu::detail::specializer {
@@ -90,18 +90,20 @@ void Context::Add(llvm::ArrayRef<std::uint32_t> slice, bool is_primary) {
   if (has_grown_) handled_.clear();
 }
 
-bool Context::DropMostVaried(const std::deque<BlockCopy>& copies) {
-  std::map<std::uint32_t, std::set<Known>> seen;
+bool Context::DropOne(const std::deque<BlockCopy>& copies, std::size_t too_many) {
+  // An outer loop's phi is met before an inner one's.
+  llvm::MapVector<std::uint32_t, std::set<Known>> seen;
   for (const BlockCopy& copy : copies) {
     for (const auto& [phi, input] : llvm::zip(copy.block->phis(), copy.inputs)) {
       const std::uint32_t number = original_.NumberOf(&phi);
       if (Has(number) && input.is_exact()) seen[number].insert(input);
     }
   }
-  std::erase_if(seen, [](const auto& values) { return values.second.size() < 2; });
+  seen.remove_if([](const auto& values) { return values.second.size() < 2; });
   if (seen.empty()) return false;
-  const auto rank = [this](const auto& values) {
-    return std::pair(!original_.primary.test(values.first), values.second.size());
+  const auto rank = [&](const auto& values) {
+    const bool is_primary = original_.primary.test(values.first);
+    return std::pair(!is_primary, !is_primary || values.second.size() > too_many ? values.second.size() : 0);
   };
   dropped_.set(std::ranges::max_element(seen, {}, rank)->first);
   return true;

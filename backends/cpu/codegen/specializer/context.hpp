@@ -34,9 +34,10 @@ class Context {
   /// Says whether the context has grown since this was last called.
   bool TakeGrowth() { return std::exchange(has_grown_, false); }
 
-  /// Drops the phi that has had the most values, but a primary one only if no other has varied. It returns false if no
-  /// phi is left to drop.
-  bool DropMostVaried(const std::deque<BlockCopy>& copies);
+  /// Drops a phi that has varied, and returns false if there is none. It takes the first of these that there is: the
+  /// one that has varied most among those that are not primary, the same among those with more than `too_many` values,
+  /// and that of the outermost loop, which multiplies all the others.
+  bool DropOne(const std::deque<BlockCopy>& copies, std::size_t too_many);
 
  private:
   bool WasLost(const llvm::Use& use, const Known& now);

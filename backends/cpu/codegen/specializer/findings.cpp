@@ -38,7 +38,9 @@ void Findings::Review(const Version& root, llvm::function_ref<bool(const Version
       InspectOperands(instruction, known_of);
       for (const BlockCopy::Call& call : copy.calls) {
         if (call.instruction != &instruction) continue;
-        const bool is_followed = call.callee != nullptr && (!call.callee->is_useful || was_written(*call.callee));
+        // A call whose result is known may need no code at all.
+        const bool is_followed = call.callee != nullptr && (!call.callee->is_useful || was_written(*call.callee) ||
+                                                            known_of(&instruction).is_exact());
         is_followed ? void(versions.insert(call.callee)) : InspectCall(call, known_of);
       }
     });

@@ -36,6 +36,7 @@ Version* Planner::VersionOf(Original& original, const Arguments& arguments) {
   ++depth_;
   Analyze(version, *this);
   --depth_;
+  has_met_budget_ |= version.met_budget;
   // The analysis may have found that an argument which was dropped is an index into constant data.
   for (std::uint32_t i = 0; i < arguments.size(); ++i) {
     if (original.primary.test(i) && !primary_before.test(i) && version.arguments[i] != arguments[i]) {

@@ -33,6 +33,7 @@ class Planner {
 
   [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }
   [[nodiscard]] Budget& budget() const { return budget_; }
+  [[nodiscard]] bool has_met_budget() const { return has_met_budget_; }
 
  private:
   using Arguments = std::vector<Known>;
@@ -41,6 +42,7 @@ class Planner {
   Host& host_;
   Budget& budget_;
   std::size_t depth_ = 0;
+  bool has_met_budget_ = false;
   std::map<const llvm::Function*, std::unique_ptr<Original>> originals_;
   std::map<std::pair<const Original*, Arguments>, Version> versions_;
   std::map<std::pair<const Original*, Arguments>, Arguments> never_varied_;

@@ -16,7 +16,7 @@ namespace {
 /// LLVM's time over straight-line code grows with the square of its length, and nested loops multiply. So the code may
 /// grow only in proportion to the constants.
 Budget BudgetFor(std::size_t fact_count, std::size_t flat_bytes, std::size_t most_instructions) {
-  const std::size_t items = fact_count + flat_bytes / 8;
+  const std::size_t items = fact_count + flat_bytes / 16;
   const std::size_t function = std::min(2400 + 4 * items, most_instructions / 2);
   return {.module = std::min(2 * function + 8 * fact_count, most_instructions),
           .function = function,
@@ -83,6 +83,8 @@ absl::StatusOr<bool> Specializer::Run(llvm::Function& entry) {
     Original* const original = planner.OriginalOf(entry);
     const Version* root = original != nullptr ? planner.VersionOf(*original, arguments) : nullptr;
     if (root == nullptr) return false;
+    // A later run must not unroll what this one has left a loop, around what it has unrolled.
+    if (planner.has_met_budget()) budget_.function = 0;
     Writer writer(facts_, budget_);
     if (root->is_useful) versions = writer.Write(*root);
     findings_.Review(*root, [&writer](const Version& version) { return writer.HasWritten(version); });
