@@ -54,9 +54,17 @@ class Constants {
     facts_.KeepCode(&member);
   }
 
+  // These need a member's own place too. For a vector, give `keep` the vector, and not its `data()`.
+  template <class Pointee>
+  void Array(Pointee* const&& copy, std::size_t count) = delete;
+  template <class T, class Pointee>
+  void Object(Pointee* const&& copy) = delete;
+  template <class Pointee>
+  void Function(Pointee* const&& copy) = delete;
+
  private:
   friend class detail::MemberFacts;
-  explicit Constants(detail::GraphWalk& walk) : facts_(walk, *this) {}
+  explicit Constants(detail::GraphWalk& walk, const void* frame) : facts_(walk, *this, frame) {}
 
   detail::MemberFacts facts_;
 };
@@ -65,7 +73,7 @@ inline detail::MemberFacts& detail::MemberFacts::Of(Constants& keep) { return ke
 
 template <class T>
 void detail::MemberFacts::Walk(GraphWalk& walk, const T* root, std::size_t most_bytes) {
-  Constants keep(walk);
+  Constants keep(walk, __builtin_frame_address(0));
   walk.Start(most_bytes);
   if (root != nullptr) walk.Add(NodeOf(root, 1), /*may_be_shared=*/true);
   walk.Run(keep);

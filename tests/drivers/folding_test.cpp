@@ -1,3 +1,4 @@
+#include <boost/hana/adapt_struct.hpp>
 #include <boost/hana/define_struct.hpp>
 #include <hotforge/store/directory.hpp>
 #include <map>
@@ -39,6 +40,47 @@ TEST_CASE("every kind of constant that is keyed by its values folds") {
              [](const auto& form) { return std::get<1>(form)[0]; });
   CheckFolds(Settings{"x", {{"y", {}, 9, 0}}, 1, 0},
              [](const auto& top) { return top.parts[0].size + top.parts[0].name[0]; });
+}
+
+/// It cannot be default-constructed, copied or moved, and its first base has no fixed place.
+struct Shared {
+  long in_base = 0;
+};
+struct Awkward : virtual Shared {
+  explicit Awkward(long value) : taps{value, 2} { in_base = value; }
+  Awkward(const Awkward&) = delete;
+  const long taps[2];
+  std::map<std::string, int> table;
+  std::pair<std::vector<bool>, std::string_view> pair{{}, "view"};
+  mutable long written = 0;
+};
+struct MoreAwkward : Awkward {
+  using Awkward::Awkward;
+  long in_the_way = 5;
+};
+
+}  // namespace
+}  // namespace test::folding
+
+BOOST_HANA_ADAPT_STRUCT(test::folding::Awkward, in_base, taps, table, pair, written);
+
+namespace test::folding {
+namespace {
+
+TEST_CASE("a Hana struct of any shape folds the members that have a fixed place") {
+  const MoreAwkward awkward(77);
+  CheckFolds<Awkward>(awkward, [](const auto& given) { return given.taps[0] + given.pair.second[1]; });
+  CHECK(Define<long(Const<Awkward>)>(FromLambda([](const Awkward& given) { return given.in_base + given.taps[1]; }))(
+            awkward)
+            .value() == 79);
+  CHECK(
+      Define<long(Const<Awkward>)>(FromLambda([](const Awkward& given) { return ++given.written; }))(awkward).value() ==
+      1);
+}
+
+TEST_CASE("a search in constant text folds") {
+  CheckFolds(std::string("key=value"),
+             [](const auto& text) { return text[text.find('=') + 1] + (text.find('?') == text.npos ? 1 : 0); });
 }
 
 TEST_CASE("what is not in such a key is read from the caller") {

@@ -126,7 +126,27 @@ struct ListsAnother {
   }
 };
 
+struct ListsACopy {
+  const Link* link;
+  friend void HotforgeConstants(Constants& keep, const ListsACopy& object) {
+    const Link* copy = object.link;
+    keep(copy);
+  }
+};
+
+struct Nested {
+  Nested(std::vector<Nested> given) : items(std::move(given)) {}  // NOLINT(google-explicit-constructor)
+  std::vector<Nested> items;
+  friend void HotforgeConstants(Constants& keep, const Nested& nested) { keep(nested.items); }
+};
+
+TEST_CASE("a container is not converted to the type of its elements") {
+  const Nested empty(std::vector<Nested>{});
+  CHECK_SAYS(KeyOf(Nested(std::vector(2, empty))).ToString(), "graph(4 nodes");
+}
+
 TEST_CASE("a hook that lists what is not a member is an error") {
+  CHECK_SAYS(hotforge::Signature<void(Const<ListsACopy>)>::Specialize("f", {}).status(), "list only the object's own");
   CHECK_SAYS(hotforge::Signature<void(Const<ListsAnother>)>::Specialize("f", {}).status(),
              "list only the object's own");
 }

@@ -118,7 +118,17 @@ absl::StatusOr<std::shared_ptr<Ir>> RunCallback(const CallbackSource& source, co
 absl::StatusOr<Compiled> Compile(Lowered& unit, const Specialization& spec, const Target& target,
                                  const Options& options) {
   absl::StatusOr<Compiled> compiled = Compilation(unit, spec, target, options, /*cautious=*/false).Run();
-  if (compiled.ok() || unit.host == nullptr || absl::IsFailedPrecondition(compiled.status())) return compiled;
+  if (compiled.ok() || unit.kernel() == nullptr) return compiled;
+  if (absl::IsFailedPrecondition(compiled.status())) {
+    // A constant that is keyed by its values may have a mutable member, which the code is free to write.
+    bool had_facts = false;
+    for (const auto& [parameter, slot] : llvm::enumerate(unit.slots)) {
+      if (hotforge::detail::KeyAccess::NotesOf(spec, parameter) == nullptr)
+        had_facts |= !std::exchange(slot.facts, {}).empty();
+    }
+    return had_facts ? Compile(unit, spec, target, options) : compiled;
+  }
+  if (unit.host == nullptr) return compiled;
   return Compilation(unit, spec, target, options, /*cautious=*/true).Run();
 }
 

@@ -7,6 +7,8 @@
 namespace hotforge::cpu::detail {
 namespace {
 
+constexpr std::size_t kWordsOfAFact = 2;  // A map's facts say only that it is a node.
+
 unsigned PositionInEntry(const Declaration& declaration, std::size_t parameter) {
   return static_cast<unsigned>(parameter) + (PassesByValue(declaration.result.form) ? 0 : 1);
 }
@@ -42,11 +44,11 @@ void ExplainFolding(const Ir& ir, const Specialization& spec, const std::vector<
     if (!slot.facts.empty() &&
         (!ir.specializer || ir.specializer->HasFolded(PositionInEntry(spec.declaration(), parameter))))
       continue;
-    const std::string line =
-        "nothing of argument " + std::to_string(parameter) +
-        " was folded, so its code is compiled again for no gain; " +
-        (slot.facts.empty() ? "give its type a HotforgeConstants" : "not_folded() of a Lease's executable says why") +
-        ", or leave it unmarked";
+    const std::string line = "nothing of argument " + std::to_string(parameter) +
+                             " was folded, so its code is compiled again for no gain; " +
+                             (slot.facts.size() <= kWordsOfAFact ? "use a type that folds"
+                                                                 : "not_folded() of a Lease's executable says why") +
+                             ", or leave it unmarked";
     compiled.not_folded += line + '\n';
     if (compiled.warning.empty()) compiled.warning = line;
   }

@@ -171,7 +171,7 @@ class Attempt {
       }
       version_.cost += copy.cost;
       for (const BlockCopy::Call& call : copy.calls)
-        version_.is_useful |= call.callee != nullptr && call.callee->is_useful;
+        version_.is_useful |= call.callee != nullptr && (call.callee->is_useful || !call.callee->is_complete);
     }
     std::optional<Known> result;
     ForEachInstruction(version_, [&](const BlockCopy& /*copy*/, llvm::Instruction& instruction, KnownOf known_of) {

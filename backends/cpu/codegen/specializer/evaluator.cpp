@@ -184,19 +184,41 @@ Known Evaluator::Compare(llvm::ICmpInst& comparison, const Known& a, const Known
   return {};
 }
 
+/// Evaluates `strlen`, `strchr` and `memchr`, with which interpreters scan their programs.
+Known Evaluator::Search(llvm::CallBase& call, llvm::ArrayRef<Known> operands) const {
+  constexpr std::uint64_t kLongest = 4096;
+  const llvm::StringRef name = call.getCalledFunction()->getName();
+  const unsigned count = name == "strlen" ? 1 : name == "strchr" ? 2 : name == "memchr" ? 3 : 0;
+  if (count == 0 || call.arg_size() != count || call.getType()->isPointerTy() != (count > 1) ||
+      !IsAddressSized(call.getType()) ||
+      llvm::any_of(operands.slice(1, count - 1), [](const Known& number) { return number.integer() == nullptr; })) {
+    return {};
+  }
+  const Known& start = operands[0];
+  std::string bytes = start.kind == Kind::kNode ? facts_.BytesAt(start.index, start.offset, kLongest) : "";
+  if (llvm::StringRef text;
+      start.constant != nullptr && llvm::getConstantStringInfo(start.constant, text, /*TrimAtNul=*/false)) {
+    bytes = text.take_front(kLongest);
+  }
+  const std::size_t end = bytes.find('\0');
+  if (count == 1) return end != std::string::npos ? Known::Of(llvm::ConstantInt::get(call.getType(), end)) : Known();
+  const std::uint64_t length = count == 3                 ? operands[2].integer()->getLimitedValue()
+                               : end != std::string::npos ? end + 1
+                                                          : UINT64_MAX;
+  const std::size_t found = bytes.find(static_cast<char>(operands[1].integer()->getLimitedValue()));
+  if (found >= length)
+    return length <= bytes.size() ? Known::Of(llvm::Constant::getNullValue(call.getType())) : Known();
+  if (start.kind == Kind::kNode) return Moved(start, llvm::APInt(64, found));
+  llvm::IRBuilder<> folder(call.getContext());
+  return Known::Of(llvm::ConstantFoldConstant(
+      llvm::cast<llvm::Constant>(folder.CreatePtrAdd(start.constant, folder.getInt64(found))), layout_));
+}
+
 Known Evaluator::Call(llvm::CallBase& call, llvm::ArrayRef<Known> operands) const {
   const llvm::Function* callee = call.getCalledFunction();
   if (callee == nullptr) return {};
   if (const std::optional<std::uint32_t> node = NodeWhoseAddressIs(call)) return {Kind::kNode, *node};
-  if (callee->getName() == "strlen" && callee->isDeclaration() && !call.isNoBuiltin() && call.arg_size() == 1) {
-    constexpr std::uint64_t kLongest = 4096;
-    std::size_t length = operands[0].constant != nullptr ? llvm::GetStringLength(operands[0].constant) - 1 : SIZE_MAX;
-    if (operands[0].kind == Kind::kNode)
-      length = facts_.BytesAt(operands[0].index, operands[0].offset, kLongest).find('\0');
-    return length != SIZE_MAX && call.getType()->isIntegerTy()
-               ? Known::Of(llvm::ConstantInt::get(call.getType(), length))
-               : Known();
-  }
+  if (callee->isDeclaration() && !callee->isIntrinsic()) return call.isNoBuiltin() ? Known() : Search(call, operands);
   if (!callee->isIntrinsic() || call.mayHaveSideEffects() ||
       llvm::any_of(operands, [](const Known& operand) { return operand.constant == nullptr; })) {
     return {};

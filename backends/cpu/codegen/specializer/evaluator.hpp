@@ -27,6 +27,7 @@ class Evaluator {
   [[nodiscard]] Known Offset(llvm::GetElementPtrInst& step, llvm::ArrayRef<Known> operands) const;
   [[nodiscard]] Known Compare(llvm::ICmpInst& comparison, const Known& a, const Known& b) const;
   [[nodiscard]] Known Call(llvm::CallBase& call, llvm::ArrayRef<Known> operands) const;
+  [[nodiscard]] Known Search(llvm::CallBase& call, llvm::ArrayRef<Known> operands) const;
   [[nodiscard]] Known Convert(llvm::Constant* number, llvm::Type* type) const;
 
   const llvm::DataLayout& layout_;

@@ -66,6 +66,13 @@ void Findings::InspectCall(const BlockCopy::Call& call, KnownOf known_of) {
 void Findings::InspectOperands(const llvm::Instruction& instruction, KnownOf known_of) {
   for (const llvm::Use& use : instruction.operands()) {
     const Known address = known_of(use);
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (address.is_constant_data() && call != nullptr && call->isArgOperand(&use) &&
+        call->isByValArgument(use.getOperandNo())) {
+      Remark(instruction, "passes part of a constant by value, and the callee's copy is not followed");
+    } else if (address.is_constant_data() && llvm::isa<llvm::StoreInst>(instruction) && use.getOperandNo() == 0) {
+      Remark(instruction, "stores a pointer to part of a constant, and what is loaded again may not be followed");
+    }
     if (address.kind != Known::Kind::kNode) continue;
     if (BytesReadThrough(use, known_of, facts_)) folded_graphs_.insert(facts_.node(address.index).graph);
     const std::optional<Fact> written = FactWrittenThrough(use, known_of, facts_);

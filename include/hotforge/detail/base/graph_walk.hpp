@@ -21,9 +21,14 @@ enum class WalkFault : std::uint8_t { kNone, kTooLarge, kNotAMember, kNoContents
 
 /// What a walk knows of the type of a node's objects. There is one constant for each type.
 struct NodeType {
+  /// The text lasts as long as the type's own code. If it is mangled, a NUL follows it.
+  struct Name {
+    std::string_view text;
+    bool is_mangled;
+  };
+
   void (*list)(Constants& keep, const void* objects, std::size_t count);
-  /// Gives a name that lasts as long as the type's own code. It is mangled if it does not start with a space.
-  std::string_view (*name)(const void* object);
+  Name (*name)(const void* object);
 };
 
 /// Collects the facts of one graph, breadth first, so its depth takes no stack. It keeps its memory from one walk to

@@ -6,14 +6,17 @@
 #include <cstring>
 #include <hotforge/detail/base/graph_walk.hpp>
 #include <hotforge/detail/base/standard_types.hpp>
+#include <hotforge/detail/base/type_name.hpp>
 #include <string_view>
 #include <type_traits>
 #include <typeinfo>
 
 namespace hotforge::detail {
 
+/// A container does not count, though its elements' hook may take it through an implicit constructor.
 template <class T>
-concept HasConstantsHook = requires(Constants& keep, const T& object) { HotforgeConstants(keep, object); };
+concept HasConstantsHook = !Sequence<T> && !SmartPointer<T> && !Optional<T> && !Variant<T> && !TupleLike<T> &&
+                           requires(Constants& keep, const T& object) { HotforgeConstants(keep, object); };
 
 /// Lets another header say how to list a type that has no hook: `static void List(MemberFacts&, const T&)`.
 template <class T>
@@ -25,11 +28,13 @@ struct OtherMembers {};
 /// has them, and each is checked before a fact is written. With another library less is folded, and nothing wrongly.
 class MemberFacts {
  public:
-  MemberFacts(GraphWalk& walk, Constants& keep) : walk_(walk), keep_(keep) {}
+  /// `frame` is the top of the walk's own stack frames.
+  MemberFacts(GraphWalk& walk, Constants& keep, const void* frame)
+      : walk_(walk), keep_(keep), frame_(reinterpret_cast<std::uintptr_t>(frame)) {}
 
   /// Walks the graph that `root` leads to. It is defined in constants.hpp.
   template <class T>
-  static void Walk(GraphWalk& walk, const T* root, std::size_t most_bytes);
+  [[gnu::noinline]] static void Walk(GraphWalk& walk, const T* root, std::size_t most_bytes);
 
   /// A member that is far from its object is a copy, or is part of another object. Its offset would differ from one
   /// call to the next, so that no call could hit. A derived class or a C struct may extend the object by an unknown
@@ -40,6 +45,9 @@ class MemberFacts {
     const auto offset = static_cast<std::size_t>(walk_.OffsetOf(std::addressof(member)));
     if (offset + kMostExtension > node_bytes_ + 2 * kMostExtension) [[unlikely]]
       walk_.Fail(WalkFault::kNotAMember);
+    const auto address = reinterpret_cast<std::uintptr_t>(std::addressof(member));
+    if (frame_ - address - 1 < kMostExtension) [[unlikely]]
+      RefuseLocalOfHook(address);
   }
 
   template <class T>
@@ -56,7 +64,10 @@ class MemberFacts {
     } else if constexpr (SmartPointer<T>) {
       static_assert(
           !requires { member[0]; }, "hotforge: the length of this array is not known; keep a vector or a span");
-      KeepPointerTo(FieldAt(member, 0, member.get()), member.get(), 1);
+      // A deleter that has state comes first.
+      KeepPointerTo(
+          FieldAt(member, kIsInstanceOf<T, std::unique_ptr> ? sizeof member / sizeof(void*) - 1 : 0, member.get()),
+          member.get(), 1);
     } else if constexpr (kIsArray<T>) {
       KeepEach(std::data(member), std::size(member));
     } else if constexpr (Text<T> || (Sequence<T> && requires { member.data(); })) {
@@ -114,6 +125,11 @@ class MemberFacts {
 
   static MemberFacts& Of(Constants& keep);
 
+  /// Compiled code would find nothing at such a place, since the hook has returned by then.
+  [[gnu::noinline]] void RefuseLocalOfHook(std::uintptr_t address) {
+    if (address >= reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0))) walk_.Fail(WalkFault::kNotAMember);
+  }
+
   template <class T>
   static void List(Constants& keep, const void* objects, std::size_t count) {
     MemberFacts& facts = Of(keep);
@@ -122,15 +138,13 @@ class MemberFacts {
   }
 
   template <class T>
-  static std::string_view Name([[maybe_unused]] const void* object) {
+  static NodeType::Name Name([[maybe_unused]] const void* object) {
 #ifdef __cpp_rtti
     if constexpr (std::is_polymorphic_v<T>) {
-      if (object != nullptr) return typeid(*static_cast<const T*>(object)).name();
+      if (object != nullptr) return {typeid(*static_cast<const T*>(object)).name(), true};
     }
 #endif
-    std::string_view text = __PRETTY_FUNCTION__;
-    text.remove_prefix(text.find("T = ") + 3);
-    return text.substr(0, std::min(text.find(';'), text.size() - 1));
+    return {TypeName<T>(), false};
   }
 
   template <class T>
@@ -200,8 +214,7 @@ class MemberFacts {
   template <class... Alternatives>
   void KeepVariant(const std::variant<Alternatives...>& variant) {
     if (variant.valueless_by_exception()) return walk_.Fail(WalkFault::kNoContents);
-    constexpr std::size_t kAlignment = std::max({alignof(Alternatives)...});
-    KeepTag(variant, (std::max({sizeof(Alternatives)...}) + kAlignment - 1) / kAlignment * kAlignment, variant.index());
+    KeepTag(variant, kIndexOffset<Alternatives...>, variant.index());
     std::visit([this](const auto& alternative) { this->Keep(alternative); }, variant);
   }
 
@@ -219,6 +232,7 @@ class MemberFacts {
 
   GraphWalk& walk_;
   Constants& keep_;
+  std::uintptr_t frame_;
   std::size_t node_bytes_ = 0;  // This is the size of the node that is being listed, by its static type.
 };
 

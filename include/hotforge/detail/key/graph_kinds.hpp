@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/hana/define_struct.hpp>
 #include <boost/hana/unpack.hpp>
 #include <concepts>
 #include <hotforge/constants.hpp>
@@ -60,19 +59,6 @@ struct OtherMembers<T> {
     ForEachMember(record, [&facts](const auto& member) { facts.CheckPlace(member), facts.Keep(member); });
   }
 };
-
-template <class Accessor>
-inline constexpr bool kIsPlainMember = false;
-template <class Pointer, Pointer kPointer>
-inline constexpr bool kIsPlainMember<boost::hana::struct_detail::member_ptr<Pointer, kPointer>> = true;
-
-/// Says whether Hana knows each of a struct's parts as a data member.
-template <HanaStruct T>
-constexpr bool HasPlainMembers() {
-  return boost::hana::unpack(boost::hana::accessors<T>(), []<class... Accessors>(const Accessors&...) {
-    return (kIsPlainMember<std::remove_cvref_t<decltype(boost::hana::second(std::declval<Accessors>()))>> && ...);
-  });
-}
 
 /// Returns true, or stops the build with an error that says why `T` cannot be a constant.
 template <class T>

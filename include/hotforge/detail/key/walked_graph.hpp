@@ -98,11 +98,9 @@ class WalkedGraph {
     GraphNotes notes;
     std::map<const char*, std::uint32_t> numbers;
     for (const GraphWalk::Node& node : walk_->nodes()) {
-      const std::string_view name = node.type->name(node.count != 0 ? node.address : nullptr);
+      const auto [name, is_mangled] = node.type->name(node.count != 0 ? node.address : nullptr);
       const auto [listed, added] = numbers.try_emplace(name.data(), notes.type_names.size());
-      if (added)
-        notes.type_names.push_back(name.starts_with(' ') ? std::string(name.substr(1))
-                                                         : boost::core::demangle(name.data()));
+      if (added) notes.type_names.push_back(is_mangled ? boost::core::demangle(name.data()) : std::string(name));
       notes.type_of_node.push_back(listed->second);
     }
     return notes;

@@ -9,6 +9,7 @@
 #include <hotforge/cpu/backend.hpp>
 #include <hotforge/cpu/detail/kept_until_unload.hpp>
 #include <hotforge/cpu/kernel.hpp>
+#include <hotforge/detail/base/type_name.hpp>
 #include <hotforge/policy/async.hpp>
 #include <hotforge/policy/break_even.hpp>
 #include <memory>
@@ -58,10 +59,8 @@ absl::StatusOr<JitCache*> ObtainJitCache(const JitOptions* options) {
 /// Returns a kernel's name as its author wrote it.
 template <auto Kernel>
 std::string NameOf() {
-  std::string_view text = __PRETTY_FUNCTION__;
-  text.remove_prefix(text.find(" = ") + 3);
-  text.remove_prefix(text.find_first_not_of("& "));
-  return std::string(text.substr(0, std::min(text.find(';'), text.size() - 1)));
+  const std::string_view text = hotforge::detail::ArgumentIn(__PRETTY_FUNCTION__);
+  return std::string(text.substr(text.starts_with('&') ? 1 : 0));
 }
 
 }  // namespace detail

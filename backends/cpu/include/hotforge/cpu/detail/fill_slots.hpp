@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <hotforge/cpu/detail/graph_slots.hpp>
+#include <hotforge/cpu/detail/facts_of_key.hpp>
 #include <hotforge/cpu/source.hpp>
 #include <hotforge/detail/key/value_kinds.hpp>
 #include <hotforge/params.hpp>
@@ -96,45 +96,43 @@ SlotValue SlotOf(std::span<const T> values) {
   return {std::move(image), static_cast<std::int64_t>(values.size()), alignof(T)};
 }
 
-/// Returns what `spec` fixes about the declared parameter `P`. An empty result leaves the whole argument to the caller.
-template <class P>
-SlotValue FillSlot(const Specialization& spec, std::size_t parameter) {
-  using T = std::remove_cvref_t<hotforge::detail::Passed<P>>;
-  constexpr Keyed kKeyed = hotforge::detail::ParameterOf<P>().keyed;
-  if (kKeyed == Keyed::kValue && !spec.IsKnown(parameter)) return {};
-  if constexpr (kKeyed == Keyed::kExtents) {
-    return SlotOf(spec.KnownExtents(parameter));
-  } else if constexpr (requires {
-                         requires kKeyed == Keyed::kValue;
-                         requires hotforge::detail::GraphRoot<T>;
-                       }) {
-    return SlotOfGraph(spec, parameter);
-  } else if constexpr (kKeyed == Keyed::kValue && std::same_as<T, std::string_view>) {
+/// Returns what `spec` fixes about a constant that the caller passes as a `T`.
+template <class T>
+SlotValue SlotOfConstant(const Specialization& spec, std::size_t parameter) {
+  using hotforge::detail::KeyAccess;
+  const hotforge::detail::Node key(KeyAccess::Words(spec, parameter).data());
+  if constexpr (hotforge::detail::GraphRoot<T>) {
+    return {.facts = {key.body(), key.end()}, .notes = *KeyAccess::NotesOf(spec, parameter)};
+  } else if constexpr (std::same_as<T, std::string_view>) {
     return SlotOf<char>(spec.Constant<T>(parameter));
-  } else if constexpr (kKeyed == Keyed::kValue && hotforge::detail::kIsSpan<T>) {
+  } else if constexpr (hotforge::detail::kIsSpan<T>) {
     using Element = typename T::element_type;
     if constexpr (std::is_const_v<Element> && Scalar<Element>) {
       return SlotOf(spec.Constant<std::span<Element>>(parameter));
     } else if constexpr (std::is_const_v<Element> && IsWhollyKeyed<typename T::value_type>()) {
       return SlotOf<typename T::value_type>(spec.Constant<std::vector<typename T::value_type>>(parameter));
-    } else if constexpr (CanBeRebuilt<std::vector<typename T::value_type>>() &&
-                         !std::same_as<typename T::value_type, bool>) {
-      const auto items = spec.Constant<std::vector<typename T::value_type>>(parameter);
-      SlotValue slot = std::is_const_v<Element> ? SlotOfRebuilt(std::span(items)) : SlotValue();
-      slot.count = static_cast<std::int64_t>(items.size());
-      return slot;
     } else {
-      const hotforge::detail::Node list(hotforge::detail::KeyAccess::Words(spec, parameter).data());
-      return {.count = static_cast<std::int64_t>(list.count())};
+      SlotValue slot = std::is_const_v<Element> ? FactsOfKey::Of<T>(key) : SlotValue();
+      slot.count = static_cast<std::int64_t>(key.count());
+      return slot;
     }
-  } else if constexpr (kKeyed == Keyed::kValue && IsWhollyKeyed<T>()) {
+  } else if constexpr (IsWhollyKeyed<T>()) {
     const T value = spec.Constant<T>(parameter);
     return SlotOf(std::span(&value, 1));
-  } else if constexpr (requires {
-                         requires kKeyed == Keyed::kValue;
-                         requires CanBeRebuilt<T>();
-                       }) {
-    return SlotOfRebuilt(spec.Constant<T>(parameter));
+  } else {
+    return FactsOfKey::Of<T>(key);
+  }
+}
+
+/// Returns what `spec` fixes about the declared parameter `P`. An empty result leaves the whole argument to the caller.
+template <class P>
+SlotValue FillSlot([[maybe_unused]] const Specialization& spec, [[maybe_unused]] std::size_t parameter) {
+  constexpr Keyed kKeyed = hotforge::detail::ParameterOf<P>().keyed;
+  if constexpr (kKeyed == Keyed::kExtents) {
+    return SlotOf(spec.KnownExtents(parameter));
+  } else if constexpr (kKeyed == Keyed::kValue) {
+    return spec.IsKnown(parameter) ? SlotOfConstant<std::remove_cvref_t<hotforge::detail::Passed<P>>>(spec, parameter)
+                                   : SlotValue();
   } else {
     return {};
   }

@@ -1,0 +1,190 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <boost/hana/define_struct.hpp>
+#include <boost/hana/for_each.hpp>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <hotforge/cpu/source.hpp>
+#include <hotforge/detail/base/graph_facts.hpp>
+#include <hotforge/detail/base/type_name.hpp>
+#include <hotforge/detail/key/key_format.hpp>
+#include <hotforge/detail/key/value_kinds.hpp>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace hotforge::cpu::detail {
+
+/// Gives the facts of a constant that is keyed by its values, such as a vector of strings. They follow from the key and
+/// from the type's layout alone, so they hold for every argument with that key, and no object is made to find them.
+///
+/// A part whose place does not follow from its type gets no facts, and the code reads it from the caller. That is so of
+/// maps, and of every container if the standard library is not libstdc++. It is a local variable of one compile.
+class FactsOfKey {
+ public:
+  template <class T>
+  static SlotValue Of(hotforge::detail::Node key) {
+    FactsOfKey facts;
+    const Place root = facts.AddNode<T>(1);
+    if constexpr (hotforge::detail::kIsSpan<T>) {
+      facts.AddRange<typename T::value_type>(key, root,
+                                             root + kWord);  // This is a `Sequence`, and not the span itself.
+    } else {
+      facts.Add<T>(key, root);
+    }
+    for (const std::vector<std::uint64_t>& words : facts.nodes_)
+      facts.slot_.facts.insert(facts.slot_.facts.end(), words.begin(), words.end());
+    return std::move(facts.slot_);
+  }
+
+ private:
+  using Node = hotforge::detail::Node;
+  using FactKind = hotforge::detail::FactKind;
+  static constexpr std::size_t kWord = sizeof(void*);
+#if defined(__GLIBCXX__) && !defined(_GLIBCXX_DEBUG) && _GLIBCXX_USE_CXX11_ABI
+  static constexpr bool kKnowsLibrary = true;
+#else
+  static constexpr bool kKnowsLibrary = false;
+#endif
+
+  /// An offset into one node.
+  struct Place {
+    std::size_t node;
+    std::size_t offset;
+    Place operator+(std::size_t bytes) const { return {node, offset + bytes}; }
+  };
+
+  template <class Given>
+  void Add(Node key, Place place) {
+    namespace core = hotforge::detail;
+    using T = std::remove_const_t<Given>;
+    if constexpr (Scalar<T>) {
+      Write(place, static_cast<FactKind>(sizeof(T)), *key.body());
+    } else if constexpr (core::kIsArray<T>) {
+      AddEach<core::ElementOf<T>>(key, place);
+    } else if constexpr (core::HanaStruct<T>) {
+      const core::Word* next = key.body();
+      boost::hana::for_each(boost::hana::accessors<T>(), [&](const auto& accessor) {
+        this->AddMember<T>(boost::hana::second(accessor), Node(std::exchange(next, Node(next).end())), place);
+      });
+    } else if constexpr (kKnowsLibrary) {
+      AddContainer<T>(key, place);
+    }
+  }
+
+  template <class T>
+  void AddContainer(Node key, Place place) {
+    namespace core = hotforge::detail;
+    if constexpr (std::same_as<T, std::string>) {
+      AddRange<char>(key, place, place + kWord);
+    } else if constexpr (std::same_as<T, std::string_view>) {
+      AddRange<char>(key, place + kWord, place);
+    } else if constexpr (core::kIsSpan<T>) {
+      // The code may write through a span of what is not const.
+      if constexpr (std::is_const_v<typename T::element_type>) AddElements<typename T::value_type>(key, place);
+      if constexpr (T::extent == std::dynamic_extent) Write(place + kWord, FactKind::kNumber8, key.count());
+    } else if constexpr (requires {
+                           requires std::same_as<T, std::vector<typename T::value_type>> &&
+                                        !std::same_as<T, std::vector<bool>>;
+                         }) {
+      const std::uint64_t start = AddElements<typename T::value_type>(key, place);
+      const std::size_t bytes = key.count() * sizeof(typename T::value_type);
+      if (bytes <= UINT32_MAX) Write(place + kWord, FactKind::kPointer, start + bytes);
+    } else if constexpr (core::Optional<T>) {
+      Write(place + sizeof(typename T::value_type), FactKind::kNumber1, key.count());
+      if (key.count() != 0) Add<typename T::value_type>(Node(key.body()), place);
+    } else if constexpr (core::Variant<T>) {
+      AddAlternative(static_cast<const T*>(nullptr), key, place);
+    } else if constexpr (core::TupleLike<T>) {
+      AddParts<T>(key, place, std::make_index_sequence<std::tuple_size_v<T>>{});
+    }
+  }
+
+  /// A member of a virtual base has no fixed place, and neither has what a function of the user's returns.
+  template <class T, class Member, class Owner, Member Owner::* kMember>
+    requires std::convertible_to<Member Owner::*, Member T::*>
+  void AddMember(boost::hana::struct_detail::member_ptr<Member Owner::*, kMember> /*accessor*/, Node key, Place place) {
+    Add<Member>(key, place + std::bit_cast<std::size_t>(static_cast<Member T::*>(kMember)));
+  }
+  template <class T>
+  void AddMember(auto /*accessor*/, Node /*key*/, Place /*place*/) {}
+
+  template <class T, std::size_t... I>
+  void AddParts([[maybe_unused]] Node key, [[maybe_unused]] Place place, std::index_sequence<I...> /*positions*/) {
+    if constexpr (sizeof...(I) > 0 && !(std::is_reference_v<std::tuple_element_t<I, T>> || ...)) {
+      // `std::get` only adds an offset to the address, so the storage need hold no tuple.
+      const auto storage = std::make_unique_for_overwrite<std::byte[]>(sizeof(T) + alignof(T));
+      const std::uintptr_t start = (reinterpret_cast<std::uintptr_t>(storage.get()) / alignof(T) + 1) * alignof(T);
+      const T& tuple = *std::bit_cast<const T*>(start);
+      const hotforge::detail::Word* next = key.body();
+      (Add<std::tuple_element_t<I, T>>(
+           Node(std::exchange(next, Node(next).end())),
+           place + (reinterpret_cast<std::uintptr_t>(std::addressof(std::get<I>(tuple))) - start)),
+       ...);
+    }
+  }
+
+  template <class... Alternatives>
+  void AddAlternative(const std::variant<Alternatives...>* /*type*/, Node key, Place place) {
+    if constexpr (sizeof...(Alternatives) < UINT8_MAX) {
+      Write(place + hotforge::detail::kIndexOffset<Alternatives...>, FactKind::kNumber1, key.count() - 1);
+    }
+    std::size_t count = 0;
+    ((++count == key.count() ? Add<Alternatives>(Node(key.body()), place) : void()), ...);
+  }
+
+  template <class Element>
+  void AddRange(Node key, Place data, Place size) {
+    AddElements<Element>(key, data);
+    Write(size, FactKind::kNumber8, key.count());
+  }
+
+  /// Adds a node for the elements, and returns the value of the fact that `pointer` leads to it.
+  template <class Element>
+  std::uint64_t AddElements(Node key, Place pointer) {
+    const Place elements = AddNode<Element>(key.count());
+    Write(pointer, FactKind::kPointer, std::uint64_t{elements.node} << 32);
+    AddEach<Element>(key, elements);
+    return std::uint64_t{elements.node} << 32;
+  }
+
+  template <class Element>
+  void AddEach(Node key, Place place) {
+    if constexpr (Scalar<Element>) {
+      if (key.count() == 0) return;
+      Write(place, FactKind::kBytes, key.count() * sizeof(Element));
+      nodes_[place.node].insert(nodes_[place.node].end(), key.body(), key.end());
+    } else {
+      const hotforge::detail::Word* next = key.body();
+      for (std::size_t i = 0; i < key.count(); ++i)
+        Add<Element>(Node(std::exchange(next, Node(next).end())), place + i * sizeof(Element));
+    }
+  }
+
+  template <class T>
+  Place AddNode(std::size_t count) {
+    std::vector<std::string>& names = slot_.notes.type_names;
+    auto name = std::find(names.begin(), names.end(), hotforge::detail::TypeName<T>());
+    if (name == names.end()) name = names.emplace(name, hotforge::detail::TypeName<T>());
+    slot_.notes.type_of_node.push_back(static_cast<std::uint32_t>(name - names.begin()));
+    nodes_.emplace_back();
+    const Place start{nodes_.size() - 1, 0};
+    Write(start, FactKind::kNode, count);
+    return start;
+  }
+
+  void Write(Place place, FactKind kind, std::uint64_t value) {
+    nodes_[place.node].push_back(hotforge::detail::Fact::Head(kind, static_cast<std::ptrdiff_t>(place.offset)));
+    nodes_[place.node].push_back(value);
+  }
+
+  std::vector<std::vector<std::uint64_t>> nodes_;
+  SlotValue slot_;
+};
+
+}  // namespace hotforge::cpu::detail
