@@ -4,6 +4,7 @@
 #include <hotforge/detail/base/member_facts.hpp>
 #include <type_traits>
 
+// NOLINTBEGIN(*-multi-level-implicit-pointer-conversion): a member's place is often a pointer's.
 namespace hotforge {
 
 /// Takes the list of a type's constant members. Give the type a function with this name, in its namespace or as a
@@ -44,7 +45,8 @@ class Constants {
   template <class T, class Pointee>
   void Object(Pointee* const& member) {
     facts_.CheckPlace(member);
-    facts_.KeepPointerTo(&member, static_cast<const T*>(static_cast<const void*>(member)), 1);
+    const void* const object = member;
+    facts_.KeepPointerTo(&member, static_cast<const T*>(object), 1);
   }
 
   /// Takes a `void*` that is null, or holds the address of a function or of a label.
@@ -80,3 +82,4 @@ void detail::MemberFacts::Walk(GraphWalk& walk, const T* root, std::size_t most_
 }
 
 }  // namespace hotforge
+// NOLINTEND(*-multi-level-implicit-pointer-conversion)

@@ -130,6 +130,7 @@ Value RunByTable(const Instructions& code, Machine& machine) {
   Value registers[4] = {machine.cells[0], machine.cells[1], machine.cells[2], machine.cells[3]};
   Instruction step{};
   int pc = 0;
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define NEXT goto* kLabels[(step = code.data()[pc++]).opcode]
   NEXT;
 move:

@@ -23,6 +23,7 @@ struct Settings {
 template <class T>
 void CheckFolds(const T& constant, const auto& read) {
   const auto program = Define<long(Const<T>)>(FromLambda([read](const T& given) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse)
     const long number = read(given);
     return 2 * number + SeesConstant(number);
   }));

@@ -73,6 +73,7 @@ TEST_CASE("a lambda takes and returns what a function does") {
       }));
   CHECK(repeat("abcdefghij", std::make_unique<int>(3)).value() == "abcdefghijabcdefghijabcdefghij");
   int calls = 0;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions)
   CHECK_OK(Define<void()>(FromLambda([&calls] { ++calls; }))());
   CHECK(calls == 1);
 }

@@ -206,6 +206,7 @@ Value RunTerm(const Term& term, Machine& machine) {
     }
     Value operator()(std::pair<char, int> step) const {
       EXPECT_FOLDED(step.second);
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse)
       return machine.cells[static_cast<std::size_t>(step.first)] += static_cast<Value>(step.second);
     }
     Value operator()(const Term::Sum& sum) const {

@@ -36,6 +36,7 @@ struct Cell {
     void* function;
   };
   int count;
+  // NOLINTNEXTLINE(clang-diagnostic-c99-extensions)
   __extension__ void* operands[];
 };
 

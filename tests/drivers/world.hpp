@@ -52,7 +52,7 @@ int ThroughForeignCall(long value);
 long PassByValue(long width);
 long PassVariadic(long value);
 int CallReplaceable(int x);
-int SumOfCoroutine(int count);
+int SumOfCoroutine(int last);
 
 // Floating point.
 double MultiplyAdd(double x, double y, double z);

@@ -21,7 +21,7 @@ bool ReachesOutside(llvm::StringRef assembly, const llvm::Module& module) {
   });
 }
 
-bool CanBeCopied(const llvm::CallBase& call) {
+bool CallCanBeCopied(const llvm::CallBase& call) {
   if (const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call.getCalledOperand())) {
     return !ReachesOutside(assembly->getAsmString(), *call.getModule());
   }
@@ -47,7 +47,7 @@ bool CanBeCopied(const llvm::Function& function) {
   return !function.hasGC() && !function.hasPrologueData() &&
          llvm::all_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
            const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-           return call == nullptr || CanBeCopied(*call);
+           return call == nullptr || CallCanBeCopied(*call);
          });
 }
 

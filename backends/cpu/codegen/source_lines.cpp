@@ -2,6 +2,8 @@
 #include <llvm/DebugInfo/DWARF/DWARFDebugLine.h>
 #include <llvm/Object/ObjectFile.h>
 
+#include <map>
+
 #include "ir.hpp"
 
 namespace hotforge::cpu::detail {
@@ -15,20 +17,21 @@ std::vector<SourceLine> SourceLinesOf(std::string_view object) {
   });
   if (text == sections.end()) return {};
 
-  std::vector<SourceLine> lines;
+  std::map<std::uint64_t, SourceLine> by_offset;  // Of several rows for one address, the last counts.
   const std::unique_ptr<llvm::DWARFContext> dwarf = llvm::DWARFContext::create(**file);
   for (const auto& unit : dwarf->compile_units()) {
     const llvm::DWARFDebugLine::LineTable* table = dwarf->getLineTableForUnit(unit.get());
     if (table == nullptr) continue;
     for (const llvm::DWARFDebugLine::Row& row : table->Rows) {
       if (row.Address.SectionIndex != text->getIndex() || row.EndSequence || row.Line == 0) continue;
-      SourceLine& line = lines.emplace_back(SourceLine{row.Address.Address, row.Line, {}});
+      SourceLine& line = by_offset[row.Address.Address] = {row.Address.Address, row.Line, {}};
       table->getFileNameByIndex(row.File, unit->getCompilationDir(),
                                 llvm::DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath, line.file);
     }
   }
-  if (lines.empty()) return {};
-  llvm::stable_sort(lines, [](const SourceLine& a, const SourceLine& b) { return a.offset < b.offset; });
+  if (by_offset.empty()) return {};
+  std::vector<SourceLine> lines;
+  llvm::append_range(lines, llvm::make_second_range(by_offset));
   lines.push_back({text->getSize(), lines.back().line, lines.back().file});
   return lines;
 }

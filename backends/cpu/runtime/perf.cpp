@@ -73,6 +73,7 @@ void DumpForPerf(const char* text, std::span<const SourceLine> lines, std::strin
   std::string bytes = lseek(file, 0, SEEK_END) == 0 ? FileHeader() : "";
   // perf learns of the file by seeing it mapped as code.
   static std::atomic<pid_t> mapped_by{0};
+  // NOLINTNEXTLINE(bugprone-unused-return-value): perf only has to see the call.
   if (mapped_by.exchange(getpid()) != getpid()) mmap(nullptr, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
 
   const auto address = reinterpret_cast<uint64_t>(text);

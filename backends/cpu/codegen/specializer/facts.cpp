@@ -7,9 +7,9 @@ namespace {
 
 std::int64_t EndOf(Fact fact) { return fact.offset() + static_cast<std::int64_t>(fact.size()); }
 
-/// A hook may list a member twice, or two members of a union. Each fact is true, so the first is enough.
+/// A hook may list a member twice, or two members of a union. Each fact is true, so the longest is enough.
 void SortAndDropOverlaps(std::vector<Fact>& facts) {
-  llvm::stable_sort(facts, [](Fact a, Fact b) { return a.offset() < b.offset(); });
+  llvm::sort(facts, [](Fact a, Fact b) { return std::pair(a.offset(), EndOf(b)) < std::pair(b.offset(), EndOf(a)); });
   std::int64_t covered = INT64_MIN;
   std::erase_if(facts, [&covered](Fact fact) {
     if (fact.offset() < covered) return true;

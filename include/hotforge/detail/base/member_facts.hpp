@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <typeinfo>
 
+// NOLINTBEGIN(*-multi-level-implicit-pointer-conversion, *-sizeof-expression, *-data-usage): it deals in raw fields.
 namespace hotforge::detail {
 
 /// A container does not count, though its elements' hook may take it through an implicit constructor.
@@ -237,3 +238,4 @@ class MemberFacts {
 };
 
 }  // namespace hotforge::detail
+// NOLINTEND(*-multi-level-implicit-pointer-conversion, *-sizeof-expression, *-data-usage)

@@ -100,6 +100,7 @@ class WalkedGraph {
     for (const GraphWalk::Node& node : walk_->nodes()) {
       const auto [name, is_mangled] = node.type->name(node.count != 0 ? node.address : nullptr);
       const auto [listed, added] = numbers.try_emplace(name.data(), notes.type_names.size());
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a mangled name has a NUL after it.
       if (added) notes.type_names.push_back(is_mangled ? boost::core::demangle(name.data()) : std::string(name));
       notes.type_of_node.push_back(listed->second);
     }

@@ -90,8 +90,9 @@ class Jit<R(Params...), Kernel> {
  public:
   [[gnu::always_inline]] R operator()(detail::Passed<Params>... arguments) const {
     const Defined* program = program_.load(std::memory_order_acquire);
-    if (program == nullptr && (program = Define()) == nullptr) [[unlikely]] {
-      return std::invoke(Kernel, std::forward<detail::Passed<Params>>(arguments)...);
+    if (program == nullptr) [[unlikely]] {
+      program = Define();
+      if (program == nullptr) return std::invoke(Kernel, std::forward<detail::Passed<Params>>(arguments)...);
     }
     if constexpr (std::is_void_v<R>) {
       (*program)(std::forward<detail::Passed<Params>>(arguments)...).IgnoreError();

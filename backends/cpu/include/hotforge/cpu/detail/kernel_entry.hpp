@@ -44,7 +44,8 @@ template <class T>
   } else {
     // Let the kernel move from the object only if it takes an rvalue reference, or a value that cannot be copied.
     using Reference = std::conditional_t<!std::is_reference_v<T> && std::is_copy_constructible_v<T>, T&, T &&>;
-    return static_cast<Reference>(*static_cast<Plain*>(const_cast<void*>(slot.data != nullptr ? slot.data : wire)));
+    const void* const object = slot.data != nullptr ? slot.data : wire;
+    return static_cast<Reference>(*const_cast<Plain*>(static_cast<const Plain*>(object)));
   }
 }
 
