@@ -55,6 +55,7 @@ int main() {
          Ratio(flood, [](std::uint32_t signature) -> Duration { return signature < 200 ? 1ms : 50ns; }));
   Report("the same with one-offs at 1 ms", Ratio(flood, 1ms));
 
-  std::printf("%-78s %5.2f\n", "beyond the table: 40,000 signatures in turn, 100 times at 1 ms",
-              Ratio(InTurn(40'000, 100), 1ms));
+  Report("40,000 signatures in turn, 100 times at 1 ms", Ratio(InTurn(40'000, 100), 1ms));
+  std::printf("%-78s %5.2f\n", "beyond the table: 160,000 signatures in turn, 100 times at 1 ms",
+              Ratio(InTurn(160'000, 100), 1ms));
 }

@@ -200,10 +200,10 @@ int main(int argc, char** argv) {
 
   const int exit_code = bench::RunAndCompare(
       argc, argv,
-      {{"hit / unsynchronized flat_hash_map, 64 keys", "hit", "map", "at most 0.8"},
+      {{"hit / unsynchronized flat_hash_map, 64 keys", "hit", "map", "at most 0.7"},
        {"locked map / hit, two threads", "locked_2", "hit_2", "at least 8"},
        {"tbb::concurrent_hash_map / hit, two threads", "tbb_2", "hit_2"},
-       {"hit / unsynchronized flat_hash_map, 10,000 keys", "hit_many", "map_many", "at most 1.2"},
+       {"hit / unsynchronized flat_hash_map, 10,000 keys", "hit_many", "map_many", "at most 1.0"},
        {"lease / bare indirect call", "lease", "bare", "at most 1.5"},
        {"served by a widened variant / hit", "widened", "hit", "at most 2.5"},
        {"declined by BreakEven / declined by Lazy", "unpaid", "declined"},

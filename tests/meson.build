@@ -47,6 +47,7 @@ unit_sources = {
   'base': ['mutex_test.cpp', 'text_test.cpp'],
   'key': ['graphs_test.cpp', 'keys_test.cpp'],
   'profile': ['break_even_test.cpp', 'widening_test.cpp'],
+  'tuning': ['payoff_test.cpp', 'tuned_test.cpp'],
   'report': ['observing_test.cpp'],
   'residency': ['memory_test.cpp'],
   'build': ['background_test.cpp', 'thread_state_test.cpp'],

@@ -29,6 +29,7 @@ cuda_library = static_library(
   'src/modules.cpp',
   'src/queue.cpp',
   'src/stream.cpp',
+  'src/timer.cpp',
   custom_target(
     input: cuda_codegen,
     output: 'source_digest.hpp',

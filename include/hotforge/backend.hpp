@@ -3,8 +3,10 @@
 #include <absl/status/statusor.h>
 
 #include <concepts>
+#include <hotforge/clock.hpp>
 #include <hotforge/specialization.hpp>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -24,6 +26,22 @@ struct CanLoad {};
 
 /// Their executables may have `std::string Warning(ForTheCache) const`. A program gives the first such text.
 struct ForTheCache {};
+
+/// Times one call that only queues its work. Executables whose calls do that have
+/// `unique_ptr<QueuedTimer> StartTimer(ForTheCache, arguments...) const`, which returns null if the call cannot be
+/// timed. When such a call returns an error, it has queued nothing. One thread uses a timer at a time.
+class QueuedTimer {
+ public:
+  virtual ~QueuedTimer() = default;
+  /// Is called right after the call, on its thread.
+  virtual void Stop() = 0;
+  /// Returns nothing while the work is not done. It never waits.
+  virtual absl::StatusOr<std::optional<Duration>> Read() = 0;
+};
+
+template <class Executable, class... Arguments>
+concept HasQueuedTimer =
+    requires(const Executable& code, const Arguments&... arguments) { code.StartTimer(ForTheCache{}, arguments...); };
 
 template <class B>
 concept HasSource = std::move_constructible<typename B::Source>;

@@ -12,6 +12,7 @@
 #include <hotforge/clock.hpp>
 #include <hotforge/detail/base/cache_line.hpp>
 #include <hotforge/detail/key/key_format.hpp>
+#include <hotforge/detail/key/tuned_values.hpp>
 #include <hotforge/specialization.hpp>
 #include <memory>
 #include <optional>
@@ -25,12 +26,13 @@ namespace detail {
 inline constexpr std::size_t kShortKeyWords = 12;
 
 struct ProgramRecord;
+class Tuning;
 
 /// An entry leaves `kPending` once, under its cache's lock. A retry is a new entry.
 enum class EntryState : std::uint8_t { kPending, kReady, kFailed };
 
 /// The part of an Entry that does not depend on the backend. Only the thread that builds it writes it while it is
-/// pending. After that, any thread may read it. Hits update `frequency` and `watched` without a lock, and the other
+/// pending. After that, any thread may read it. Hits update `frequency` and `marks` without a lock, and the other
 /// bookkeeping changes under the cache's lock.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what a hit reads starts on a line of its own.
 struct EntryBase : std::enable_shared_from_this<EntryBase> {
@@ -49,11 +51,34 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
   [[nodiscard]] EntryState state() const { return current_state.load(std::memory_order_acquire); }
   [[nodiscard]] std::size_t KeyBytes() const { return KeyAccess::Words(spec).size_bytes(); }
 
-  // Eviction reads these, so they share a cache line.
+  /// Eviction watches an entry to learn whether it is still in use, and the next hit ends that.
+  [[nodiscard]] bool is_watched() const { return (marks.load(std::memory_order_relaxed) & kWatched) != 0; }
+  void Watch() { marks.fetch_or(kWatched, std::memory_order_relaxed); }
+  void StopWatching() { marks.fetch_and(kOnTrial, std::memory_order_release); }
+
+  /// The Tuner decides what a call of an entry on trial runs. Code that has lost to the fallback stays on trial.
+  [[nodiscard]] bool is_on_trial() const { return (marks.load(std::memory_order_relaxed) & kOnTrial) != 0; }
+  /// No other thread may have seen the entry yet.
+  void BeginTrials(std::shared_ptr<Tuning> shared, Choice own) {
+    tuning = std::move(shared);
+    choice = own;
+    marks.store(kWatched | kOnTrial, std::memory_order_relaxed);
+  }
+  void EndTrials() { marks.store(kWatched, std::memory_order_release); }
+
+  /// What ExpectedUse knew at the entry's last `Watch`.
+  struct Use {
+    std::uint32_t first_frequency = 0;  // The entry had this when it became ready.
+    std::uint32_t rebuilds = 0;
+    std::uint64_t hits = 0;
+    float age = 0;  // It is in the whole cache's hits.
+  };
+
+  // Eviction reads these, so they are together.
   std::atomic<std::uint32_t> frequency{0};  // It estimates the calls, and is halved now and then.
   std::size_t bytes = 0;
   Duration rebuild_cost{};
-  std::uint64_t watched_since = 0;  // This is the EvictionSet's count of rebuilds when `watched` was set.
+  Use use;
 
   const std::shared_ptr<const void> backend_and_source;
   const Specialization spec;
@@ -61,6 +86,9 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
 
   // A backend may have something to say of code that works. It is set before the entry leaves kPending.
   std::string warning;
+
+  std::shared_ptr<Tuning> tuning;        // It is null if the entry was never on trial.
+  std::atomic<Duration::rep> saving{0};  // A call ends this much sooner than the fallback would.
 
   // A failed build sets these before the entry leaves kPending.
   absl::Status failure;
@@ -74,10 +102,15 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
   // A hit reads only these, and the executable that follows them.
   alignas(kCacheLine) const Word* key;
   std::atomic<EntryState> current_state{EntryState::kPending};
-  // Eviction sets this to learn whether the entry is still in use, and the next hit clears it. It starts out set, and
-  // only a hit clears it, so an entry that is not watched is ready, and a hit need not check the state.
-  std::atomic<bool> watched{true};
+  // An entry starts out watched, and only a hit ends that. So one with no mark is ready, and a hit need not check the
+  // state.
+  std::atomic<std::uint8_t> marks{kWatched};
+  Choice choice{};
   std::array<Word, kShortKeyWords> short_key{};
+
+ private:
+  static constexpr std::uint8_t kWatched = 1;
+  static constexpr std::uint8_t kOnTrial = 2;
 };
 
 }  // namespace detail

@@ -7,4 +7,5 @@
 #include <hotforge/policy/lazy.hpp>         // IWYU pragma: export
 #include <hotforge/policy/megamorphic.hpp>  // IWYU pragma: export
 #include <hotforge/policy/strict.hpp>       // IWYU pragma: export
+#include <hotforge/tuned.hpp>               // IWYU pragma: export
 #include <hotforge/widenable.hpp>           // IWYU pragma: export

@@ -33,13 +33,12 @@ class Lease<B, R(Params...)> {
   explicit operator bool() const { return entry_ != nullptr; }
 
   /// Runs the code with no lookup, and counts no hit. The keyed arguments must be those that the Lease was made for;
-  /// unless `NDEBUG` is defined, others end the process with a message.
+  /// unless `NDEBUG` is defined, others end the process with a message. A `Tuned` argument is ignored.
   R operator()(detail::Passed<Params>... arguments) const {
 #ifndef NDEBUG
     Check(arguments...);
 #endif
-    return detail::Invoke<R, detail::Passed<Params>...>(entry_->executable(),
-                                                        std::forward<detail::Passed<Params>>(arguments)...);
+    return detail::RunEntry<R, Params...>(*entry_, std::forward<detail::Passed<Params>>(arguments)...);
   }
 
   // These last as long as the Lease, so a temporary one does not give them out.

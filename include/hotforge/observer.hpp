@@ -50,6 +50,19 @@ struct SlowCompileEvent {
   std::uint64_t occasion = 0;  ///< 1, 2, 4, 8 and so on: those between are not reported.
 };
 
+/// New code has been timed against a baseline: the signature's best code so far, or the fallback.
+struct TrialEvent {
+  const Specialization& spec;
+  const absl::Status& status;  ///< Not OK if it dropped out, because its build or its first call failed.
+  bool won = false;            ///< Whether calls run it from now on.
+  Duration time{};             ///< The median of its calls.
+  std::size_t calls = 0;
+  /// Null for the fallback, and for a first candidate, which has only to work and whose `baseline_time` is zero.
+  const Specialization* baseline = nullptr;
+  Duration baseline_time{};
+  std::size_t baseline_calls = 0;
+};
+
 /// Is told what a cache does, on the thread that did it, under no lock and so from many threads at once.
 /// It may call the cache. Its exceptions are dropped.
 class Observer {
@@ -62,6 +75,7 @@ class Observer {
   virtual void OnStoreError(const StoreErrorEvent& /*event*/) {}
   /// Called while the compile is still running.
   virtual void OnSlowCompile(const SlowCompileEvent& /*event*/) {}
+  virtual void OnTrial(const TrialEvent& /*event*/) {}
 };
 
 }  // namespace hotforge

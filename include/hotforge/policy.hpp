@@ -32,6 +32,8 @@ struct Facts {
   Duration load_time{};
   /// Whether there is a store that `LoadOnly` has not yet asked for this signature.
   bool may_be_stored = false;
+  /// The share of the fallback's time that the program's code has lately saved. It is above 0, and 1 until measured.
+  double payoff = 1;
 };
 
 /// Why a call has no compiled code. Values may be added.
@@ -42,6 +44,7 @@ enum class Reason : std::uint8_t {
   kQueueFull,    ///< There is no room, or no worker, for another background build.
   kNotStored,    ///< The policy allows only stored code, and there is none.
   kError,        ///< The arguments or the build failed.
+  kSlower,       ///< Its code has turned out slower than the fallback.
 };
 
 /// A policy's answer. A plain value.
@@ -60,7 +63,8 @@ class Decision {
   /// Run the fallback.
   static constexpr Decision Decline(Reason reason = Reason::kCold) { return {Action::kDecline, reason, 0}; }
 
-  /// The same, and if the fallback runs, its time is sampled into `Facts::spent`.
+  /// The same, and if the fallback runs, its time is sampled into `Facts::spent`. The program's new code is from then
+  /// on timed against the fallback, and not used where it is slower.
   [[nodiscard]] constexpr Decision Timed() const {
     Decision timed = *this;
     timed.timed_ = true;

@@ -10,6 +10,7 @@
 #include <hotforge/detail/dispatch/invoke.hpp>
 #include <hotforge/detail/dispatch/registration.hpp>
 #include <hotforge/detail/dispatch/router.hpp>
+#include <hotforge/detail/dispatch/turn_timer.hpp>
 #include <hotforge/detail/dispatch/variant_router.hpp>
 #include <hotforge/detail/profile/call_timer.hpp>
 #include <hotforge/entry.hpp>
@@ -55,9 +56,8 @@ class Program<B, R(Params...)> {
       const auto [entry, absent] = state.index.exact.Probe(hash, *reader);
       if (absent) return CallAbsent(*reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
       const detail::HeldReader held(state, *reader, detail::HeldReader::AlreadyProtecting{});
-      // `watched` is set on a new entry, and on one that eviction is observing. Only a hit on a ready entry clears it,
-      // so this test also proves that the entry is ready.
-      if (entry != nullptr && !entry->watched.load(std::memory_order_acquire) && Matches(*entry, arguments...))
+      // An entry has a mark while it is new, on trial or watched by eviction, so one with none is ready.
+      if (entry != nullptr && entry->marks.load(std::memory_order_acquire) == 0 && Matches(*entry, arguments...))
           [[likely]] {
         state.profile.CountHit(*entry, *reader, /*watched=*/false);
         return RunCode(*entry, std::forward<detail::Passed<Params>>(arguments)...);
@@ -66,7 +66,8 @@ class Program<B, R(Params...)> {
     return CallFromTheStart(std::forward<detail::Passed<Params>>(arguments)...);
   }
 
-  /// Waits for the exact code, whatever the policy. For warm-up and hot loops.
+  /// Waits for the exact code, whatever the policy. For warm-up and hot loops. With `Tuned` parameters, it gives
+  /// the best code so far.
   [[nodiscard]] absl::StatusOr<Lease> Get(detail::Borrowed<Params>... arguments) const {
     detail::Outcome outcome = RouteAndOwn(detail::Caller::kGet, arguments...);
     if (!outcome.owner) return std::move(outcome.error);
@@ -76,7 +77,7 @@ class Program<B, R(Params...)> {
   /// Follows the policy as a call does, but runs nothing, so the caller chooses, and knows, what runs.
   Attempt<Lease> TryGet(detail::Borrowed<Params>... arguments) const {
     detail::Outcome outcome = RouteAndOwn(detail::Caller::kTryGet, arguments...);
-    if (!outcome.owner) return Attempt<Lease>(outcome.reason, std::move(outcome.error));
+    if (outcome.code == nullptr) return Attempt<Lease>(outcome.reason, std::move(outcome.error));
     return Attempt<Lease>(Lease(std::move(outcome.owner)));
   }
 
@@ -107,6 +108,8 @@ class Program<B, R(Params...)> {
   using Router = std::conditional_t<Key::kWidenable, detail::VariantRouter<Params...>, detail::Router<Params...>>;
   using Fallback = typename detail::FallbackTraits<R(detail::Passed<Params>...)>::Holder;
 
+  static constexpr bool kHasQueuedTimer = detail::HasQueuedTimer<typename B::Executable, detail::Passed<Params>...>;
+
   /// What all copies of one Program share. It is immutable.
   struct Definition {
     Definition(std::shared_ptr<detail::Core> core, detail::ProgramSetup setup, Fallback given)
@@ -116,8 +119,15 @@ class Program<B, R(Params...)> {
   };
 
   Program(std::shared_ptr<detail::Core> core, detail::ProgramSetup setup, Fallback fallback)
-      : definition_(std::make_shared<const Definition>(std::move(core), std::move(setup), std::move(fallback))),
+      : definition_(
+            std::make_shared<const Definition>(std::move(core), ForTuning(std::move(setup)), std::move(fallback))),
         state_(&definition_->registration.state()) {}
+
+  static detail::ProgramSetup ForTuning(detail::ProgramSetup setup) {
+    setup.tuned = detail::ListTunedParameters<Params...>();
+    setup.has_queued_timer = kHasQueuedTimer;
+    return setup;
+  }
 
   [[gnu::always_inline]] detail::KeyHash Hash(detail::Borrowed<Params>... arguments) const {
     return Key::Hash(state_->max_constant_bytes, arguments...);
@@ -198,12 +208,13 @@ class Program<B, R(Params...)> {
   /// Runs the outcome's code, or else the fallback, or else returns its error.
   [[gnu::always_inline]] Result Run(const detail::Outcome& outcome, detail::Reader& reader,
                                     detail::Passed<Params>&&... arguments) const {
-    if (outcome.code != nullptr && !outcome.timed) [[likely]] {
+    if (outcome.code != nullptr && !outcome.timed && outcome.turn.trial == 0) [[likely]] {
       return RunCode(*outcome.code, std::forward<detail::Passed<Params>>(arguments)...);
     }
     const bool falls_back = state_->has_fallback && (outcome.allows_fallback || state_->falls_back_on_any_error);
     if (outcome.code == nullptr && !falls_back) return outcome.error;
     if (outcome.code == nullptr) detail::Reader::Increment(reader.fallbacks);
+    if (outcome.turn.trial != 0) return RunTurn(outcome, std::forward<detail::Passed<Params>>(arguments)...);
     if (!outcome.timed) return RunFallback(std::forward<detail::Passed<Params>>(arguments)...);
     return RunTimed(outcome.code, outcome.timed_hash, reader, std::forward<detail::Passed<Params>>(arguments)...);
   }
@@ -216,10 +227,34 @@ class Program<B, R(Params...)> {
     return RunFallback(std::forward<detail::Passed<Params>>(arguments)...);
   }
 
+  /// Runs one side of a trial, and gives the Tuner its time.
+  [[gnu::noinline]] Result RunTurn(const detail::Outcome& outcome, detail::Passed<Params>&&... arguments) const {
+    if constexpr (kHasQueuedTimer) {
+      auto timer =
+          static_cast<const Entry<B>*>(outcome.code)->executable().StartTimer(detail::ForTheCache{}, arguments...);
+      Result result = RunCode(*outcome.code, std::forward<detail::Passed<Params>>(arguments)...);
+      if (result.ok() && timer) {
+        timer->Stop();
+        state_->core->EndTurn(outcome, std::nullopt, std::move(timer));
+      } else if (!result.ok() && state_->core->EndTurn(outcome, std::nullopt, nullptr)) {
+        // Nothing was queued, and such code only reads its arguments, so another candidate can take the call.
+        return CallFromTheStart(std::forward<detail::Passed<Params>>(arguments)...);  // NOLINT(*-use-after-move)
+      }
+      return result;
+    } else {
+      detail::TurnTimer timer(*state_, outcome);
+      Result result = outcome.code != nullptr
+                          ? RunCode(*outcome.code, std::forward<detail::Passed<Params>>(arguments)...)
+                          : RunFallback(std::forward<detail::Passed<Params>>(arguments)...);
+      timer.Stop(result.ok());
+      return result;
+    }
+  }
+
   [[gnu::always_inline]] static Result RunCode(const detail::EntryBase& entry, detail::Passed<Params>&&... arguments) {
     return detail::AsResult<R>([&]() -> R {
-      return detail::Invoke<R, detail::Passed<Params>...>(static_cast<const Entry<B>&>(entry).executable(),
-                                                          std::forward<detail::Passed<Params>>(arguments)...);
+      return detail::RunEntry<R, Params...>(static_cast<const Entry<B>&>(entry),
+                                            std::forward<detail::Passed<Params>>(arguments)...);
     });
   }
 

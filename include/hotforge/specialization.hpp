@@ -127,6 +127,10 @@ struct KeyAccess {
   static std::span<const Word> Words(const Specialization& spec, std::size_t parameter) {
     return spec.WordsOf(parameter);
   }
+  /// The key's hash does not depend on such a value.
+  static void SetTunedValue(Specialization& spec, std::size_t parameter, Word value) {
+    spec.key_.words[spec.key_.starts[parameter] + 1] = value;
+  }
   /// Returns the notes of a parameter that is a graph, or else null.
   static const GraphNotes* NotesOf(const Specialization& spec, std::size_t parameter) {
     const auto found = spec.key_.graphs.find(spec.key_.starts[parameter]);

@@ -20,6 +20,10 @@ struct Stats {
   std::uint64_t bytes = 0;         ///< Their code and keys.
   Duration compile_time{};         ///< Spent in the compiler, failed runs included.
   bool megamorphic = false;        ///< Whether the guard is declining new signatures; for a cache, of any program.
+  /// An estimate of how much sooner hits ended than the fallback would have. It grows only under a policy that times
+  /// the fallback, as `BreakEven` does, and slower code lowers it.
+  Duration time_saved{};
+  Duration time_spent{};  ///< On builds: `compile_time`, and the time of those that a store answered.
 
   Stats& operator+=(const Stats& other) {
     hits += other.hits;
@@ -34,6 +38,8 @@ struct Stats {
     bytes += other.bytes;
     compile_time += other.compile_time;
     megamorphic = megamorphic || other.megamorphic;
+    time_saved += other.time_saved;
+    time_spent += other.time_spent;
     return *this;
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <hotforge/declaration.hpp>
+#include <hotforge/detail/key/tuned_values.hpp>
 #include <hotforge/params.hpp>
 #include <type_traits>
 
@@ -14,12 +15,13 @@ template <class P>
 inline constexpr bool kIsWidenable<Widened<P>> = true;
 
 template <class P>
-using WidenedIfKeyed =
-    std::conditional_t<BuiltInParam<P> && !kIsWidenable<std::remove_cvref_t<P>>, Widened<std::remove_cvref_t<P>>, P>;
+using WidenedIfKeyed = std::conditional_t<BuiltInParam<P> && !kIsWidenable<std::remove_cvref_t<P>> && !kIsTuned<P>,
+                                          Widened<std::remove_cvref_t<P>>, P>;
 
 template <class P>
 struct MarkWidenable {
-  static_assert(BuiltInParam<P>, "hotforge: only a Const, Shaped or Dynamic parameter can be Widenable");
+  static_assert(BuiltInParam<P> && !kIsTuned<P>,
+                "hotforge: only a Const, Shaped or Dynamic parameter can be Widenable");
   using Type = WidenedIfKeyed<P>;
 };
 template <class R, class... Params>

@@ -33,6 +33,31 @@ TEST_CASE_FIXTURE(OneDevice, "a hit is one driver call, and a thread with no con
   CHECK(state.launches.at(0).arguments == Strings{std::string(8, '\0'), std::string("\x07\0\0\0", 4)});
 }
 
+TEST_CASE_FIXTURE(OneDevice, "launches are tuned by events, which nobody waits for, and a refused one is made good") {
+  const auto bytes = [](char value) { return value + std::string(3, '\0'); };
+  state.more_milliseconds = {{bytes(1), 9}, {bytes(3), 4}, {bytes(4), 19}};
+  fake::SetCurrent(device.context());
+  const auto tuned = cache.Define<absl::Status(Launch, int*, hotforge::Tuned<int, 1, 2, 3, 4>)>("store", StoreSource());
+  CHECK_OK(tuned({stream}, nullptr, 1));
+  CHECK_OK(stream.Synchronize());
+  state.fail_next["cuLaunchKernel"] = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;  // The first launch of 2 gets this.
+  CHECK_OK(tuned({stream}, nullptr, 1));
+
+  fake::BeginCapture(stream.handle());
+  CHECK_OK(tuned({stream}, nullptr, 1));
+  CUgraph graph = fake::EndCapture(stream.handle());
+  for (int round = 0; round < 4; ++round) {
+    for (int i = 0; i < 100; ++i) CHECK_OK(tuned({stream}, nullptr, 1));
+    CHECK(state.events <= 70);
+    CHECK(std::ranges::count(state.calls, "cuEventSynchronize") == 0);
+    CHECK_OK(stream.Synchronize());
+  }
+  fake::DestroyGraph(graph);
+  CHECK(state.launches.size() == 403);
+  CHECK(state.launches.back().arguments.back() == bytes(3));
+  CHECK((tuned.Stats().compiles == 4 && tuned.Stats().entries == 1));
+}
+
 TEST_CASE_FIXTURE(OneDevice, "a widened source is told what is known, and one that counts on more gets exact code") {
   hotforge::Cache quiet(cuda::Backend::Create(device).value(), hotforge::Strict{}, {.warn = nullptr});
   const auto careless = quiet.Define<hotforge::Widenable<Store>>("store", StoreSource(), {.widen_after = 1});

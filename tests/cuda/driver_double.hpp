@@ -24,6 +24,8 @@ struct State {
   std::map<std::string, CUresult> fail_next;
   std::vector<std::size_t> parameter_sizes;  // Of the kernels loaded from now on.
   std::vector<Launched> launches;            // Those that have run.
+  // Events take each piece of queued work to last a millisecond. This lengthens launches, by their last argument.
+  std::map<std::string, int> more_milliseconds;
   int modules = 0;
   int events = 0;
   int allocations = 0;

@@ -54,6 +54,8 @@ CUresult Launch(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsi
   const bool captured = stream->capture != nullptr;
   if (captured) stream->capture->modules.push_back(module);
   ++module->users;
+  const int more = launch.arguments.empty() ? 0 : TheState().more_milliseconds[launch.arguments.back()];
+  for (int i = 0; i < more; ++i) Enqueue(stream, [] {});
   Enqueue(stream, [=] {
     CheckLive(*module, "module");
     TheState().launches.push_back(launch);

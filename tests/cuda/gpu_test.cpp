@@ -34,6 +34,18 @@ struct Gpu {
   StoreProgram store = cache.Define<Store>("store", StoreSource());
 };
 
+TEST_CASE_FIXTURE(Gpu, "tuning finds the kernel that takes the least time on the device") {
+  const auto spin = cache.Define<absl::Status(Launch, int*, hotforge::Tuned<int, 900, 100, 500>)>(
+      "spin", cuda::FromCuda(R"(__global__ void Spin(int* out, int) {
+        for (const long long end = clock64() + 1000 * hotforge::arg2::value; clock64() < end;) {}
+        *out = hotforge::arg2::value;
+      })",
+                             "Spin"));
+  int last = 0;
+  for (int call = 0; call < 100; ++call, last = Result()) CHECK_OK(spin({stream}, out, 900));
+  CHECK(last == 100);
+}
+
 TEST_CASE_FIXTURE(Gpu, "a convolution matches the CPU bit for bit, cold and from a store") {
   const TemporaryDirectory folder;
   std::mt19937 random(1);

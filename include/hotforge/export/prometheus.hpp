@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <hotforge/detail/base/text.hpp>
 #include <hotforge/stats.hpp>
@@ -41,6 +42,12 @@ inline std::string FormatPrometheus(std::span<const ProgramStats> programs) {
   const auto count = [](std::uint64_t Stats::* member) {
     return [member](const Stats& stats) { return std::to_string(stats.*member); };
   };
+  const auto seconds = [](Duration Stats::* member) {
+    return [member](const Stats& stats) {
+      const auto size = static_cast<std::uint64_t>(std::chrono::abs(stats.*member).count());
+      return std::string(stats.*member < Duration() ? "-" : "").append(detail::FixedPoint(size, 9));
+    };
+  };
   metric("hits_total", "Calls that found their code ready.", count(&Stats::hits));
   metric("widened_hits_total", "Hits that a widened variant served.", count(&Stats::widened_hits));
   metric("fallbacks_total", "Calls that ran the fallback.", count(&Stats::fallbacks));
@@ -51,9 +58,9 @@ inline std::string FormatPrometheus(std::span<const ProgramStats> programs) {
   metric("evictions_total", "Entries that a budget removed.", count(&Stats::evictions));
   metric("entries", "Ready entries.", count(&Stats::entries));
   metric("resident_bytes", "Code and keys of ready entries.", count(&Stats::bytes));
-  metric("compile_seconds_total", "Time spent in the compiler.", [](const Stats& stats) {
-    return detail::FixedPoint(static_cast<std::uint64_t>(stats.compile_time.count()), 9);
-  });
+  metric("compile_seconds_total", "Time spent in the compiler.", seconds(&Stats::compile_time));
+  metric("spent_seconds_total", "Time spent on builds of every kind.", seconds(&Stats::time_spent));
+  metric("saved_seconds", "Estimated time that hits saved over the fallback.", seconds(&Stats::time_saved));
   metric("megamorphic", "1 while new signatures are declined.",
          [](const Stats& stats) { return stats.megamorphic ? "1" : "0"; });
   return text;

@@ -6,8 +6,8 @@
 
 namespace hotforge {
 
-/// Compiles a signature when one more call would take its time in the fallback past the cost of a compile. With that
-/// cost known, the total is at most twice the best in hindsight, unless a single call takes longer than a compile.
+/// Compiles a signature when, with one more call, compiled code would have saved the cost of a compile. With that cost
+/// known, the total is at most twice the best in hindsight, unless a single call takes longer than a compile.
 struct BreakEven {
   /// Each holds until the program has had such a build.
   Duration compile_guess = std::chrono::milliseconds(30);
@@ -15,7 +15,10 @@ struct BreakEven {
 
   [[nodiscard]] constexpr Decision Decide(const Facts& facts) const noexcept {
     const Duration compile = facts.compile_time > Duration::zero() ? facts.compile_time : compile_guess;
-    if (facts.spent >= compile || facts.call_time > compile - facts.spent) return Decision::Wait();
+    if (facts.spent >= compile || facts.call_time > compile - facts.spent) {
+      const double time = static_cast<double>(facts.spent.count()) + static_cast<double>(facts.call_time.count());
+      if (facts.payoff >= 1 || time * facts.payoff >= static_cast<double>(compile.count())) return Decision::Wait();
+    }
     const Duration load = facts.load_time > Duration::zero() ? facts.load_time : load_guess;
     return (facts.may_be_stored && facts.spent >= load ? Decision::LoadOnly() : Decision::Decline()).Timed();
   }

@@ -11,10 +11,12 @@
 #include <hotforge/detail/build/build.hpp>
 #include <hotforge/detail/build/build_limits.hpp>
 #include <hotforge/detail/build/outcome.hpp>
+#include <hotforge/detail/build/signature_entries.hpp>
 #include <hotforge/detail/build/wait_graph.hpp>
 #include <hotforge/detail/residency/catalog.hpp>
 #include <hotforge/detail/residency/failure.hpp>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -57,7 +59,7 @@ class BuildQueue {
     const bool load_only = decision.action() == Decision::Action::kLoadOnly;
     Garbage garbage;
     const Locked lock(mutex_);
-    EntryBase* found = program.index.TableOf(*fresh).FindSame(*fresh);
+    EntryBase* found = EntryThatAnswers(program, *fresh);
     const auto is = [found](EntryState state) { return found != nullptr && found->state() == state; };
     const bool failed_recently = is(EntryState::kFailed) && now < found->retry_at;
 
@@ -84,6 +86,28 @@ class BuildQueue {
       catalog_.Remove(*found, garbage);
     }
     return Enqueue(program, fresh, background, load_only ? BuildMode::kLoadOnly : mode, /*is_duplicate=*/false);
+  }
+
+  /// Returns a build that stores `fresh` as its signature's winner, or null if there can be none.
+  std::shared_ptr<Build> AdmitWinner(BuildableProgram& program, const std::shared_ptr<EntryBase>& fresh,
+                                     bool background) {
+    const Locked lock(mutex_);
+    if (waits_.forked_during_build || (background && limits_.closed.load())) return nullptr;
+    return Enqueue(program, fresh, background, BuildMode::kWinner, /*is_duplicate=*/true);
+  }
+
+  /// Takes a running build's entry out of its table, and wakes its waiters. If there is a `successor`, it queues a
+  /// build of that candidate, which the running thread must run or cancel. The caller holds the lock.
+  void WithdrawLocked(Build& build, std::optional<Choice> successor, Garbage& garbage) {
+    BuildableProgram& program = *build.program;
+    if (successor) {
+      auto fresh = program.compiler->NewEntry(program.candidates.With(build.entry->spec, *successor));
+      fresh->retry_delay = build.entry->retry_delay;
+      build.replacement = Enqueue(program, std::move(fresh), build.background, build.mode, /*is_duplicate=*/false);
+      build.replacement->skip_loading = build.skip_loading.load();
+    }
+    catalog_.Remove(*build.entry, garbage);
+    Advance(build, Build::Stage::kPublished);
   }
 
   /// Gives a queued build to this thread, which must later call `Finish`. It returns false if another thread has taken
@@ -216,6 +240,8 @@ class BuildQueue {
     build->background = background;
     build->mode = mode;
     build->is_duplicate = is_duplicate;
+    build->starts_tuning = mode != BuildMode::kWinner && JoinTuning(program, *build->entry);
+    if (const auto& tuning = build->entry->tuning) tuning->builds_in_background = background;
     builds_.reserve(builds_.size() + 1);
     if (!is_duplicate) program.index.TableOf(*build->entry).Insert(*build->entry);
     builds_.push_back(build);
@@ -226,6 +252,11 @@ class BuildQueue {
   /// Puts a duplicate's entry in the place of the key's pending one. It returns false if the key has a finished entry.
   bool TakePlaceOfOriginal(Build& duplicate, Garbage& garbage) {
     Table& table = duplicate.program->index.TableOf(*duplicate.entry);
+    if (duplicate.program->candidates.is_tuned()) {
+      for (const EntryBase* other : EntriesOfSignature(*duplicate.program, *duplicate.entry)) {
+        if (other->tuning != duplicate.entry->tuning || other->state() == EntryState::kFailed) return false;
+      }
+    }
     if (EntryBase* listed = table.FindSame(*duplicate.entry)) {
       if (listed->state() != EntryState::kPending) return false;
       const std::shared_ptr<Build> original = BuildOf(*listed);
@@ -247,6 +278,7 @@ class BuildQueue {
     const bool frees_slot = build.stage < Build::Stage::kPublished && stage >= Build::Stage::kPublished;
     if (build.background && frees_slot) --limits_.in_background;
     build.stage = stage;
+    if (build.entry->tuning) build.entry->tuning->Wake();
     mutex_.NotifyAll();
   }
 

@@ -7,10 +7,12 @@
 #include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/build/build_queue.hpp>
 #include <hotforge/detail/build/producer.hpp>
+#include <hotforge/detail/build/stored_winner.hpp>
 #include <hotforge/detail/report/reporter.hpp>
 #include <hotforge/detail/residency/catalog.hpp>
 #include <hotforge/detail/residency/failure.hpp>
 #include <hotforge/options.hpp>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,10 +29,16 @@ class BuildSteps {
 
   void Run(Build& build) const {
     const BuildableProgram& program = *build.program;
+    if (build.mode == BuildMode::kWinner) return StoreWinner(build);
+    if (build.starts_tuning && program.candidates.is_tuned() && program.store != nullptr && YieldsToWinner(build))
+      return;
     Producer producer(build, options_.store_namespace, clock_);
     const absl::Status status = Guarded([&] { return program.compiler->Fill(*build.entry, producer); });
     // A load-only build that found nothing publishes nothing, so `BuildQueue::Finish` removes its pending entry.
-    if (producer.origin() == Producer::Origin::kNowhere) return FinishWithStore(build, producer, /*succeeded=*/false);
+    if (producer.origin() == Producer::Origin::kNowhere) {
+      FinishWithStore(build, producer, /*succeeded=*/false);
+      return LookForAnotherCandidate(build);
+    }
 
     const Duration now = clock_.Now();
     Result result{status, producer.origin() == Producer::Origin::kStore, now, now - build.started - producer.waited()};
@@ -46,17 +54,60 @@ class BuildSteps {
     absl::Status status;
     bool from_store;
     Duration ended;
-    Duration time;  // It leaves out any wait for another process.
+    Duration time;           // It leaves out any wait for another process.
+    bool drops_out = false;  // It failed, and another candidate will serve its signature.
     Stats program_totals{};
     std::vector<std::pair<Specialization, std::size_t>> evicted{};  // Each has its bytes. Only an observer needs them.
   };
+
+  void StoreWinner(Build& build) const {
+    StoredWinner stored(*build.program, build.entry->spec, options_.store_namespace);
+    stored.Put();
+    ReportStoreErrors(build, stored.errors());
+  }
+
+  /// Ends the signature's search if the store has its result. It returns true if that is another candidate.
+  bool YieldsToWinner(Build& build) const {
+    StoredWinner stored(*build.program, build.entry->spec, options_.store_namespace);
+    const std::optional<Choice> winner = stored.Get();
+    ReportStoreErrors(build, stored.errors());
+    Garbage garbage;
+    const Locked lock(mutex_);
+    if (!winner || !IsInTable(build) || EntriesOfSignature(*build.program, *build.entry).size() > 1) return false;
+    build.entry->tuning->Adopt(*winner);
+    if (winner != build.entry->choice) queue_.WithdrawLocked(build, winner, garbage);
+    return winner != build.entry->choice;
+  }
+
+  /// While compiling is forbidden, any candidate that is stored will do.
+  void LookForAnotherCandidate(Build& build) const {
+    Garbage garbage;
+    const Locked lock(mutex_);
+    if (queue_.compiling_forbidden()) DropOutLocked(build, /*may_pass=*/true, garbage);
+  }
+
+  static bool IsInTable(const Build& build) { return !build.is_duplicate && !build.superseded; }
+
+  /// A failure is published only if no other candidate can serve the signature. The caller holds the lock.
+  bool DropOutLocked(Build& build, bool may_pass, Garbage& garbage) const {
+    BuildableProgram& program = *build.program;
+    if (!program.candidates.is_tuned() || !IsInTable(build)) return false;
+    Tuning& tuning = *build.entry->tuning;
+    tuning.DropOut(build.entry->choice, may_pass);
+    const bool is_alone = EntriesOfSignature(program, *build.entry).size() == 1;
+    const std::optional<Choice> successor = is_alone ? tuning.Restart(program.candidates) : std::nullopt;
+    if (is_alone && !successor) return false;
+    queue_.WithdrawLocked(build, successor, garbage);
+    program.profile.cold_times.Remove(build.entry->hash);  // That time has paid for this build.
+    return true;
+  }
 
   void Publish(Build& build, Result& result, bool loaded) const {
     BuildableProgram& program = *build.program;
     const bool ok = result.status.ok();
     build.entry->rebuild_cost = result.time;
-    if (!ok) RecordFailure(*build.entry, result.status, options_, result.ended);
-    Stats counts{.compile_time = result.from_store ? Duration() : result.time};
+    if (!ok) build.entry->failure = About(build.entry->spec, result.status);
+    Stats counts{.compile_time = result.from_store ? Duration() : result.time, .time_spent = result.time};
     ++(result.from_store ? counts.store_hits : ok ? counts.compiles : counts.failures);
 
     Garbage garbage;
@@ -66,7 +117,12 @@ class BuildSteps {
       if (ok) (result.from_store ? program.profile.load_time : program.profile.compile_time).Add(result.time);
       if (!result.from_store) program.profile.compiler_runs.fetch_add(1, std::memory_order_relaxed);
       if (ok && !loaded) return;  // There is no code to publish.
-      queue_.PublishLocked(build, ok ? EntryState::kReady : EntryState::kFailed, garbage);
+      if (ok && build.entry->tuning) build.entry->tuning->NoteBuilt(build.entry->choice);
+      result.drops_out = !ok && DropOutLocked(build, IsTransient(result.status), garbage);
+      const bool may_pass =
+          IsTransient(result.status) || (build.entry->tuning && build.entry->tuning->some_failure_may_pass());
+      if (!ok && !result.drops_out && may_pass) ScheduleRetry(*build.entry, options_, result.ended);
+      if (!result.drops_out) queue_.PublishLocked(build, ok ? EntryState::kReady : EntryState::kFailed, garbage);
     }
     if (!options_.observer) return;
     // Keeping the entries themselves until they are reported could hold up the closing of a shared object.
@@ -84,12 +140,20 @@ class BuildSteps {
       build.store_error = About(
           entry.spec, errors.empty() ? absl::FailedPreconditionError("the store did not keep it") : errors.back());
     }
+    if (kept) {
+      const Locked lock(mutex_);
+      entry.rebuild_cost -= producer.emit_time();  // After an eviction, it would only be loaded.
+    }
+    ReportStoreErrors(build, errors);
+  }
+
+  void ReportStoreErrors(Build& build, const std::vector<absl::Status>& errors) const {
+    if (errors.empty()) return;
     {
       const Locked lock(mutex_);
       catalog_.Count(*build.program, {.store_errors = errors.size()});
-      if (kept) entry.rebuild_cost -= producer.emit_time();  // After an eviction, it would only be loaded.
     }
-    for (const absl::Status& error : errors) reporter_.StoreFailed({entry.spec, error});
+    for (const absl::Status& error : errors) reporter_.StoreFailed({build.entry->spec, error});
   }
 
   void Report(Build& build, const Result& result) const {
@@ -103,7 +167,7 @@ class BuildSteps {
                       entry.bytes, entry.warning);
     } else {
       reporter_.Failed(program.reports, {entry.spec, entry.failure, started, result.time, IsTransient(result.status)},
-                       std::string(result.status.message()), program.has_fallback);
+                       std::string(result.status.message()), program.has_fallback, result.drops_out);
     }
     for (const auto& [spec, bytes] : result.evicted) reporter_.Evicted({spec, result.ended, bytes});
   }

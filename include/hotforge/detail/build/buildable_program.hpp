@@ -5,6 +5,7 @@
 #include <hotforge/detail/build/compiler.hpp>
 #include <hotforge/detail/report/program_reports.hpp>
 #include <hotforge/detail/residency/program_record.hpp>
+#include <hotforge/detail/tuning/candidates.hpp>
 #include <hotforge/store.hpp>
 #include <memory>
 
@@ -18,7 +19,10 @@ struct BuildableProgram : ProgramRecord {
   std::shared_ptr<const Declaration> declaration;
   std::shared_ptr<const Compiler> compiler;
   Store* store = nullptr;  // It is the cache's store, if this program uses it.
+  Candidates candidates;
   bool has_fallback = false;
+  bool time_calls = true;
+  bool has_queued_timer = false;
   ProgramReports reports;
   std::atomic<int> loads_in_progress{0};
 };

@@ -51,8 +51,7 @@ class Builder {
       const std::shared_ptr<EntryBase> fresh = program.compiler->NewEntry(std::move(spec));
       auto admitted = queue_.Admit(program, fresh, decision, mode, duplicate, clock_.Now());
       if (Outcome* outcome = std::get_if<Outcome>(&admitted)) return std::move(*outcome);
-      const std::shared_ptr<Build>& build = *std::get_if<std::shared_ptr<Build>>(&admitted);
-      const std::shared_ptr<EntryBase>& entry = build->entry;
+      std::shared_ptr<Build> build = *std::get_if<std::shared_ptr<Build>>(&admitted);
 
       // Even if this thread runs out of memory, its build must not stay queued with nobody to run it.
       absl::Cleanup cleanup = [&] { queue_.CancelIfQueued(*build); };
@@ -62,16 +61,35 @@ class Builder {
         return {.reason = Reason::kBuilding};
       }
       const bool ran = RunIfQueued(*build);
-      const Waited waited =
-          ran ? Waited::kReached : queue_.Await(*build, Build::Stage::kPublished, waits_.RiskOfBlocking());
+      const bool is_own = ran && build->entry == fresh;
+      Waited waited = ran ? Waited::kReached : AwaitResult(*build);
+      while (waited == Waited::kReached && build->replacement) {
+        build = build->replacement;
+        waited = RunIfQueued(*build) ? Waited::kReached : AwaitResult(*build);
+      }
+      const std::shared_ptr<EntryBase>& entry = build->entry;
       if (waited == Waited::kCycle) return WaitsForItself(entry->spec);
 
       if (entry->state() == EntryState::kReady) return {.code = entry.get(), .owner = entry};
       if (entry->state() == EntryState::kFailed) return {.error = entry->failure};
-      if (ran && entry == fresh) return NothingLoaded(*build, decision);
-      // This call could not wait, or it joined a build that was cancelled or not meant to load code. It starts again.
+      const bool has_run = is_own && waited == Waited::kReached && build->thread != 0;
+      if (has_run && entry->failure.ok()) return NothingLoaded(*build, decision);
+      // This call could not wait, or its build was cancelled, was not meant to load code, or dropped out. It starts
+      // again.
       spec = entry->spec;
       duplicate = waited == Waited::kGaveUp;
+    }
+  }
+
+  /// Stores that `spec` is the fastest candidate of its signature.
+  void StoreWinner(BuildableProgram& program, const Specialization& spec, bool in_background) {
+    const std::shared_ptr<Build> build = queue_.AdmitWinner(program, program.compiler->NewEntry(spec), in_background);
+    if (!build) return;
+    absl::Cleanup cleanup = [&] { queue_.CancelIfQueued(*build); };
+    if (!in_background) {
+      RunIfQueued(*build);
+    } else if (SendToBackground(build)) {
+      std::move(cleanup).Cancel();
     }
   }
 
@@ -89,7 +107,8 @@ class Builder {
     for (const std::weak_ptr<Build>& next : pending) {
       const std::shared_ptr<Build> build = next.lock();
       if (!build || (run_queued && RunIfQueued(*build))) continue;
-      if (queue_.Await(*build, Build::Stage::kFinished, risk) == Waited::kGaveUp && !build->program->dropped) {
+      if (queue_.Await(*build, Build::Stage::kFinished, risk) == Waited::kGaveUp && !build->program->dropped &&
+          build->mode != BuildMode::kWinner) {
         Obtain(*build->program, build->entry->spec, Decision::Wait(), build->mode, /*duplicate=*/true);
       }
     }
@@ -118,6 +137,8 @@ class Builder {
     alarm_.Stop(/*join=*/!in_cycle);
     return true;
   }
+
+  [[nodiscard]] bool MayCompile() const { return !queue_.compiling_forbidden() && !waits_.forked_during_build; }
 
   /// Says whether the caller may hand builds to other threads and wait for them. The WaitGraph cannot see through that
   /// wait, and those threads may need something that the caller holds.
@@ -182,13 +203,22 @@ class Builder {
     std::optional<DeferCancellation> defer;
     if (!CancellationCanUnwind()) defer.emplace();
     // However this thread leaves, even by being cancelled or running out of memory, nobody is left waiting.
-    const absl::Cleanup finish = [&] { queue_.Finish(build); };
+    const absl::Cleanup finish = [&] {
+      if (build.replacement) queue_.CancelIfQueued(*build.replacement);
+      queue_.Finish(build);
+    };
     waits_.RunInside(&build, [&] {
       const DefaultFloatingPoint floating_point;
       alarm_.Arm(self_.lock());
       steps_.Run(build);
+      // The first build ends last, so whoever waits for it to finish waits for this one too.
+      if (build.replacement) RunIfQueued(*build.replacement);
     });
     return true;
+  }
+
+  Waited AwaitResult(const Build& build) {
+    return queue_.Await(build, Build::Stage::kPublished, waits_.RiskOfBlocking());
   }
 
   /// Without exceptions, a cancellation runs no destructor. Inside a `catch` block, catching one ends the process.

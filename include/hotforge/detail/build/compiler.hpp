@@ -50,6 +50,9 @@ class Compiler : public std::enable_shared_from_this<Compiler> {
 
   /// Gives an entry from `NewEntry` its executable, unless `artifacts` chooses to load nothing.
   virtual absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts) const = 0;
+
+  /// Gives the backend's part of the identity that the code for `spec` would have.
+  virtual absl::Status Describe(const Specialization& spec, Fields& fingerprint, Fields& target) const = 0;
 };
 
 /// Implements Compiler for the backend `B`. It calls `Compile`, or else `Lower`, `Emit` and `Load`. It is immutable.
@@ -77,6 +80,17 @@ class CompilerFor final : public Compiler {
     } else {
       return Install(backend_->Compile(source_, entry.spec), entry);
     }
+  }
+
+  absl::Status Describe([[maybe_unused]] const Specialization& spec, [[maybe_unused]] Fields& fingerprint,
+                        [[maybe_unused]] Fields& target) const override {
+    if constexpr (PersistentBackend<B>) {
+      const auto unit = backend_->Lower(source_, spec);
+      if (!unit.ok()) return unit.status();
+      fingerprint = backend_->Fingerprint(*unit);
+      target = backend_->Target();
+    }
+    return absl::OkStatus();
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <absl/status/status.h>
 
 #include <cstdint>
+#include <hotforge/detail/tuning/turn.hpp>
 #include <hotforge/entry.hpp>
 #include <hotforge/policy.hpp>
 #include <memory>
@@ -14,6 +15,7 @@ enum class BuildMode : std::uint8_t {
   kUsual,
   kLoadOnly,   // It never runs the compiler.
   kStoreOnly,  // It never loads the code, so that may be for another machine.
+  kWinner,     // It only stores that its candidate is the fastest.
 };
 
 /// What a call ends up with. A Decision says what to try, and an Outcome says what came of it: code to run, or else
@@ -31,6 +33,9 @@ struct Outcome {
   // If `timed` is set, the call is timed, and that counts as cold time of the key with this hash.
   bool timed = false;
   std::uint64_t timed_hash = 0;
+
+  // A call with a turn in a trial is timed for that instead. It has an `owner` even if it runs the fallback.
+  Turn turn{};
 };
 
 }  // namespace hotforge::detail

@@ -15,6 +15,7 @@
 #include <hotforge/stats.hpp>
 #include <hotforge/warm_up.hpp>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -24,6 +25,9 @@ namespace hotforge::detail {
 /// A policy with its type hidden. It is empty for `Strict`, which needs no counts.
 using ErasedPolicy = std::function<Decision(const Facts&)>;
 
+/// Says which of Program's functions is asking for code.
+enum class Caller : std::uint8_t { kCall, kTryGet, kGet };
+
 /// What `Cache::Define` knows of a new program.
 struct ProgramSetup {
   Declaration declaration;
@@ -32,6 +36,8 @@ struct ProgramSetup {
   bool has_fallback;
   bool can_be_stored;
   UnloadGuard* unload_guard = nullptr;
+  std::vector<TunedParameter> tuned{};
+  bool has_queued_timer = false;
 };
 
 /// A cache without its types, which the Cache and its Programs share. It is thread-safe. Each virtual function may take
@@ -57,6 +63,9 @@ class Core {
   virtual void ReclaimAfter(ProgramState& program, Reader& reader) = 0;
   /// Carries out a decision to build; see Builder.
   virtual Outcome Obtain(ProgramState& program, Specialization spec, Decision decision) = 0;
+  // These are the Tuner's `Route` and `EndTurn`.
+  virtual Outcome RouteTrial(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller) = 0;
+  virtual bool EndTurn(const Outcome& outcome, std::optional<Duration> time, std::unique_ptr<QueuedTimer> timer) = 0;
   virtual void AddWideningExample(ProgramState& program, std::size_t level, std::uint64_t digest,
                                   const Widening::Example& example) = 0;
   virtual void NoteMegamorphic(ProgramState& program) = 0;

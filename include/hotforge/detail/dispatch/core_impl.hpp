@@ -8,6 +8,7 @@
 #include <hotforge/detail/build/builder.hpp>
 #include <hotforge/detail/build/warm_up_run.hpp>
 #include <hotforge/detail/dispatch/core.hpp>
+#include <hotforge/detail/dispatch/tuner.hpp>
 #include <hotforge/detail/process/main_thread_exit.hpp>
 #include <hotforge/detail/process/process_hooks.hpp>
 #include <hotforge/detail/process/thread_exit.hpp>
@@ -41,7 +42,8 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
         catalog_(options_),
         queue_(mutex_, catalog_, mutable_limits(), WaitGraph::Get()),
         builder_(options_, clock(), mutex_, catalog_, queue_, reporter_, std::move(options_.executor),
-                 ProcessHooks::AfterBackgroundBuild) {}
+                 ProcessHooks::AfterBackgroundBuild),
+        tuner_(mutex_, catalog_, builder_, reporter_) {}
   ~CoreImpl() { hooks_.Remove(this); }
 
   std::shared_ptr<ProgramState> AddProgram(ProgramSetup setup) override {
@@ -50,6 +52,8 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     program->compiler = std::move(setup.compiler);
     program->store = setup.can_be_stored && setup.options.use_store ? options_.store.get() : nullptr;
     program->has_fallback = setup.has_fallback;
+    program->candidates = Candidates(std::move(setup.tuned));
+    program->has_queued_timer = setup.has_queued_timer;
     program->core = this;
     program->unload_guard = setup.unload_guard;
     program->max_constant_bytes = setup.options.max_constant_bytes.value_or(options_.max_constant_bytes);
@@ -98,6 +102,14 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
 
   Outcome Obtain(ProgramState& program, Specialization spec, Decision decision) override {
     return builder_.Obtain(program, std::move(spec), decision, BuildMode::kUsual);
+  }
+
+  Outcome RouteTrial(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller) override {
+    return tuner_.Route(program, entry, reader, caller);
+  }
+
+  bool EndTurn(const Outcome& outcome, std::optional<Duration> time, std::unique_ptr<QueuedTimer> timer) override {
+    return tuner_.EndTurn(outcome, time, timer);
   }
 
   void AddWideningExample(ProgramState& program, std::size_t level, std::uint64_t digest,
@@ -205,6 +217,7 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   Catalog catalog_;  // The lock guards it.
   BuildQueue queue_;
   Builder builder_;
+  const Tuner tuner_;
 };
 
 }  // namespace hotforge::detail

@@ -56,6 +56,9 @@ namespace hotforge::detail {
   const ColdTime time = profile.cold_times.Find(hash);
   profile.AddTimes(time, program.store != nullptr, facts);
   const Decision asked = core.policy()(facts);
+  if (asked.is_timed() && !profile.policy_asks_for_times.load(std::memory_order_relaxed)) [[unlikely]] {
+    profile.policy_asks_for_times.store(true, std::memory_order_relaxed);
+  }
   const Decision decision = MakeFeasible(asked, program, hash, entry != nullptr && !failed);
   const bool timed =
       asked.is_timed() && program.time_calls && ColdCallTimes::ShouldTime(time, facts.requests == 1, reader);

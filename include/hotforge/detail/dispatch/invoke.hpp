@@ -3,9 +3,14 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
+#include <algorithm>
+#include <array>
 #include <concepts>
+#include <cstddef>
 #include <hotforge/detail/base/serves_as.hpp>
 #include <hotforge/detail/key/value_kinds.hpp>
+#include <hotforge/entry.hpp>
+#include <hotforge/params.hpp>
 #include <type_traits>
 #include <utility>
 
@@ -48,6 +53,33 @@ template <class R, class... Arguments, class Executable>
         "hotforge: the backend's Executable needs a const operator() that takes all of the program's arguments and "
         "returns its result type");
     return code(std::forward<Arguments>(arguments)...);
+  }
+}
+
+/// Returns the argument for the declared parameter `P`, at `kPosition` among `Params`. For a Tuned one, that is the
+/// value in `choice`.
+template <class P, std::size_t kPosition, class... Params>
+[[gnu::always_inline]] inline decltype(auto) Chosen([[maybe_unused]] const Choice& choice,
+                                                    [[maybe_unused]] Passed<P>&& given) {
+  if constexpr (kIsTuned<P>) {
+    constexpr std::array kTuned{kIsTuned<Params>...};
+    constexpr auto kRank = static_cast<std::size_t>(std::count(kTuned.begin(), kTuned.begin() + kPosition, true));
+    return Passed<P>(kTunedValues<std::remove_cvref_t<P>>[choice[kRank]]);
+  } else {
+    return std::forward<Passed<P>>(given);
+  }
+}
+
+/// Runs a ready entry's code. For each Tuned parameter, that gets the value that it was built for.
+template <class R, class... Params, Backend B>
+[[gnu::always_inline]] inline R RunEntry(const Entry<B>& entry, Passed<Params>&&... arguments) {
+  if constexpr ((kIsTuned<Params> || ...)) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) -> R {
+      return Invoke<R, Passed<Params>...>(
+          entry.executable(), Chosen<Params, I, Params...>(entry.choice, std::forward<Passed<Params>>(arguments))...);
+    }(std::index_sequence_for<Params...>{});
+  } else {
+    return Invoke<R, Passed<Params>...>(entry.executable(), std::forward<Passed<Params>>(arguments)...);
   }
 }
 

@@ -17,7 +17,6 @@ struct ProgramState : BuildableProgram {
   Core* core = nullptr;                 // The program's Registration keeps it alive.
   UnloadGuard* unload_guard = nullptr;  // It belongs to the executable or shared object that defined the program.
   std::size_t max_constant_bytes = 0;
-  bool time_calls = true;
   bool falls_back_on_any_error = false;
   std::shared_ptr<Widening> widening;  // It is null unless a parameter is Widenable.
 };

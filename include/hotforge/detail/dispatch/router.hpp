@@ -7,16 +7,17 @@
 #include <hotforge/detail/dispatch/decide.hpp>
 #include <hotforge/detail/dispatch/held_reader.hpp>
 #include <hotforge/signature.hpp>
+#include <memory>
 #include <utility>
 
 namespace hotforge::detail {
 
-/// Says which of Program's functions is asking for code.
-enum class Caller : std::uint8_t { kCall, kTryGet, kGet };
-
 [[gnu::always_inline]] inline bool IsReady(const EntryBase* entry) {
   return entry != nullptr && entry->state() == EntryState::kReady;
 }
+
+/// Says whether a key with this entry needs no more builds.
+inline bool IsFinal(const EntryBase* entry) { return IsReady(entry) && !entry->is_on_trial(); }
 
 /// Takes a call to the code for its exact key: it searches the table, has the call decided, and has that decision
 /// carried out. It is a local variable of one call, which must hold `reader` for as long as it uses the Outcome.
@@ -45,10 +46,10 @@ class Router {
     return Obtain(*std::move(spec), decision, hash);
   }
 
-  /// Adds the time of one call to its signature's total, unless the signature already has code.
+  /// Adds the time of one call to its signature's total, unless the signature already has its final code.
   void AddColdTime(Duration time, Borrowed<Params>... arguments) const {
     const KeyHash hash = Hash(arguments...);
-    if (hash.valid && !IsReady(Find(hash.value, arguments...))) {
+    if (hash.valid && !IsFinal(Find(hash.value, arguments...))) {
       program_.profile.cold_times.AddCall(hash.value, time, reader_);
     }
   }
@@ -66,11 +67,14 @@ class Router {
   }
 
   [[gnu::always_inline]] void CountHit(EntryBase& entry, bool widened) const {
-    program_.profile.CountHit(entry, reader_, entry.watched.load(std::memory_order_relaxed));
+    program_.profile.CountHit(entry, reader_, entry.is_watched());
     if (widened) Reader::Increment(reader_.widened_hits);
   }
 
   [[nodiscard]] Outcome Hit(EntryBase& entry) const {
+    if (entry.is_on_trial()) [[unlikely]] {
+      return RouteTrial(entry, nullptr, /*is_hit=*/true);
+    }
     CountHit(entry, entry.spec.is_widened());
     return {.code = &entry};
   }
@@ -95,6 +99,9 @@ class Router {
 
   [[nodiscard]] Outcome Obtain(Specialization spec, Decision decision, std::uint64_t hash) const {
     Outcome outcome = program_.core->Obtain(program_, std::move(spec), decision);
+    if (outcome.code != nullptr && outcome.code->is_on_trial()) {
+      return RouteTrial(*outcome.code, outcome.owner, outcome.was_ready);
+    }
     if (outcome.was_ready) CountHit(*outcome.code, outcome.code->spec.is_widened());
     outcome.timed = outcome.code == nullptr && decision.is_timed();
     outcome.timed_hash = hash;
@@ -102,6 +109,15 @@ class Router {
   }
 
  private:
+  /// Either the Reader or `owner` keeps `entry` alive.
+  [[nodiscard, gnu::noinline]] Outcome RouteTrial(EntryBase& entry, const std::shared_ptr<EntryBase>& owner,
+                                                  bool is_hit) const {
+    Outcome outcome = program_.core->RouteTrial(program_, entry, reader_, caller_);
+    if (!outcome.owner && owner) outcome.owner = owner;
+    if (outcome.code != nullptr && is_hit) CountHit(*outcome.code, outcome.code->spec.is_widened());
+    return outcome;
+  }
+
   [[nodiscard]] bool FallsBack() const { return caller_ == Caller::kCall && program_.has_fallback; }
 
   ProgramState& program_;

@@ -56,7 +56,7 @@ class VariantRouter {
 
   /// Counts a hit and returns true if the call has nothing else to do but run the variant.
   [[nodiscard, gnu::always_inline]] bool HitsAtOnce(const VariantSearch& search) const {
-    if (!search.is_ready || ChecksColdTime(search)) [[unlikely]] {
+    if (!search.is_ready || ChecksColdTime(search) || search.variant->is_on_trial()) [[unlikely]] {
       return false;
     }
     exact().CountHit(*search.variant, /*widened=*/true);
@@ -72,7 +72,8 @@ class VariantRouter {
   /// yet to be built, and else its own.
   void AddColdTime(Duration time, Borrowed<Params>... arguments) const {
     const KeyHash hash = exact().Hash(arguments...);
-    if (!hash.valid || IsReady(exact().Find(hash.value, arguments...))) return;
+    if (!hash.valid) return;
+    if (IsReady(exact().Find(hash.value, arguments...))) return exact().AddColdTime(time, arguments...);
     const std::size_t level = program_.widening->level();
     const EntryBase* variant = FindVariant(level, arguments...);
     const bool awaits_variant = level > 0 && !IsReady(variant) && !HasFailedForNow(variant);
@@ -111,8 +112,12 @@ class VariantRouter {
     if (may_build_exact && ChecksColdTime(search)) {
       if (Outcome built = BuildExactIfPaidFor(hash, arguments...); built.code != nullptr) return built;
     }
-    exact().CountHit(*search.variant, /*widened=*/true);
-    return {.code = search.variant, .timed = search.timed, .timed_hash = hash};
+    Outcome outcome = exact().Hit(*search.variant);
+    if (!outcome.timed) {
+      outcome.timed = search.timed;
+      outcome.timed_hash = hash;
+    }
+    return outcome;
   }
 
   /// BreakEven says when exact code is due, whatever the cache's policy. That policy then says how it is built, with

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <hotforge/argument.hpp>
 #include <hotforge/detail/key/graph_kinds.hpp>
 #include <hotforge/detail/key/key_format.hpp>
@@ -38,6 +37,13 @@ class Encoder {
     } else if constexpr (Keyable<T>) {
       Write(value);
     }
+  }
+
+  /// Writes a value that lookups pass over, so that they find any candidate of a signature.
+  template <Scalar T>
+  [[gnu::always_inline]] void TunedValue(T value) {
+    OpenFixed({NodeKind::kScalar, ElementTypeOf<T>(), 1});
+    sink_.AddImplied(BitsOf(value));
   }
 
   void Graph(const WalkedGraph& graph) {
@@ -111,9 +117,7 @@ class Encoder {
   template <Scalar T>
   [[gnu::always_inline]] void Write(T value) {
     OpenFixed({NodeKind::kScalar, ElementTypeOf<T>(), 1});
-    Word bits = 0;
-    std::memcpy(&bits, &value, sizeof value);
-    sink_.Add(bits);
+    sink_.Add(BitsOf(value));
   }
 
   template <Text T>

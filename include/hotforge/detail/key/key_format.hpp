@@ -17,6 +17,13 @@ static_assert(std::endian::native == std::endian::little, "keys assume a little-
 
 using Word = std::uint64_t;
 
+template <Scalar T>
+[[gnu::always_inline]] inline Word BitsOf(T value) {
+  Word bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  return bits;
+}
+
 /// A Mask has a bit for each position of a parameter, which is set if widening leaves that position to run time. A
 /// constant has one position, and a shape has one for each extent. A pattern is one Mask for each parameter.
 using Mask = std::uint64_t;

@@ -27,7 +27,7 @@ concept WordSink = requires(S sink, Word word, const std::byte* bytes, std::size
   sink.BeginParameter();
   sink.Add(word);
   sink.AddExtent(word);
-  sink.AddImplied(word);  // The word follows from the declaration and the words before it, so lookups may skip it.
+  sink.AddImplied(word);  // Lookups skip the word, as when it follows from the declaration and the words before it.
   sink.AddBytes(bytes, size);
   sink.AddGraph(graph);
   { sink.room() } -> std::same_as<std::size_t>;

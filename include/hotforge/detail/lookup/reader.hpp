@@ -40,6 +40,12 @@ struct alignas(2 * kCacheLine) Reader {
     return next;
   }
 
+  /// Estimates what the hits up to the `count`th have saved, if each since the last credit saved `each`.
+  [[nodiscard]] Duration TimeSaved(std::uint64_t count, Duration::rep each) const {
+    const auto since = static_cast<Duration::rep>(count - credited_hits.load(std::memory_order_relaxed));
+    return Duration(time_saved.load(std::memory_order_relaxed) + since * each);
+  }
+
   std::atomic<const EntryBase*> hazard{nullptr};
   std::atomic<std::uint64_t> hits{0};
   std::atomic<std::uint64_t> fallbacks{0};
@@ -52,6 +58,11 @@ struct alignas(2 * kCacheLine) Reader {
   std::atomic<bool> must_reclaim{false};      // A removed entry is waiting for this call to end.
   std::atomic<std::uint64_t> widened_hits{0};
   std::uint32_t short_first_calls_in_a_row = 0;  // ColdCallTimes times fewer first calls after a long run of these.
+
+  // The first `credited_hits` saved `time_saved`, and each later one is taken to have saved `saving_per_hit`.
+  std::atomic<std::uint64_t> credited_hits{0};
+  std::atomic<Duration::rep> time_saved{0};
+  std::atomic<Duration::rep> saving_per_hit{0};
 };
 
 }  // namespace hotforge::detail

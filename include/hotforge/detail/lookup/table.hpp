@@ -90,6 +90,15 @@ class Table {
     }
   }
 
+  [[nodiscard]] std::vector<EntryBase*> WithHash(std::uint64_t hash) const {
+    const Array& array = *arrays_.back();
+    std::vector<EntryBase*> entries;
+    for (std::size_t i = array.FirstSlotOf(hash); array.At(i) != nullptr; i = array.Next(i)) {
+      if (array.At(i)->hash == hash) entries.push_back(array.At(i));
+    }
+    return entries;
+  }
+
   void Insert(EntryBase& entry) {
     assert(FindSame(entry) == nullptr && "a key has at most one entry in a table");
     // A collision costs a mispredicted branch, so a small array is kept sparse. A large one would cost cache misses.

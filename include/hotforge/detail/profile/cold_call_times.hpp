@@ -100,7 +100,8 @@ class ColdCallTimes {
     return *lowest;
   }
 
-  LazyBuckets<8192> buckets_;  // That is room for twice the default number of entries, so few buckets overflow.
+  // That is room for eight times the default number of entries. Only the pages that signatures fall in take memory.
+  LazyBuckets<32768> buckets_;
 };
 
 }  // namespace hotforge::detail

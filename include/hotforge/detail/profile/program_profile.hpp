@@ -32,6 +32,24 @@ class MeanBuildTime {
   int builds_ = 0;
 };
 
+/// The share of the fallback's time that a program's code has lately saved. `Add` is called under the cache's lock, and
+/// any thread may call `share`.
+class Payoff {
+ public:
+  [[nodiscard]] double share() const { return share_.load(std::memory_order_relaxed); }
+
+  /// Each compile that gains nothing makes the next wait four times as long, and one good result undoes all of that.
+  void Add(Duration code, Duration fallback) {
+    if (fallback <= Duration()) return;
+    const double latest = std::max(1 - static_cast<double>(code.count()) / static_cast<double>(fallback.count()), 0.0);
+    share_.store(std::max((share() + 3 * latest) / 4, kLeast), std::memory_order_relaxed);
+  }
+
+ private:
+  static constexpr double kLeast = 1.0 / 4096;
+  std::atomic<double> share_{1};
+};
+
 /// What has been measured of one program's calls and builds. Policies and eviction decide from it. It is lock-free and
 /// thread-safe, and is written seldom enough for many threads to read it at speed.
 class alignas(kCacheLine) ProgramProfile {
@@ -57,6 +75,7 @@ class alignas(kCacheLine) ProgramProfile {
     facts.call_time = time.call_time();
     facts.compile_time = compile_time.mean();
     facts.load_time = load_time.mean();
+    facts.payoff = payoff.share();
     facts.may_be_stored = has_store && !time.store_was_asked();
   }
 
@@ -64,7 +83,9 @@ class alignas(kCacheLine) ProgramProfile {
   ColdCallTimes cold_times;
   MeanBuildTime compile_time;
   MeanBuildTime load_time;
+  Payoff payoff;
   std::atomic<bool> called{false};
+  std::atomic<bool> policy_asks_for_times{false};
   std::atomic<bool> went_megamorphic{false};
   std::atomic<std::uint64_t> compiler_runs{0};
 
@@ -73,7 +94,8 @@ class alignas(kCacheLine) ProgramProfile {
   static constexpr std::uint32_t kMostFrequency = 1U << 14;
 
   [[gnu::noinline]] void PublishHit(EntryBase& entry, Reader& reader, bool watched) {
-    if (watched) entry.watched.store(false, std::memory_order_release);
+    if (watched) entry.StopWatching();
+    CreditSaving(entry, reader, watched);
     if (entry.frequency.load(std::memory_order_relaxed) < kMostFrequency) {
       // A watched hit was not chosen at random, so it stands only for itself.
       entry.frequency.fetch_add(watched ? 1 : kHitsPerSample, std::memory_order_relaxed);
@@ -86,6 +108,18 @@ class alignas(kCacheLine) ProgramProfile {
     if (hits - reader.published_hits > hits / 16) {
       published_hits_.fetch_add(hits - std::exchange(reader.published_hits, hits), std::memory_order_relaxed);
     }
+  }
+
+  /// A sampled hit stands for all since the last credit, and a watched one only for itself. Hits in a trial are
+  /// credited when it ends.
+  static void CreditSaving(const EntryBase& entry, Reader& reader, bool watched) {
+    constexpr auto kRelaxed = std::memory_order_relaxed;
+    const Duration::rep saving = entry.saving.load(kRelaxed);
+    const std::uint64_t earlier_hits = reader.hits.load(kRelaxed) - 1;
+    const Duration::rep each = watched ? reader.saving_per_hit.load(kRelaxed) : saving;
+    reader.time_saved.store(reader.TimeSaved(earlier_hits, each).count(), kRelaxed);
+    reader.credited_hits.store(earlier_hits, kRelaxed);
+    reader.saving_per_hit.store(saving, kRelaxed);
   }
 
   std::atomic<std::uint64_t> published_hits_{0};

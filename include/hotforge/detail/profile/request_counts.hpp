@@ -39,6 +39,15 @@ class RequestCounts {
     return 1;
   }
 
+  [[nodiscard]] std::uint64_t Find(std::uint64_t hash) const {
+    const Bucket* bucket = buckets_.Find(hash);
+    for (std::uint32_t i = 0; bucket != nullptr && i < Bucket::kSlots; ++i) {
+      const std::uint64_t word = bucket->slots[i].load(std::memory_order_relaxed);
+      if ((word ^ hash) <= kCountMask) return word & kCountMask;
+    }
+    return 0;
+  }
+
   /// Forgets a signature, and returns the count that it had.
   std::uint64_t Remove(std::uint64_t hash) {
     Bucket* bucket = buckets_.Find(hash);

@@ -42,8 +42,12 @@ class Reporter {
   }
 
   /// `cause` is the compiler's message alone, so that many signatures with one cause make one line.
-  void Failed(ProgramReports& program, const FailureEvent& event, std::string_view cause, bool has_fallback) {
-    if (event.spec.is_widened()) {
+  void Failed(ProgramReports& program, const FailureEvent& event, std::string_view cause, bool has_fallback,
+              bool drops_out) {
+    if (drops_out) {
+      WarnOnce(program, cause, MessageOf(event.status) + "; other Tuned values are used instead");
+      Tried({event.spec, event.status});
+    } else if (event.spec.is_widened()) {
       WarnOnce(program, cause, MessageOf(event.status) + "; each signature needs exact code instead");
     } else if (has_fallback) {
       WarnOnce(program, cause, MessageOf(event.status) + "; the fallback runs instead");
@@ -51,6 +55,7 @@ class Reporter {
     Tell(&Observer::OnFailure, event);
   }
 
+  void Tried(const TrialEvent& event) { Tell(&Observer::OnTrial, event); }
   void Evicted(const EvictionEvent& event) { Tell(&Observer::OnEviction, event); }
 
   /// Warns once for each status code, since a store that is down fails in the same way for every key.

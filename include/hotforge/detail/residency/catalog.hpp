@@ -32,7 +32,9 @@ class Catalog {
   static Stats StatsOf(const ProgramRecord& program) {
     Stats stats = program.totals;
     for (const auto& reader : program.index.readers.all()) {
-      stats.hits += reader->hits.load(std::memory_order_relaxed);
+      const std::uint64_t hits = reader->hits.load(std::memory_order_relaxed);
+      stats.hits += hits;
+      stats.time_saved += reader->TimeSaved(hits, reader->saving_per_hit.load(std::memory_order_relaxed));
       stats.widened_hits += reader->widened_hits.load(std::memory_order_relaxed);
       stats.fallbacks += reader->fallbacks.load(std::memory_order_relaxed);
     }

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/detail/base/random.hpp>
+#include <hotforge/detail/residency/expected_use.hpp>
 #include <hotforge/detail/residency/program_record.hpp>
 #include <hotforge/entry.hpp>
 #include <limits>
@@ -33,8 +34,7 @@ class EvictionSet {
   void Add(std::shared_ptr<EntryBase> entry, std::uint32_t requests) {
     const auto remembered = evicted_frequencies_.extract(FingerprintOf(*entry));
     entry->frequency.fetch_add(requests + (remembered ? remembered.mapped() : 0), std::memory_order_relaxed);
-    if (remembered) ++rebuilds_;
-    entry->watched_since = rebuilds_;
+    expected_use_.Add(*entry, /*is_rebuild=*/!remembered.empty());
     entry->eviction_index = entries_.size();
     bytes_ += entries_.emplace_back(std::move(entry))->bytes;
   }
@@ -64,7 +64,8 @@ class EvictionSet {
     // Prefetching the whole sample first lets its cache misses overlap.
     for (const Candidate& candidate : sample) {
       __builtin_prefetch(&entries_[candidate.index]->frequency);
-      __builtin_prefetch(&entries_[candidate.index]->watched);
+      __builtin_prefetch(&entries_[candidate.index]->use.age);
+      __builtin_prefetch(&entries_[candidate.index]->marks);
     }
     for (Candidate& candidate : sample) {
       EntryBase& entry = *entries_[candidate.index];
@@ -87,9 +88,8 @@ class EvictionSet {
   // compared with the same number of low scorers from the last eviction.
   static constexpr std::size_t kLarge = 8192;
   static constexpr std::size_t kDrawnWhenLarge = 8;
-  // These two were chosen by running benchmarks/eviction.cpp.
+  // This was chosen by running benchmarks/eviction.cpp.
   static constexpr std::size_t kEvictionsPerEntryPerHalving = 12;
-  static constexpr double kIdleTolerance = 48;
 
   /// One member of the sample. A removal can give its index to another entry, which is then as good as a fresh draw.
   struct Candidate {
@@ -99,29 +99,16 @@ class EvictionSet {
 
   static std::uint64_t FingerprintOf(const EntryBase& entry) { return entry.hash + entry.program->id; }
 
-  /// Returns expected calls * rebuild time / bytes. It also sets `watched`, so that the next hit is reported.
-  ///
-  /// Frequency alone would keep a working set that is no longer used, and rebuild the new one dozens of times. So the
-  /// score falls once an entry has gone without a hit for far longer than its frequency explains. That time is counted
-  /// in rebuilds of evicted keys, so a scan of keys that come only once does not make the others look idle.
-  double RetentionScore(EntryBase& entry) const {
-    if (!entry.watched.load(std::memory_order_relaxed)) {
-      entry.watched.store(true, std::memory_order_relaxed);
-      entry.watched_since = rebuilds_;
-    }
-    const double frequency = entry.frequency.load(std::memory_order_relaxed) + 1;
-    const double idle = static_cast<double>(rebuilds_ - entry.watched_since) / static_cast<double>(size());
-    const double overdue = idle * frequency / kIdleTolerance;
-    const double expected_use = frequency / (1 + overdue * overdue * overdue * overdue);
-    return expected_use * static_cast<double>(entry.rebuild_cost.count() + 1) / static_cast<double>(entry.bytes + 1);
+  /// Returns expected calls * rebuild time / bytes.
+  double RetentionScore(EntryBase& entry) {
+    return expected_use_.Of(entry, size()) * static_cast<double>(entry.rebuild_cost.count() + 1) /
+           static_cast<double>(entry.bytes + 1);
   }
 
   /// Halving lets popularity shift. It also bounds `evicted_frequencies_`, since keys that were seen once drop out.
   void HalveFrequencies() {
     evictions_since_halving_ = 0;
-    for (const auto& entry : entries_) {
-      entry->frequency.store(entry->frequency.load(std::memory_order_relaxed) / 2, std::memory_order_relaxed);
-    }
+    for (const auto& entry : entries_) ExpectedUse::Halve(*entry);
     for (auto& [key, frequency] : evicted_frequencies_) frequency /= 2;
     std::erase_if(evicted_frequencies_, [](const auto& remembered) { return remembered.second == 0; });
   }
@@ -130,7 +117,7 @@ class EvictionSet {
   std::size_t bytes_ = 0;
   std::unordered_map<std::uint64_t, std::uint32_t> evicted_frequencies_;
   std::size_t evictions_since_halving_ = 0;
-  std::uint64_t rebuilds_ = 0;  // It counts the evicted keys that were built again.
+  ExpectedUse expected_use_;
   std::array<Candidate, kSampleSize> sample_{};
   Random random_;
 };

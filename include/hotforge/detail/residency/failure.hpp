@@ -16,11 +16,9 @@ inline absl::Status About(const Specialization& spec, const absl::Status& error)
   return Prefixed(spec.ToString(), error);
 }
 
-/// Stores the error in an entry that is not published yet, and says when to try again if it is transient.
-/// `entry.retry_delay` must hold the previous attempt's delay, if there was one.
-inline void RecordFailure(EntryBase& entry, const absl::Status& error, const Options& options, Duration now) {
-  entry.failure = About(entry.spec, error);
-  if (!IsTransient(error)) return;
+/// Says when to try a failed entry again. It must not be published yet, and `entry.retry_delay` must hold the previous
+/// attempt's delay, if there was one.
+inline void ScheduleRetry(EntryBase& entry, const Options& options, Duration now) {
   const Duration doubled = 2 * std::min(entry.retry_delay, Duration::max() / 2);
   entry.retry_delay = std::min(std::max(doubled, options.retry_delay), options.max_retry_delay);
   entry.retry_at = now + std::min(entry.retry_delay, Duration::max() - now);

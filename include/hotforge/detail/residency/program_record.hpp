@@ -25,6 +25,7 @@ struct ProgramRecord : std::enable_shared_from_this<ProgramRecord> {
 
   // These are changed under the cache's lock.
   std::uint64_t id = 0;
+  std::uint64_t hits_at_last_build = 0;
   std::atomic<bool> dropped{false};  // The user's last copy of the Program is gone.
   Stats totals;                      // It lacks what the Readers count.
 };

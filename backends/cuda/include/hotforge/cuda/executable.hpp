@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <hotforge/backend.hpp>
 #include <hotforge/cuda/stream.hpp>
 #include <hotforge/declaration.hpp>
 #include <memory>
@@ -82,11 +83,18 @@ class Executable {
 
   [[nodiscard]] std::size_t SizeBytes() const;
 
+  /// Lets the cache time a launch on the device. It is not for users.
+  [[nodiscard]] static std::unique_ptr<hotforge::detail::QueuedTimer> StartTimer(
+      hotforge::detail::ForTheCache /*unused*/, const Launch& launch, const auto&... /*arguments*/) {
+    return TimerFor(launch);
+  }
+
  private:
   friend class Backend;
   Executable(std::shared_ptr<detail::Context> context, std::shared_ptr<const detail::Module> module)
       : context_(std::move(context)), module_(std::move(module)) {}
 
+  static std::unique_ptr<hotforge::detail::QueuedTimer> TimerFor(const Launch& launch);
   absl::Status Enqueue(const Launch& launch, void** addresses, std::span<const std::size_t> sizes) const;
 
   std::shared_ptr<detail::Context> context_;
