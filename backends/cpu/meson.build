@@ -86,6 +86,12 @@ foreach name : ['analysis', 'body_writer', 'context', 'evaluator', 'facts', 'fin
                 'original', 'planner', 'specializer', 'writer']
   cpu_codegen_sources += files('codegen/specializer' / name + '.cpp')
 endforeach
+foreach name : ['access_ranges', 'lanes', 'overlap', 'unrolling', 'vector_width']
+  cpu_codegen_sources += files('codegen/loops' / name + '.cpp')
+endforeach
+foreach name : ['lambdas', 'regions', 'stored_values']
+  cpu_codegen_sources += files('codegen/parallel' / name + '.cpp')
+endforeach
 cpu_sources = cpu_runtime_sources + cpu_codegen_sources
 cpu_private_include = include_directories('runtime', 'codegen')
 

@@ -30,6 +30,28 @@ across_files = executable(
 )
 benchmark('across_files', across_files, timeout: 600, verbose: true)
 
+never_slower = executable(
+  'never_slower',
+  compile_with_drivers.process('never_slower.cpp', 'eigen_loops.cpp', '../../tests/drivers/ordinary_loops.cpp', extra_args: kernel_flags),
+  cpp_args: header_flags,
+  dependencies: hotforge_cpu_dep,
+  override_options: ['unity=off'],
+  build_by_default: false,
+)
+benchmark('never_slower', never_slower, timeout: 600, verbose: true)
+
+libxsmm = cpp.find_library('xsmm', has_headers: 'libxsmm.h', required: false)
+if libxsmm.found()
+  tuned_product = executable(
+    'tuned_product',
+    compile_with_drivers.process('tuned_product.cpp', extra_args: kernel_flags),
+    dependencies: [hotforge_cpu_dep, libxsmm, cpp.find_library('xsmmnoblas')],
+    override_options: ['unity=off'],
+    build_by_default: false,
+  )
+  benchmark('tuned_product', tuned_product, timeout: 600, verbose: true)
+endif
+
 if is_variable('engine_dep')
   interpreters = executable(
     'interpreters',

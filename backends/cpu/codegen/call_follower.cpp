@@ -185,8 +185,10 @@ std::int64_t CallFollower::AllowanceAfter(llvm::CallBase& call, const HostGraph:
   const auto listed = allowances_.find(call.getFunction());
   const std::int64_t left = (listed != allowances_.end() ? listed->second : kMostInAChain) - callee.instructions -
                             (importer_.HasRead(callee.module) ? 0 : kCostOfAModule);
-  if (left >= 0 && callee.instructions <= kMostInASmallFunction && !call.getAttributes().hasFnAttr(kLeftToHost)) return left;
-  call.addFnAttr(llvm::Attribute::get(call.getContext(), kLeftToHost));  // The next round must not start the chain afresh.
+  if (left >= 0 && callee.instructions <= kMostInASmallFunction && !call.getAttributes().hasFnAttr(kLeftToHost))
+    return left;
+  call.addFnAttr(
+      llvm::Attribute::get(call.getContext(), kLeftToHost));  // The next round must not start the chain afresh.
   return -1;
 }
 

@@ -61,7 +61,7 @@ class Compilation {
 
   /// It leaves `ir_` null if the compile must start again, with fewer constants folded.
   absl::Status Specialize() {
-    if (absl::Status status = Optimize(*ir_, options_); !status.ok()) return status;
+    if (absl::Status status = Optimize(*ir_, options_, unit_.may_add_permanent_code); !status.ok()) return status;
     if (unit_.host != nullptr) compiled_.host_symbols = ir_->follower->importer().Finish();
     for (const auto& [name, symbol] : compiled_.host_symbols) {
       if (unit_.host->symbols[symbol] == nullptr) return absl::NotFoundError("the host lacks " + ReadableName(name));

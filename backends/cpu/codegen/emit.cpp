@@ -1,4 +1,5 @@
 #include <llvm/ADT/SmallString.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Target/TargetMachine.h>
@@ -13,6 +14,8 @@ absl::StatusOr<std::string> Generate(Ir& ir, llvm::Module& module, llvm::CodeGen
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream out(bytes);
   llvm::legacy::PassManager passes;
+  // Without this, the code generator knows no function of the C library, and calls `sqrt` for every number.
+  passes.add(new llvm::TargetLibraryInfoWrapperPass(ir.machine->getTargetTriple()));
   if (ir.machine->addPassesToEmitFile(passes, out, nullptr, type)) {
     return absl::InternalError("LLVM cannot emit code for this target");
   }

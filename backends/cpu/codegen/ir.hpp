@@ -86,7 +86,7 @@ void Retarget(llvm::Function& function, const Target& target, const Options& opt
 absl::Status CheckSupported(const Ir& ir, const Target& target);
 
 // optimize.cpp
-absl::Status Optimize(Ir& ir, const Options& options);
+absl::Status Optimize(Ir& ir, const Options& options, bool may_add_permanent_code);
 /// Quickly folds what follows from a function's constants, and removes the branches that they rule out.
 void FoldConstants(Ir& ir, llvm::Function& function);
 /// Adds the checks of the address or thread sanitizer to the functions that have them in the host.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstrTypes.h>
 
 #include <array>
@@ -19,6 +20,14 @@ inline bool IsInexactMath(const llvm::CallBase& call) {
   if (name.consume_front("llvm.")) name = name.split('.').first;
   return llvm::is_contained(kNames, name) ||
          ((name.consume_back("f") || name.consume_back("l")) && llvm::is_contained(kNames, name));
+}
+
+/// Whether an instruction leaves memory alone, apart from the `errno` that a math function may set.
+inline bool TouchesNoArray(const llvm::Instruction& instruction) {
+  if (!instruction.mayReadOrWriteMemory() || llvm::isAssumeLikeIntrinsic(&instruction)) return true;
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+  return callee != nullptr && (IsInexactMath(*call) || callee->getName() == "sqrt" || callee->getName() == "sqrtf");
 }
 
 }  // namespace hotforge::cpu::detail

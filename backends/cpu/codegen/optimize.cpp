@@ -13,12 +13,18 @@
 #include <llvm/Transforms/Scalar/SCCP.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
+#include <llvm/Transforms/Utils/LCSSA.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
 
 #include <array>
 
 #include "call_follower.hpp"
 #include "ir.hpp"
+#include "loops/overlap.hpp"
+#include "loops/unrolling.hpp"
 #include "names.hpp"
+#include "parallel/lambdas.hpp"
+#include "parallel/regions.hpp"
 #include "specializer/specializer.hpp"
 
 namespace hotforge::cpu::detail {
@@ -99,6 +105,30 @@ bool PassesConstantsToHelpers(const llvm::Module& module) {
   });
 }
 
+bool FoldIntoParallelLoops(Ir& ir, bool may_add_permanent_code) {
+  specializer::Host only_the_module;
+  specializer::Host& host = ir.follower ? *ir.follower : only_the_module;
+  const bool has_lambdas = may_add_permanent_code && parallel::FoldIntoLambdas(*ir.module, host);
+  return parallel::FoldIntoRegions(*ir.module, host) || has_lambdas;
+}
+
+/// A function whose loops get overlap checks is simplified once more, which also unrolls those that are to be.
+void PrepareLoopsForVectorizer(Pipeline& pipeline, llvm::Module& module, llvm::OptimizationLevel level) {
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    llvm::FunctionPassManager passes;
+    if (loops::HasWaitingLoop(function)) {
+      passes.addPass(llvm::LoopSimplifyPass());
+      passes.addPass(llvm::LCSSAPass());
+      passes.addPass(loops::CheckOverlap());
+      passes.addPass(pipeline.builder().buildFunctionSimplificationPipeline(level, llvm::ThinOrFullLTOPhase::None));
+    }
+    passes.addPass(loops::ReleaseLoops());
+    pipeline.Run(std::move(passes), function);
+  }
+  pipeline.ForgetAnalyses();  // Costs depend on a function's width of vectors.
+}
+
 }  // namespace
 
 void RemoveUnreachable(llvm::Module& module) {
@@ -137,7 +167,7 @@ void Sanitize(Ir& ir) {
   if (!passes.isEmpty()) Pipeline(ir).Run(std::move(passes), *ir.module);
 }
 
-absl::Status Optimize(Ir& ir, const Options& options) {
+absl::Status Optimize(Ir& ir, const Options& options, bool may_add_permanent_code) {
   const bool thorough = options.optimization_level >= 2 && !options.skip_expensive_passes;
   llvm::PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = tuning.LoopUnrolling = thorough;
@@ -151,6 +181,12 @@ absl::Status Optimize(Ir& ir, const Options& options) {
   const std::array levels{Level::O0, Level::O1, Level::O2, Level::O3};
   const Level level =
       options.optimize_for_size ? Level::Os : levels.at(static_cast<std::size_t>(options.optimization_level));
+  loops::Stage stage = loops::Stage::kBeforeChecks;
+  const bool shapes_loops = thorough && !options.optimize_for_size;
+  if (shapes_loops) {
+    pipeline.builder().registerLateLoopOptimizationsEPCallback(
+        [&stage](llvm::LoopPassManager& passes, Level /*level*/) { passes.addPass(loops::ChooseUnrolling(stage)); });
+  }
   // Each round may find constants for the specializer and the follower to go on from. Vectorizing comes last.
   constexpr auto kNoLto = llvm::ThinOrFullLTOPhase::None;
   constexpr int kMostRounds = 3;
@@ -162,14 +198,17 @@ absl::Status Optimize(Ir& ir, const Options& options) {
     const absl::StatusOr<bool> folded =
         ir.specializer ? ir.specializer->Run(*ir.module->getFunction(kEntryName)) : false;
     if (!folded.ok()) return folded.status();
+    const bool reached_threads = thorough && FoldIntoParallelLoops(ir, may_add_permanent_code);
     const bool has_more = ir.follower ? !options.skip_expensive_passes && ir.follower->FollowAgain()
                                       : thorough && round == 1 && PassesConstantsToHelpers(*ir.module);
-    if (!*folded && !has_more) break;
+    if (!*folded && !reached_threads && !has_more) break;
   }
   if (ir.specializer) {
     ir.specializer->Finish(*ir.module);
     pipeline.ForgetAnalyses();
   }
+  stage = loops::Stage::kAfterChecks;
+  if (shapes_loops) PrepareLoopsForVectorizer(pipeline, *ir.module, level);
   pipeline.Run(pipeline.builder().buildModuleOptimizationPipeline(level, kNoLto), *ir.module);
   return ir.Diagnosed();
 }

@@ -74,6 +74,7 @@ Fields Backend::Target() const { return detail::IdentityOf(shared_->target, shar
 
 absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec) const {
   const Options& options = shared_->options;
+  unit->may_add_permanent_code = detail::HasRoomForPermanentCode();
   const absl::StatusOr<detail::Compiled> compiled = detail::Compile(*unit, spec, shared_->target, options);
   if (!compiled.ok()) return compiled.status();
   if (options.after_codegen) options.after_codegen(compiled->object, spec);

@@ -104,6 +104,13 @@ class Code final : public LoadedCode {
 
 }  // namespace
 
+bool HasRoomForPermanentCode() {
+  constexpr std::size_t kMostObjects = 2048;  // Each takes a page and a mapping or two.
+  LoaderState& state = LoaderState::Get();
+  const Locked lock(state.mutex);
+  return state.objects.size() < kMostObjects;
+}
+
 void PrepareToLoad() {
   LoaderState::Get();  // This sets its fork handlers before any cache can be in the middle of a build.
   FindUnwinders();

@@ -48,6 +48,8 @@ struct Lowered {
   std::unique_ptr<const HostGraph> own_host;  // A specialization whose constants hold functions has a graph of its own.
   std::vector<SlotValue> slots;  // These are a kernel's constants. Their facts have ranks in place of addresses.
   std::shared_ptr<Ir> ir;        // This is what a callback wrote. Other sources are parsed only if they are compiled.
+  bool may_add_permanent_code =
+      true;  // It is false once the process has too much, and then only code that must is added.
 };
 
 }  // namespace hotforge::cpu::detail

@@ -1,0 +1,229 @@
+#include "overlap.hpp"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+#include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
+
+#include <utility>
+
+#include "access_ranges.hpp"
+
+namespace hotforge::cpu::detail::loops {
+namespace {
+
+constexpr const char* kForOverlap = "hotforge.for_overlap";
+
+// The sizes are in instructions.
+constexpr std::size_t kMostInANest = 1000;
+constexpr std::size_t kMostInAFunction = 3000;
+constexpr std::size_t kMostPairs = 24;
+// A check is worth its time if it stands for this many accesses.
+constexpr std::uint64_t kAccessesPerCheck = 8;
+constexpr std::size_t kFewAccesses = 16;
+constexpr unsigned kFewTrips = 64;
+
+/// The ranges of one nest, and the pairs of them that are to be checked.
+struct Plan {
+  llvm::SmallVector<AccessRange> ranges;
+  llvm::SmallVector<std::pair<std::size_t, std::size_t>> pairs;
+};
+
+std::size_t SizeOf(const llvm::Loop& loop) {
+  std::size_t size = 0;
+  for (const llvm::BasicBlock* block : loop.blocks()) size += block->size();
+  return size;
+}
+
+/// Adds the checks to one function. Only the compiling thread uses it.
+class Versioner {
+ public:
+  Versioner(llvm::Function& function, llvm::FunctionAnalysisManager& analyses)
+      : loops_(analyses.getResult<llvm::LoopAnalysis>(function)),
+        dominators_(analyses.getResult<llvm::DominatorTreeAnalysis>(function)),
+        evolution_(analyses.getResult<llvm::ScalarEvolutionAnalysis>(function)),
+        aliases_(analyses.getResult<llvm::AAManager>(function)),
+        layout_(function.getParent()->getDataLayout()) {}
+
+  bool Run() {
+    llvm::SmallVector<llvm::Loop*> nests(loops_.begin(), loops_.end());
+    while (!nests.empty()) {
+      llvm::Loop& nest = *nests.pop_back_val();
+      const std::optional<Plan> plan = PlanFor(nest);
+      if (!plan) nests.append(nest.begin(), nest.end());
+      if (plan && IsWorthIt(nest, *plan)) Version(nest, *plan);
+    }
+    return copied_ > 0;
+  }
+
+ private:
+  [[nodiscard]] std::optional<Plan> PlanFor(const llvm::Loop& nest) const {
+    if (SizeOf(nest) > std::min(kMostInANest, kMostInAFunction - copied_) || !nest.isLoopSimplifyForm() ||
+        !nest.isSafeToClone() || nest.getUniqueExitBlock() == nullptr || !nest.isLCSSAForm(dominators_)) {
+      return std::nullopt;
+    }
+    std::optional<llvm::SmallVector<AccessRange>> ranges = AccessRangesOf(nest, evolution_);
+    if (!ranges) return std::nullopt;
+    Plan plan{std::move(*ranges), {}};
+    const llvm::SCEVExpander expander = NewExpander();
+    for (const auto& [i, range] : llvm::enumerate(plan.ranges)) {
+      if (!expander.isSafeToExpandAt(range.origin, nest.getLoopPreheader()->getTerminator())) return std::nullopt;
+      for (std::size_t j = 0; j < i; ++j) {
+        if (NeedsCheck(range, plan.ranges[j])) plan.pairs.emplace_back(i, j);
+      }
+      if (plan.pairs.size() > kMostPairs) return std::nullopt;
+    }
+    return plan;
+  }
+
+  [[nodiscard]] llvm::SCEVExpander NewExpander() const {
+#if LLVM_VERSION_MAJOR >= 22
+    return {evolution_, "range"};
+#else
+    return llvm::SCEVExpander(evolution_, layout_, "range");
+#endif
+  }
+
+  /// Two ranges in one array, such as rows of a matrix, are likely to meet, and LLVM can tell much about them anyway.
+  [[nodiscard]] bool NeedsCheck(const AccessRange& one, const AccessRange& other) const {
+    if (!one.is_written && !other.is_written) return false;
+    if (evolution_.getPointerBase(one.origin) == evolution_.getPointerBase(other.origin)) return false;
+    return !aliases_.isNoAlias(AllOf(one), AllOf(other));
+  }
+
+  /// Returns the whole of the object that a range is in, with the types that its accesses have in common.
+  [[nodiscard]] llvm::MemoryLocation AllOf(const AccessRange& range) const {
+    llvm::AAMDNodes tags = range.accesses.front()->getAAMetadata();
+    for (const llvm::Instruction* access : range.accesses) tags = tags.merge(access->getAAMetadata());
+    const auto* base = llvm::dyn_cast<llvm::SCEVUnknown>(evolution_.getPointerBase(range.origin));
+    const llvm::Instruction* first = range.accesses.front();
+    const llvm::Value* address =
+        llvm::isa<llvm::CallBase>(first) ? first->getOperand(0) : llvm::getLoadStorePointerOperand(first);
+    return llvm::MemoryLocation::getBeforeOrAfter(base != nullptr ? base->getValue() : address, tags);
+  }
+
+  /// LLVM's vectorizer makes checks of its own for a single loop, which also let it work in place. They serve as well,
+  /// unless the loop is short enough to be unrolled first, or has many accesses.
+  [[nodiscard]] bool IsWorthIt(const llvm::Loop& nest, const Plan& plan) const {
+    std::size_t accesses = 0;
+    std::uint64_t runs = 0;
+    for (const AccessRange& range : plan.ranges) {
+      accesses += range.accesses.size();
+      for (const llvm::Instruction* access : range.accesses) runs = llvm::SaturatingAdd(runs, RunsOf(*access, nest));
+    }
+    const bool is_left_to_vectorizer =
+        nest.isInnermost() && accesses <= kFewAccesses && evolution_.getSmallConstantMaxTripCount(&nest) > kFewTrips;
+    return !is_left_to_vectorizer && !plan.pairs.empty() && runs >= kAccessesPerCheck * plan.pairs.size();
+  }
+
+  /// Returns the most times that an instruction can run in one run of the nest.
+  [[nodiscard]] std::uint64_t RunsOf(const llvm::Instruction& instruction, const llvm::Loop& nest) const {
+    std::uint64_t runs = 1;
+    for (const llvm::Loop* loop = loops_.getLoopFor(instruction.getParent()); nest.contains(loop);
+         loop = loop->getParentLoop()) {
+      const unsigned trips = evolution_.getSmallConstantMaxTripCount(loop);
+      runs = llvm::SaturatingMultiply<std::uint64_t>(runs, trips != 0 ? trips : UINT32_MAX);
+    }
+    return runs;
+  }
+
+  /// Returns a value that is true if none of the pairs meet. The arithmetic wraps as addresses do.
+  llvm::Value* AreApart(const Plan& plan, llvm::Instruction* before) const {
+    llvm::SCEVExpander expander = NewExpander();
+    llvm::IRBuilder<> builder(before);
+    const auto address = [&](const AccessRange& range) {
+      llvm::Value* origin = expander.expandCodeFor(range.origin, range.origin->getType(), before);
+      // An address that the nest never comes to use may be poison.
+      return builder.CreateFreeze(builder.CreatePtrToInt(origin, builder.getInt64Ty()));
+    };
+    const auto number = [&](std::int64_t value) { return builder.getInt64(static_cast<std::uint64_t>(value)); };
+    const auto origins = llvm::map_to_vector(plan.ranges, address);
+    llvm::Value* apart = builder.getTrue();
+    for (const auto& [i, j] : plan.pairs) {
+      const AccessRange& one = plan.ranges[i];
+      const AccessRange& other = plan.ranges[j];
+      // They meet if the first one's last byte is less than both of their lengths past the other's first byte.
+      llvm::Value* past =
+          builder.CreateAdd(builder.CreateSub(origins[i], origins[j]), number(one.end - 1 - other.begin));
+      apart = builder.CreateAnd(builder.CreateICmpUGE(past, number(one.end - one.begin + other.end - other.begin - 1)),
+                                apart);
+    }
+    return apart;
+  }
+
+  void Version(llvm::Loop& nest, const Plan& plan) {
+    copied_ += SizeOf(nest);
+    llvm::BasicBlock* check = nest.getLoopPreheader();
+    llvm::BasicBlock* exit = nest.getUniqueExitBlock();
+    llvm::Value* apart = AreApart(plan, check->getTerminator());
+    llvm::BasicBlock* start = llvm::SplitBlock(check, check->getTerminator(), &dominators_, &loops_);
+
+    llvm::ValueToValueMapTy copies;
+    llvm::SmallVector<llvm::BasicBlock*> blocks;
+    llvm::Loop& plain =
+        *llvm::cloneLoopWithPreheader(start, check, &nest, copies, ".overlapping", &loops_, &dominators_, blocks);
+    llvm::remapInstructionsInBlocks(blocks, copies);
+    for (llvm::PHINode& result : exit->phis()) {
+      for (const unsigned i : llvm::seq(result.getNumIncomingValues())) {
+        llvm::Value* copy = copies.lookup(result.getIncomingValue(i));
+        result.addIncoming(copy != nullptr ? copy : result.getIncomingValue(i),
+                           llvm::cast<llvm::BasicBlock>(copies[result.getIncomingBlock(i)]));
+      }
+    }
+    llvm::ReplaceInstWithInst(check->getTerminator(), llvm::BranchInst::Create(start, plain.getLoopPreheader(), apart));
+    dominators_.changeImmediateDominator(exit, check);
+    for (llvm::Loop* version : {&nest, &plain})
+      llvm::formDedicatedExitBlocks(version, &dominators_, &loops_, nullptr, /*PreserveLCSSA=*/true);
+    for (llvm::Loop* loop : plain.getLoopsInPreorder()) llvm::addStringMetadataToLoop(loop, kForOverlap, 1);
+    evolution_.forgetAllLoops();
+
+    AddScopes(plan, check->getContext());
+    // The scopes hold for one run of the nest. This emits no code, but keeps LLVM from applying them across two runs.
+    if (llvm::isPotentiallyReachable(exit, check)) {
+      llvm::IRBuilder<>(start->getTerminator())
+          .CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
+    }
+  }
+
+  static void AddScopes(const Plan& plan, llvm::LLVMContext& context) {
+    llvm::MDBuilder builder(context);
+    llvm::MDNode* domain = builder.createAnonymousAliasScopeDomain();
+    const auto scopes = llvm::map_to_vector(plan.ranges, [&](const AccessRange& /*range*/) {
+      return llvm::MDNode::get(context, builder.createAnonymousAliasScope(domain));
+    });
+    const auto add = [&](std::size_t range, unsigned kind, llvm::MDNode* scope) {
+      for (llvm::Instruction* access : plan.ranges[range].accesses) {
+        access->setMetadata(kind, llvm::MDNode::concatenate(access->getMetadata(kind), scope));
+      }
+    };
+    for (std::size_t i = 0; i < scopes.size(); ++i) add(i, llvm::LLVMContext::MD_alias_scope, scopes[i]);
+    for (const auto& [i, j] : plan.pairs) {
+      add(i, llvm::LLVMContext::MD_noalias, scopes[j]);
+      add(j, llvm::LLVMContext::MD_noalias, scopes[i]);
+    }
+  }
+
+  llvm::LoopInfo& loops_;
+  llvm::DominatorTree& dominators_;
+  llvm::ScalarEvolution& evolution_;
+  llvm::AAResults& aliases_;
+  [[maybe_unused]] const llvm::DataLayout& layout_;
+  std::size_t copied_ = 0;
+};
+
+}  // namespace
+
+llvm::PreservedAnalyses CheckOverlap::run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
+  return Versioner(function, analyses).Run() ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
+}
+
+bool IsForOverlap(const llvm::Loop& loop) { return llvm::getBooleanLoopAttribute(&loop, kForOverlap); }
+
+}  // namespace hotforge::cpu::detail::loops
