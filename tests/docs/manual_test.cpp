@@ -61,6 +61,35 @@ TEST_CASE("reporting a cost") {
   CHECK(scale(x, factor).value() == 0);
 }
 
+TEST_CASE("tuning") {
+  Cache<FunctionBackend<void(const float*, float*, int, int)>> cache;
+  const auto source = [](const float*, float* out, int, int tile) { *out = static_cast<float>(tile); };
+  auto transpose =
+      cache.Define<void(const float*, float*, Const<int>, hotforge::Tuned<int, 4, 16, 64>)>("transpose", source);
+  float tile = 0;
+  CHECK_OK(transpose(nullptr, &tile, 1, 16));
+  CHECK(tile == 16);
+}
+
+TEST_CASE("a program inside a pool's tasks") {
+  const struct {
+    static void ParallelFor(int count, const std::function<void(int)>& body) {
+      for (int i = 0; i < count; ++i) body(i);
+    }
+  } pool;
+  const auto convolve_row = KernelOf<void(const float*, float*, Const<int>)>(
+      [](const float* x, float* y, int n) { *y = *x * static_cast<float>(n); });
+  std::array<float, 4> numbers{1, 2};
+  const float* in = numbers.data();
+  float* out = &numbers[2];
+  const int rows = 2;
+  const std::ptrdiff_t width = 1;
+  const int taps = 3;
+  // NOLINTNEXTLINE(readability-static-accessed-through-instance)
+  pool.ParallelFor(rows, [&](int row) { convolve_row(in + row * width, out + row * width, taps).IgnoreError(); });
+  CHECK(numbers[3] == 6);
+}
+
 TEST_CASE("widening") {
   Cache<FunctionBackend<void(Shaped<float, 3>, int)>> cache;
   const auto source = [](const auto&, int) {};
