@@ -53,7 +53,7 @@ TEST_CASE_FIXTURE(OneDevice, "launches are tuned by events, which nobody waits f
     CHECK_OK(stream.Synchronize());
   }
   fake::DestroyGraph(graph);
-  CHECK(state.launches.size() == 403);
+  CHECK(state.launches.size() == 402);  // The graph was never run.
   CHECK(state.launches.back().arguments.back() == bytes(3));
   CHECK((tuned.Stats().compiles == 4 && tuned.Stats().entries == 1));
 }
