@@ -128,8 +128,10 @@ TEST_CASE("a cycle is followed any number of times, and the pointers that come o
   CHECK(advance.Stats().compiles == 1);
 }
 
-TEST_CASE("a chain that is too deep to unroll is still right") {
-  std::vector<Ring> rings(kSanitized ? 3000 : 100'000);
+TEST_CASE("a long chain is right, whether it is unrolled or too deep for that") {
+  std::vector<Ring> rings;
+  SUBCASE("unrolled") { rings.resize(kSanitized ? 1000 : 3000); }
+  SUBCASE("too deep") { rings.resize(kSanitized ? 20'000 : 100'000); }
   for (std::size_t i = 0; i + 1 < rings.size(); ++i) rings[i] = {static_cast<long>(i), &rings[i + 1]};
   const auto total = [](const Ring& first) {
     long sum = 0;

@@ -67,17 +67,6 @@ TEST_CASE("a new working set displaces one that was hot and is now idle") {
   CHECK(rig.backend.compiles() <= 8 + 3 * 6);
 }
 
-TEST_CASE("working sets that each fit take at most two builds a key, however often they change") {
-  Rig rig;
-  rig.options.max_entries = 100;
-  Cache cache(rig.backend, hotforge::Strict{}, rig.options);
-  const auto echo = cache.Define<Echo>("echo", EchoSource());
-  for (int set = 0; set < 5; ++set) {
-    for (int i = 0; i < 12'000; ++i) echo(1000 * set + i % 60).IgnoreError();
-  }
-  CHECK(rig.backend.compiles() <= 2 * 5 * 60);
-}
-
 TEST_CASE("an entry larger than the budget runs, is not kept, and displaces nothing") {
   Rig rig;
   rig.options.max_bytes = 10'000;

@@ -1,5 +1,6 @@
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Target/TargetMachine.h>
@@ -10,7 +11,19 @@
 namespace hotforge::cpu::detail {
 namespace {
 
+/// Several passes of the code generator take quadratic time in a block's length, so a long one is cut into pieces.
+void SplitLongBlock(llvm::BasicBlock& block) {
+  constexpr std::ptrdiff_t kPiece = 1000;
+  for (auto left = std::distance(block.getFirstNonPHIOrDbgOrAlloca(), block.end()); left > 2 * kPiece; left -= kPiece) {
+    // The code generator would join the pieces again, unless their addresses have been taken.
+    llvm::BlockAddress::get(block.splitBasicBlock(std::prev(block.end(), kPiece)));
+  }
+}
+
 absl::StatusOr<std::string> Generate(Ir& ir, llvm::Module& module, llvm::CodeGenFileType type) {
+  for (llvm::Function& function : module) {
+    for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) SplitLongBlock(block);
+  }
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream out(bytes);
   llvm::legacy::PassManager passes;

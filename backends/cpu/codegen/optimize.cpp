@@ -30,6 +30,17 @@
 namespace hotforge::cpu::detail {
 namespace {
 
+/// The vectorizer of straight code takes quadratic time in a block's scattered loads, such as those from the nodes of a
+/// long chain, and gains nothing from them.
+bool HasScatteredLoads(const llvm::Function& function) {
+  constexpr std::ptrdiff_t kMostPointers = 128;
+  return llvm::any_of(function, [](const llvm::BasicBlock& block) {
+    return llvm::count_if(block, [](const llvm::Instruction& instruction) {
+             return llvm::isa<llvm::LoadInst>(instruction) && instruction.getType()->isPointerTy();
+           }) > kMostPointers;
+  });
+}
+
 /// LLVM's pass builder, with the analysis managers that its passes need. Only the compiling thread uses it.
 class Pipeline {
  public:
@@ -37,7 +48,8 @@ class Pipeline {
       : builder_(ir.machine.get(), tuning, std::nullopt, &callbacks_) {
     // The first pass turns tables of addresses into 32-bit distances, which cannot reach a literal that has been moved
     // out. The second would hide the contents of the host's constants before loops over them are unrolled.
-    callbacks_.registerShouldRunOptionalPassCallback([&ir](llvm::StringRef pass, const llvm::Any& /*unit*/) {
+    callbacks_.registerShouldRunOptionalPassCallback([&ir](llvm::StringRef pass, const llvm::Any& unit) {
+      if (pass == "SLPVectorizerPass") return !HasScatteredLoads(*llvm::any_cast<const llvm::Function*>(unit));
       return pass != "RelLookupTableConverterPass" && !(ir.follower && pass == "EliminateAvailableExternallyPass");
     });
     builder_.registerModuleAnalyses(modules_);

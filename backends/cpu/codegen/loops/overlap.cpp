@@ -3,6 +3,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/CFG.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/MDBuilder.h>
@@ -85,7 +86,7 @@ class Versioner {
 
   [[nodiscard]] llvm::SCEVExpander NewExpander() const {
 #if LLVM_VERSION_MAJOR >= 22
-    return {evolution_, "range"};
+    return llvm::SCEVExpander(evolution_, "range");
 #else
     return llvm::SCEVExpander(evolution_, layout_, "range");
 #endif
