@@ -2,6 +2,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <atomic>
 #include <concepts>
 #include <hotforge/clock.hpp>
 #include <hotforge/specialization.hpp>
@@ -23,6 +24,15 @@ namespace detail {
 /// Hotforge's own backends may have `Status Check(CanLoad) const`. If it fails, no compile is spent on code that this
 /// process could not load.
 struct CanLoad {};
+
+/// They may have `bool Check(CompilesApart, const Source&) const`, which says that a compile runs in another process.
+/// A fork then cannot leave the compiler locked.
+struct CompilesApart {};
+
+/// Those that do also take this as a third argument of `Emit`, and may return `Cancelled` once it is set.
+struct Abandoned {
+  std::atomic<bool> is_set{false};
+};
 
 /// Their executables may have `std::string Warning(ForTheCache) const`. A program gives the first such text.
 struct ForTheCache {};

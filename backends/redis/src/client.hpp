@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/base/fork_safe_mutex.hpp>
 #include <hotforge/redis/store.hpp>
 #include <map>
 #include <memory>
@@ -72,7 +72,7 @@ class Client {
 
   const Url url_;
   const RedisOptions options_;
-  detail::Mutex mutex_;
+  detail::Mutex& mutex_ = detail::ForkSafeMutex<Client>();  // All clients share it, and hold it only briefly.
   pid_t process_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<Address, ServerState> servers_ ABSL_GUARDED_BY(mutex_);
   ClusterMap map_ ABSL_GUARDED_BY(mutex_);

@@ -27,7 +27,9 @@ class RecordStore : public Store {
  public:
   explicit RecordStore(std::shared_ptr<ByteStore> bytes, RecordOptions options = {})
       : bytes_(std::move(bytes)), options_(std::move(options)) {
-    detail::Sha256("");  // Starts libcrypto now, so that no call pays the millisecond that it takes.
+    // These start libcrypto now, so that no call pays the millisecond that it takes, and no fork finds it half started.
+    detail::Sha256("");
+    if (!options_.secret.empty()) detail::HmacSha256(options_.secret, "");
   }
 
   [[nodiscard]] ByteStore& bytes() const { return *bytes_; }

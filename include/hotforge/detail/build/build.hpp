@@ -34,6 +34,7 @@ struct Build {
   // A duplicate has published the key's code first, so this one's goes only to its own caller.
   std::atomic<bool> superseded{false};
   std::atomic<bool> skip_loading{false};  // The process is exiting, or the cache's shared object is being closed.
+  Abandoned abandoned;                    // The cache is closing, and is waiting for this build to end.
   bool starts_tuning = false;
   // If this is set, the entry has left its table, and the build of another candidate answers those who were waiting.
   std::shared_ptr<Build> replacement;

@@ -66,11 +66,11 @@ class BuildQueue {
     if (is(EntryState::kReady)) return Outcome{.code = found, .owner = found->shared_from_this(), .was_ready = true};
     if (limits_.compiling_forbidden.load()) {
       const bool may_load = program.store != nullptr && mode != BuildMode::kStoreOnly;
-      if (!may_load || failed_recently || waits_.forked_during_build) return CompilingIsForbidden(fresh->spec);
+      if (!may_load || failed_recently || MayBeLockedByFork(program)) return CompilingIsForbidden(fresh->spec);
       if (background) return Outcome{.reason = Reason::kQueueFull};
       mode = BuildMode::kLoadOnly;
     }
-    if (waits_.forked_during_build) return ForkedDuringBuild(fresh->spec);
+    if (MayBeLockedByFork(program)) return ForkedDuringBuild(fresh->spec);
     if (is(EntryState::kPending)) {
       if (background || load_only) return Outcome{.reason = Reason::kBuilding};
       if (!duplicate) return BuildOf(*found);
@@ -92,7 +92,7 @@ class BuildQueue {
   std::shared_ptr<Build> AdmitWinner(BuildableProgram& program, const std::shared_ptr<EntryBase>& fresh,
                                      bool background) {
     const Locked lock(mutex_);
-    if (waits_.forked_during_build || (background && limits_.closed.load())) return nullptr;
+    if (MayBeLockedByFork(program) || (background && limits_.closed.load())) return nullptr;
     return Enqueue(program, fresh, background, BuildMode::kWinner, /*is_duplicate=*/true);
   }
 
@@ -105,6 +105,7 @@ class BuildQueue {
       fresh->retry_delay = build.entry->retry_delay;
       build.replacement = Enqueue(program, std::move(fresh), build.background, build.mode, /*is_duplicate=*/false);
       build.replacement->skip_loading = build.skip_loading.load();
+      build.replacement->abandoned.is_set = build.abandoned.is_set.load();
     }
     catalog_.Remove(*build.entry, garbage);
     Advance(build, Build::Stage::kPublished);
@@ -180,10 +181,18 @@ class BuildQueue {
   /// Refuses background builds from now on, and cancels those that are queued.
   void Close() { SetAndCancelQueued(limits_.closed); }
 
-  /// Tells the running background builds that their code will not be needed.
-  void StopLoadingInBackground() {
+  /// Asks the running builds in the background to give up, and at exit all others too. Only a compile in another
+  /// process can.
+  void Abandon(bool at_exit) {
     const Locked lock(mutex_);
-    for (const auto& build : builds_) build->skip_loading = build->background;
+    for (const auto& build : builds_) {
+      if (at_exit) build->skip_loading = build->background;
+      if (at_exit || build->background) build->abandoned.is_set = true;
+    }
+  }
+
+  [[nodiscard]] bool MayBeLockedByFork(const BuildableProgram& program) const {
+    return waits_.forked_during_build && !program.compiles_apart;
   }
 
   [[nodiscard]] bool compiling_forbidden() const { return limits_.compiling_forbidden.load(); }
@@ -220,7 +229,8 @@ class BuildQueue {
 
   static Outcome ForkedDuringBuild(const Specialization& spec) {
     const absl::Status error = absl::FailedPreconditionError(
-        "this process was forked during a compile, which may have left the compiler locked; call Drain before fork");
+        "this process was forked during a compile, which may have left the compiler locked; call Drain before fork, "
+        "or compile in another process");
     return {.error = About(spec, error)};
   }
 

@@ -39,6 +39,8 @@ class BuildSteps {
       FinishWithStore(build, producer, /*succeeded=*/false);
       return LookForAnotherCandidate(build);
     }
+    // Nor does an abandoned one in the background. Any caller that was waiting for it starts its own.
+    if (build.background && build.abandoned.is_set && absl::IsCancelled(status)) return producer.Unlock();
 
     const Duration now = clock_.Now();
     Result result{status, producer.origin() == Producer::Origin::kStore, now, now - build.started - producer.waited()};

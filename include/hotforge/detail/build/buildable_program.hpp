@@ -20,6 +20,7 @@ struct BuildableProgram : ProgramRecord {
   std::shared_ptr<const Compiler> compiler;
   Store* store = nullptr;  // It is the cache's store, if this program uses it.
   Candidates candidates;
+  bool compiles_apart = false;
   bool has_fallback = false;
   bool time_calls = true;
   bool has_queued_timer = false;

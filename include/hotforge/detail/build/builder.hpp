@@ -116,12 +116,13 @@ class Builder {
 
   /// Cancels queued builds, waits for running ones, and ends the threads. Callers can still build on their own threads.
   ///
-  /// A build may be stuck if the caller holds the dynamic loader's lock. With `may_put_off`, this then returns false
-  /// after a while, and must be called again later.
-  bool Close(bool may_put_off) {
+  /// A build may be stuck if the caller holds the dynamic loader's lock. Unless it is `at_exit`, this then returns
+  /// false after a while, and must be called again later.
+  bool Close(bool at_exit) {
     queue_.Close();
+    queue_.Abandon(at_exit);
     const BuildQueue::List builds = queue_.Unfinished();
-    const bool may_be_stuck = may_put_off && !builds.empty() && !waits_.IsOnFiber() && IsInsideDynamicLoader();
+    const bool may_be_stuck = !at_exit && !builds.empty() && !waits_.IsOnFiber() && IsInsideDynamicLoader();
     bool all_ended = true;
     bool in_cycle = false;
     for (const auto& build : builds) {
@@ -138,7 +139,9 @@ class Builder {
     return true;
   }
 
-  [[nodiscard]] bool MayCompile() const { return !queue_.compiling_forbidden() && !waits_.forked_during_build; }
+  [[nodiscard]] bool MayCompile(const BuildableProgram& program) const {
+    return !queue_.compiling_forbidden() && !queue_.MayBeLockedByFork(program);
+  }
 
   /// Says whether the caller may hand builds to other threads and wait for them. The WaitGraph cannot see through that
   /// wait, and those threads may need something that the caller holds.

@@ -16,7 +16,7 @@ namespace hotforge::detail {
 /// the thread that runs the build uses it.
 class ArtifactSource {
  public:
-  using Emit = absl::FunctionRef<absl::StatusOr<Artifact>()>;
+  using Emit = absl::FunctionRef<absl::StatusOr<Artifact>(const Abandoned&)>;
   using Load = absl::FunctionRef<absl::Status(const Artifact&)>;
 
   [[nodiscard]] virtual bool has_store() const = 0;
@@ -51,6 +51,8 @@ class Compiler : public std::enable_shared_from_this<Compiler> {
   /// Gives an entry from `NewEntry` its executable, unless `artifacts` chooses to load nothing.
   virtual absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts) const = 0;
 
+  [[nodiscard]] virtual bool compiles_apart() const = 0;
+
   /// Gives the backend's part of the identity that the code for `spec` would have.
   virtual absl::Status Describe(const Specialization& spec, Fields& fingerprint, Fields& target) const = 0;
 };
@@ -73,12 +75,21 @@ class CompilerFor final : public Compiler {
       const bool has_store = artifacts.has_store();
       return artifacts.Supply(
           has_store ? Fields(backend_->Fingerprint(*unit)) : Fields(),
-          has_store ? Fields(backend_->Target()) : Fields(), [&] { return Emit(*unit, entry.spec, artifacts.loads()); },
+          has_store ? Fields(backend_->Target()) : Fields(),
+          [&](const Abandoned& abandoned) { return Emit(*unit, entry.spec, artifacts.loads(), abandoned); },
           [&](const Artifact& artifact) {
             return Install(LoadArtifact(*backend_, artifact, entry.spec, *unit), entry);
           });
     } else {
       return Install(backend_->Compile(source_, entry.spec), entry);
+    }
+  }
+
+  [[nodiscard]] bool compiles_apart() const override {
+    if constexpr (requires { backend_->Check(CompilesApart{}, source_); }) {
+      return backend_->Check(CompilesApart{}, source_);
+    } else {
+      return false;
     }
   }
 
@@ -95,11 +106,16 @@ class CompilerFor final : public Compiler {
 
  private:
   template <class Unit>
-  absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec, [[maybe_unused]] bool will_load) const {
+  absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec, [[maybe_unused]] bool will_load,
+                                [[maybe_unused]] const Abandoned& abandoned) const {
     if constexpr (requires { backend_->Check(CanLoad{}); }) {
       if (absl::Status status = will_load ? backend_->Check(CanLoad{}) : absl::OkStatus(); !status.ok()) return status;
     }
-    return backend_->Emit(unit, spec);
+    if constexpr (requires { backend_->Check(CompilesApart{}, source_); }) {
+      return backend_->Emit(unit, spec, abandoned);
+    } else {
+      return backend_->Emit(unit, spec);
+    }
   }
 
   static absl::Status Install(absl::StatusOr<typename B::Executable> executable, EntryBase& entry) {

@@ -50,6 +50,7 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     auto program = std::make_shared<ProgramState>(readers_need_fence_);
     program->declaration = std::make_shared<const Declaration>(std::move(setup.declaration));
     program->compiler = std::move(setup.compiler);
+    program->compiles_apart = program->compiler->compiles_apart();
     program->store = setup.can_be_stored && setup.options.use_store ? options_.store.get() : nullptr;
     program->has_fallback = setup.has_fallback;
     program->candidates = Candidates(std::move(setup.tuned));
@@ -167,12 +168,9 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   void Drain() override { builder_.Drain(); }
   void ForbidCompiling(bool forbidden) override { queue_.ForbidCompiling(forbidden); }
   void Close() override {
-    if (!builder_.Close(/*may_put_off=*/true)) hooks_.KeepUntilExit(shared_from_this());
+    if (!builder_.Close(/*at_exit=*/false)) hooks_.KeepUntilExit(shared_from_this());
   }
-  void CloseAtExit() override {
-    queue_.StopLoadingInBackground();
-    builder_.Close(/*may_put_off=*/false);
-  }
+  void CloseAtExit() override { builder_.Close(/*at_exit=*/true); }
 
   void BeforeFork() override ABSL_NO_THREAD_SAFETY_ANALYSIS {
     mutex_.Lock();

@@ -40,7 +40,7 @@ class Tuner {
       const bool wants_build = must_wait ? builds < 2 * kMostCandidates &&
                                                (phase == Tuning::Phase::kUnbuilt || phase == Tuning::Phase::kBuilding)
                                          : builds == 0 && phase == Tuning::Phase::kUnbuilt && caller == Caller::kCall;
-      if (!wants_build || !builder_.MayCompile()) break;
+      if (!wants_build || !builder_.MayCompile(program)) break;
       const Decision decision = Decide(program, reader, entry.hash, nullptr, must_wait);
       if (decision.action() != Decision::Action::kDecline) {
         BuildCandidate(program, entry, decision);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/file.h>
+#include <sys/mman.h>
 
 #include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/store.hpp>
@@ -33,20 +34,28 @@ class FileLock final : public StoreLock {
   }
 
   FileLock(File folder, std::string name, File file)
-      : folder_(std::move(folder)), name_(std::move(name)), file_(std::move(file)) {}
+      : folder_(std::move(folder)), name_(std::move(name)), file_(std::move(file)) {
+    // A forked child would inherit a descriptor, and so hold the lock if this process died. A mapping keeps the file
+    // open too, and can be withheld from a child.
+    mapping_ = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file_.get(), 0);
+    if (mapping_ != MAP_FAILED && madvise(mapping_, 1, MADV_DONTFORK) == 0) file_ = File();
+  }
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
 
-  // A forked child may keep the file open, and so locked. That blocks nobody, since the next taker makes a new file.
   ~FileLock() override {
     const DeferCancellation defer_cancellation;
+    if (holder_ != getpid()) return;
     unlinkat(folder_.get(), name_.c_str(), 0);
+    if (mapping_ != MAP_FAILED) munmap(mapping_, 1);
   }
 
  private:
   File folder_;
   std::string name_;
   File file_;
+  void* mapping_ = MAP_FAILED;
+  pid_t holder_ = getpid();
 };
 
 }  // namespace hotforge::detail
