@@ -54,6 +54,15 @@ if have_cpu
   if is_variable('replay_dep')
     benchmarks += {'widening': [[embedded], [hotforge_cpu_dep, replay_dep]]}
   endif
+  if have_isolated and is_variable('helpers_dep')
+    warm_starts = []
+    foreach name, package : {'with_llvm': hotforge_cpu_dep, 'without_llvm': hotforge_cpu_isolated_dep}
+      warm_starts += executable('warm_start_' + name, 'warm_start.cpp', embedded, cpp_args: '-DNDEBUG',
+                                dependencies: [package, hotforge_store_dep], build_by_default: false)
+    endforeach
+    both_are_built = custom_target(output: 'warm_starts.hpp', command: 'true', capture: true, depends: warm_starts)
+    benchmarks += {'isolation': [[embedded, both_are_built], [ratios_dep, hotforge_cpu_dep, helpers_dep]]}
+  endif
   if is_variable('redis_servers_dep')
     benchmarks += {'stores': [[embedded], [ratios_dep, hotforge_cpu_dep, hotforge_redis_dep, redis_servers_dep]]}
   endif

@@ -74,7 +74,7 @@ int main(int argc, char** argv) {
   GetAndPut("few", folder.path(), 1000);
   GetAndPut("many", folder.path(), 100'000);
   return bench::RunAndCompare(argc, argv,
-                              {{"cold compile / first call from a directory", "cold", "directory", "at least 50"},
+                              {{"cold compile / first call from a directory", "cold", "directory", "at least 200"},
                                {"cold compile / first call from Redis", "cold", "redis", "at least 25"},
                                {"get, 100,000 records / 1,000", "get many", "get few", "at most 2"},
                                {"put with trimming, 100,000 records / 1,000", "put many", "put few", "at most 2"}});

@@ -1,5 +1,5 @@
 parts = []
-foreach part, built : {'store': have_store, 'cpu': have_cpu, 'cuda': have_cuda, 'redis': have_redis}
+foreach part, built : {'store': have_store, 'cpu': have_cpu, 'cpu-isolated': have_isolated, 'cuda': have_cuda, 'redis': have_redis}
   parts += built ? part : []
 endforeach
 

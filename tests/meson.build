@@ -64,7 +64,7 @@ unit_needs = [support_dep, host_stream_dep, json]
 unit_env = {'HOTFORGE_TEST_SOURCE': meson.current_source_dir()}
 unit_depends = []
 
-foreach folder : ['lookup', 'process', 'dispatch', 'store', 'redis', 'cuda', 'cpu', 'docs']
+foreach folder : ['lookup', 'process', 'dispatch', 'store', 'redis', 'cuda', 'cpu', 'isolation', 'docs']
   subdir(folder)
 endforeach
 
@@ -104,7 +104,7 @@ endif
 
 # A test that installs the build needs these.
 installed = []
-foreach target : ['cpu_library', 'cuda_library', 'redis_library', 'hotforge_compile', 'hotforge_embed', 'hotforge_tool']
+foreach target : ['cpu_library', 'isolated_library', 'hotforge_compiler', 'cuda_library', 'redis_library', 'hotforge_compile', 'hotforge_embed', 'hotforge_tool']
   installed += is_variable(target) ? [get_variable(target)] : []
 endforeach
 

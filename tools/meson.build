@@ -1,8 +1,7 @@
 if have_cpu
   # The installed tools find the headers and the plugin from their own place, so the prefix can be moved.
-  plugin_folder = get_option('libdir') / 'hotforge'
   places = {'LLVM_BIN': llvm['bindir']}
-  foreach name, folder : {'INCLUDE_FROM_BIN': get_option('includedir'), 'PLUGIN_FROM_BIN': plugin_folder}
+  foreach name, folder : {'INCLUDE_FROM_BIN': get_option('includedir'), 'PLUGIN_FROM_BIN': private_folder}
     relative = run_command(
       'realpath',
       '--canonicalize-missing',

@@ -3,6 +3,7 @@ cpu_stream_sources = files('runtime/event.cpp', 'runtime/stream.cpp')
 
 # dependency('llvm') in Meson 1.0 knows no version above 15, and hotforge-embed needs the Clang of the same LLVM.
 have_cpu = false
+have_isolated = false
 llvm_version = ''
 candidates = ['llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config-19', 'llvm-config']
 if get_option('llvm_config') != ''
@@ -53,14 +54,19 @@ cpu_runtime_sources = files(
   'runtime/helpers.cpp',
   'runtime/host_graph.cpp',
   'runtime/identity.cpp',
-  'runtime/linker.cpp',
   'runtime/loader.cpp',
+  'runtime/machine.cpp',
+  'runtime/mapped_image.cpp',
   'runtime/markers.cpp',
   'runtime/perf.cpp',
   'runtime/source.cpp',
   'runtime/symbols.cpp',
+  'runtime/unit.cpp',
   'runtime/unwinders.cpp',
 )
+foreach name : ['channel', 'child_process', 'compiler_pool', 'find_compiler', 'protocol', 'remote_compile']
+  cpu_runtime_sources += files('runtime/isolation' / name + '.cpp')
+endforeach
 cpu_codegen_sources = files(
   'codegen/call_follower.cpp',
   'codegen/captures.cpp',
@@ -71,6 +77,7 @@ cpu_codegen_sources = files(
   'codegen/function_builder.cpp',
   'codegen/host_identity.cpp',
   'codegen/importer.cpp',
+  'codegen/link.cpp',
   'codegen/lower.cpp',
   'codegen/optimize.cpp',
   'codegen/parse.cpp',
@@ -93,11 +100,27 @@ foreach name : ['lambdas', 'regions', 'stored_values']
   cpu_codegen_sources += files('codegen/parallel' / name + '.cpp')
 endforeach
 cpu_sources = cpu_runtime_sources + cpu_codegen_sources
-cpu_private_include = include_directories('runtime', 'codegen')
+cpu_private_include = include_directories('.', 'runtime', 'codegen')
+private_folder = get_option('libdir') / 'hotforge'
+compiler_build_folder = meson.current_build_dir() / 'compiler'
+
+configure_file(
+  input: 'runtime/build_config.hpp.in',
+  output: 'build_config.hpp',
+  configuration: {'LLVM_VERSION': llvm_version, 'TRIPLE': run_command(llvm_config, '--host-target', check: true).stdout().strip()},
+)
+configure_file(
+  input: 'runtime/isolation/build_tree.hpp.in',
+  output: 'build_tree.hpp',
+  configuration: {'FOLDER': meson.is_subproject() ? compiler_build_folder : ''},
+)
 
 # Stored code is tied to the sources that made it, and not to a version that someone must remember to raise.
 cpu_digest = custom_target(
-  input: [cpu_sources, 'codegen/libm.hpp', 'codegen/specializer/known.hpp', 'codegen/specializer/version.hpp', 'runtime/names.hpp', 'include/hotforge/cpu/detail/convention.hpp'],
+  input: [cpu_sources, 'codegen/libm.hpp', 'codegen/specializer/known.hpp', 'codegen/specializer/version.hpp',
+          'runtime/compiled.hpp', 'runtime/image.hpp', 'runtime/isolation/protocol.hpp', 'runtime/names.hpp', 'runtime/request.hpp',
+          'runtime/wire.hpp', 'include/hotforge/cpu/detail/convention.hpp', '../../include/hotforge/declaration.hpp',
+          '../../include/hotforge/detail/base/graph_facts.hpp', '../../include/hotforge/element_type.hpp'],
   output: 'source_digest.hpp',
   command: [source_digest, 'HOTFORGE_CPU_DIGEST', '@INPUT@'],
   capture: true,
@@ -117,40 +140,93 @@ driver_release = custom_target(
   capture: true,
 )
 
-# Static, so that a program needs no library path to start.
-cpu_library = static_library(
-  'hotforge-cpu',
-  cpu_sources,
+# Both packages have these objects, none of which needs LLVM.
+cpu_runtime_objects = static_library(
+  'hotforge-cpu-runtime',
+  cpu_runtime_sources,
   cpu_stream_sources,
   cpu_digest,
   driver_release,
-  objects: core_objects,
+  cpp_args: unloadable_flags,
+  include_directories: [cpu_include, cpu_private_include],
+  dependencies: hotforge_dep,
+  pic: true,
+  build_by_default: false,
+).extract_all_objects(recursive: false)
+
+# They are static, so that a program needs no library path to start.
+cpu_library = static_library(
+  'hotforge-cpu',
+  cpu_codegen_sources,
+  objects: [cpu_runtime_objects, core_objects],
   cpp_args: unloadable_flags,
   include_directories: [cpu_include, cpu_private_include],
   dependencies: [hotforge_dep, declare_dependency(compile_args: llvm_cflags)],
   pic: true,
   install: true,
 )
-hotforge_cpu_dep = declare_dependency(
-  link_with: cpu_library,
-  compile_args: has_core_flag,
-  link_args: [openmp_flags, jit_flags],
-  include_directories: cpu_include,
-  dependencies: [hotforge_dep, llvm_dep],
-)
-meson.override_dependency('hotforge-cpu', hotforge_cpu_dep)
+subdir('compiler')
+
+cpu_packages = {
+  'hotforge-cpu': {
+    'description': 'The LLVM backend of Hotforge',
+    'library': cpu_library,
+    'dependencies': llvm_dep,
+    'requires': 'hotforge',
+    'cflags': llvm_cflags,
+    'libs': llvm_libs,
+  },
+}
+# Without LLVM, digests come from libcrypto.
+have_isolated = have_store
+if have_isolated
+  isolated_library = static_library(
+    'hotforge-cpu-isolated',
+    'isolated/without_llvm.cpp',
+    objects: [cpu_runtime_objects, core_objects],
+    cpp_args: unloadable_flags,
+    include_directories: [cpu_include, cpu_private_include],
+    dependencies: hotforge_store_dep,
+    pic: true,
+    install: true,
+  )
+  isolated_flag = '-DHOTFORGE_CPU_ISOLATED'
+  cpu_packages += {
+    'hotforge-cpu-isolated': {
+      'description': 'The CPU backend of Hotforge, with LLVM in another process',
+      'library': isolated_library,
+      'dependencies': declare_dependency(compile_args: isolated_flag, dependencies: libcrypto),
+      'requires': ['hotforge', libcrypto],
+      'cflags': isolated_flag,
+      'libs': [],
+    },
+  }
+endif
 
 install_subdir('include/hotforge', install_dir: get_option('includedir'))
 tool_paths = {}
-foreach name, tool : {'embed': 'embed', 'cc': 'cc', 'cxx': 'c++', 'compile': 'compile'}
+foreach name, tool : {'embed': 'embed', 'cc': 'cc', 'cxx': 'c++', 'compile': 'compile', 'compiler': 'compiler'}
   tool_paths += {'hotforge_' + name: '${prefix}' / get_option('bindir') / 'hotforge-' + tool}
 endforeach
-pkgconfig.generate(
-  name: 'hotforge-cpu',
-  description: 'The LLVM backend of Hotforge',
-  requires: 'hotforge',
-  libraries: ['-L${libdir}', '-lhotforge-cpu', llvm_libs, openmp_flags, jit_flags],
-  extra_cflags: [has_core_flag, llvm_cflags],
-  variables: tool_paths,
-  install_dir: get_option('libdir') / 'pkgconfig',
-)
+foreach name, package : cpu_packages
+  dep = declare_dependency(
+    sources: compiler_is_built,
+    link_with: package['library'],
+    compile_args: has_core_flag,
+    # Another project must not look for libraries in its build tree once it is installed.
+    link_args: [openmp_flags, jit_flags, meson.is_subproject() ? [] : '-Wl,-rpath,' + compiler_build_folder],
+    include_directories: cpu_include,
+    dependencies: [hotforge_dep, package['dependencies']],
+  )
+  set_variable(name.underscorify() + '_dep', dep)
+  meson.override_dependency(name, dep)
+  pkgconfig.generate(
+    name: name,
+    description: package['description'],
+    requires: package['requires'],
+    libraries: ['-L${libdir}', '-l' + name, '-Wl,-rpath,${libdir}/hotforge', package['libs'], openmp_flags, jit_flags],
+    extra_cflags: [has_core_flag, package['cflags']],
+    variables: tool_paths,
+    install_dir: get_option('libdir') / 'pkgconfig',
+  )
+endforeach

@@ -40,12 +40,12 @@ never_slower = executable(
 )
 benchmark('never_slower', never_slower, timeout: 600, verbose: true)
 
-libxsmm = cpp.find_library('xsmm', has_headers: 'libxsmm.h', required: false)
+libxsmm = dependency('libxsmmnoblas', include_type: 'system', required: false)
 if libxsmm.found()
   tuned_product = executable(
     'tuned_product',
     compile_with_drivers.process('tuned_product.cpp', extra_args: kernel_flags),
-    dependencies: [hotforge_cpu_dep, libxsmm, cpp.find_library('xsmmnoblas')],
+    dependencies: [hotforge_cpu_dep, dependency('libxsmm'), libxsmm],
     override_options: ['unity=off'],
     build_by_default: false,
   )

@@ -4,8 +4,8 @@ if not have_cpu
 endif
 
 unit_sources += {
-  'cpu': ['addresses_test.cpp', 'hosts_test.cpp', 'ir_test.cpp', 'kernel_test.cpp', 'loading_test.cpp', 'specializer_test.cpp',
-          'widening_test.cpp'] + (have_store ? ['stored_test.cpp'] : []),
+  'cpu': ['addresses_test.cpp', 'hosts_test.cpp', 'image_test.cpp', 'ir_test.cpp', 'kernel_test.cpp', 'loading_test.cpp',
+          'specializer_test.cpp', 'widening_test.cpp'] + (have_store ? ['stored_test.cpp'] : []),
 }
 
 # The kernels are a library of their own, so that hotforge-embed does not read the precompiled header's contents.

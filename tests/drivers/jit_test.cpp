@@ -34,7 +34,7 @@ long Power(long x, int n) {
 TEST_CASE("a Jit runs the function until the code is ready, and does not wait for it") {
   Gate compiling;
   cpu::JitOptions options = Eager();
-  options.backend.before_optimization = [&](const auto&, const auto&) { compiling.Pass(); };
+  options.backend.after_codegen = [&](const auto&, const auto&) { compiling.Pass(); };
   InNewProcess(options, [&] {
     static const Jit<long(long, Const<int>), Power> kPower;
     REQUIRE_IN_CHILD(kPower(2, 10) == 1024);

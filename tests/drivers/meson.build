@@ -24,9 +24,10 @@ world = shared_library(
   override_options: apart + ['b_lundef=false'],
 )
 
-driver_test_sources = ['bytecodes.cpp', 'folding_test.cpp', 'jit_test.cpp', 'kinds_test.cpp', 'ordinary_loops.cpp',
-                       'overlap_test.cpp', 'parallel_loops.cpp', 'parallel_test.cpp', 'random_programs_test.cpp', 'trees.cpp', 'world_test.cpp']
-driver_test_needs = [support_dep, hotforge_cpu_dep, hotforge_store_dep]
+driver_test_sources = ['bytecodes.cpp', 'folding_test.cpp', 'hazards_test.cpp', 'jit_test.cpp', 'kinds_test.cpp',
+                       'ordinary_loops.cpp', 'overlap_test.cpp', 'parallel_loops.cpp', 'parallel_test.cpp',
+                       'random_programs_test.cpp', 'trees.cpp', 'world_test.cpp']
+driver_test_needs = [support_dep, hotforge_store_dep]
 other_peoples = []
 foreach name : ['eigen3', 'fmt', 'libxxhash', 'stb']
   other_peoples += dependency(name, include_type: 'system', required: get_option('tests'))
@@ -46,21 +47,26 @@ endif
 driver_objects = []
 foreach source : driver_test_sources
   flags = {'libraries.cpp': ['-O2', '-DNDEBUG'], 'folding_test.cpp': ['-O1'], 'kinds_test.cpp': ['-O1', '-fopenmp'],
-           'parallel_test.cpp': ['-O2', '-g', '-fopenmp']}.get(source, source.endswith('_test.cpp') ? [] : ['-O2', '-g'])
+           'hazards_test.cpp': ['-O2'], 'parallel_test.cpp': ['-O2', '-g', '-fopenmp']}.get(source, source.endswith('_test.cpp') ? [] : ['-O2', '-g'])
   driver_objects += compile_with_drivers.process(source, extra_args: flags)
 endforeach
-driver_tests = executable(
+driver_library = static_library(
   'driver_tests',
   driver_objects,
   in_c['foreign'],
-  link_with: world,
   include_directories: driver_includes,
-  dependencies: driver_test_needs,
+  dependencies: [driver_test_needs, hotforge_cpu_dep.partial_dependency(compile_args: true, includes: true)],
   override_options: apart,
+  pic: false,
 )
+driver_tests = executable('driver_tests', link_whole: driver_library, link_with: world, dependencies: [driver_test_needs, hotforge_cpu_dep])
 test('drivers', driver_tests, suite: ['unit', 'drivers'], timeout: 300)
 
 if not sanitized
+  # The same tests run again with every compile in a child.
+  isolated = executable('isolated_driver_tests', link_whole: driver_library, link_with: world,
+                        dependencies: [driver_test_needs, hotforge_cpu_isolated_dep])
+  test('drivers without LLVM', isolated, suite: ['drivers', 'isolation'], timeout: 300)
   test('drivers with many flags', find_program('flags'), args: [drivers, driver_tests], suite: 'drivers', timeout: 600)
   foreach name : ['as_compiler', 'linking']
     test('drivers ' + name, find_program('user' / name), args: meson.global_build_root(), depends: installed,

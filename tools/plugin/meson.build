@@ -9,5 +9,5 @@ hotforge_plugin = shared_module(
   include_directories: [cpu_include, cpu_private_include],
   gnu_symbol_visibility: 'inlineshidden',
   install: true,
-  install_dir: plugin_folder,
+  install_dir: private_folder,
 )

@@ -78,11 +78,11 @@ CallFollower::CallFollower(Ir& ir, const HostGraph& graph, const Target& target,
       importer_(ir, graph),
       instructions_left_(kMostInAModule) {}
 
-absl::Status CallFollower::Start(const KernelSource& kernel, const std::vector<SlotValue>& slots) {
+absl::Status CallFollower::Start(const Request& request) {
   llvm::Function* unbound = Copy(0);
   if (unbound == nullptr) return ir_.Diagnosed();
   MarkKernelCalls(*unbound);
-  llvm::Function& entry = BindSlots(*unbound, kernel, slots);
+  llvm::Function& entry = BindSlots(*unbound, request);
   if (ir_.specializer) {
     FoldConstants(ir_, entry);
     if (absl::Status status = ir_.specializer->Run(entry).status(); !status.ok()) return status;
@@ -175,6 +175,7 @@ bool CallFollower::Follow(llvm::CallBase& call, const Carriers& carriers) {
   if (chosen != callee || carried_parameters_.contains(chosen)) Enqueue(*chosen, carried);
   allowances_.try_emplace(chosen, allowance);
   call.setCalledFunction(chosen);
+  if (chosen != general) call.removeFnAttr(llvm::Attribute::Memory);
   if (is_kernel) InlineIfSafe(call, *ir_.machine);
   return chosen != callee;
 }
@@ -207,6 +208,8 @@ llvm::Function* CallFollower::VersionFor(llvm::Function& general, Constants cons
     // The parameters stay, so that calls need no other change. LLVM removes those that are not used.
     llvm::ValueToValueMapTy values;
     version = llvm::CloneFunction(&general, values);
+    // What it reached through a parameter, it may now reach through a global.
+    version->removeFnAttr(llvm::Attribute::Memory);
     for (const auto& [parameter, constant] : llvm::zip(version->args(), constants)) {
       if (constant != nullptr) parameter.replaceAllUsesWith(constant);
     }

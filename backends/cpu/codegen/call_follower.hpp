@@ -32,7 +32,7 @@ class CallFollower final : public specializer::Host {
   CallFollower(Ir& ir, const HostGraph& graph, const Target& target, const Options& options, bool cautious);
 
   /// Fills the module, which must be empty. It runs `ir.specializer` on the entry first, if there is one.
-  absl::Status Start(const KernelSource& kernel, const std::vector<SlotValue>& slots);
+  absl::Status Start(const Request& request);
 
   /// Looks at every call again, since optimizing finds more constants and resolves indirect calls. It returns whether
   /// it changed one.

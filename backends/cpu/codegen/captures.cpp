@@ -57,9 +57,14 @@ bool MayBeCaptured(const llvm::GlobalObject& object) {
   for (std::size_t i = 0; i < derived.size(); ++i) {
     for (const llvm::Use& use : derived[i]->uses()) {
       const Effect effect = EffectOf(use);
-      if (effect == Effect::kCaptures) return true;
+      // An address that is used as an index may lead outside the object.
+      const bool is_index = llvm::isa<llvm::GEPOperator>(use.getUser()) && use.getOperandNo() > 0;
+      if (effect == Effect::kCaptures || is_index) return true;
       if (effect == Effect::kPassesOn) derived.insert(use.getUser());
-      if (effect == Effect::kCompares) compared_with.push_back(use.getUser()->getOperand(1 - use.getOperandNo()));
+      // A difference of two addresses may be a constant, or may have been taken apart into other arithmetic.
+      const bool combines = llvm::Instruction::isBinaryOp(llvm::Operator::getOpcode(use.getUser()));
+      if (effect == Effect::kCompares || combines)
+        compared_with.push_back(use.getUser()->getOperand(1 - use.getOperandNo()));
     }
   }
   return llvm::any_of(compared_with, [&](const llvm::Value* other) {

@@ -15,12 +15,12 @@ unsigned PositionInEntry(const Declaration& declaration, std::size_t parameter) 
 
 }  // namespace
 
-void AddSpecializer(Ir& ir, const Declaration& declaration, const std::vector<SlotValue>& slots,
-                    const Options& options) {
+void AddSpecializer(Ir& ir, const Request& request, const Options& options) {
+  const Declaration& declaration = request.declaration;
   if (options.optimization_level < 2 || options.skip_expensive_passes || options.optimize_for_size) return;
   specializer::Facts facts;
   std::size_t flat_bytes = 0;
-  for (const auto& [parameter, slot] : llvm::enumerate(slots)) {
+  for (const auto& [parameter, slot] : llvm::enumerate(request.slots)) {
     facts.AddGraph(PositionInEntry(declaration, parameter), slot.facts, slot.notes);
     const Parameter& declared = declaration.parameters[parameter];
     if (slot.bytes && declared.keyed == Keyed::kValue && !PassesByValue(declared.type.form))
@@ -32,17 +32,17 @@ void AddSpecializer(Ir& ir, const Declaration& declaration, const std::vector<Sl
       std::move(facts), flat_bytes, options.max_specialized_instructions, ir.follower ? *ir.follower : only_the_module);
 }
 
-void ExplainFolding(const Ir& ir, const Specialization& spec, const std::vector<SlotValue>& slots, Compiled& compiled) {
+void ExplainFolding(const Ir& ir, const Request& request, Compiled& compiled) {
   if (ir.specializer) {
     for (const std::string& remark : ir.specializer->remarks()) compiled.not_folded += remark + '\n';
   }
-  for (const auto& [parameter, slot] : llvm::enumerate(slots)) {
-    if (spec.declaration().parameters[parameter].keyed != Keyed::kValue || !spec.IsKnown(parameter)) continue;
-    const bool is_null = slot.facts.empty() && hotforge::detail::KeyAccess::NotesOf(spec, parameter) != nullptr;
+  for (const auto& [parameter, slot] : llvm::enumerate(request.slots)) {
+    if (!request.arguments[parameter].is_constant) continue;
+    const bool is_null = slot.facts.empty() && request.arguments[parameter].is_graph;
     if (slot.bytes || slot.count >= 0 || is_null) continue;
     // Options that turn the specializer off need no warning.
     if (!slot.facts.empty() &&
-        (!ir.specializer || ir.specializer->HasFolded(PositionInEntry(spec.declaration(), parameter))))
+        (!ir.specializer || ir.specializer->HasFolded(PositionInEntry(request.declaration, parameter))))
       continue;
     const std::string line = "nothing of argument " + std::to_string(parameter) +
                              " was folded, so its code is compiled again for no gain; " +

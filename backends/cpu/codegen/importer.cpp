@@ -139,15 +139,17 @@ std::map<std::string, std::uint32_t> Importer::Finish() {
 
 llvm::GlobalObject* Importer::Read(const HostGraph::Definition& definition) {
   Loaded& loaded = loaded_[definition.module];
-  llvm::Error error = loaded.module ? llvm::Error::success() : Load(graph_.modules[definition.module], loaded);
+  llvm::Error error = loaded.module ? llvm::Error::success() : Load(definition.module, loaded);
   if (!error) error = loaded.values[definition.value]->materialize();
   if (!error) return loaded.values[definition.value];
   ir_.errors += "the bitcode in the program is damaged: " + llvm::toString(std::move(error)) + '\n';
   return nullptr;
 }
 
-llvm::Error Importer::Load(const HostGraph::Module& from, Loaded& loaded) {
-  const llvm::ArrayRef<std::uint8_t> compressed = llvm::arrayRefFromStringRef(from.compressed);
+llvm::Error Importer::Load(std::uint32_t module, Loaded& loaded) {
+  const HostGraph::Module& from = graph_.modules[module];
+  const std::string fetched = graph_.fetch_module ? graph_.fetch_module(module) : "";
+  const auto compressed = llvm::arrayRefFromStringRef(graph_.fetch_module ? fetched : from.compressed);
   if (llvm::Error error = llvm::compression::zstd::decompress(compressed, loaded.bitcode, from.bitcode_bytes)) {
     return error;
   }

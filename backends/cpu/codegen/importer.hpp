@@ -59,7 +59,7 @@ class Importer {
   };
 
   llvm::GlobalObject* Read(const HostGraph::Definition& definition);
-  llvm::Error Load(const HostGraph::Module& from, Loaded& loaded);
+  llvm::Error Load(std::uint32_t module, Loaded& loaded);
   void DeclareReferences(const HostGraph::Definition& definition, llvm::ValueToValueMapTy& values);
   llvm::GlobalObject& DeclarationOf(const llvm::GlobalObject& source, std::uint32_t symbol, std::uint32_t module);
   void Bind(llvm::GlobalObject& object, const HostGraph::Reference& reference);

@@ -13,12 +13,13 @@
 #include <vector>
 
 #include "compiled.hpp"
+#include "request.hpp"
 
 namespace llvm {
 class TargetMachine;
 }  // namespace llvm
 
-// These are the steps from a source to an object file, and `Compilation` in compile.cpp gives their order. They and
+// These are the steps from a source to an image, and `Compilation` in compile.cpp gives their order. They and
 // their classes run on the compiling thread, and share no state with other compiles.
 namespace hotforge::cpu::detail {
 
@@ -27,7 +28,6 @@ class Specializer;
 }  // namespace specializer
 
 class CallFollower;
-struct HostGraph;
 struct Target;
 
 // target_machine.cpp
@@ -54,20 +54,18 @@ struct Ir {
 };
 
 // lower.cpp: each leaves a valid module whose entry function follows cpu/detail/convention.hpp.
-absl::Status LowerEmbedded(Ir& ir, const KernelSource& kernel, const std::vector<SlotValue>& slots);
-absl::Status LowerCallback(Ir& ir, const CallbackSource& source, const Specialization& spec);
-absl::Status LowerModule(Ir& ir, const ModuleSource& source, const Specialization& spec);
+absl::Status LowerCode(Ir& ir, const Request& request);
+absl::Status LowerCallback(Ir& ir, const CallbackSource& source, const Specialization& spec, const Request& request);
 
 // slots.cpp
 /// Replaces a kernel's entry by one that has the table of slots as a constant, and returns that.
-llvm::Function& BindSlots(llvm::Function& entry, const KernelSource& kernel, const std::vector<SlotValue>& slots);
+llvm::Function& BindSlots(llvm::Function& entry, const Request& request);
 
 // constant_arguments.cpp
-/// Gives the compile a specializer, if the kernel has any use for one. The slots must outlive the compile.
-void AddSpecializer(Ir& ir, const Declaration& declaration, const std::vector<SlotValue>& slots,
-                    const Options& options);
+/// Gives the compile a specializer, if the kernel has any use for one. The request must outlive the compile.
+void AddSpecializer(Ir& ir, const Request& request, const Options& options);
 /// Fills in `not_folded` and `warning`.
-void ExplainFolding(const Ir& ir, const Specialization& spec, const std::vector<SlotValue>& slots, Compiled& compiled);
+void ExplainFolding(const Ir& ir, const Request& request, Compiled& compiled);
 
 // parse.cpp
 absl::Status Parse(Ir& ir, const std::string& text_or_bitcode);
@@ -112,6 +110,9 @@ PermanentPart SplitOffPermanentPart(llvm::Module& module);
 // emit.cpp
 absl::StatusOr<std::string> EmitObject(Ir& ir, llvm::Module& module);
 absl::StatusOr<std::string> EmitAssembly(Ir& ir);
+
+// link.cpp
+absl::StatusOr<Image> Link(const std::string& object, bool for_gdb);
 
 // source_lines.cpp
 std::vector<SourceLine> SourceLinesOf(std::string_view object);

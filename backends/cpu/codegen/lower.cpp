@@ -1,3 +1,4 @@
+#include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
@@ -58,36 +59,46 @@ std::string Printed(const llvm::Type& type) {
   return text;
 }
 
-llvm::Constant* ScalarConstant(llvm::Type* type, const Specialization& spec, std::size_t parameter) {
-  const hotforge::detail::Node node(hotforge::detail::KeyAccess::Words(spec, parameter).data());
-  const llvm::APInt bits(type->getScalarSizeInBits(), *node.body());
+llvm::Constant* ScalarConstant(llvm::Type* type, std::uint64_t value) {
+  const llvm::APInt bits(type->getScalarSizeInBits(), value);
   if (type->isIntegerTy()) return llvm::ConstantInt::get(type, bits);
   return llvm::ConstantFP::get(type, llvm::APFloat(type->getFltSemantics(), bits));
 }
 
 /// Adds an entry that calls `body` with the scalar constants in place of the caller's.
-void AddEntry(llvm::Function& body, const Specialization& spec) {
+void AddEntry(llvm::Function& body, const Request& request) {
   llvm::Module& module = *body.getParent();
   if (llvm::GlobalValue* namesake = module.getNamedValue(kEntryName)) namesake->setName(namesake->getName() + ".user");
   auto* entry = llvm::Function::Create(body.getFunctionType(), llvm::Function::ExternalLinkage, kEntryName, module);
   // C++ callers may rely on a narrow result's upper bits.
-  if (const ValueType result = spec.declaration().result; result.form == Form::kScalar && SizeOf(result.element) < 4) {
+  if (const ValueType result = request.declaration.result; result.form == Form::kScalar && SizeOf(result.element) < 4) {
     const bool is_signed = result.element == ElementType::kI8 || result.element == ElementType::kI16;
     entry->addRetAttr(is_signed ? llvm::Attribute::SExt : llvm::Attribute::ZExt);
   }
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(module.getContext(), "", entry));
   std::vector<llvm::Value*> arguments;
   for (llvm::Argument& argument : entry->args()) arguments.push_back(&argument);
-  const std::vector<Parameter>& parameters = spec.declaration().parameters;
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    if (parameters[i].keyed != Keyed::kValue || parameters[i].type.form != Form::kScalar || !spec.IsKnown(i)) continue;
-    llvm::Value*& argument = arguments[arguments.size() - parameters.size() + i];
-    argument = ScalarConstant(argument->getType(), spec, i);
+  for (const auto& [argument, known] : llvm::zip(llvm::reverse(arguments), llvm::reverse(request.arguments))) {
+    if (known.scalar) argument = ScalarConstant(argument->getType(), *known.scalar);
   }
   llvm::CallInst* call = builder.CreateCall(&body, arguments);
   call->setCallingConv(body.getCallingConv());
   call->setAttributes(body.getAttributes().removeFnAttributes(module.getContext()));
   call->getType()->isVoidTy() ? builder.CreateRetVoid() : builder.CreateRet(call);
+}
+
+absl::Status LowerModule(Ir& ir, const Request& request) {
+  if (absl::Status status = Parse(ir, std::string(request.code)); !status.ok()) return status;
+  llvm::Function* body = ir.module->getFunction(request.function);
+  const std::string name = hotforge::detail::Quoted(request.function);
+  if (body == nullptr || body->isDeclaration()) return absl::NotFoundError("the IR defines no function " + name);
+  const llvm::FunctionType* declared = Prototype(ir.context, request.declaration);
+  if (body->getFunctionType() != declared) {
+    return absl::InvalidArgumentError("the prototype of " + name + " is " + Printed(*body->getFunctionType()) +
+                                      ", but the program's declaration needs " + Printed(*declared));
+  }
+  AddEntry(*body, request);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -102,15 +113,20 @@ absl::Status Ir::Diagnosed() const {
   return errors.empty() ? absl::OkStatus() : absl::InvalidArgumentError(llvm::StringRef(errors).trim().str());
 }
 
-absl::Status LowerEmbedded(Ir& ir, const KernelSource& kernel, const std::vector<SlotValue>& slots) {
-  const EmbeddedKernel& embedded = *kernel.image->embedded;
-  if (absl::Status status = Parse(ir, std::string(embedded.bitcode, embedded.bitcode_size)); !status.ok())
-    return status;
-  BindSlots(*ir.module->getFunction(kEntryName), kernel, slots);
+absl::Status LowerCode(Ir& ir, const Request& request) {
+  if (request.kind == Request::Kind::kModule) return LowerModule(ir, request);
+  if (request.kind == Request::Kind::kEmitted) {
+    // This has been verified, so it can keep its debug information.
+    llvm::Error error = llvm::parseBitcodeFile({request.code, ""}, ir.context).moveInto(ir.module);
+    return error ? absl::InvalidArgumentError("the IR is invalid: " + llvm::toString(std::move(error)))
+                 : absl::OkStatus();
+  }
+  if (absl::Status status = Parse(ir, std::string(request.code)); !status.ok()) return status;
+  BindSlots(*ir.module->getFunction(kEntryName), request);
   return absl::OkStatus();
 }
 
-absl::Status LowerCallback(Ir& ir, const CallbackSource& source, const Specialization& spec) {
+absl::Status LowerCallback(Ir& ir, const CallbackSource& source, const Specialization& spec, const Request& request) {
   ir.module = std::make_unique<llvm::Module>("", ir.context);
   ir.module->setDataLayout(ir.machine->createDataLayout());
   auto* body = llvm::Function::Create(Prototype(ir.context, spec.declaration()), llvm::Function::InternalLinkage,
@@ -118,21 +134,7 @@ absl::Status LowerCallback(Ir& ir, const CallbackSource& source, const Specializ
   FunctionBuilder builder(*body, spec);
   if (absl::Status status = source.emit(builder); !status.ok()) return status;
   if (absl::Status status = Verify(*ir.module); !status.ok()) return status;
-  AddEntry(*body, spec);
-  return absl::OkStatus();
-}
-
-absl::Status LowerModule(Ir& ir, const ModuleSource& source, const Specialization& spec) {
-  if (absl::Status status = Parse(ir, source.bytes); !status.ok()) return status;
-  llvm::Function* body = ir.module->getFunction(source.function);
-  const std::string name = hotforge::detail::Quoted(source.function);
-  if (body == nullptr || body->isDeclaration()) return absl::NotFoundError("the IR defines no function " + name);
-  const llvm::FunctionType* declared = Prototype(ir.context, spec.declaration());
-  if (body->getFunctionType() != declared) {
-    return absl::InvalidArgumentError("the prototype of " + name + " is " + Printed(*body->getFunctionType()) +
-                                      ", but the program's declaration needs " + Printed(*declared));
-  }
-  AddEntry(*body, spec);
+  AddEntry(*body, request);
   return absl::OkStatus();
 }
 

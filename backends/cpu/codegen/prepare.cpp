@@ -34,6 +34,8 @@ void FitAttributes(llvm::Function& function, const Options& options) {
   function.removeFnAttr(llvm::Attribute::OptimizeNone);
   // Every registered unwind table slows every throw in the process, so only code that can unwind gets one.
   function.removeFnAttr(llvm::Attribute::UWTable);
+  // Inlining a recursion that has been unrolled would give every call the stack that only the deepest needs.
+  function.addFnAttr("inline-max-stacksize", "16384");
   if (options.register_with_gdb) function.setUWTableKind(llvm::UWTableKind::Async);
   if (options.optimize_for_size) function.addFnAttr(llvm::Attribute::OptimizeForSize);
 }

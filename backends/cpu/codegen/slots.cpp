@@ -18,6 +18,8 @@ llvm::Constant* SlotConstant(llvm::Module& module, llvm::StructType* type, const
     // not raise the alignment of a global that has a section.
     global->setAlignment(llvm::Align(slot.alignment));
     global->setSection(".rodata");
+    // Nor may LLVM take it that its address differs from any other constant's.
+    global->setUnnamedAddr(llvm::GlobalValue::UnnamedAddr::Global);
     data = global;
   }
   return llvm::ConstantStruct::get(type, {data, llvm::ConstantInt::getSigned(type->getElementType(1), slot.count)});
@@ -32,13 +34,13 @@ llvm::Constant* CallableSlot(llvm::Module& module, llvm::StructType* type) {
 
 }  // namespace
 
-llvm::Function& BindSlots(llvm::Function& entry, const KernelSource& kernel, const std::vector<SlotValue>& slots) {
+llvm::Function& BindSlots(llvm::Function& entry, const Request& request) {
   llvm::Module& module = *entry.getParent();
   auto* slot_type = llvm::StructType::get(entry.getArg(0)->getType(), llvm::Type::getInt64Ty(module.getContext()));
   std::vector<llvm::Constant*> rows;
-  rows.reserve(slots.size() + 1);
-  for (const SlotValue& slot : slots) rows.push_back(SlotConstant(module, slot_type, slot, rows.size()));
-  if (kernel.callable) rows.push_back(CallableSlot(module, slot_type));
+  rows.reserve(request.slots.size() + 1);
+  for (const SlotValue& slot : request.slots) rows.push_back(SlotConstant(module, slot_type, slot, rows.size()));
+  if (request.has_callable) rows.push_back(CallableSlot(module, slot_type));
   llvm::Constant* contents = llvm::ConstantArray::get(llvm::ArrayType::get(slot_type, rows.size()), rows);
   auto* table =
       new llvm::GlobalVariable(module, contents->getType(), true, llvm::GlobalValue::PrivateLinkage, contents, "slots");

@@ -7,13 +7,12 @@
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/Triple.h>
 
-#include <algorithm>
-#include <array>
+#include <hotforge/detail/base/made_once.hpp>
 #include <hotforge/detail/base/text.hpp>
 #include <map>
 
-#include "compiler.hpp"
 #include "ir.hpp"
+#include "target.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -33,49 +32,46 @@ const llvm::Target* FindGenerator(const std::string& triple, std::string& error)
   return kInitialized ? llvm::TargetRegistry::lookupTarget(TripleArgument(triple), error) : nullptr;
 }
 
-/// Says whether a compiler may use the feature without being asked to. Virtual machines hide others, such as
-/// `wbnoinvd`, and that must not keep code from loading.
-bool CompilerMayUse(std::string_view feature) {
-  constexpr std::array kPrefixes{"sse", "ssse", "avx",  "fma", "f16c", "bmi",  "lzcnt", "popcnt", "movbe", "cx16",
-                                 "xop", "tbm",  "gfni", "adx", "sahf", "egpr", "ndd",   "ccmp",   "sve",   "lse"};
-  return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return feature.starts_with(prefix); });
+/// Asking the processor takes a millisecond in a virtual machine, so this is done once.
+Target DescribeThisMachine() {
+  Target target{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), {}, {}};
+  std::map<std::string, bool> sorted;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) sorted.emplace(feature.first().str(), feature.second);
+  for (const auto& [name, on] : sorted) target.feature_flags += (on ? "+" : "-") + name + ',';
+  return target;
+}
+
+/// It lists none for an unknown processor.
+void ListFeatures(const llvm::Target& generator, Target& target) {
+  const auto describe = [&](const std::string& cpu, const std::string& flags) {
+    return std::unique_ptr<llvm::MCSubtargetInfo>(
+        generator.createMCSubtargetInfo(TripleArgument(target.triple), cpu, flags));
+  };
+  target.features.clear();
+  if (!describe("", "")->isCPUStringValid(target.cpu)) return;
+  const auto subtarget = describe(target.cpu, target.feature_flags);
+  for (const llvm::SubtargetFeatureKV& feature : subtarget->getAllProcessorFeatures()) {
+    if (subtarget->hasFeature(feature.Value)) target.features.insert(feature.Key);
+  }
 }
 
 }  // namespace
 
-absl::StatusOr<Target> DescribeTarget(const Options& options) {
-  if (options.optimization_level < 0 || options.optimization_level > 3) {
-    return absl::InvalidArgumentError("optimization_level is " + std::to_string(options.optimization_level) +
-                                      "; use 0, 1, 2 or 3");
-  }
-  Target target;
-  target.compiler = "LLVM " LLVM_VERSION_STRING;
-  target.triple = llvm::sys::getProcessTriple();
+absl::StatusOr<Target> DescribeTarget(const std::string& cpu, std::span<const std::string> absent_features) {
+  static hotforge::detail::MadeOnce<Target> this_machine;
+  Target target = this_machine.Get(DescribeThisMachine);
   std::string error;
   const llvm::Target* generator = FindGenerator(target.triple, error);
   if (generator == nullptr) return absl::UnimplementedError("LLVM cannot compile for this machine: " + error);
+  if (!cpu.empty()) target = {target.triple, cpu, {}, {}};
+  ListFeatures(*generator, target);
 
-  std::map<std::string, bool> host;
-  for (const auto& feature : llvm::sys::getHostCPUFeatures()) host.emplace(feature.first().str(), feature.second);
-  target.cpu = options.target_cpu;
-  if (target.cpu.empty() || target.cpu == "native") {
-    target.cpu = llvm::sys::getHostCPUName().str();
-    for (const auto& [name, on] : host) target.feature_flags += (on ? "+" : "-") + name + ',';
+  std::string withheld;
+  for (const std::string& feature : absent_features) {
+    if (cpu.empty() && target.features.contains(feature)) withheld += '-' + feature + ',';
   }
-
-  const auto describe = [&](const std::string& cpu, const std::string& flags) {
-    return std::unique_ptr<llvm::MCSubtargetInfo>(
-        generator->createMCSubtargetInfo(TripleArgument(target.triple), cpu, flags));
-  };
-  if (describe("", "")->isCPUStringValid(target.cpu)) {
-    const auto subtarget = describe(target.cpu, target.feature_flags);
-    for (const llvm::SubtargetFeatureKV& feature : subtarget->getAllProcessorFeatures()) {
-      if (!subtarget->hasFeature(feature.Value)) continue;
-      target.features.insert(feature.Key);
-      const auto here = host.find(feature.Key);
-      if (here != host.end() && !here->second && CompilerMayUse(feature.Key)) target.missing_feature = feature.Key;
-    }
-  }
+  target.feature_flags += withheld;
+  if (!withheld.empty()) ListFeatures(*generator, target);
   if (target.features.empty() || (llvm::Triple(target.triple).isX86() && !target.features.contains("64bit"))) {
     return absl::InvalidArgumentError("target_cpu " + hotforge::detail::Quoted(target.cpu) + " is no processor of " +
                                       target.triple + "; `clang --print-supported-cpus` lists them");

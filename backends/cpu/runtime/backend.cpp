@@ -1,96 +1,99 @@
-#include <bit>
 #include <hotforge/cpu/backend.hpp>
 #include <hotforge/detail/base/cancellation.hpp>
+#include <optional>
 
 #include "compiler.hpp"
 #include "identity.hpp"
+#include "isolation/compiler_pool.hpp"
 #include "loader.hpp"
+#include "machine.hpp"
 #include "symbols.hpp"
 
 namespace hotforge::cpu {
 namespace {
 
-absl::Status LowerKernel(const detail::KernelSource& kernel, const Specialization& spec, detail::Lowered& unit) {
-  unit.slots = kernel.fill_slots(spec);
-  std::vector<detail::AddressInConstant> addresses;
-  std::map<std::uint64_t, std::uint64_t> ranks;
-  for (detail::SlotValue& slot : unit.slots) {
-    hotforge::detail::ForEachFact(slot.facts, [&](std::size_t /*node*/, hotforge::detail::Fact fact) {
-      if (!fact.is_address() || !ranks.try_emplace(fact.value(), ranks.size()).second) return;
-      addresses.push_back(
-          {std::bit_cast<const char*>(fact.value()), fact.kind() == hotforge::detail::FactKind::kVtable});
-    });
-    hotforge::detail::RankAddresses(slot.facts, ranks);
+absl::Status CheckOptions(const Options& options) {
+  if (options.optimization_level < 0 || options.optimization_level > 3) {
+    return absl::InvalidArgumentError("optimization_level is " + std::to_string(options.optimization_level) +
+                                      "; use 0, 1, 2 or 3");
   }
-  unit.embedded = kernel.image->embedded;
-  if (unit.embedded != nullptr) return absl::OkStatus();
-  if (addresses.empty()) {
-    const absl::StatusOr<const detail::HostGraph*> host = unit.source->Host();
-    unit.host = host.value_or(nullptr);
-    return host.status();
+  if (options.compile_timeout <= Duration::zero() || options.max_compiler_bytes == 0) {
+    return absl::InvalidArgumentError(
+        "compile_timeout and max_compiler_bytes must be more than 0; for no limit, give the type's largest value");
   }
-  absl::StatusOr<detail::HostGraph> host = detail::WalkHost(kernel.image->locate(), addresses);
-  if (!host.ok()) return host.status();
-  unit.own_host = std::make_unique<const detail::HostGraph>(*std::move(host));
-  unit.host = unit.own_host.get();
-  return absl::OkStatus();
+  if (options.isolate && (options.before_optimization || options.after_optimization)) {
+    return absl::InvalidArgumentError(
+        "the hooks before_optimization and after_optimization cannot see a module in another process; use keep_ir, or "
+        "hotforge-cpu without isolate");
+  }
+  return detail::PrepareCompiler(options);
 }
 
 }  // namespace
 
-/// What all copies of a Backend have in common. It is immutable.
+/// What all copies of a Backend have in common. It is thread-safe.
 struct Backend::Shared {
+  explicit Shared(Options given)
+      : options(std::move(given)),
+        target(detail::IdentityOf(options)),
+        compilers(options.isolate ? std::make_unique<detail::CompilerPool>(options.compiler) : nullptr) {}
+
   Options options;
-  detail::Target target;
+  Fields target;
+  std::unique_ptr<detail::CompilerPool> compilers;  // It is null if compiles run in this process.
 };
 
 absl::StatusOr<Backend> Backend::Create(Options options) {
   const hotforge::detail::DeferCancellation defer;
-  auto target = detail::DescribeTarget(options);
-  if (!target.ok()) return target.status();
+  if (!detail::HasLlvm()) options.isolate = true;
+  if (options.target_cpu == "native") options.target_cpu.clear();
+  if (absl::Status status = CheckOptions(options); !status.ok()) return status;
   detail::PrepareToLoad();
-  return Backend(std::make_shared<const Shared>(Shared{std::move(options), *std::move(target)}));
+  return Backend(std::make_shared<const Shared>(std::move(options)));
 }
 
 absl::Status Backend::Check(hotforge::detail::CanLoad /*unused*/) { return detail::CodePages::CheckAllowed(); }
 
+// A callback uses LLVM in this process.
+bool Backend::Check(hotforge::detail::CompilesApart /*unused*/, const Source& source) const {
+  return shared_->options.isolate && !std::holds_alternative<detail::CallbackSource>(source.source_->value);
+}
+
 absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Specialization& spec) const {
-  auto unit = std::make_shared<detail::Lowered>();
-  unit->source = source.source_;
-  if (const detail::KernelSource* kernel = unit->kernel()) {
-    if (absl::Status status = LowerKernel(*kernel, spec, *unit); !status.ok()) return status;
-  } else if (const detail::CallbackSource* callback = unit->callback()) {
-    auto ir = detail::RunCallback(*callback, spec, shared_->target, shared_->options);
-    if (!ir.ok()) return ir.status();
-    unit->ir = *std::move(ir);
-  }
-  return unit;
+  return detail::Lower(source.source_, spec, shared_->options);
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the concept calls it on an object.
 Fields Backend::Fingerprint(const Unit& unit) const { return detail::IdentityOf(*unit); }
 
-Fields Backend::Target() const { return detail::IdentityOf(shared_->target, shared_->options); }
+Fields Backend::Target() const { return shared_->target; }
 
-absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec) const {
+absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec) const { return Emit(unit, spec, {}); }
+
+absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec,
+                                       const hotforge::detail::Abandoned& abandoned) const {
   const Options& options = shared_->options;
-  unit->may_add_permanent_code = detail::HasRoomForPermanentCode();
-  const absl::StatusOr<detail::Compiled> compiled = detail::Compile(*unit, spec, shared_->target, options);
-  if (!compiled.ok()) return compiled.status();
-  if (options.after_codegen) options.after_codegen(compiled->object, spec);
-  return detail::ToArtifact(*compiled);
+  detail::Request& request = unit->request;
+  request.may_add_permanent_code = detail::HasRoomForPermanentCode();
+  request.absent_features = detail::ThisMachine().absent_features;
+  absl::StatusOr<detail::CompilerOutput> output = options.isolate
+                                                      ? shared_->compilers->Compile(request, options, abandoned)
+                                                      : detail::Compile(request, options, &spec);
+  if (!output.ok()) return output.status();
+  if (options.after_codegen) options.after_codegen(output->object, spec);
+  return std::move(output->artifact);
 }
 
 absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Specialization& spec, const Unit& unit) const {
-  const detail::Target& target = shared_->target;
-  if (!target.missing_feature.empty()) {
-    return absl::FailedPreconditionError("code for " + target.cpu + " cannot run on this machine, which lacks " +
-                                         target.missing_feature + "; leave target_cpu empty");
-  }
   std::optional<detail::Compiled> compiled = detail::FromArtifact(artifact);
-  if (!compiled) return absl::DataLossError("the artifact is not one of this backend's");
-  const hotforge::detail::DeferCancellation defer;
+  if (!compiled) return absl::DataLossError("the artifact is damaged, or is not one of this backend's");
   const Options& options = shared_->options;
+  if (const std::string missing = detail::MissingFeature(compiled->features); !missing.empty()) {
+    return absl::FailedPreconditionError("code for " + options.target_cpu +
+                                         " cannot run on this machine, which lacks " + missing +
+                                         "; leave target_cpu empty");
+  }
+  const hotforge::detail::DeferCancellation defer;
   auto code = detail::Load(*compiled, spec, options,
                            [&](std::string_view name) { return detail::FindSymbol(name, options, *unit, *compiled); });
   if (!code.ok()) return code.status();

@@ -1,80 +1,72 @@
 #include "compiled.hpp"
 
-#include <absl/strings/numbers.h>
-
-#include <array>
+#include <algorithm>
 #include <bit>
-#include <concepts>
-#include <hotforge/detail/base/parts.hpp>
+#include <boost/crc.hpp>
+
+#include "wire.hpp"
 
 namespace hotforge::cpu::detail {
+namespace wire {
 
-using hotforge::detail::AppendPart;
-using hotforge::detail::JoinParts;
-using hotforge::detail::SplitParts;
+template <>
+inline constexpr std::tuple kMembers<Image::Import>{&Image::Import::name, &Image::Import::may_be_absent,
+                                                    &Image::Import::words};
+template <>
+inline constexpr std::tuple kMembers<Image::Frame>{&Image::Frame::record, &Image::Frame::function};
+template <>
+inline constexpr std::tuple kMembers<Image>{&Image::bytes,   &Image::alignment, &Image::own_addresses,
+                                            &Image::imports, &Image::exports,   &Image::frames,
+                                            &Image::text,    &Image::object,    &Image::section_addresses};
+template <>
+inline constexpr std::tuple kMembers<PlainConstant>{&PlainConstant::name, &PlainConstant::alignment,
+                                                    &PlainConstant::bytes};
+template <>
+inline constexpr std::tuple kMembers<SourceLine>{&SourceLine::offset, &SourceLine::line, &SourceLine::file};
+template <>
+inline constexpr std::tuple kMembers<Compiled>{&Compiled::image,           &Compiled::permanent_constants,
+                                               &Compiled::permanent_image, &Compiled::ir,
+                                               &Compiled::assembly,        &Compiled::host_symbols,
+                                               &Compiled::lines,           &Compiled::not_folded,
+                                               &Compiled::warning,         &Compiled::features};
+
+}  // namespace wire
 
 namespace {
 
-/// Reads a list whose items have `N` fields each. It returns false if one is malformed, or if `read` does.
-template <std::size_t N>
-bool ReadList(std::string_view list, std::predicate<const std::array<std::string_view, N>&> auto read) {
-  while (!list.empty()) {
-    const auto fields = SplitParts<N>(hotforge::detail::TakePart(list).value_or(""));
-    if (!fields || !read(*fields)) return false;
-  }
-  return true;
+/// A store of the user's own need not check what it returns.
+std::uint32_t Checksum(std::string_view bytes) {
+  boost::crc_32_type crc;
+  crc.process_bytes(bytes.data(), bytes.size());
+  return crc.checksum();
 }
 
-bool ReadNumber(std::string_view text, std::integral auto& number) {
-  return absl::SimpleAtoi(std::string(text), &number);
+bool IsSound(const Compiled& compiled) {
+  constexpr std::size_t kMostAlignment = std::size_t{1} << 32;
+  const std::size_t size = compiled.image.bytes.size();
+  return compiled.image.text <= size &&
+         std::ranges::all_of(compiled.lines,
+                             [&](const SourceLine& line) { return line.offset <= size - compiled.image.text; }) &&
+         std::ranges::all_of(compiled.permanent_constants, [](const PlainConstant& constant) {
+           return std::has_single_bit(constant.alignment) && constant.alignment <= kMostAlignment;
+         });
 }
 
 }  // namespace
 
+std::string Encode(const Image& image) { return wire::Encode(image); }
+
 Artifact ToArtifact(const Compiled& compiled) {
-  std::string constants;
-  for (const PlainConstant& constant : compiled.permanent_constants) {
-    AppendPart(constants, JoinParts({constant.name, std::to_string(constant.alignment), constant.bytes}));
-  }
-  std::string symbols;
-  for (const auto& [name, symbol] : compiled.host_symbols)
-    AppendPart(symbols, JoinParts({name, std::to_string(symbol)}));
-  std::string lines;
-  for (const SourceLine& line : compiled.lines) {
-    AppendPart(lines, JoinParts({std::to_string(line.offset), std::to_string(line.line), line.file}));
-  }
-  return JoinParts({compiled.object, constants, compiled.permanent_object, compiled.ir, compiled.assembly, symbols,
-                    lines, compiled.not_folded, compiled.warning});
+  const std::string body = wire::Encode(compiled);
+  return wire::Encode(Checksum(body)) + body;
 }
 
 std::optional<Compiled> FromArtifact(std::string_view artifact) {
-  const auto parts = SplitParts<9>(artifact);
-  if (!parts) return std::nullopt;
-  const auto [object, constants, permanent_object, ir, assembly, symbols, lines, not_folded, warning] = *parts;
-  Compiled compiled{std::string(object),
-                    {},
-                    std::string(permanent_object),
-                    std::string(ir),
-                    std::string(assembly),
-                    {},
-                    {},
-                    std::string(not_folded),
-                    std::string(warning)};
-  const auto read_constant = [&compiled](const auto& fields) {
-    PlainConstant& constant =
-        compiled.permanent_constants.emplace_back(PlainConstant{std::string(fields[0]), 0, std::string(fields[2])});
-    return ReadNumber(fields[1], constant.alignment) && std::has_single_bit(constant.alignment);
-  };
-  const auto read_symbol = [&compiled](const auto& fields) {
-    return ReadNumber(fields[1], compiled.host_symbols[std::string(fields[0])]);
-  };
-  const auto read_line = [&compiled](const auto& fields) {
-    SourceLine& line = compiled.lines.emplace_back(SourceLine{0, 0, std::string(fields[2])});
-    return ReadNumber(fields[0], line.offset) && ReadNumber(fields[1], line.line);
-  };
+  std::uint32_t checksum = 0;
+  Compiled compiled;
   const bool whole =
-      ReadList<3>(constants, read_constant) && ReadList<2>(symbols, read_symbol) && ReadList<3>(lines, read_line);
-  return whole ? std::optional(std::move(compiled)) : std::nullopt;
+      wire::Read(artifact, checksum) && checksum == Checksum(artifact) && wire::Decode(artifact, compiled);
+  return whole && IsSound(compiled) ? std::optional(std::move(compiled)) : std::nullopt;
 }
 
 }  // namespace hotforge::cpu::detail

@@ -4,30 +4,29 @@
 
 #include <hotforge/cpu/options.hpp>
 #include <hotforge/specialization.hpp>
-#include <memory>
 #include <string>
 #include <string_view>
 
 #include "compiled.hpp"
-#include "target.hpp"
-#include "unit.hpp"
+#include "request.hpp"
 
-// This is all that the runtime asks of a compiler, and codegen/ defines it. Every function is thread-safe.
+// This is all that differs between the two packages. codegen/ defines it with LLVM, and isolated/ without. Every
+// function is thread-safe.
 namespace hotforge::cpu::detail {
 
-/// Fails on an option that is out of range, or on an unknown processor.
-absl::StatusOr<Target> DescribeTarget(const Options& options);
+bool HasLlvm();
 
-/// Runs the source's callback, and returns the IR that it wrote.
-absl::StatusOr<std::shared_ptr<Ir>> RunCallback(const CallbackSource& source, const Specialization& spec,
-                                                const Target& target, const Options& options);
+/// Does the set-up that a fork must not interrupt. With LLVM, it fails on an unknown processor.
+absl::Status PrepareCompiler(const Options& options);
 
-/// Compiles the unit. This consumes `unit.ir`, so a callback's unit compiles only once.
-absl::StatusOr<Compiled> Compile(Lowered& unit, const Specialization& spec, const Target& target,
-                                 const Options& options);
+/// Runs the source's callback, and returns the bitcode that it wrote.
+absl::StatusOr<std::string> RunCallback(const CallbackSource& source, const Specialization& spec,
+                                        const Request& request, const Options& options);
 
-/// Each returns a SHA-256 digest in hexadecimal.
+/// Compiles in this process. `spec` is only for the options' hooks, and may be null if there are none.
+absl::StatusOr<CompilerOutput> Compile(const Request& request, const Options& options, const Specialization* spec);
+
+/// Returns a SHA-256 digest in hexadecimal.
 std::string Digest(std::string_view bytes);
-std::string Digest(const Ir& ir);
 
 }  // namespace hotforge::cpu::detail

@@ -1,8 +1,5 @@
 #include "debuggers.hpp"
 
-#include <elf.h>
-
-#include <cstring>
 #include <utility>
 
 using hotforge::cpu::detail::GdbRegistration;
@@ -35,21 +32,9 @@ void TellGdb(Action action, GdbRegistration::Listing& listing) {
   __jit_debug_register_code();
 }
 
-void SetSectionAddresses(std::string& object, const std::map<std::string, std::uint64_t>& addresses) {
-  const auto* file = reinterpret_cast<const Elf64_Ehdr*>(object.data());
-  auto* sections = reinterpret_cast<Elf64_Shdr*>(object.data() + file->e_shoff);
-  const char* names = object.data() + sections[file->e_shstrndx].sh_offset;
-  for (std::size_t i = 0; i < file->e_shnum; ++i) {
-    const auto address = addresses.find(names + sections[i].sh_name);
-    if (address != addresses.end()) sections[i].sh_addr = address->second;
-  }
-}
-
 }  // namespace
 
-GdbRegistration::GdbRegistration(std::string object, const std::map<std::string, std::uint64_t>& section_addresses)
-    : object_(std::move(object)) {
-  SetSectionAddresses(object_, section_addresses);
+GdbRegistration::GdbRegistration(std::string object) : object_(std::move(object)) {
   listing_ = {std::exchange(__jit_debug_descriptor.first, &listing_), nullptr, object_.data(), object_.size()};
   if (listing_.next != nullptr) listing_.next->previous = &listing_;
   TellGdb(Action::kRegister, listing_);

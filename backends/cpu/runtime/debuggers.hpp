@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 
@@ -12,8 +11,8 @@ namespace hotforge::cpu::detail {
 /// LoaderState.
 class GdbRegistration {
  public:
-  /// `object` is an ELF file that has been linked, so its headers are sound.
-  GdbRegistration(std::string object, const std::map<std::string, std::uint64_t>& section_addresses);
+  /// `object` is an ELF file whose sections have their addresses.
+  explicit GdbRegistration(std::string object);
   GdbRegistration(const GdbRegistration&) = delete;
   GdbRegistration& operator=(const GdbRegistration&) = delete;
   ~GdbRegistration();

@@ -3,6 +3,7 @@
 #include <absl/status/statusor.h>
 
 #include <cstdint>
+#include <functional>
 #include <hotforge/cpu/detail/kernel_image.hpp>
 #include <map>
 #include <optional>
@@ -56,6 +57,8 @@ struct HostGraph {
   /// The key is an address's rank, and an offset into the vtable there, or 0. What is not listed stays a load.
   std::map<std::pair<std::uint64_t, std::int64_t>, Target> targets;
   std::string digest;  // It covers all of the above, apart from the addresses.
+  /// In the compiler's own process no module has its bytes, since few are needed. This asks the host for those of one.
+  std::function<std::string(std::uint32_t module)> fetch_module;
 };
 
 /// An address among the facts of a constant argument.

@@ -1,41 +1,42 @@
 #include "identity.hpp"
 
-#include <absl/strings/str_join.h>
-
 #include <hotforge/detail/base/parts.hpp>
 #include <string>
 
+#include "build_config.hpp"
 #include "compiler.hpp"
+#include "machine.hpp"
 #include "source_digest.hpp"
 
 namespace hotforge::cpu::detail {
 
 Fields IdentityOf(const Lowered& unit) {
-  if (const ModuleSource* module = unit.module()) {
-    return {{"module", Digest(module->bytes)}, {"function", module->function}};
-  }
-  if (unit.kernel() != nullptr) {
+  const Request& request = unit.request;
+  if (request.kind == Request::Kind::kModule) return {{"module", Digest(request.code)}, {"function", request.function}};
+  if (request.is_kernel()) {
     // The same key can fill the slots differently, as when a struct's members are adapted in another order.
     std::string slots;
-    for (const SlotValue& slot : unit.slots) {
+    for (const SlotValue& slot : request.slots) {
       hotforge::detail::AppendPart(slots, std::to_string(slot.count) + (slot.bytes ? "=" + *slot.bytes : ""));
       hotforge::detail::AppendPart(
           slots, {reinterpret_cast<const char*>(slot.facts.data()), slot.facts.size() * sizeof(std::uint64_t)});
     }
-    return {{"kernel", unit.host != nullptr ? unit.host->digest : unit.embedded->digest},
+    return {{"kernel", request.host != nullptr ? request.host->digest : unit.embedded->digest},
             {"folded constants", Digest(slots)}};
   }
-  return {{"emitted IR", unit.ir ? Digest(*unit.ir) : Digest("")}};
+  return {{"emitted IR", Digest(request.code)}};
 }
 
-Fields IdentityOf(const Target& target, const Options& options) {
+Fields IdentityOf(const Options& options) {
   const auto flag = [](bool on) { return on ? "on" : "off"; };
+  // The features of a processor that is named follow from that name and the compiler.
+  const bool is_native = options.target_cpu.empty();
   return {
-      {"compiler", target.compiler},
+      {"compiler", kCompilerName},
       {"backend", HOTFORGE_CPU_DIGEST},
-      {"triple", target.triple},
-      {"cpu", target.cpu},
-      {"features", absl::StrJoin(target.features, ",")},
+      {"triple", kTriple},
+      {"cpu", is_native ? ThisMachine().model : options.target_cpu},
+      {"features", is_native ? ThisMachine().features : ""},
       {"optimization_level", std::to_string(options.optimization_level)},
       {"optimize_for_size", flag(options.optimize_for_size)},
       {"skip_expensive_passes", flag(options.skip_expensive_passes)},

@@ -3,7 +3,6 @@
 #include <hotforge/backend.hpp>
 #include <hotforge/cpu/options.hpp>
 
-#include "target.hpp"
 #include "unit.hpp"
 
 // These functions list everything, apart from the key, that can change the generated code. A stored record is used
@@ -11,6 +10,6 @@
 namespace hotforge::cpu::detail {
 
 Fields IdentityOf(const Lowered& unit);
-Fields IdentityOf(const Target& target, const Options& options);
+Fields IdentityOf(const Options& options);
 
 }  // namespace hotforge::cpu::detail

@@ -1,10 +1,8 @@
 #include "loader.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <cstring>
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/base/fork_safe_mutex.hpp>
 #include <hotforge/detail/base/never_freed.hpp>
 #include <map>
 #include <new>
@@ -15,6 +13,7 @@
 
 #include "debuggers.hpp"
 #include "helpers.hpp"
+#include "markers.hpp"
 #include "names.hpp"
 #include "perf.hpp"
 #include "symbols.hpp"
@@ -25,32 +24,27 @@ namespace {
 
 using hotforge::detail::Locked;
 
-/// A linked object that is never unloaded. It is immutable.
-struct PermanentObject {
-  explicit PermanentObject(Linked object) : linked(std::move(object)), unwinding(linked.frames) {}
+/// An image that is never unloaded. It is immutable.
+struct PermanentImage {
+  explicit PermanentImage(MappedImage image) : mapped(std::move(image)), unwinding(mapped.frames) {}
 
-  Linked linked;
+  MappedImage mapped;
   UnwindRegistration unwinding;
 };
 
 /// All that the process's loads share. It is never destroyed, and any thread may use it while holding `mutex`.
 struct LoaderState {
   static LoaderState& Get() {
-    static LoaderState& state = *[] {
-      pthread_atfork([]() ABSL_NO_THREAD_SAFETY_ANALYSIS { Get().mutex.Lock(); },
-                     []() ABSL_NO_THREAD_SAFETY_ANALYSIS { Get().mutex.Unlock(); },
-                     []() ABSL_NO_THREAD_SAFETY_ANALYSIS { Get().mutex.ResetInChild(); });
-      return hotforge::detail::NeverFreed(new LoaderState());
-    }();
+    static LoaderState& state = *hotforge::detail::NeverFreed(new LoaderState());
     return state;
   }
 
   // It also covers the lists of the unwinders and of gdb, so that a fork never finds those half changed. Nothing that
   // could call `dlsym` runs under it.
-  hotforge::detail::Mutex mutex;
+  hotforge::detail::Mutex& mutex = hotforge::detail::ForkSafeMutex<LoaderState>();
   // Both are found by content, so that a kernel's specializations share them however many there are.
   std::map<PlainConstant, const void*> constants ABSL_GUARDED_BY(mutex);
-  std::map<std::string, std::vector<const PermanentObject*>> objects ABSL_GUARDED_BY(mutex);
+  std::map<std::string, std::vector<const PermanentImage*>> images ABSL_GUARDED_BY(mutex);
 };
 
 const void* LoadPermanently(const PlainConstant& constant) {
@@ -64,28 +58,29 @@ const void* LoadPermanently(const PlainConstant& constant) {
   return address;
 }
 
-/// An earlier load of the same bytes will do if its imports still have the same addresses.
-absl::StatusOr<const Linked*> LoadPermanently(const std::string& object, Resolver resolve) {
+/// Returns where the image starts. An earlier load of the same code will do if its imports still have the same
+/// addresses.
+absl::StatusOr<const char*> LoadPermanently(const Image& image, Resolver resolve) {
   LoaderState& state = LoaderState::Get();
-  absl::StatusOr<Linked> linked = Link(object, resolve);
-  if (!linked.ok()) return linked.status();
-  std::ranges::sort(linked->imports);
+  absl::StatusOr<MappedImage> mapped = Map(image, resolve);
+  if (!mapped.ok()) return mapped.status();
+  const std::string contents = Encode(image);
   const Locked lock(state.mutex);
-  std::vector<const PermanentObject*>& earlier = state.objects[object];
-  for (const PermanentObject* loaded : earlier) {
-    if (loaded->linked.imports == linked->imports) return &loaded->linked;
+  std::vector<const PermanentImage*>& earlier = state.images[contents];
+  for (const PermanentImage* loaded : earlier) {
+    if (loaded->mapped.imports == mapped->imports) return loaded->mapped.start;
   }
-  return &earlier.emplace_back(new PermanentObject(*std::move(linked)))->linked;
+  return earlier.emplace_back(new PermanentImage(*std::move(mapped)))->mapped.start;
 }
 
 /// One specialization's code. Destroying it unloads the code, and any thread may do that.
 class Code final : public LoadedCode {
  public:
-  Code(Linked linked, std::string object, bool for_gdb) : pages_(std::move(linked.pages)) {
+  explicit Code(MappedImage mapped) : pages_(std::move(mapped.pages)) {
     mapped_bytes = pages_.size();
     const Locked lock(LoaderState::Get().mutex);
-    if (for_gdb) gdb_ = std::make_unique<GdbRegistration>(std::move(object), linked.section_addresses);
-    unwinding_.emplace(linked.frames);
+    if (!mapped.object.empty()) gdb_ = std::make_unique<GdbRegistration>(std::move(mapped.object));
+    unwinding_.emplace(mapped.frames);
   }
   Code(const Code&) = delete;
   Code& operator=(const Code&) = delete;
@@ -105,14 +100,16 @@ class Code final : public LoadedCode {
 }  // namespace
 
 bool HasRoomForPermanentCode() {
-  constexpr std::size_t kMostObjects = 2048;  // Each takes a page and a mapping or two.
+  constexpr std::size_t kMostImages = 2048;  // Each takes a page and a mapping or two.
   LoaderState& state = LoaderState::Get();
   const Locked lock(state.mutex);
-  return state.objects.size() < kMostObjects;
+  return state.images.size() < kMostImages;
 }
 
 void PrepareToLoad() {
-  LoaderState::Get();  // This sets its fork handlers before any cache can be in the middle of a build.
+  // These two set their fork handlers before any cache can be in the middle of a build.
+  LoaderState::Get();
+  hotforge::detail::ForkSafeMutex<MarkerFinder>();
   FindUnwinders();
   FindCommonHelpers();
 }
@@ -126,28 +123,28 @@ absl::StatusOr<std::unique_ptr<LoadedCode>> Load(Compiled& compiled, const Speci
   };
   for (const PlainConstant& constant : compiled.permanent_constants)
     permanent[constant.name] = LoadPermanently(constant);
-  if (!compiled.permanent_object.empty()) {
-    const absl::StatusOr<const Linked*> shared = LoadPermanently(compiled.permanent_object, resolve_any);
-    if (!shared.ok()) return shared.status();
-    permanent.insert((*shared)->exports.begin(), (*shared)->exports.end());
+  if (compiled.permanent_image) {
+    const absl::StatusOr<const char*> start = LoadPermanently(*compiled.permanent_image, resolve_any);
+    if (!start.ok()) return start.status();
+    for (const auto& [name, offset] : compiled.permanent_image->exports) permanent.emplace(name, *start + offset);
   }
 
-  absl::StatusOr<Linked> linked = Link(compiled.object, resolve_any);
-  if (!linked.ok()) return linked.status();
+  const Image& image = compiled.image;
+  absl::StatusOr<MappedImage> mapped = Map(image, resolve_any);
+  if (!mapped.ok()) return mapped.status();
   // Code from the drivers calls the very functions that the host does.
   if (compiled.host_symbols.empty()) {
-    if (absl::Status status = CheckOneOpenMpRuntime(linked->imports); !status.ok()) return status;
+    if (absl::Status status = CheckOneOpenMpRuntime(mapped->imports); !status.ok()) return status;
   }
-  const auto entry = linked->exports.find(kEntryName);
-  if (entry == linked->exports.end()) return absl::DataLossError("the object has no entry function");
-  void* const address = entry->second;
+  const auto entry = image.exports.find(kEntryName);
+  if (entry == image.exports.end()) return absl::DataLossError("the code has no entry function");
+  char* const start = mapped->start;
   if (options.register_with_perf) {
-    NameForPerf({linked->pages.data(), linked->pages.size()}, spec.ToString());
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    DumpForPerf(reinterpret_cast<const char*>(linked->section_addresses[".text"]), compiled.lines, spec.ToString());
+    NameForPerf({mapped->pages.data(), mapped->pages.size()}, spec.ToString());
+    DumpForPerf(start + image.text, compiled.lines, spec.ToString());
   }
-  auto code = std::make_unique<Code>(*std::move(linked), std::move(compiled.object), options.register_with_gdb);
-  code->entry = reinterpret_cast<void (*)()>(address);
+  auto code = std::make_unique<Code>(*std::move(mapped));
+  code->entry = reinterpret_cast<void (*)()>(start + entry->second);
   code->ir = std::move(compiled.ir);
   code->assembly = std::move(compiled.assembly);
   code->not_folded = std::move(compiled.not_folded);

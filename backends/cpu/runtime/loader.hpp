@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "compiled.hpp"
-#include "linker.hpp"
+#include "mapped_image.hpp"
 
 // These functions make compiled code runnable in this process. They are thread-safe.
 namespace hotforge::cpu::detail {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <hotforge/detail/base/dynamic_loader.hpp>
+#include <hotforge/detail/base/fork_safe_mutex.hpp>
 #include <span>
 
 #include "driver_release.hpp"
@@ -39,7 +40,11 @@ MarkerFinder::MarkerFinder() {
     ++self.binaries_;
     return 0;
   };
-  dl_iterate_phdr(add, this);
+  {
+    // The C library holds a lock meanwhile, which it does not free in a forked child.
+    const hotforge::detail::Locked lock(hotforge::detail::ForkSafeMutex<MarkerFinder>());
+    dl_iterate_phdr(add, this);
+  }
   std::ranges::sort(segments_, {}, &Segment::start);
 }
 

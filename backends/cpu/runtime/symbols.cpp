@@ -12,11 +12,11 @@
 namespace hotforge::cpu::detail {
 
 const void* FindSymbol(std::string_view name, const Options& options, const Lowered& unit, const Compiled& compiled) {
-  if (unit.host != nullptr) {
+  if (const HostGraph* host = unit.request.host) {
     if (name == kCallableName) return unit.kernel()->callable.get();
     const auto listed = compiled.host_symbols.find(std::string(name));
-    if (listed != compiled.host_symbols.end() && listed->second < unit.host->symbols.size()) {
-      return unit.host->symbols[listed->second];
+    if (listed != compiled.host_symbols.end() && listed->second < host->symbols.size()) {
+      return host->symbols[listed->second];
     }
   }
   if (const auto imported = options.imports.find(name); imported != options.imports.end()) {

@@ -3,17 +3,17 @@
 #include <absl/status/statusor.h>
 
 #include <atomic>
+#include <hotforge/cpu/options.hpp>
 #include <hotforge/cpu/source.hpp>
 #include <memory>
+#include <string>
 #include <utility>
 #include <variant>
-#include <vector>
 
 #include "host_graph.hpp"
+#include "request.hpp"
 
 namespace hotforge::cpu::detail {
-
-struct Ir;
 
 /// The contents of a Source. It is thread-safe.
 struct AnySource {
@@ -38,18 +38,15 @@ struct AnySource {
 /// a store may have the code. Only the thread that builds it may use it.
 struct Lowered {
   [[nodiscard]] const KernelSource* kernel() const { return std::get_if<KernelSource>(&source->value); }
-  [[nodiscard]] const CallbackSource* callback() const { return std::get_if<CallbackSource>(&source->value); }
-  [[nodiscard]] const ModuleSource* module() const { return std::get_if<ModuleSource>(&source->value); }
 
   std::shared_ptr<const AnySource> source;
-  // A kernel has one of these two, by whether hotforge-embed or a driver made it.
-  const EmbeddedKernel* embedded = nullptr;
-  const HostGraph* host = nullptr;
+  Request request;
+  const EmbeddedKernel* embedded = nullptr;   // It is set for a kernel from hotforge-embed.
   std::unique_ptr<const HostGraph> own_host;  // A specialization whose constants hold functions has a graph of its own.
-  std::vector<SlotValue> slots;  // These are a kernel's constants. Their facts have ranks in place of addresses.
-  std::shared_ptr<Ir> ir;        // This is what a callback wrote. Other sources are parsed only if they are compiled.
-  bool may_add_permanent_code =
-      true;  // It is false once the process has too much, and then only code that must is added.
+  std::string emitted;                        // This is the bitcode that a callback wrote.
 };
+
+absl::StatusOr<std::shared_ptr<Lowered>> Lower(std::shared_ptr<const AnySource> source, const Specialization& spec,
+                                               const Options& options);
 
 }  // namespace hotforge::cpu::detail

@@ -11,6 +11,11 @@ foreach(part IN LISTS OTHER_PARTS)
   target_link_libraries(app PRIVATE hotforge::${part})
 endforeach()
 
+add_executable(isolated app.cpp)
+target_link_libraries(isolated PRIVATE hotforge::cpu-isolated hotforge::store)
+hotforge_embed_kernels(isolated app.cpp)
+target_compile_definitions(isolated PRIVATE OFFSET=2)
+
 add_executable(chosen chosen.cpp)
 target_link_libraries(chosen PRIVATE hotforge::cpu)
 hotforge_compile_with_drivers(chosen chosen.cpp wrap.c)

@@ -5,6 +5,9 @@ embed_kernels = subproject('hotforge').get_variable('embed_kernels')
 hotforge = [dependency('hotforge-cpu'), dependency('hotforge-store')]
 executable('app', 'app.cpp', embed_kernels.process('app.cpp'), dependencies: hotforge)
 
+isolated = [dependency('hotforge-cpu-isolated'), dependency('hotforge-store')]
+executable('isolated', 'app.cpp', embed_kernels.process('app.cpp'), dependencies: isolated)
+
 compile_with_drivers = subproject('hotforge').get_variable('compile_with_drivers')
 executable('chosen', compile_with_drivers.process('chosen.cpp', 'wrap.c'), dependencies: hotforge)
 

@@ -44,9 +44,11 @@ class Attempt {
       Evaluate(*queue_.front());
       if (context_.TakeGrowth()) return false;
       const Budget& budget = planner_.budget();
-      const bool too_much =
-          cost_ > budget.function + original_.size() || most_copies_ > budget.copies_of_block || budget.steps == 0;
-      if (too_much && context_.DropOne(version_.copies, budget.function / 8)) return version_.met_budget = true, false;
+      const bool too_many = most_copies_ > budget.copies_of_block;
+      const bool too_much = too_many || cost_ > budget.function + original_.size() || budget.steps == 0;
+      if (too_much && (context_.DropOne(version_.copies, budget.function / 8) || (too_many && context_.DropAll()))) {
+        return version_.met_budget = true, false;
+      }
     }
     Summarize();
     return true;

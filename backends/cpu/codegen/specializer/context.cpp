@@ -93,13 +93,18 @@ void Context::Add(llvm::ArrayRef<std::uint32_t> slice, bool is_primary) {
 bool Context::DropOne(const std::deque<BlockCopy>& copies, std::size_t too_many) {
   // An outer loop's phi is met before an inner one's.
   llvm::MapVector<std::uint32_t, std::set<Known>> seen;
-  for (const BlockCopy& copy : copies) {
-    for (const auto& [phi, input] : llvm::zip(copy.block->phis(), copy.inputs)) {
-      const std::uint32_t number = original_.NumberOf(&phi);
-      if (Has(number) && input.is_exact()) seen[number].insert(input);
+  // A phi that is known on only some paths also doubles the copies. Those are looked at if there are no others.
+  for (const bool counts_unknown : {false, true}) {
+    for (const BlockCopy& copy : copies) {
+      for (const auto& [phi, input] : llvm::zip(copy.block->phis(), copy.inputs)) {
+        const std::uint32_t number = original_.NumberOf(&phi);
+        if (Has(number) && (input.is_exact() || counts_unknown))
+          seen[number].insert(input.is_exact() ? input : Known());
+      }
     }
+    seen.remove_if([](const auto& values) { return values.second.size() < 2; });
+    if (!seen.empty()) break;
   }
-  seen.remove_if([](const auto& values) { return values.second.size() < 2; });
   if (seen.empty()) return false;
   const auto rank = [&](const auto& values) {
     const bool is_primary = original_.primary.test(values.first);
@@ -107,6 +112,14 @@ bool Context::DropOne(const std::deque<BlockCopy>& copies, std::size_t too_many)
   };
   dropped_.set(std::ranges::max_element(seen, {}, rank)->first);
   return true;
+}
+
+bool Context::DropAll() {
+  const std::size_t before = dropped_.count();
+  for (const unsigned number : values_.set_bits()) {
+    if (llvm::isa<llvm::Instruction>(original_.value(number))) dropped_.set(number);
+  }
+  return dropped_.count() > before;
 }
 
 }  // namespace hotforge::cpu::detail::specializer

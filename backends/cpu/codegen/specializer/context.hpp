@@ -38,6 +38,8 @@ class Context {
   /// one that has varied most among those that are not primary, the same among those with more than `too_many` values,
   /// and that of the outermost loop, which multiplies all the others.
   bool DropOne(const std::deque<BlockCopy>& copies, std::size_t too_many);
+  /// Leaves each block one copy, whatever made many. It returns false if there was nothing to drop.
+  bool DropAll();
 
  private:
   bool WasLost(const llvm::Use& use, const Known& now);

@@ -87,7 +87,8 @@ std::optional<std::uint32_t> NodeWhoseAddressIs(const llvm::CallBase& call) {
 
 void LoadNodeAddresses(llvm::Module& module, const Facts& facts) {
   std::map<std::pair<const llvm::Function*, const llvm::Value*>, PathLoader> loaders;
-  llvm::SmallVector<std::pair<llvm::CallBase*, llvm::Value*>> replacements;
+  // One call's replacement may be another of the calls.
+  llvm::SmallVector<std::pair<llvm::CallBase*, llvm::WeakTrackingVH>> replacements;
   for (llvm::Function& function : module) {
     const std::optional<std::uint32_t> node = NodeOf(function);
     if (!node) continue;

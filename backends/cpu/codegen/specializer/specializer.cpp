@@ -46,13 +46,41 @@ bool HaveOneTarget(const llvm::Function& a, const llvm::Function& b) {
                       [&](const char* name) { return a.getFnAttribute(name) == b.getFnAttribute(name); });
 }
 
+std::uint64_t BytesOfLocals(const llvm::Function& function) {
+  std::uint64_t bytes = 0;
+  for (const llvm::Instruction& instruction : function.getEntryBlock()) {
+    const auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    const auto size = local != nullptr ? local->getAllocationSize(function.getParent()->getDataLayout()) : std::nullopt;
+    if (size) bytes += size->getKnownMinValue();
+  }
+  return bytes;
+}
+
+/// Returns the versions that have one caller, and whose locals may go into its frame. That frame is taken whole at each
+/// call, however few of a chain's nodes the call reaches. Siblings share their room, so only a path from the root
+/// counts.
+std::vector<llvm::Function*> WithRoomInTheirCaller(llvm::ArrayRef<llvm::Function*> versions) {
+  constexpr std::uint64_t kMostBytesOnAPath = 16 << 10;
+  llvm::DenseMap<const llvm::Function*, std::uint64_t> bytes_on_path;
+  std::vector<llvm::Function*> chosen;
+  for (llvm::Function* version : versions) {
+    if (!version->hasOneUse() || version->hasFnAttribute(llvm::Attribute::NoInline)) continue;
+    const std::uint64_t bytes =
+        bytes_on_path.lookup(llvm::cast<llvm::CallBase>(version->user_back())->getFunction()) + BytesOfLocals(*version);
+    if (bytes > kMostBytesOnAPath) continue;
+    bytes_on_path[version] = bytes;
+    chosen.push_back(version);
+  }
+  return chosen;
+}
+
 /// LLVM's inliner works from the leaves up, and would simplify the code of a deep tree again at each level. This
 /// inlines each version that has one caller from the root down, which takes time in proportion to the code.
 void InlineFromTheRoot(llvm::ArrayRef<llvm::Function*> versions) {
   constexpr std::size_t kMostInOneFunction = 12'000;
   llvm::DenseMap<const llvm::Function*, std::size_t> added;
-  for (llvm::Function* version : versions) {
-    if (!version->hasOneUse() || version->hasFnAttribute(llvm::Attribute::NoInline)) continue;
+  for (llvm::Function* version : WithRoomInTheirCaller(versions)) {
+    if (!version->hasOneUse()) continue;  // Its call may have been in code that inlining found to be dead.
     auto& call = llvm::cast<llvm::CallBase>(*version->user_back());
     llvm::Function& caller = *call.getFunction();
     const std::size_t size = added[&caller] + version->getInstructionCount();

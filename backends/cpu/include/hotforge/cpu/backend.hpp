@@ -21,20 +21,23 @@ class Backend {
   using Executable = cpu::Executable;
   using Unit = std::shared_ptr<detail::Lowered>;
 
-  /// Fails on an option out of range, or an unknown target CPU.
+  /// Fails on an option out of range, or an unknown target CPU. With `hotforge-cpu-isolated`, only a compile can find
+  /// the second.
   static absl::StatusOr<Backend> Create(Options options = {});
 
   [[nodiscard]] absl::StatusOr<Unit> Lower(const Source& source, const Specialization& spec) const;
   [[nodiscard]] Fields Fingerprint(const Unit& unit) const;
   [[nodiscard]] Fields Target() const;
-  /// Compiles the unit. This consumes its IR, so call it at most once for each `Lower`.
   [[nodiscard]] absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec) const;
   /// Refuses code that this machine cannot run.
   [[nodiscard]] absl::StatusOr<Executable> Load(const Artifact& artifact, const Specialization& spec,
                                                 const Unit& unit) const;
 
-  /// This is for the cache, and is not public.
+  // These are for the cache, and are not public.
   static absl::Status Check(hotforge::detail::CanLoad);
+  [[nodiscard]] bool Check(hotforge::detail::CompilesApart, const Source& source) const;
+  [[nodiscard]] absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec,
+                                              const hotforge::detail::Abandoned& abandoned) const;
 
  private:
   struct Shared;

@@ -1,5 +1,10 @@
 #pragma once
 
+#ifdef HOTFORGE_CPU_ISOLATED
+#error \
+    "hotforge: FromIr needs LLVM, which hotforge-cpu-isolated lacks; use hotforge-cpu with Options::isolate, or FromModule"
+#endif
+
 #include <absl/status/status.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>

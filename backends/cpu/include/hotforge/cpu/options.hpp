@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
+#include <hotforge/clock.hpp>
 #include <hotforge/specialization.hpp>
 #include <map>
 #include <string>
@@ -57,6 +59,16 @@ struct Options {
 
   /// About how many instructions unrolling interpreters over constants may add. What does not fit stays generic.
   std::size_t max_specialized_instructions = 40'000;
+
+  /// Compiles in a child process, so that LLVM cannot end or stall this one. The package `hotforge-cpu-isolated` always
+  /// does. The two hooks that show an `llvm::Module` cannot be used then. The rest of these apply only to that child.
+  bool isolate = false;
+  /// The path of `hotforge-compiler`, or a name to look for in `PATH`. Empty means the one that came with this library.
+  std::string compiler{};
+  /// A compile that takes longer fails with `DeadlineExceeded`. Starting the child counts.
+  Duration compile_timeout = std::chrono::minutes(1);
+  /// A compile that needs more memory than this, beyond what LLVM starts with, fails with `ResourceExhausted`.
+  std::size_t max_compiler_bytes = std::size_t{2} << 30;
 };
 
 }  // namespace hotforge::cpu

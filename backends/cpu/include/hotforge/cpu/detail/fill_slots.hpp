@@ -45,19 +45,22 @@ constexpr std::size_t KeyedNumbers() {
 }
 
 /// Converts to any type except an aggregate. In a braced list, each one therefore initializes one innermost member,
-/// which lets `TakesInitializers` count those members. It is used only at compile time.
+/// which lets `HasExactly` count those members. It is used only at compile time.
 struct AnyLeaf {
   template <class T>
     requires(!std::is_aggregate_v<T>)
   operator T() const;  // NOLINT(google-explicit-constructor)
 };
 
+/// Says whether a `T` has exactly that many innermost members. An empty member or base takes no AnyLeaf, so a list that
+/// fails proves nothing by itself.
 template <class T, std::size_t... I>
-constexpr bool TakesInitializers(std::index_sequence<I...> /*count*/) {
+constexpr bool HasExactly(std::index_sequence<I...> /*count*/) {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-braces"
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-  return requires { T{(void(I), AnyLeaf{})...}; };
+  return requires { T{(void(I), AnyLeaf{})...}; } && !requires { T{(void(I), AnyLeaf{})..., AnyLeaf{}}; } &&
+         !requires { T{(void(I), AnyLeaf{})..., {}}; };
 #pragma GCC diagnostic pop
 }
 
@@ -71,7 +74,7 @@ constexpr bool IsWhollyKeyed() {
   } else if constexpr (hotforge::detail::kIsArray<T>) {
     return sizeof(T) > 1 && IsWhollyKeyed<hotforge::detail::ElementOf<T>>();
   } else if constexpr (KeyedNumbers<T>() <= kMostNumbersInStruct && std::is_trivially_copyable_v<T>) {
-    return !TakesInitializers<T>(std::make_index_sequence<KeyedNumbers<T>() + 1>{});
+    return HasExactly<T>(std::make_index_sequence<KeyedNumbers<T>()>{});
   } else {
     return false;
   }
@@ -91,6 +94,7 @@ void CopyNumbers(const T& value, const char* origin, std::string& image) {
 
 template <class T>
 SlotValue SlotOf(std::span<const T> values) {
+  if (values.empty()) return {.count = 0};  // The key does not say whether the caller's pointer is null.
   std::string image(values.size_bytes(), '\0');
   for (const T& value : values) CopyNumbers(value, reinterpret_cast<const char*>(values.data()), image);
   return {std::move(image), static_cast<std::int64_t>(values.size()), alignof(T)};

@@ -1,19 +1,23 @@
 #pragma once
 
+#include <absl/status/statusor.h>
+
 #include <functional>
 #include <set>
+#include <span>
 #include <string>
 
 namespace hotforge::cpu::detail {
 
-/// The compiler that generates code, and the processor that it generates code for. It is a plain value.
+/// The processor that code is generated for. It is a plain value.
 struct Target {
-  std::string compiler;
   std::string triple;
   std::string cpu;
   std::string feature_flags;                    // They add to or take from what `cpu` implies, as in "+avx2,-xop,".
   std::set<std::string, std::less<>> features;  // This is every feature that is on, implied ones included.
-  std::string missing_feature;  // Generated code may use it, and this machine lacks it. It may be empty.
 };
+
+/// An empty `cpu` means this machine, without `absent_features`. It fails on an unknown processor, and is thread-safe.
+absl::StatusOr<Target> DescribeTarget(const std::string& cpu, std::span<const std::string> absent_features);
 
 }  // namespace hotforge::cpu::detail

@@ -1,0 +1,79 @@
+#include "compiler_pool.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/base/fail.hpp>
+
+#include "find_compiler.hpp"
+#include "remote_compile.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+using hotforge::detail::Locked;
+
+constexpr std::size_t kMostIdleChildren = 16;
+constexpr int kMostTries = 8;
+constexpr std::size_t kMostFailingJobs = 4096;
+
+}  // namespace
+
+CompilerPool::CompilerPool(const std::string& compiler) : path_(FindCompiler(compiler)) { ChildProcess::Prepare(); }
+
+absl::StatusOr<CompilerOutput> CompilerPool::Compile(const Request& request, const Options& options,
+                                                     const hotforge::detail::Abandoned& abandoned) {
+  if (!path_.ok()) return path_.status();
+  const hotforge::detail::DeferCancellation defer;
+  const auto now = std::chrono::steady_clock::now();
+  const Patience patience{now + std::min(options.compile_timeout, Duration::max() - now.time_since_epoch()), abandoned};
+  const std::string job = EncodeJob(request, options);
+  for (;;) {
+    absl::StatusOr<std::unique_ptr<ChildProcess>> child = TakeIdleChild();
+    const bool is_new = *child == nullptr;
+    if (is_new) child = ChildProcess::Start(*path_);
+    if (!child.ok()) return child.status();
+
+    RemoteCompile compile(**child, *path_, options, patience);
+    const absl::Status started = compile.Start(job, is_new);
+    if (absl::IsUnavailable(started) && !is_new) continue;  // It was leaving just as it got the job.
+    absl::StatusOr<Reply> reply = started.ok() ? compile.Finish(request) : started;
+    if (absl::Status status = CountEnding(job, reply.status()); !status.ok()) return status;
+    KeepIdle(*std::move(child));
+    if (reply->kind == Reply::Kind::kFailed) return absl::Status(reply->code, reply->error);
+    return std::move(reply->output);
+  }
+}
+
+std::unique_ptr<ChildProcess> CompilerPool::TakeIdleChild() {
+  std::vector<std::unique_ptr<ChildProcess>> gone;  // They are waited for once the lock has been released.
+  const Locked lock(mutex_);
+  for (std::unique_ptr<ChildProcess>& child : idle_) {
+    if (!child->IsIdle()) gone.push_back(std::move(child));
+  }
+  std::erase(idle_, nullptr);
+  if (idle_.empty()) return nullptr;
+  std::unique_ptr<ChildProcess> child = std::move(idle_.back());
+  idle_.pop_back();
+  return child;
+}
+
+void CompilerPool::KeepIdle(std::unique_ptr<ChildProcess> child) {
+  const Locked lock(mutex_);
+  if (idle_.size() < kMostIdleChildren) idle_.push_back(std::move(child));
+}
+
+absl::Status CompilerPool::CountEnding(const std::string& job, const absl::Status& ending) {
+  const bool may_pass = hotforge::detail::IsTransient(ending);
+  const Locked lock(mutex_);
+  if (!may_pass && failures_in_a_row_.empty()) return ending;
+  if (failures_in_a_row_.size() == kMostFailingJobs) failures_in_a_row_.erase(failures_in_a_row_.begin());
+  const std::size_t hash = std::hash<std::string>()(job);
+  if (may_pass && ++failures_in_a_row_[hash] < kMostTries) return ending;
+  failures_in_a_row_.erase(hash);
+  if (!may_pass) return ending;
+  return absl::FailedPreconditionError(std::string(ending.message()) + "; it has failed " + std::to_string(kMostTries) +
+                                       " times in a row, and is not tried again until Clear");
+}
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstddef>
+#include <hotforge/backend.hpp>
+#include <hotforge/cpu/options.hpp>
+#include <hotforge/detail/base/fork_safe_mutex.hpp>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "child_process.hpp"
+#include "compiled.hpp"
+#include "request.hpp"
+
+namespace hotforge::cpu::detail {
+
+/// Runs one backend's compiles in children. Each compile has a child to itself, which is started if none is idle.
+/// Destroying the pool ends them. It is thread-safe, and a forked copy starts children of its own.
+class CompilerPool {
+ public:
+  /// `compiler` is that option. If there is no such program, only a compile fails.
+  explicit CompilerPool(const std::string& compiler);
+
+  absl::StatusOr<CompilerOutput> Compile(const Request& request, const Options& options,
+                                         const hotforge::detail::Abandoned& abandoned);
+
+ private:
+  /// Returns null if there is none.
+  std::unique_ptr<ChildProcess> TakeIdleChild();
+  void KeepIdle(std::unique_ptr<ChildProcess> child);
+  /// The cache tries again after an error that may pass. This makes it a lasting one if the job has had too many.
+  absl::Status CountEnding(const std::string& job, const absl::Status& ending);
+
+  const absl::StatusOr<std::string> path_;
+  hotforge::detail::Mutex& mutex_ = hotforge::detail::ForkSafeMutex<CompilerPool>();
+  std::vector<std::unique_ptr<ChildProcess>> idle_ ABSL_GUARDED_BY(mutex_);  // The last one has worked most recently.
+  std::map<std::size_t, int> failures_in_a_row_ ABSL_GUARDED_BY(mutex_);     // The key is a job's hash.
+};
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,65 @@
+#include "find_compiler.hpp"
+
+#include <absl/strings/str_split.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <hotforge/detail/base/dynamic_loader.hpp>
+#include <hotforge/detail/base/text.hpp>
+#include <span>
+#include <vector>
+
+#include "build_tree.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Adds the folders where this binary looks for its shared libraries. The package's flags put its own among those, so
+/// a program finds the prefix that it was linked against.
+void AddLibraryFolders(std::vector<fs::path>& folders) {
+  Dl_info unused{};
+  void* binary = nullptr;
+  Dl_serinfo size{};
+  if (dladdr1(&hotforge::detail::kOwnElfHeader, &unused, &binary, RTLD_DL_LINKMAP) == 0 ||
+      dlinfo(binary, RTLD_DI_SERINFOSIZE, &size) != 0) {
+    return;
+  }
+  std::vector<Dl_serinfo> list(size.dls_size / sizeof size + 1, size);  // The names follow the first element.
+  if (dlinfo(binary, RTLD_DI_SERINFO, list.data()) != 0) return;
+  for (const Dl_serpath& folder : std::span(+list.front().dls_serpath, size.dls_cnt))
+    folders.emplace_back(folder.dls_name);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> FindCompiler(const std::string& option) {
+  std::error_code unused;
+  if (option.find('/') != std::string::npos) return fs::absolute(option, unused).string();
+
+  std::vector<fs::path> folders;
+  if (option.empty()) {
+    folders.push_back(fs::read_symlink("/proc/self/exe", unused).parent_path());
+    AddLibraryFolders(folders);
+    folders.emplace_back(kCompilerInBuildTree);
+  }
+  // A set-user-ID program must not take its code from its caller.
+  if (const char* path = secure_getenv("PATH")) {
+    for (const absl::string_view folder : absl::StrSplit(path, ':')) folders.emplace_back(std::string(folder));
+  }
+  const std::string name = option.empty() ? "hotforge-compiler" : option;
+  for (const fs::path& folder : folders) {
+    const fs::path program = folder / name;
+    if (folder.is_absolute() && access(program.c_str(), X_OK) == 0 && !fs::is_directory(program, unused))
+      return program.string();
+  }
+  return absl::FailedPreconditionError(
+      "the compiler " + hotforge::detail::Quoted(name) + " is not " +
+      (option.empty() ? "beside this program, in the package that it was linked with, or " : "") +
+      "in PATH; install it, or give its path in cpu::Options::compiler");
+}
+
+}  // namespace hotforge::cpu::detail

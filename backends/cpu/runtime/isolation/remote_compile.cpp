@@ -1,0 +1,99 @@
+#include "remote_compile.hpp"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <absl/time/time.h>
+
+#include <csignal>
+#include <hotforge/detail/base/text.hpp>
+#include <vector>
+
+namespace hotforge::cpu::detail {
+namespace {
+
+using hotforge::detail::Escaped;
+
+constexpr std::size_t kMostGreetingBytes = 256;
+constexpr std::size_t kMostReplyBytes = std::size_t{1} << 30;
+
+/// A crash would come again, so it is remembered. The compiler prints something whenever it crashes, so one that ends
+/// in silence was killed from outside, and the next may live.
+absl::Status ErrorFor(const std::string& name, const ChildProcess::Ending& ending) {
+  const std::vector<std::string> words = absl::StrSplit(ending.printed, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
+  const std::string how = ending.signal      ? absl::StrCat(" ended with signal ", *ending.signal)
+                          : ending.exit_code ? absl::StrCat(" ended with exit code ", *ending.exit_code)
+                                             : " ended";
+  const bool may_pass = words.empty() || ending.signal == SIGKILL;
+  return {may_pass ? absl::StatusCode::kUnavailable : absl::StatusCode::kInternal,
+          name + how + (words.empty() ? ", and gave no reason" : ": " + Escaped(absl::StrJoin(words, " ")))};
+}
+
+}  // namespace
+
+absl::Status RemoteCompile::Start(const std::string& job, bool is_new_child) {
+  if (!is_new_child) {
+    child_.ForgetWhatItPrinted();
+  } else if (absl::Status status = CheckGreeting(); !status.ok()) {
+    return status;
+  }
+  if (absl::Status status = child_.Send(job, patience_); !status.ok()) return Fail(status);
+  const absl::StatusOr<Reply> reply = NextReply();
+  return !reply.ok() || reply->kind == Reply::Kind::kStarted ? reply.status() : Fail(absl::DataLossError(""));
+}
+
+absl::StatusOr<Reply> RemoteCompile::Finish(const Request& request) {
+  for (;;) {
+    absl::StatusOr<Reply> reply = NextReply();
+    if (!reply.ok() || reply->kind == Reply::Kind::kCompiled) return reply;
+    if (reply->kind == Reply::Kind::kFailed && reply->code != absl::StatusCode::kOk) return reply;
+    if (reply->kind != Reply::Kind::kNeedsModule || request.host == nullptr ||
+        reply->module >= request.host->modules.size()) {
+      return Fail(absl::DataLossError(""));
+    }
+    // If the child has gone, it may have said why, and the next turn finds that.
+    const absl::Status sent = child_.Send(request.host->modules[reply->module].compressed, patience_);
+    if (!sent.ok() && !absl::IsUnavailable(sent)) return Fail(sent);
+  }
+}
+
+absl::Status RemoteCompile::CheckGreeting() {
+  const absl::StatusOr<std::string> greeting = child_.Receive(kMostGreetingBytes, patience_);
+  if (!greeting.ok()) return Fail(greeting.status());
+  if (*greeting == Greeting()) return absl::OkStatus();
+  if (!greeting->starts_with(kGreetingPrefix)) return Fail(absl::DataLossError(""));
+  child_.End();
+  return absl::FailedPreconditionError(Name() + " is of another release: it is " + Escaped(*greeting) +
+                                       ", but this program needs " + Greeting() +
+                                       "; install the one that came with its library, or link it again");
+}
+
+absl::StatusOr<Reply> RemoteCompile::NextReply() {
+  const absl::StatusOr<std::string> message = child_.Receive(kMostReplyBytes, patience_);
+  absl::StatusOr<Reply> reply = message.ok() ? DecodeReply(*message) : message.status();
+  if (!reply.ok()) return Fail(reply.status());
+  if (reply->kind == Reply::Kind::kOutOfMemory) return Fail(absl::ResourceExhaustedError(""));
+  return reply;
+}
+
+absl::Status RemoteCompile::Fail(const absl::Status& cause) {
+  const ChildProcess::Ending ending = child_.End();
+  switch (cause.code()) {
+    case absl::StatusCode::kUnavailable: return ErrorFor(Name(), ending);
+    case absl::StatusCode::kCancelled:
+      return absl::CancelledError("the compile was given up, since the process is exiting");
+    case absl::StatusCode::kDeadlineExceeded:
+      return absl::DeadlineExceededError("the compile took longer than cpu::Options::compile_timeout, which is " +
+                                         absl::FormatDuration(absl::FromChrono(options_.compile_timeout)));
+    case absl::StatusCode::kResourceExhausted:
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "the compiler ran out of memory; cpu::Options::max_compiler_bytes is ", options_.max_compiler_bytes));
+    default:
+      return absl::FailedPreconditionError(Name() +
+                                           " does not answer as hotforge-compiler does; check cpu::Options::compiler");
+  }
+}
+
+std::string RemoteCompile::Name() const { return "the compiler " + Escaped(path_); }
+
+}  // namespace hotforge::cpu::detail
