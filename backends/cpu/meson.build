@@ -85,6 +85,7 @@ cpu_codegen_sources = files(
   'codegen/prepare.cpp',
   'codegen/refusals.cpp',
   'codegen/retarget.cpp',
+  'codegen/row_loops.cpp',
   'codegen/slots.cpp',
   'codegen/source_lines.cpp',
   'codegen/target_machine.cpp',

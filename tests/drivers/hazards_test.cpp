@@ -102,6 +102,19 @@ TEST_CASE("a question about a constant's address is answered for the caller's") 
         line.substr(4, 1));
 }
 
+TEST_CASE("a result that owns memory is whole, whether it points into itself or is left by an exception") {
+  const auto squares = Define<std::vector<long>(Const<int>, long)>(FromLambda([](int count, long most) {
+    std::vector<long> made(static_cast<std::size_t>(count));
+    for (long i = 0; long& square : made) square = i * i > most ? throw std::range_error("too large") : i * i, ++i;
+    return made;
+  }));
+  CHECK(squares(4, 9).value() == std::vector<long>{0, 1, 4, 9});
+  CHECK_THROWS_AS(squares(4, 8).IgnoreError(), std::range_error);
+  const auto dashes = Define<std::string(Const<char>, std::size_t)>(
+      FromLambda([](char dash, std::size_t count) { return std::string(count, dash); }));
+  for (const std::size_t count : {3U, 300U}) CHECK(dashes('-', count).value() == std::string(count, '-'));
+}
+
 struct Style {
   long width;
   friend void HotforgeConstants(Constants& keep, const Style& style) { keep(style.width); }

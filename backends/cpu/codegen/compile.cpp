@@ -58,7 +58,7 @@ class Compilation {
 
   /// It leaves `ir_` null if the compile must start again, with fewer constants folded.
   absl::Status Specialize() {
-    if (absl::Status status = Optimize(*ir_, options_, request_.may_add_permanent_code); !status.ok()) return status;
+    if (absl::Status status = Optimize(*ir_, request_, options_); !status.ok()) return status;
     if (ir_->follower) compiled_.host_symbols = ir_->follower->importer().Finish();
     for (const auto& [name, symbol] : compiled_.host_symbols) {
       if (request_.host->symbols[symbol] == nullptr) return absl::NotFoundError("the host lacks " + ReadableName(name));

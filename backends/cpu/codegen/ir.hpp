@@ -84,12 +84,19 @@ void Retarget(llvm::Function& function, const Target& target, const Options& opt
 absl::Status CheckSupported(const Ir& ir, const Target& target);
 
 // optimize.cpp
-absl::Status Optimize(Ir& ir, const Options& options, bool may_add_permanent_code);
+absl::Status Optimize(Ir& ir, const Request& request, const Options& options);
 /// Quickly folds what follows from a function's constants, and removes the branches that they rule out.
 void FoldConstants(Ir& ir, llvm::Function& function);
 /// Adds the checks of the address or thread sanitizer to the functions that have them in the host.
 void Sanitize(Ir& ir);
 void RemoveUnreachable(llvm::Module& module);
+
+// row_loops.cpp
+/// Takes an entry whose result has an address. If that result owns new memory, as a vector does, it is built in a local
+/// variable and moved out at the end. LLVM then knows that no input lies in that memory. It returns whether it did so.
+bool BuildResultInLocal(llvm::Function& entry);
+/// Keeps `low <= x && x <= high` one branch, which is easier to predict than the two that it would become.
+void KeepRangeTestsWhole(llvm::Module& module);
 
 // host_identity.cpp: where the host could compare an address with its own, the code uses the host's or is refused.
 absl::Status UseHostAddresses(llvm::Module& module);

@@ -179,7 +179,7 @@ void Sanitize(Ir& ir) {
   if (!passes.isEmpty()) Pipeline(ir).Run(std::move(passes), *ir.module);
 }
 
-absl::Status Optimize(Ir& ir, const Options& options, bool may_add_permanent_code) {
+absl::Status Optimize(Ir& ir, const Request& request, const Options& options) {
   const bool thorough = options.optimization_level >= 2 && !options.skip_expensive_passes;
   llvm::PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = tuning.LoopUnrolling = thorough;
@@ -202,6 +202,7 @@ absl::Status Optimize(Ir& ir, const Options& options, bool may_add_permanent_cod
   // Each round may find constants for the specializer and the follower to go on from. Vectorizing comes last.
   constexpr auto kNoLto = llvm::ThinOrFullLTOPhase::None;
   constexpr int kMostRounds = 3;
+  bool may_move_result = thorough && request.is_kernel() && request.declaration.result.form == ValueType::Form::kObject;
   for (int round = 1; round <= kMostRounds; ++round) {
     if (ir.follower) pipeline.Run(InlineKernel(), *ir.module);
     pipeline.Run(pipeline.builder().buildModuleSimplificationPipeline(level, kNoLto), *ir.module);
@@ -210,10 +211,12 @@ absl::Status Optimize(Ir& ir, const Options& options, bool may_add_permanent_cod
     const absl::StatusOr<bool> folded =
         ir.specializer ? ir.specializer->Run(*ir.module->getFunction(kEntryName)) : false;
     if (!folded.ok()) return folded.status();
-    const bool reached_threads = thorough && FoldIntoParallelLoops(ir, may_add_permanent_code);
+    const bool reached_threads = thorough && FoldIntoParallelLoops(ir, request.may_add_permanent_code);
+    const bool moved_result = may_move_result && BuildResultInLocal(*ir.module->getFunction(kEntryName));
+    may_move_result &= !moved_result;
     const bool has_more = ir.follower ? !options.skip_expensive_passes && ir.follower->FollowAgain()
                                       : thorough && round == 1 && PassesConstantsToHelpers(*ir.module);
-    if (!*folded && !reached_threads && !has_more) break;
+    if (!*folded && !reached_threads && !moved_result && !has_more) break;
   }
   if (ir.specializer) {
     ir.specializer->Finish(*ir.module);
@@ -222,6 +225,7 @@ absl::Status Optimize(Ir& ir, const Options& options, bool may_add_permanent_cod
   stage = loops::Stage::kAfterChecks;
   if (shapes_loops) PrepareLoopsForVectorizer(pipeline, *ir.module, level);
   pipeline.Run(pipeline.builder().buildModuleOptimizationPipeline(level, kNoLto), *ir.module);
+  if (thorough) KeepRangeTestsWhole(*ir.module);
   return ir.Diagnosed();
 }
 

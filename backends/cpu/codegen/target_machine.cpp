@@ -32,15 +32,6 @@ const llvm::Target* FindGenerator(const std::string& triple, std::string& error)
   return kInitialized ? llvm::TargetRegistry::lookupTarget(TripleArgument(triple), error) : nullptr;
 }
 
-/// Asking the processor takes a millisecond in a virtual machine, so this is done once.
-Target DescribeThisMachine() {
-  Target target{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), {}, {}};
-  std::map<std::string, bool> sorted;
-  for (const auto& feature : llvm::sys::getHostCPUFeatures()) sorted.emplace(feature.first().str(), feature.second);
-  for (const auto& [name, on] : sorted) target.feature_flags += (on ? "+" : "-") + name + ',';
-  return target;
-}
-
 /// It lists none for an unknown processor.
 void ListFeatures(const llvm::Target& generator, Target& target) {
   const auto describe = [&](const std::string& cpu, const std::string& flags) {
@@ -55,23 +46,33 @@ void ListFeatures(const llvm::Target& generator, Target& target) {
   }
 }
 
+/// This takes a millisecond, so it is done once.
+Target DescribeThisMachine(const llvm::Target& generator) {
+  Target target{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), {}, {}};
+  std::map<std::string, bool> sorted;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) sorted.emplace(feature.first().str(), feature.second);
+  for (const auto& [name, on] : sorted) target.feature_flags += (on ? "+" : "-") + name + ',';
+  ListFeatures(generator, target);
+  return target;
+}
+
 }  // namespace
 
 absl::StatusOr<Target> DescribeTarget(const std::string& cpu, std::span<const std::string> absent_features) {
-  static hotforge::detail::MadeOnce<Target> this_machine;
-  Target target = this_machine.Get(DescribeThisMachine);
+  const std::string triple = llvm::sys::getProcessTriple();
   std::string error;
-  const llvm::Target* generator = FindGenerator(target.triple, error);
+  const llvm::Target* generator = FindGenerator(triple, error);
   if (generator == nullptr) return absl::UnimplementedError("LLVM cannot compile for this machine: " + error);
-  if (!cpu.empty()) target = {target.triple, cpu, {}, {}};
-  ListFeatures(*generator, target);
+  static hotforge::detail::MadeOnce<Target> this_machine;
+  Target target = cpu.empty() ? this_machine.Get([generator] { return DescribeThisMachine(*generator); })
+                              : Target{triple, cpu, {}, {}};
 
   std::string withheld;
   for (const std::string& feature : absent_features) {
     if (cpu.empty() && target.features.contains(feature)) withheld += '-' + feature + ',';
   }
   target.feature_flags += withheld;
-  if (!withheld.empty()) ListFeatures(*generator, target);
+  if (!cpu.empty() || !withheld.empty()) ListFeatures(*generator, target);
   if (target.features.empty() || (llvm::Triple(target.triple).isX86() && !target.features.contains("64bit"))) {
     return absl::InvalidArgumentError("target_cpu " + hotforge::detail::Quoted(target.cpu) + " is no processor of " +
                                       target.triple + "; `clang --print-supported-cpus` lists them");

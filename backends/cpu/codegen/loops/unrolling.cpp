@@ -118,7 +118,8 @@ llvm::PreservedAnalyses ReleaseLoops::run(llvm::Function& function, llvm::Functi
       llvm::addStringMetadataToLoop(loop, "llvm.loop.isvectorized", 1);
     }
   }
-  WidenIfDense(function, analyses.getResult<llvm::LoopAnalysis>(function));
+  WidenIfDense(function, analyses.getResult<llvm::LoopAnalysis>(function),
+               analyses.getResult<llvm::ScalarEvolutionAnalysis>(function));
   return llvm::PreservedAnalyses::all();
 }
 

@@ -15,11 +15,22 @@ bool IsFusibleProduct(const llvm::Instruction* instruction) {
   return instruction->getOpcode() == llvm::Instruction::FMul && instruction->hasAllowContract();
 }
 
+/// Counts the products in one pass through a loop's body. A short inner loop counts as unrolled, since it may yet be.
+std::ptrdiff_t ProductsIn(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
+  std::ptrdiff_t products = llvm::count_if(InstructionsOf(loop), IsFusibleProduct);
+  for (const llvm::Loop* inner : loop) {
+    const std::ptrdiff_t trips = evolution.getSmallConstantTripCount(inner);
+    products -= llvm::count_if(InstructionsOf(*inner), IsFusibleProduct);
+    if (trips <= kFewestProducts) products += trips * std::min(ProductsIn(*inner, evolution), kFewestProducts);
+  }
+  return products;
+}
+
 }  // namespace
 
-void WidenIfDense(llvm::Function& function, const llvm::LoopInfo& loops) {
-  const bool is_dense = llvm::any_of(loops.getLoopsInPreorder(), [](const llvm::Loop* loop) {
-    return loop->isInnermost() && llvm::count_if(InstructionsOf(*loop), IsFusibleProduct) >= kFewestProducts;
+void WidenIfDense(llvm::Function& function, const llvm::LoopInfo& loops, llvm::ScalarEvolution& evolution) {
+  const bool is_dense = llvm::any_of(loops.getLoopsInPreorder(), [&evolution](const llvm::Loop* loop) {
+    return ProductsIn(*loop, evolution) >= kFewestProducts;
   });
   // The source's own -mprefer-vector-width comes first.
   if (is_dense && !function.hasFnAttribute("prefer-vector-width")) function.addFnAttr("prefer-vector-width", "512");
