@@ -2,7 +2,7 @@ kernel_files = files('loops.cpp', 'steps.cpp', '../../tests/drivers/libraries.cp
 kernel_flags = ['-O3', '-march=native', '-ffp-contract=off', '-DNDEBUG']
 header_flags = ['-I' + meson.current_source_dir() / '..', '-I' + meson.project_source_root() / 'tests/drivers']
 foreach library : other_peoples
-  header_flags += run_command('pkg-config', '--cflags', library.name(), check: true).stdout().split()
+  header_flags += run_command('pkg-config', '--cflags', library.name(), check: true).stdout().replace('-I/', '-isystem/').split()
 endforeach
 
 known_with_lto = custom_target(

@@ -36,8 +36,10 @@ struct Cell {
     void* function;
   };
   int count;
-  // NOLINTNEXTLINE(clang-diagnostic-c99-extensions)
-  __extension__ void* operands[];
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+  void* operands[];
+#pragma GCC diagnostic pop
 };
 
 // Variants that hold their children by value.

@@ -1,6 +1,8 @@
 #include <csignal>
 #include <hotforge/cpu/from_ir.hpp>
 #include <hotforge/cpu/kernel.hpp>
+#include <random>
+#include <thread>
 
 #include "../cpu/kernels.hpp"
 #include "children.hpp"
@@ -96,7 +98,7 @@ TEST_CASE("a crash fails one compile with the child's message, and is not repeat
 }
 
 TEST_CASE("a signal in the middle of a compile fails it, and only one that is no crash is tried again") {
-  for (const int signal : {SIGSEGV, SIGKILL, SIGTERM}) {
+  for (const int signal : {SIGSEGV, SIGKILL, SIGTERM, SIGXCPU}) {
     Stall stall;
     hotforge::Cache cache(Isolated(), hotforge::Strict{}, {.retry_delay = 0s});
     const auto add = cache.Define<Adder>("add", stall.source());
@@ -192,6 +194,20 @@ TEST_CASE("a compiler that is missing, is another program, or is of another rele
   const std::string release = Isolated().Target().at("backend");
   for (std::size_t at = 0; (at = other.find(release, at)) != std::string::npos;) other[at] = 'x';
   CHECK_SAYS(with_file(other), "is of another release");
+}
+
+TEST_CASE("a compiler that is installed later is found after Clear") {
+  const TemporaryDirectory folder;
+  const pid_t host = Spawn([&] {
+    setenv("PATH", folder.path().c_str(), 1);
+    hotforge::Cache cache(Isolated({.compiler = "late"}));
+    const auto add = cache.Define<Adder>("add", Adding());
+    Require(!add(1, 2).ok(), "fail at first");
+    std::filesystem::create_symlink(std::getenv("HOTFORGE_TEST_COMPILER"), folder.path() / "late");
+    cache.Clear();
+    return add(1, 2).value();
+  });
+  CHECK(ExitCodeOf(host) == 3);
 }
 
 TEST_CASE("only the hook that shows the object works with a child") {

@@ -2,7 +2,9 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/store/directory.hpp>
+#include <thread>
 
 #include "children.hpp"
 
@@ -82,6 +84,19 @@ TEST_CASE("a host that closes descriptors it does not know keeps the files that 
   CHECK(ReadFile(file).empty());
 }
 
+TEST_CASE("what a host prints to its closed standard streams does not reach a child" *
+          doctest::skip(kThreadSanitizer)) {
+  const pid_t host = Spawn([] {
+    for (const int stream : {0, 1, 2}) close(stream);
+    const std::jthread printer([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) Require(write(STDOUT_FILENO, "x", 1) < 0, "keep the stream closed");
+    });
+    for (int i = 0; i < 20; ++i) Require(Define<Adder>(Adding(), {.isolate = true})(1, i).ok(), "compile");
+    return 0;
+  });
+  CHECK(ExitCodeOf(host) == 0);
+}
+
 TEST_CASE(
     "a child gets none of the host's files, nor the terminal's signals, and outlives the thread that started it") {
   const std::ifstream inheritable("/dev/null");
@@ -137,16 +152,17 @@ TEST_CASE("a forked process does not keep its dead parent's lock on a store") {
   hotforge::DirectoryStore store(folder.path(), {.records = {.lock_timeout = 0s}});
   std::array<int, 2> until_done{};
   REQUIRE(pipe(until_done.data()) == 0);
-  CHECK(ExitCodeOf(Spawn([&] {
-          const auto lock = store.Lock({}).value();
-          close(until_done[1]);
-          Spawn([&] {
-            char byte = 0;
-            return static_cast<int>(read(until_done[0], &byte, 1));
-          });
-          _exit(0);
-          return 1;
-        })) == 0);
+  const pid_t host = Spawn([&] {
+    const auto lock = store.Lock({}).value();
+    close(until_done[1]);
+    Spawn([&] {
+      char byte = 0;
+      return static_cast<int>(read(until_done[0], &byte, 1));
+    });
+    _exit(0);
+    return 1;
+  });
+  CHECK(ExitCodeOf(host) == 0);
   CHECK(store.Lock({}).ok());
   for (const int end : until_done) close(end);
 }
@@ -163,6 +179,39 @@ TEST_CASE("destroying a cache gives up its compiles in the background, and a cal
   waiter.join();
   CHECK(held.Stats().failures == 0);
   CHECK(CompilersOf().size() == 1);
+}
+
+TEST_CASE("a compile that is given up many times has not failed") {
+  const cpu::Backend backend = Isolated();
+  const Stall stall;
+  for (int i = 0; i < 10; ++i) {
+    std::optional<hotforge::Cache<cpu::Backend, hotforge::Async<>>> cache(std::in_place, backend, hotforge::Async<>{});
+    const auto held = cache->Define<Adder>("held", stall.source(), Add);
+    CHECK(held(1, 2).value() == 3);
+    CHECK(Eventually([] { return !CompilersOf().empty(); }));
+    cache.reset();
+    CHECK(held.Stats().failures == 0);
+  }
+}
+
+TEST_CASE("exit does not wait for a cache that is waiting for another's compile" * doctest::skip(kThreadSanitizer)) {
+  Stall stall;
+  const TemporaryDirectory folder;
+  const pid_t host = Spawn([&]() -> int {
+    const hotforge::Options options{.store = std::make_shared<hotforge::DirectoryStore>(
+                                        folder.path(), hotforge::DirectoryOptions{.records = {.lock_timeout = 1h}})};
+    hotforge::Cache older(Isolated(), hotforge::Async<>{}, options);
+    hotforge::Cache newer(Isolated(), hotforge::Async<>{}, options);
+    const auto holding = newer.Define<Adder>("held", stall.source(), Add);
+    const auto waiting = older.Define<Adder>("held", stall.source(), Add);
+    holding(1, 2).IgnoreError();
+    stall.AwaitCompiler();
+    waiting(1, 2).IgnoreError();
+    // Nothing shows that a build has reached the lock. The test also passes if it has not.
+    std::this_thread::sleep_for(50ms);
+    std::exit(0);
+  });
+  CHECK(ExitCodeOf(host) == 0);
 }
 
 TEST_CASE("a host ends at once during a compile, in any way, and leaves no process behind" *

@@ -52,7 +52,8 @@ void ReportFatalErrors() {
     llvm::sys::RunSignalHandlers();
     std::raise(signal);
   };
-  for (const int signal : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP}) sigaction(signal, &action, nullptr);
+  for (const int signal : kCrashSignals) sigaction(signal, &action, nullptr);
+  for (const int signal : {SIGQUIT, SIGXCPU, SIGXFSZ}) std::signal(signal, SIG_DFL);
   static const std::string kOutOfMemory = EncodeReply({.kind = Reply::Kind::kOutOfMemory});
   llvm::install_out_of_memory_new_handler();
   llvm::install_bad_alloc_error_handler([](void* /*unused*/, const char* /*reason*/, bool /*diagnose*/) {

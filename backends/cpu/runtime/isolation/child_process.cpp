@@ -1,6 +1,7 @@
 #include "child_process.hpp"
 
 #include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -41,6 +42,16 @@ std::vector<char*> Environment() {
   return variables;
 }
 
+/// Takes whichever of the numbers 0 to 2 are free, with descriptors that cannot be read or written. A host that has
+/// closed its standard streams may still print, and that must not reach the child.
+std::vector<Descriptor> OccupyStandardStreams() {
+  std::vector<Descriptor> taken;
+  do {
+    taken.emplace_back(open("/", O_PATH | O_CLOEXEC));
+  } while (0 <= taken.back().get() && taken.back().get() < STDERR_FILENO);
+  return taken;
+}
+
 /// Returns 0, or the cause of the failure.
 int Spawn(std::string path, int socket, int output, pid_t& child) {
   posix_spawn_file_actions_t files;
@@ -76,9 +87,10 @@ int Spawn(std::string path, int socket, int output, pid_t& child) {
 void ChildProcess::Prepare() { hotforge::detail::ForkSafeMutex<ChildProcess>(); }
 
 absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(const std::string& path) {
-  auto process = std::make_unique<ChildProcess>();
+  auto process = std::make_unique<ChildProcess>(path);
   // A fork must not copy the child's end of the socket, or that would stay open when the child died.
   const hotforge::detail::Locked lock(hotforge::detail::ForkSafeMutex<ChildProcess>());
+  const std::vector<Descriptor> standard_streams = OccupyStandardStreams();
   std::array ends{-1, -1};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return CannotStart(path, errno);
   process->socket_ = Descriptor(ends[0]);
@@ -86,8 +98,6 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(const std::str
   if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return CannotStart(path, errno);
   process->output_ = Descriptor(ends[0]);
   const Descriptor output(ends[1]);
-  if (std::min({process->socket_.get(), socket.get(), process->output_.get(), output.get()}) < 0)
-    return CannotStart(path, EMFILE);
 
   pid_t child = 0;
   if (const int cause = Spawn(path, socket.get(), output.get(), child); cause != 0) return CannotStart(path, cause);
@@ -121,15 +131,18 @@ void ChildProcess::ForgetWhatItPrinted() {
 
 ChildProcess::Ending ChildProcess::End() {
   const pid_t child = std::exchange(child_, 0);
+  // Before Linux 6.9, a handle cannot be told from an epoll descriptor that has taken its number. The socket can.
+  if (!socket_.IsOpen()) handle_.Forget();
   if (child == 0 || parent_ != getpid()) return {};
   siginfo_t info{};
   const auto wait = [&](int flags) {
-    // Kernels before 5.4, and some sandboxes, give no handle.
+    // Kernels before 5.3, and some sandboxes, give no handle.
     const bool by_handle = handle_.IsOpen();
     return TEMP_FAILURE_RETRY(waitid(by_handle ? static_cast<idtype_t>(kWaitByHandle) : P_PID,
                                      static_cast<id_t>(by_handle ? handle_.get() : child), &info, WEXITED | flags)) ==
            0;
   };
+  if (!wait(WNOHANG | WNOWAIT) && errno == EINVAL) handle_ = Descriptor();  // Linux 5.3 cannot wait by a handle.
   Ending ending;
   if (wait(WNOHANG | WNOWAIT)) {
     // A host that has changed its user may not signal the child, which then leaves on finding its socket closed.

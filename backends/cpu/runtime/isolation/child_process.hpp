@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "descriptor.hpp"
 
@@ -40,10 +41,12 @@ class ChildProcess {
   static void Prepare();
   static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(const std::string& path);
 
-  ChildProcess() = default;
+  explicit ChildProcess(std::string path) : path_(std::move(path)) {}
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
+
+  [[nodiscard]] const std::string& path() const { return path_; }
 
   /// Says whether it is this process's child, is alive, and has sent nothing unasked.
   [[nodiscard]] bool IsIdle() const;
@@ -61,6 +64,7 @@ class ChildProcess {
   absl::Status Await(short events, const Patience& patience);
   void ReadWhatItPrinted();
 
+  std::string path_;
   pid_t parent_ = getpid();
   pid_t child_ = 0;
   Descriptor handle_;  // It is a pidfd. Once the host has waited for the child, another process may get its number.

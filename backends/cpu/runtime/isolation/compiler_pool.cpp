@@ -5,7 +5,6 @@
 #include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/fail.hpp>
 
-#include "find_compiler.hpp"
 #include "remote_compile.hpp"
 
 namespace hotforge::cpu::detail {
@@ -19,11 +18,10 @@ constexpr std::size_t kMostFailingJobs = 4096;
 
 }  // namespace
 
-CompilerPool::CompilerPool(const std::string& compiler) : path_(FindCompiler(compiler)) { ChildProcess::Prepare(); }
+CompilerPool::CompilerPool(const std::string& compiler) : finder_(compiler) { ChildProcess::Prepare(); }
 
 absl::StatusOr<CompilerOutput> CompilerPool::Compile(const Request& request, const Options& options,
                                                      const hotforge::detail::Abandoned& abandoned) {
-  if (!path_.ok()) return path_.status();
   const hotforge::detail::DeferCancellation defer;
   const auto now = std::chrono::steady_clock::now();
   const Patience patience{now + std::min(options.compile_timeout, Duration::max() - now.time_since_epoch()), abandoned};
@@ -31,10 +29,10 @@ absl::StatusOr<CompilerOutput> CompilerPool::Compile(const Request& request, con
   for (;;) {
     absl::StatusOr<std::unique_ptr<ChildProcess>> child = TakeIdleChild();
     const bool is_new = *child == nullptr;
-    if (is_new) child = ChildProcess::Start(*path_);
+    if (is_new) child = StartChild();
     if (!child.ok()) return child.status();
 
-    RemoteCompile compile(**child, *path_, options, patience);
+    RemoteCompile compile(**child, options, patience);
     const absl::Status started = compile.Start(job, is_new);
     if (absl::IsUnavailable(started) && !is_new) continue;  // It was leaving just as it got the job.
     absl::StatusOr<Reply> reply = started.ok() ? compile.Finish(request) : started;
@@ -43,6 +41,11 @@ absl::StatusOr<CompilerOutput> CompilerPool::Compile(const Request& request, con
     if (reply->kind == Reply::Kind::kFailed) return absl::Status(reply->code, reply->error);
     return std::move(reply->output);
   }
+}
+
+absl::StatusOr<std::unique_ptr<ChildProcess>> CompilerPool::StartChild() const {
+  const absl::StatusOr<std::string> path = finder_.Find();
+  return path.ok() ? ChildProcess::Start(*path) : path.status();
 }
 
 std::unique_ptr<ChildProcess> CompilerPool::TakeIdleChild() {
@@ -64,6 +67,7 @@ void CompilerPool::KeepIdle(std::unique_ptr<ChildProcess> child) {
 }
 
 absl::Status CompilerPool::CountEnding(const std::string& job, const absl::Status& ending) {
+  if (absl::IsCancelled(ending)) return ending;
   const bool may_pass = hotforge::detail::IsTransient(ending);
   const Locked lock(mutex_);
   if (!may_pass && failures_in_a_row_.empty()) return ending;

@@ -13,6 +13,7 @@
 
 #include "child_process.hpp"
 #include "compiled.hpp"
+#include "find_compiler.hpp"
 #include "request.hpp"
 
 namespace hotforge::cpu::detail {
@@ -28,13 +29,14 @@ class CompilerPool {
                                          const hotforge::detail::Abandoned& abandoned);
 
  private:
+  [[nodiscard]] absl::StatusOr<std::unique_ptr<ChildProcess>> StartChild() const;
   /// Returns null if there is none.
   std::unique_ptr<ChildProcess> TakeIdleChild();
   void KeepIdle(std::unique_ptr<ChildProcess> child);
   /// The cache tries again after an error that may pass. This makes it a lasting one if the job has had too many.
   absl::Status CountEnding(const std::string& job, const absl::Status& ending);
 
-  const absl::StatusOr<std::string> path_;
+  const CompilerFinder finder_;
   hotforge::detail::Mutex& mutex_ = hotforge::detail::ForkSafeMutex<CompilerPool>();
   std::vector<std::unique_ptr<ChildProcess>> idle_ ABSL_GUARDED_BY(mutex_);  // The last one has worked most recently.
   std::map<std::size_t, int> failures_in_a_row_ ABSL_GUARDED_BY(mutex_);     // The key is a job's hash.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,19 +10,13 @@ namespace hotforge::cpu::detail {
 
 /// Owns a file descriptor that stays open while the host's own code runs. One thread may use it at a time.
 ///
-/// It is never 0, 1 or 2, where a host that has closed its standard streams would print. And a host may close all the
-/// descriptors that it does not know, and get their numbers again, so it remembers which file it is.
+/// A host may close all the descriptors that it does not know, and get their numbers again. So this remembers which
+/// file it is, and closes no other.
 class Descriptor {
  public:
   Descriptor() = default;
-  /// It is empty if `number` is negative, or if no other number is free.
-  explicit Descriptor(int number) : number_(number) {
-    if (0 <= number && number <= STDERR_FILENO) {
-      number_ = fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-      close(number);
-    }
-    file_ = FileOf(number_);
-  }
+  /// It is empty if `number` is negative.
+  explicit Descriptor(int number) : number_(number), file_(FileOf(number)) {}
   Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)), file_(std::move(other.file_)) {}
   Descriptor& operator=(Descriptor other) noexcept {
     std::swap(number_, other.number_);
@@ -36,6 +29,8 @@ class Descriptor {
   }
 
   [[nodiscard]] bool IsOpen() const { return number_ >= 0 && FileOf(number_) == file_; }
+  /// Leaves the number open.
+  void Forget() { number_ = -1; }
   [[nodiscard]] int get() const { return number_; }
 
  private:

@@ -9,6 +9,7 @@
 #include <hotforge/detail/base/dynamic_loader.hpp>
 #include <hotforge/detail/base/text.hpp>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "build_tree.hpp"
@@ -36,29 +37,33 @@ void AddLibraryFolders(std::vector<fs::path>& folders) {
 
 }  // namespace
 
-absl::StatusOr<std::string> FindCompiler(const std::string& option) {
+CompilerFinder::CompilerFinder(std::string option) : option_(std::move(option)) {
   std::error_code unused;
-  if (option.find('/') != std::string::npos) return fs::absolute(option, unused).string();
-
-  std::vector<fs::path> folders;
-  if (option.empty()) {
-    folders.push_back(fs::read_symlink("/proc/self/exe", unused).parent_path());
-    AddLibraryFolders(folders);
-    folders.emplace_back(kCompilerInBuildTree);
+  if (option_.find('/') != std::string::npos) option_ = fs::absolute(option_, unused);
+  if (option_.empty()) {
+    folders_.push_back(fs::read_symlink("/proc/self/exe", unused).parent_path());
+    AddLibraryFolders(folders_);
+    folders_.emplace_back(kCompilerInBuildTree);
   }
   // A set-user-ID program must not take its code from its caller.
   if (const char* path = secure_getenv("PATH")) {
-    for (const absl::string_view folder : absl::StrSplit(path, ':')) folders.emplace_back(std::string(folder));
+    for (const absl::string_view folder : absl::StrSplit(path, ':')) folders_.emplace_back(std::string(folder));
   }
-  const std::string name = option.empty() ? "hotforge-compiler" : option;
-  for (const fs::path& folder : folders) {
+}
+
+absl::StatusOr<std::string> CompilerFinder::Find() const {
+  if (option_.find('/') != std::string::npos) return option_;
+  const std::string name = option_.empty() ? "hotforge-compiler" : option_;
+  std::error_code unused;
+  for (const fs::path& folder : folders_) {
     const fs::path program = folder / name;
-    if (folder.is_absolute() && access(program.c_str(), X_OK) == 0 && !fs::is_directory(program, unused))
-      return program.string();
+    if (folder.is_absolute() && access(program.c_str(), X_OK) == 0 && !fs::is_directory(program, unused)) {
+      return (fs::canonical(folder, unused) / name).string();
+    }
   }
   return absl::FailedPreconditionError(
       "the compiler " + hotforge::detail::Quoted(name) + " is not " +
-      (option.empty() ? "beside this program, in the package that it was linked with, or " : "") +
+      (option_.empty() ? "beside this program, in the package that it was linked with, or " : "") +
       "in PATH; install it, or give its path in cpu::Options::compiler");
 }
 

@@ -2,12 +2,24 @@
 
 #include <absl/status/statusor.h>
 
+#include <filesystem>
 #include <string>
+#include <vector>
 
 namespace hotforge::cpu::detail {
 
-/// Returns the absolute path for `Options::compiler`, or an error that says where it was looked for. It takes the
-/// dynamic loader's lock, and is thread-safe.
-absl::StatusOr<std::string> FindCompiler(const std::string& option);
+/// Finds the program that `Options::compiler` stands for. It never changes, so any thread may use it.
+class CompilerFinder {
+ public:
+  /// Notes where to look. This takes the dynamic loader's lock, and reads the environment, so that a compile need not.
+  explicit CompilerFinder(std::string option);
+
+  /// Returns an absolute path, or an error that says where it has looked.
+  [[nodiscard]] absl::StatusOr<std::string> Find() const;
+
+ private:
+  std::string option_;  // If it is a path, it has been made absolute.
+  std::vector<std::filesystem::path> folders_;
+};
 
 }  // namespace hotforge::cpu::detail

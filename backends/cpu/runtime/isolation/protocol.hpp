@@ -2,6 +2,8 @@
 
 #include <absl/status/statusor.h>
 
+#include <array>
+#include <csignal>
 #include <cstdint>
 #include <hotforge/cpu/options.hpp>
 #include <string>
@@ -23,6 +25,9 @@ namespace hotforge::cpu::detail {
 /// Every release's greeting starts with this, and only equal greetings understand each other.
 inline constexpr std::string_view kGreetingPrefix = "hotforge-compiler ";
 std::string Greeting();
+
+/// The compiler prints what it was doing before it ends with one of these signals, and nothing before any other.
+inline constexpr std::array kCrashSignals{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
 
 /// What the compiler receives for one compile. `request` borrows from `host` and from the message.
 struct Job {

@@ -5,7 +5,7 @@
 #include <absl/strings/str_split.h>
 #include <absl/time/time.h>
 
-#include <csignal>
+#include <algorithm>
 #include <hotforge/detail/base/text.hpp>
 #include <vector>
 
@@ -17,14 +17,14 @@ using hotforge::detail::Escaped;
 constexpr std::size_t kMostGreetingBytes = 256;
 constexpr std::size_t kMostReplyBytes = std::size_t{1} << 30;
 
-/// A crash would come again, so it is remembered. The compiler prints something whenever it crashes, so one that ends
-/// in silence was killed from outside, and the next may live.
+/// A crash would come again, so it is remembered, but the next child may live if this one was killed from outside.
+/// Where no signal is known, the two differ in that a crash prints something.
 absl::Status ErrorFor(const std::string& name, const ChildProcess::Ending& ending) {
   const std::vector<std::string> words = absl::StrSplit(ending.printed, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
   const std::string how = ending.signal      ? absl::StrCat(" ended with signal ", *ending.signal)
                           : ending.exit_code ? absl::StrCat(" ended with exit code ", *ending.exit_code)
                                              : " ended";
-  const bool may_pass = words.empty() || ending.signal == SIGKILL;
+  const bool may_pass = ending.signal ? std::ranges::count(kCrashSignals, *ending.signal) == 0 : words.empty();
   return {may_pass ? absl::StatusCode::kUnavailable : absl::StatusCode::kInternal,
           name + how + (words.empty() ? ", and gave no reason" : ": " + Escaped(absl::StrJoin(words, " ")))};
 }
@@ -32,11 +32,8 @@ absl::Status ErrorFor(const std::string& name, const ChildProcess::Ending& endin
 }  // namespace
 
 absl::Status RemoteCompile::Start(const std::string& job, bool is_new_child) {
-  if (!is_new_child) {
-    child_.ForgetWhatItPrinted();
-  } else if (absl::Status status = CheckGreeting(); !status.ok()) {
-    return status;
-  }
+  if (absl::Status status = is_new_child ? CheckGreeting() : absl::OkStatus(); !status.ok()) return status;
+  child_.ForgetWhatItPrinted();
   if (absl::Status status = child_.Send(job, patience_); !status.ok()) return Fail(status);
   const absl::StatusOr<Reply> reply = NextReply();
   return !reply.ok() || reply->kind == Reply::Kind::kStarted ? reply.status() : Fail(absl::DataLossError(""));
@@ -81,7 +78,7 @@ absl::Status RemoteCompile::Fail(const absl::Status& cause) {
   switch (cause.code()) {
     case absl::StatusCode::kUnavailable: return ErrorFor(Name(), ending);
     case absl::StatusCode::kCancelled:
-      return absl::CancelledError("the compile was given up, since the process is exiting");
+      return absl::CancelledError("the compile was given up, since its cache is closing or the process is exiting");
     case absl::StatusCode::kDeadlineExceeded:
       return absl::DeadlineExceededError("the compile took longer than cpu::Options::compile_timeout, which is " +
                                          absl::FormatDuration(absl::FromChrono(options_.compile_timeout)));
@@ -94,6 +91,6 @@ absl::Status RemoteCompile::Fail(const absl::Status& cause) {
   }
 }
 
-std::string RemoteCompile::Name() const { return "the compiler " + Escaped(path_); }
+std::string RemoteCompile::Name() const { return "the compiler " + Escaped(child_.path()); }
 
 }  // namespace hotforge::cpu::detail

@@ -14,8 +14,8 @@ namespace hotforge::cpu::detail {
 /// the compiling thread uses it. After an error from either method, the child has been ended.
 class RemoteCompile {
  public:
-  RemoteCompile(ChildProcess& child, const std::string& path, const Options& options, const Patience& patience)
-      : child_(child), path_(path), options_(options), patience_(patience) {}
+  RemoteCompile(ChildProcess& child, const Options& options, const Patience& patience)
+      : child_(child), options_(options), patience_(patience) {}
 
   /// Sends the job, and waits until the child has taken it. A new child's release is checked first.
   absl::Status Start(const std::string& job, bool is_new_child);
@@ -31,7 +31,6 @@ class RemoteCompile {
   [[nodiscard]] std::string Name() const;
 
   ChildProcess& child_;
-  const std::string& path_;
   const Options& options_;
   const Patience& patience_;
 };

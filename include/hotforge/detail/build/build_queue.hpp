@@ -182,13 +182,14 @@ class BuildQueue {
   void Close() { SetAndCancelQueued(limits_.closed); }
 
   /// Asks the running builds in the background to give up, and at exit all others too. Only a compile in another
-  /// process can.
-  void Abandon(bool at_exit) {
+  /// process can. It returns the unfinished builds.
+  List Abandon(bool at_exit) {
     const Locked lock(mutex_);
     for (const auto& build : builds_) {
       if (at_exit) build->skip_loading = build->background;
       if (at_exit || build->background) build->abandoned.is_set = true;
     }
+    return builds_;
   }
 
   [[nodiscard]] bool MayBeLockedByFork(const BuildableProgram& program) const {

@@ -120,9 +120,8 @@ class Builder {
   /// false after a while, and must be called again later.
   bool Close(bool at_exit) {
     queue_.Close();
-    queue_.Abandon(at_exit);
-    const BuildQueue::List builds = queue_.Unfinished();
-    const bool may_be_stuck = !at_exit && !builds.empty() && !waits_.IsOnFiber() && IsInsideDynamicLoader();
+    const BuildQueue::List builds = queue_.Abandon(at_exit);
+    const bool may_be_stuck = !at_exit && !builds.empty() && waits_.IsInsideLoader();
     bool all_ended = true;
     bool in_cycle = false;
     for (const auto& build : builds) {

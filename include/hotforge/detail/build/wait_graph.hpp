@@ -58,6 +58,13 @@ class __attribute__((visibility("default"))) WaitGraph {
     return ScopeOfCaller() != nullptr;
   }
 
+  /// Says whether the caller is on its thread's own stack, and inside a library's initializer or finalizer.
+  [[nodiscard]] bool IsInsideLoader() {
+    // Walking the stack takes the unwinder's lock, which a forked child must not inherit. A fork waits for this one.
+    const Locked lock(mutex_);
+    return !IsOnFiber(ScopeOfCaller()) && IsInsideDynamicLoader();
+  }
+
   /// Returns the risk that comes from the caller alone, whichever build it waits for.
   [[nodiscard]] Risk RiskOfBlocking() {
     {
@@ -67,7 +74,7 @@ class __attribute__((visibility("default"))) WaitGraph {
       if (std::ranges::any_of(scopes_, is_suspended)) return Risk::kLikely;
       if (IsOnFiber(mine)) return Risk::kPossible;
     }
-    return IsInsideDynamicLoader() ? Risk::kLikely : Risk::kNone;
+    return IsInsideLoader() ? Risk::kLikely : Risk::kNone;
   }
 
   /// Notes that the caller is about to wait for a running `build` to reach `stage`, and returns the risk that comes

@@ -170,6 +170,10 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   void Close() override {
     if (!builder_.Close(/*at_exit=*/false)) hooks_.KeepUntilExit(shared_from_this());
   }
+  void AbandonAtExit() override {
+    queue_.Close();
+    queue_.Abandon(/*at_exit=*/true);
+  }
   void CloseAtExit() override { builder_.Close(/*at_exit=*/true); }
 
   void BeforeFork() override ABSL_NO_THREAD_SAFETY_ANALYSIS {

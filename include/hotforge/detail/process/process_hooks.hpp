@@ -46,8 +46,11 @@ class __attribute__((visibility("hidden"))) ProcessHooks {
   /// object that their threads run in is unmapped.
   static void CloseAll() {
     if (!made_.load()) return;
-    for (const Member& listed : Get().Members()) {
-      if (const auto member = listed.alive.lock()) member->CloseAtExit();
+    // One cache's build may be waiting for a store's lock that another's holds.
+    for (const auto step : {&ProcessMember::AbandonAtExit, &ProcessMember::CloseAtExit}) {
+      for (const Member& listed : Get().Members()) {
+        if (const auto member = listed.alive.lock()) (*member.*step)();
+      }
     }
   }
 

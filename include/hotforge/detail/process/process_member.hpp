@@ -13,6 +13,8 @@ class ProcessMember {
   virtual void BeforeFork() = 0;
   virtual void AfterForkInParent() = 0;
   virtual void AfterForkInChild() = 0;
+  /// Asks the builds to give up, and does not wait for them.
+  virtual void AbandonAtExit() = 0;
   /// Cancels queued builds, waits for running ones, and ends the cache's threads.
   virtual void CloseAtExit() = 0;
   /// Takes back the Readers that an ending thread has in one program.
