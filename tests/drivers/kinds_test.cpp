@@ -143,7 +143,8 @@ TEST_CASE("only the callees that a constant reaches, or that are small, are comp
   const auto lease = program.Get(1, 0).value();
   CHECK(lease(1, 2) == 1);
   CHECK_SAYS(lease.executable().ir(), "call i32 @LargeSeesConstant(");
-  CHECK_LACKS(lease.executable().ir(), "@ReadSharedNumber");
+  // LLVM does not inline the C library, which has no sanitizer, into code that has one.
+  if (!kSanitized) CHECK_LACKS(lease.executable().ir(), "@ReadSharedNumber");
 }
 
 TEST_CASE("a kernel whose file no driver built is an error that says what to do") {

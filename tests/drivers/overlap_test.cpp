@@ -119,7 +119,8 @@ float Root(float x, int /*n*/) { return std::sqrt(x); }
 TEST_CASE("a square root is an instruction, and still sets errno") {
   const auto root = Compiled<float(float, Const<int>), Root>({.keep_assembly = true}).Get(0, 1).value();
   const std::string_view assembly = root.executable().assembly();
-  CHECK((assembly.find("sqrtss") != assembly.npos || assembly.find("fsqrt") != assembly.npos));
+  // A sanitizer keeps every call of the C library.
+  CHECK((kSanitized || assembly.find("sqrtss") != assembly.npos || assembly.find("fsqrt") != assembly.npos));
   errno = 0;
   CHECK((std::isnan(root(-1, 1)) && errno == EDOM));
 }

@@ -46,7 +46,7 @@ TEST_CASE("an input is not read again after a write to a vector that is being re
       Define<std::vector<double>(const std::vector<double>&, std::size_t)>(FromLambda(twice), {.keep_ir = true});
   const auto lease = program.Get({}, 0).value();
   const std::string& ir = lease.executable().ir();
-  CHECK(ir.find("fmul") == ir.rfind("fmul"));
+  if (!kSanitized) CHECK(ir.find("fmul") == ir.rfind("fmul"));
   CHECK(lease({2}, 3) == std::vector<double>{0, 12, 0});
 }
 

@@ -92,7 +92,8 @@ TEST_CASE("a constant follows calls into other files, however it is passed") {
   CHECK(ThroughSmallCall(7) == 0);
   CHECK(RunWith<ThroughSmallCall>(7L) == 1);
   CHECK(Compiled<int(Const<long>, long), ThroughTwoLargeCalls>()(7, 1).value() == 1);
-  CHECK(RunWith<ThroughLocalStruct>(7L) == 1);
+  // This takes inlining, and the callee has no sanitizer to match its caller's.
+  if (!kSanitized) CHECK(RunWith<ThroughLocalStruct>(7L) == 1);
   CHECK(RunWith<ThroughResult>(7L) == 1);
   CHECK(Compiled<int(Const<int>, Const<long>), ThroughTable>()(1, 7).value() == 1);
 }

@@ -117,7 +117,8 @@ TEST_CASE("a signal in the middle of a compile fails it, and only one that is no
 
 TEST_CASE("a compile has a deadline, and one that keeps missing it is given up until Clear") {
   const Stall stall;
-  hotforge::Cache cache(Isolated({.compile_timeout = 50ms}), hotforge::Strict{}, {.retry_delay = 0s});
+  hotforge::Cache cache(Isolated({.compile_timeout = 50ms}), hotforge::Strict{},
+                        {.retry_delay = 0s, .warn = [](std::string_view) {}});
   const auto add = cache.Define<Adder>("add", stall.source());
   for (int i = 1; i < 8; ++i) CHECK(absl::IsDeadlineExceeded(add(1, 2).status()));
   CHECK(CompilersOf().empty());

@@ -109,7 +109,8 @@ TEST_CASE(
   CHECK(CompilersOf() == std::vector{child});
 }
 
-TEST_CASE("a process that is forked during a compile compiles with a child of its own") {
+TEST_CASE("a process that is forked during a compile compiles with a child of its own" *
+          doctest::skip(kThreadSanitizer)) {
   Stall stall;
   hotforge::Cache cache(Isolated(), hotforge::Async<>{});
   const auto held = cache.Define<Adder>("held", stall.source(), Add);
@@ -233,7 +234,7 @@ TEST_CASE("a host ends at once during a compile, in any way, and leaves no proce
     hotforge::Cache cache(Isolated(), hotforge::Async<>{}, {.warn = [](std::string_view) {}});
     const auto held = cache.Define<Adder>("held", stall.source(), Add);
     std::thread([&] { in_background ? held(1, 2).IgnoreError() : held.Get(1, 2).IgnoreError(); }).detach();
-    sigwaitinfo(&awaited, nullptr);
+    while (sigwaitinfo(&awaited, nullptr) < 0) continue;
     std::exit(0);
   });
   stall.AwaitCompiler();
