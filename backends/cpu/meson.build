@@ -225,7 +225,8 @@ foreach name, package : cpu_packages
     name: name,
     description: package['description'],
     requires: package['requires'],
-    libraries: ['-L${libdir}', '-l' + name, '-Wl,-rpath,${libdir}/hotforge', package['libs'], openmp_flags, jit_flags],
+    # The run path stands apart from the other -Wl flags, since pkgconf joins those and then fails to escape a space.
+    libraries: ['-L${libdir}', '-Wl,-rpath,${libdir}/hotforge', '-l' + name, package['libs'], openmp_flags, jit_flags],
     extra_cflags: [has_core_flag, package['cflags']],
     variables: tool_paths,
     install_dir: get_option('libdir') / 'pkgconfig',
