@@ -128,7 +128,7 @@ class Cache {
   Program<B, F> Make(std::string name, S source, typename FallbackOf<F>::Holder fallback, const ProgramOptions& options,
                      detail::UnloadGuard& unload_guard) {
     detail::ProgramSetup setup{
-        .declaration = Signature<F>::Declare(std::move(name)),
+        .declaration = detail::DeclareInFull(Signature<F>(), std::move(name)),
         .compiler = std::make_shared<const detail::CompilerFor<B>>(backend_, detail::Adapt<B, F>(std::move(source))),
         .options = options,
         .has_fallback = static_cast<bool>(fallback),

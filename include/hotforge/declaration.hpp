@@ -58,6 +58,11 @@ struct Declaration {
 
 namespace detail {
 
+/// Adds what only Hotforge's own backends read.
+struct FullDeclaration : Declaration {
+  std::vector<bool> is_trivially_copyable;  // It says so of each parameter's argument.
+};
+
 template <class T>
 inline constexpr bool kIsView = false;
 template <class T, std::size_t Rank>

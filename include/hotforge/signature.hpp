@@ -114,8 +114,8 @@ class Key {
   /// A key has at most this many words. The number is huge if the declaration alone sets no bound.
   static constexpr std::size_t kMostWords = (std::size_t{0} + ... + MostWordsOf(ParameterOf<Params>()));
 
-  static absl::StatusOr<Specialization> Record(const std::shared_ptr<const Declaration>& declaration, std::size_t limit,
-                                               Borrowed<Params>... arguments) {
+  static absl::StatusOr<Specialization> Record(const std::shared_ptr<const FullDeclaration>& declaration,
+                                               std::size_t limit, Borrowed<Params>... arguments) {
     RecordSink sink(limit);
     Walk(sink, arguments...);
     if (sink.fault() != KeyFault::kNone) return FaultStatus(*declaration, sink, limit);
@@ -143,6 +143,25 @@ class Key {
 template <FunctionType F>
 struct Signature;
 
+namespace detail {
+
+/// A parameter may be a reference to a type that is not complete.
+template <class T>
+constexpr bool IsTriviallyCopyable() {
+  if constexpr (requires { sizeof(T); }) {  // NOLINT(bugprone-sizeof-expression)
+    return std::is_trivially_copyable_v<T>;
+  } else {
+    return false;
+  }
+}
+
+template <class R, class... Params>
+FullDeclaration DeclareInFull(Signature<R(Params...)> signature, std::string name) {
+  return {signature.Declare(std::move(name)), {IsTriviallyCopyable<std::remove_cvref_t<Passed<Params>>>()...}};
+}
+
+}  // namespace detail
+
 /// The declared parameters of a program. It has no state.
 template <class R, class... Params>
 struct Signature<R(Params...)> {
@@ -157,8 +176,9 @@ struct Signature<R(Params...)> {
 
   /// The Specialization that a call would have, for driving a backend without a cache.
   static absl::StatusOr<Specialization> Specialize(std::string name, detail::Borrowed<Params>... arguments) {
-    return detail::Key<Params...>::Record(std::make_shared<const Declaration>(Declare(std::move(name))),
-                                          kDefaultMaxConstantBytes, arguments...);
+    const auto declaration =
+        std::make_shared<const detail::FullDeclaration>(detail::DeclareInFull(Signature(), std::move(name)));
+    return detail::Key<Params...>::Record(declaration, kDefaultMaxConstantBytes, arguments...);
   }
 };
 

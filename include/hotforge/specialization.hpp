@@ -97,7 +97,7 @@ class Specialization {
  private:
   friend struct detail::KeyAccess;
 
-  Specialization(std::shared_ptr<const Declaration> declaration, detail::RecordedKey key)
+  Specialization(std::shared_ptr<const detail::FullDeclaration> declaration, detail::RecordedKey key)
       : declaration_(std::move(declaration)), key_(std::move(key)) {}
 
   [[nodiscard]] std::span<const detail::Word> WordsOf(std::size_t parameter) const {
@@ -110,7 +110,7 @@ class Specialization {
     return std::span(key_.words).subspan(key_.starts[parameter], end - key_.starts[parameter]);
   }
 
-  std::shared_ptr<const Declaration> declaration_;
+  std::shared_ptr<const detail::FullDeclaration> declaration_;
   detail::RecordedKey key_;
 };
 
@@ -118,7 +118,7 @@ namespace detail {
 
 /// The library's own way to a Specialization's words.
 struct KeyAccess {
-  static Specialization Make(std::shared_ptr<const Declaration> declaration, RecordedKey key) {
+  static Specialization Make(std::shared_ptr<const FullDeclaration> declaration, RecordedKey key) {
     return {std::move(declaration), std::move(key)};
   }
   static std::uint64_t Hash(const Specialization& spec) { return spec.key_.hash; }
@@ -147,7 +147,7 @@ struct KeyAccess {
     }
     return words;
   }
-  static const std::shared_ptr<const Declaration>& SharedDeclaration(const Specialization& spec) {
+  static const std::shared_ptr<const FullDeclaration>& SharedDeclaration(const Specialization& spec) {
     return spec.declaration_;
   }
 };

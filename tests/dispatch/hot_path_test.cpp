@@ -19,7 +19,7 @@ struct Lockable {
         program(detail::ProgramAccess::Make<hotforge::Program<FakeBackend, F>>(
             core,
             detail::ProgramSetup{
-                .declaration = hotforge::Signature<F>::Declare("f"),
+                .declaration = detail::DeclareInFull(hotforge::Signature<F>(), "f"),
                 .compiler = std::make_shared<detail::CompilerFor<FakeBackend>>(std::make_shared<FakeBackend>(), source),
                 .options = {},
                 .has_fallback = fallback != nullptr,

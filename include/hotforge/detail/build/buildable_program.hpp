@@ -16,7 +16,7 @@ namespace hotforge::detail {
 struct BuildableProgram : ProgramRecord {
   using ProgramRecord::ProgramRecord;
 
-  std::shared_ptr<const Declaration> declaration;
+  std::shared_ptr<const FullDeclaration> declaration;
   std::shared_ptr<const Compiler> compiler;
   Store* store = nullptr;  // It is the cache's store, if this program uses it.
   Candidates candidates;

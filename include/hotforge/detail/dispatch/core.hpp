@@ -30,7 +30,7 @@ enum class Caller : std::uint8_t { kCall, kTryGet, kGet };
 
 /// What `Cache::Define` knows of a new program.
 struct ProgramSetup {
-  Declaration declaration;
+  FullDeclaration declaration;
   std::shared_ptr<const Compiler> compiler;
   ProgramOptions options;
   bool has_fallback;

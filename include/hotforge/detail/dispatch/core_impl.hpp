@@ -48,7 +48,7 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
 
   std::shared_ptr<ProgramState> AddProgram(ProgramSetup setup) override {
     auto program = std::make_shared<ProgramState>(readers_need_fence_);
-    program->declaration = std::make_shared<const Declaration>(std::move(setup.declaration));
+    program->declaration = std::make_shared<const FullDeclaration>(std::move(setup.declaration));
     program->compiler = std::move(setup.compiler);
     program->compiles_apart = program->compiler->compiles_apart();
     program->store = setup.can_be_stored && setup.options.use_store ? options_.store.get() : nullptr;

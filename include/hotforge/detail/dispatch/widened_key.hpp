@@ -33,7 +33,7 @@ class WidenedKey {
     return sink.equal();
   }
 
-  static Specialization Record(std::shared_ptr<const Declaration> declaration, const Mask* pattern,
+  static Specialization Record(std::shared_ptr<const FullDeclaration> declaration, const Mask* pattern,
                                Borrowed<Params>... arguments) {
     RecordSink sink(SIZE_MAX);
     const Mask* next = pattern;
