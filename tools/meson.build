@@ -22,6 +22,10 @@ if have_cpu
   subdir('embed')
 endif
 
+if have_cuda
+  subdir('embed_cuda')
+endif
+
 wanted = get_option('tool').disable_auto_if(meson.is_subproject())
 wanted = wanted.require(have_store, error_message: 'The hotforge tool needs the store option')
 tool_needs = [

@@ -15,13 +15,19 @@ if not have_cuda
   subdir_done()
 endif
 
-cuda_codegen = files('src/backend.cpp', 'src/codegen.cpp', 'src/constants.cpp', 'src/headers.cpp')
+# Stored code is tied to these sources.
+cuda_codegen = []
+foreach name : ['backend', 'compiler', 'constants', 'directives', 'entry', 'header_file', 'header_identity', 'headers',
+                'launch_settings', 'nvrtc', 'precompiled_headers', 'ptx', 'standard_headers']
+  cuda_codegen += files('src' / name + '.cpp')
+endforeach
 cuda_include = include_directories('include')
 cuda_private_include = include_directories('src')
 
 cuda_library = static_library(
   'hotforge-cuda',
   cuda_codegen,
+  'src/deadline.cpp',
   'src/device.cpp',
   'src/driver.cpp',
   'src/event.cpp',
@@ -30,6 +36,7 @@ cuda_library = static_library(
   'src/queue.cpp',
   'src/stream.cpp',
   'src/timer.cpp',
+  'src/toolchain.cpp',
   custom_target(
     input: cuda_codegen,
     output: 'source_digest.hpp',
@@ -57,5 +64,6 @@ pkgconfig.generate(
   requires: 'hotforge',
   libraries: ['-L${libdir}', '-lhotforge-cuda'],
   extra_cflags: has_core_flag,
+  variables: {'hotforge_embed_cuda': '${prefix}' / get_option('bindir') / 'hotforge-embed-cuda'},
   install_dir: get_option('libdir') / 'pkgconfig',
 )

@@ -25,6 +25,8 @@ namespace cuda = hotforge::cuda;
 using hotforge::Const;
 using Stencil = absl::Status(cuda::Launch, const float*, float*, int, Const<std::span<const float>>);
 using Product = absl::Status(cuda::Launch, const float*, float*, int, Const<int>);
+template <class Threads>
+using Blocked = absl::Status(cuda::Launch, const float*, float*, int, Const<int>, Threads);
 using Work = std::function<void()>;
 
 constexpr std::array kTaps{0.03F, 0.11F, 0.22F, 0.28F, 0.21F, 0.12F, 0.04F};
@@ -95,7 +97,7 @@ class OnGpu {
     };
     const Work bare = Repeated(Bare("KnownProduct", 0, 8));
     const Work rest = [&] { Must(stream_.Synchronize()); };
-    Compare("host time of a cached launch / bare cuLaunchKernel", cached(stream_), bare, kRuns, rest, "at most 1.05");
+    Compare("host time of a cached launch / bare cuLaunchKernel", cached(stream_), bare, kRuns, rest, "at most 1.03");
     cuda::Stream capturable = cuda::Stream::Borrow(device_, raw_).value();
     Compare("  on a stream that may be captured", cached(capturable), bare, kRuns, rest, "");
   }
@@ -105,6 +107,26 @@ class OnGpu {
     const auto stencil = cache_.Define<Stencil>("stencil", StencilSource());
     Kernel("Stencil", 7, [&] { Must(stencil(launch, x_.data<float>(), y_.data<float>(), kCount, kTaps)); });
     Kernel("Product", 8, [&] { Must(product_(launch, x_.data<float>(), y_.data<float>(), kCount, 8)); });
+  }
+
+  void Tuned() {
+    cuda::Source source = SourceOf("Product(x, y, n, side)", ", int side, int");
+    source.tiling = [](const hotforge::Specialization& spec) {
+      return cuda::Tiling{.tile = {spec.Constant<int>(5)}, .block = {spec.Constant<int>(5)}};
+    };
+    const auto call = [this](const auto& program, int threads) {
+      return [this, program, threads] {
+        Must(program({stream_, {kCount}}, x_.data<float>(), y_.data<float>(), kCount, 8, threads));
+      };
+    };
+    const Work tuned =
+        Finished(call(cache_.Define<Blocked<hotforge::Tuned<int, 32, 128, 256, 1024>>>("tuned", source), 32));
+    for (int round = 0; round < 100; ++round) tuned();
+    const auto fixed = cache_.Define<Blocked<Const<int>>>("fixed", source);
+    for (const int threads : {32, 128, 256, 1024}) {
+      Compare(("Product: tuned / " + std::to_string(threads) + " threads").c_str(), tuned,
+              Finished(call(fixed, threads)), kRuns, [] {}, "at most 1.05");
+    }
   }
 
   void Events() {
@@ -122,6 +144,10 @@ class OnGpu {
     return [once] {
       for (int i = 0; i < kRuns; ++i) once();
     };
+  }
+
+  Work Finished(const Work& once) {
+    return [this, many = Repeated(once)] { many(), Must(stream_.Synchronize()); };
   }
 
   Work Bare(const std::string& name, int count, int last) {
@@ -149,12 +175,9 @@ class OnGpu {
     const Work generic = Bare("Generic" + name, kCount, constant);
     test::Require(ResultOf(specialized) == ResultOf(known) && ResultOf(generic) == ResultOf(known),
                   "get equal results");
-    const auto finished = [this](const Work& once) {
-      return [this, many = Repeated(once)] { many(), Must(stream_.Synchronize()); };
-    };
-    Compare((name + ": specialized / nvcc with the constants").c_str(), finished(specialized), finished(known), kRuns,
+    Compare((name + ": specialized / nvcc with the constants").c_str(), Finished(specialized), Finished(known), kRuns,
             [] {}, "at most 1.05");
-    Compare((name + ": generic / specialized").c_str(), finished(generic), finished(specialized), kRuns, [] {}, "");
+    Compare((name + ": generic / specialized").c_str(), Finished(generic), Finished(specialized), kRuns, [] {}, "");
   }
 
   cuda::Device device_;
@@ -164,7 +187,7 @@ class OnGpu {
   cuda::Buffer y_ = device_.Allocate(kCount * sizeof(float)).value();
   hotforge::Cache<cuda::Backend> cache_{cuda::Backend::Create(device_).value()};
   hotforge::Program<cuda::Backend, Product> product_ =
-      cache_.Define<Product>("product", SourceOf("Product(x, y, n, hotforge::arg4::value)", ", int"));
+      cache_.Define<Product>("product", SourceOf("Product(x, y, n, side)", ", int side"));
   CUmodule module_ = nullptr;
 };
 
@@ -188,5 +211,6 @@ int main() {
   OnGpu gpu(*device);
   gpu.Launches();
   gpu.Kernels();
+  gpu.Tuned();
   gpu.Events();
 }

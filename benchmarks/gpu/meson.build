@@ -20,3 +20,12 @@ gpu_benchmark = executable(
   build_by_default: false,
 )
 benchmark('gpu', gpu_benchmark, timeout: 600, verbose: true)
+
+cuda_compiles = executable(
+  'cuda_compiles',
+  'compiles.cpp',
+  cpp_args: '-DNDEBUG',
+  dependencies: [hotforge_cuda_dep, hotforge_store_dep, helpers_dep],
+  build_by_default: false,
+)
+benchmark('cuda_compiles', cuda_compiles, timeout: 600, verbose: true)

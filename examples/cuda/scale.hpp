@@ -5,15 +5,14 @@
 
 using Scale = absl::Status(hotforge::cuda::Launch, hotforge::Shaped<float, 1>, hotforge::Const<float>);
 
-/// Parameter 1's extents and parameter 2's value are compile-time constants here.
+/// The kernel is ordinary CUDA. It is compiled with its extent and its factor as constants.
 inline hotforge::cuda::Source ScaleSource() {
   return hotforge::cuda::FromCuda(R"(
-    template <long long kCount>
-    __global__ void Scale(hotforge::View<float, 1> x, float) {
+    __global__ void Scale(hotforge::View<float, 1> x, float factor) {
       const long long i = blockIdx.x * blockDim.x + threadIdx.x;
-      if (i < kCount) x.data[i] *= hotforge::arg2::value;
+      if (i < x.extents[0]) x.data[i] *= factor;
     })",
-                                  "Scale<hotforge::arg1::extents[0]>");
+                                  "Scale");
 }
 
 /// Prints an error, and gives the exit code: 77, which means "skipped" to Meson, if CUDA is missing.

@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <string>
@@ -15,6 +16,8 @@ struct Launched {
   unsigned long long context_id;
   unsigned shared_bytes;
   int carveout;
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
   std::vector<std::string> arguments;
 };
 
@@ -26,6 +29,8 @@ struct State {
   std::vector<Launched> launches;            // Those that have run.
   // Events take each piece of queued work to last a millisecond. This lengthens launches, by their last argument.
   std::map<std::string, int> more_milliseconds;
+  int driver_version = 13'000;
+  int compute_capability = 90;
   int modules = 0;
   int events = 0;
   int allocations = 0;

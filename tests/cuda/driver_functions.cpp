@@ -40,15 +40,15 @@ CUresult Poll(CUevent event, bool wait) {
                                                                            : event->context->sticky;
 }
 
-CUresult Launch(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned /*bx*/, unsigned /*by*/,
-                unsigned /*bz*/, unsigned shared, CUstream stream, void** arguments, void** /*extra*/) {
+CUresult Launch(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                unsigned shared, CUstream stream, void** arguments, void** /*extra*/) {
   CUmodule module = ModuleOf(function);
   CheckLive(*module, "module");
   Breach(module->context != stream->context, "a launch on another context's stream");
   if (Current() != stream->context) return CUDA_ERROR_INVALID_CONTEXT;
   if (gx == 0 || gy == 0 || gz == 0 || std::cmp_greater(shared, module->max_dynamic_shared))
     return CUDA_ERROR_INVALID_VALUE;
-  Launched launch{module->context_id, shared, module->carveout, {}};
+  Launched launch{module->context_id, shared, module->carveout, {gx, gy, gz}, {bx, by, bz}, {}};
   for (const std::size_t size : module->parameter_sizes)
     launch.arguments.emplace_back(static_cast<char*>(*arguments++), size);
   const bool captured = stream->capture != nullptr;
@@ -66,8 +66,8 @@ CUresult Launch(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsi
 
 int Attribute(CUdevice_attribute which) {
   switch (which) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return 9;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return 0;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return TheState().compute_capability / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return TheState().compute_capability % 10;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return 227 << 10;
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X: return INT32_MAX;
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
@@ -79,7 +79,7 @@ int Attribute(CUdevice_attribute which) {
 
 void AddDevices(hotforge::cuda::detail::Driver& d) {
   d.cuInit = [](unsigned) { return CUDA_SUCCESS; };
-  d.cuDriverGetVersion = [](int* version) { return Done(*version = 13000); };
+  d.cuDriverGetVersion = [](int* version) { return Done(*version = TheState().driver_version); };
   d.cuGetErrorName = [](CUresult, const char** name) { return Done(*name = "AN_ERROR"); };
   d.cuDeviceGet = [](CUdevice* device, int ordinal) {
     return ordinal < 2 ? Done(*device = ordinal) : CUDA_ERROR_INVALID_DEVICE;

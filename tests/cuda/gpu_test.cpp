@@ -46,6 +46,43 @@ TEST_CASE_FIXTURE(Gpu, "tuning finds the kernel that takes the least time on the
   CHECK(last == 100);
 }
 
+TEST_CASE_FIXTURE(Gpu, "an unchanged kernel with CUB and a tuned tiling gives the same sum for every candidate") {
+  cuda::Source source = cuda::FromCuda(R"(#include <cub/block/block_reduce.cuh>
+    template <int kThreads>
+    __global__ void __launch_bounds__(kThreads) Count(int* __restrict__ out, int n, int step, int) {
+      using Reduce = cub::BlockReduce<int, kThreads>;
+      __shared__ typename Reduce::TempStorage storage;
+      const int i = blockIdx.x * blockDim.x + threadIdx.x;
+      const int sum = Reduce(storage).Sum(i < n && i % step == 0);
+      if (threadIdx.x == 0) atomicAdd(out, sum);
+    })",
+                                       "Count<hotforge::arg4::value>");
+  source.tiling = [](const hotforge::Specialization& spec) {
+    return cuda::Tiling{.tile = {spec.Constant<int>(4)}, .block = {spec.Constant<int>(4)}};
+  };
+  hotforge::Cache roomy(cuda::Backend::Create(device).value());
+  const auto count =
+      roomy.Define<absl::Status(Launch, int*, int, Const<int>, hotforge::Tuned<int, 64, 256, 1024>)>("count", source);
+  CHECK_OK(stream.Fill(out, 0, sizeof(int)));
+  for (int call = 1; call <= 1200; ++call) {
+    CHECK_OK(count({stream, {100'000}}, out, 100'000, 7, 64));
+    REQUIRE(Result() == call * 14'286);
+  }
+  CHECK(count.Stats().compiles == 3);
+}
+
+TEST_CASE_FIXTURE(Gpu, "a keyed block and a view's extents are what the launch gives") {
+  const auto digits = cache.Define<absl::Status(cuda::ConstBlockLaunch, hotforge::Shaped<int, 2>)>(
+      "digits", cuda::FromCuda(R"(__global__ void F(hotforge::View<int, 2> v) {
+        *v.data = 1000 * blockDim.x + 100 * blockDim.y + 10 * v.extents[0] + v.extents[1];
+      })",
+                               "F"));
+  for (const int n : {1, 2}) {
+    CHECK_OK(digits({stream, {}, {n, 3}}, {out, {4, n}}));
+    CHECK(Result() == 1001 * n + 340);
+  }
+}
+
 TEST_CASE_FIXTURE(Gpu, "a convolution matches the CPU bit for bit, cold and from a store") {
   const TemporaryDirectory folder;
   std::mt19937 random(1);

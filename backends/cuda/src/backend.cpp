@@ -1,4 +1,3 @@
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
@@ -6,37 +5,21 @@
 #include <array>
 #include <hotforge/cuda/backend.hpp>
 #include <hotforge/detail/base/parts.hpp>
-#include <hotforge/detail/base/run_compiler.hpp>
 #include <hotforge/detail/base/text.hpp>
 
-#include "codegen.hpp"
+#include "compiler.hpp"
 #include "context.hpp"
+#include "deadline.hpp"
+#include "directives.hpp"
+#include "shared_state.hpp"
 #include "source_digest.hpp"
 
 namespace hotforge::cuda {
 namespace {
 
+using hotforge::detail::Locked;
 using hotforge::detail::Quoted;
-
-/// Chooses what to compile for: the device's own architecture if NVRTC supports it, or else the nearest older one. If
-/// that is of an older generation, its cubins would not run, so the choice is PTX for the driver to finish.
-absl::StatusOr<std::string> ArchitectureFor(int capability, const std::vector<int>& supported) {
-  const auto above = std::ranges::upper_bound(supported, capability);
-  if (above == supported.begin()) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("this NVRTC no longer supports sm_", capability, "; use an older one"));
-  }
-  const int nearest = *std::prev(above);
-  return absl::StrCat(nearest / 10 == capability / 10 ? "sm_" : "compute_", nearest);
-}
-
-absl::Status CheckArchitecture(std::string_view name, const std::vector<int>& supported) {
-  const std::string_view plain = name.substr(0, name.size() - (name.ends_with('a') || name.ends_with('f') ? 1 : 0));
-  if (std::ranges::any_of(supported, [&](int number) { return plain == absl::StrCat("sm_", number); }))
-    return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("the architecture ", Quoted(name), " is none of sm_", absl::StrJoin(supported, ", sm_")));
-}
+using FoundHeaders = std::shared_ptr<const absl::StatusOr<detail::HeaderSet>>;
 
 absl::Status CheckFlag(const std::string& flag) {
   constexpr std::array kRefused{"-I",   "--include-path", "-include", "--pre-include", "-arch", "--gpu-architecture",
@@ -45,6 +28,14 @@ absl::Status CheckFlag(const std::string& flag) {
     return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat("the flag ", Quoted(flag), " is refused; use Source::include_directories or Options::architecture"));
+}
+
+absl::Status AddTiling(const Tiling& tiling, detail::LaunchSettings& launch) {
+  if (launch.block) return absl::InvalidArgumentError("a tiling already fixes the block; declare a plain Launch");
+  if (std::min({tiling.tile.x, tiling.tile.y, tiling.tile.z}) < 1)
+    return absl::InvalidArgumentError("a tiling's tile must be at least 1 in each dimension");
+  launch = {launch.carveout, tiling.block, tiling.tile, tiling.shared_bytes};
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -56,24 +47,23 @@ absl::StatusOr<Backend> Backend::Create(const Device& device, Options options) {
 absl::StatusOr<Backend> Backend::CreateOffline(Options options) { return Make(nullptr, std::move(options)); }
 
 absl::StatusOr<Backend> Backend::Make(std::shared_ptr<detail::Context> context, Options options) {
-  const absl::StatusOr<detail::CompilerFacts> compiler = detail::DescribeNvrtc();
-  if (!compiler.ok()) return compiler.status();
-  const bool automatic = context != nullptr && options.architecture.empty();
-  const absl::StatusOr<std::string> architecture =
-      automatic ? ArchitectureFor(context->facts.compute_capability, compiler->architectures) : options.architecture;
-  absl::Status status =
-      automatic ? architecture.status() : CheckArchitecture(options.architecture, compiler->architectures);
+  detail::CompilesMutex();  // Its first use must come before any build.
+  absl::StatusOr<detail::Toolchain> toolchain = detail::ChooseToolchain(context ? &context->facts : nullptr, options);
+  absl::Status status = toolchain.status();
   for (const std::string& flag : options.flags) status.Update(CheckFlag(flag));
+  if (options.compile_timeout <= Duration::zero()) {
+    status.Update(
+        absl::InvalidArgumentError("compile_timeout must be more than 0; for no limit, give Duration::max()"));
+  }
   if (!status.ok()) return status;
 
+  options.flags.insert(options.flags.begin(), {"--std=c++20", options.fast_math  ? "--use_fast_math"
+                                                              : options.contract ? "--fmad=true"
+                                                                                 : "--fmad=false"});
   Backend backend;
   backend.context_ = std::move(context);
-  backend.compiler_ = compiler->version;
-  backend.architecture_ = *architecture;
-  backend.flags_ = {"--std=c++20", options.fast_math  ? "--use_fast_math"
-                                   : options.contract ? "--fmad=true"
-                                                      : "--fmad=false"};
-  backend.flags_.insert(backend.flags_.end(), options.flags.begin(), options.flags.end());
+  backend.compiler_ = std::make_shared<detail::Compiler>(*std::move(toolchain), std::move(options.flags));
+  backend.compile_timeout_ = options.compile_timeout;
   return backend;
 }
 
@@ -84,61 +74,97 @@ absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Special
   }
   absl::StatusOr<std::string> text = source.write(spec);
   if (!text.ok()) return text.status();
-  Unit unit{
-      detail::WithoutByteOrderMark(*std::move(text)), source.kernel, source.is_ptx, {}, source.shared_memory_carveout};
-  if (unit.text.find('\0') < unit.text.find_last_not_of('\0')) {
+  detail::Lowered unit{{nullptr, source.kernel, source.is_ptx, source.headers, source.include_directories},
+                       detail::WithoutByteOrderMark(*std::move(text)),
+                       {source.shared_memory_carveout}};
+  unit.text.erase(unit.text.find_last_not_of('\0') + 1);
+  if (unit.text.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError("the source is not UTF-8 text: it has NUL bytes, as UTF-16 does");
   }
-  if (source.is_ptx) return unit;
-  absl::StatusOr<std::string> constants = detail::WriteConstants(spec);
-  if (!constants.ok()) return constants.status();
-  unit.headers.emplace(detail::kConstantsHeader, *std::move(constants));
-  if (absl::Status status = detail::GatherHeaders(source, unit); !status.ok()) return status;
-  return unit;
+  absl::Status status = detail::AddConstants(spec, unit);
+  if (status.ok() && source.tiling) status = AddTiling(source.tiling(spec), unit.launch);
+  if (!status.ok()) return status;
+  return std::make_shared<const detail::Lowered>(std::move(unit));
 }
 
-// The fields hold whole texts and not digests, because this backend links no hashing library. The constants header is
-// left out, since it follows from the key.
+// The constants are left out, since they follow from the key. The kernel's parameters that they go to do not.
 Fields Backend::Fingerprint(const Unit& unit) const {
-  Fields fields{{unit.is_ptx ? "ptx" : "text", unit.text},
-                {"kernel", unit.kernel},
-                {"shared_memory_carveout", std::to_string(unit.shared_memory_carveout)}};
-  for (const auto& [name, text] : unit.headers) {
-    if (name != detail::kConstantsHeader) fields.emplace("header " + name, text);
+  Fields fields{{unit->source.is_ptx ? "ptx" : "text", unit->text},
+                {"kernel", unit->source.kernel},
+                {"launch", unit->launch.ToString()}};
+  if (unit->source.is_ptx) {
+    if (context_)
+      fields["driver"] = absl::StrCat(context_->facts.driver_version, " for sm_", context_->facts.compute_capability);
+    return fields;
   }
-  if (unit.is_ptx && context_) {
-    fields["driver"] = absl::StrCat(context_->facts.driver_version, " for sm_", context_->facts.compute_capability);
-  }
+  std::string& folded = fields["folded parameters"];
+  for (const detail::KnownBytes& known : unit->known) absl::StrAppend(&folded, known.parameter, " ");
+  absl::StrAppend(&folded, "of ", unit->parameter_count);
+
+  const hotforge::detail::DeferCancellation defer;
+  const auto headers = std::make_shared<const absl::StatusOr<detail::HeaderSet>>(compiler_->HeadersOf(*unit));
+  // No record has the second field, so the build goes on to `Emit`, which returns the error.
+  fields.merge(headers->ok() ? Fields((*headers)->identity) : Fields{{"error", headers->status().ToString()}});
+  const Locked lock(detail::CompilesMutex());
+  unit->headers = headers;
   return fields;
 }
 
 Fields Backend::Target() const {
   const auto quoted = [](std::string* out, const std::string& flag) { out->append(Quoted(flag)); };
-  return {{"compiler", compiler_},
+  return {{"compiler", compiler_->toolchain.nvrtc->name},
           {"backend", HOTFORGE_CUDA_DIGEST},
-          {"architecture", architecture_},
-          {"flags", absl::StrJoin(flags_, " ", quoted)}};
+          {"architecture", compiler_->toolchain.architecture},
+          {"flags", absl::StrJoin(compiler_->flags, " ", quoted)}};
+}
+
+absl::StatusOr<detail::Compiled> Backend::Compile(const Unit& unit) const {
+  const hotforge::detail::DeferCancellation defer;
+  FoundHeaders in_identity;
+  {
+    const Locked lock(detail::CompilesMutex());
+    in_identity = unit->headers;
+  }
+  const auto result = std::make_shared<absl::StatusOr<detail::Compiled>>();
+  const auto compile = [=, compiler = compiler_, context = unit->source.is_ptx ? context_ : nullptr](
+                           const std::atomic<bool>& given_up) -> absl::StatusOr<detail::Compiled> {
+    if (context) return detail::CompilePtx(*unit, *context);
+    const absl::StatusOr<detail::HeaderSet> headers = in_identity ? *in_identity : compiler->HeadersOf(*unit);
+    if (!headers.ok()) return headers.status();
+    absl::StatusOr<detail::Compiled> compiled = compiler->Compile(*unit, *headers, given_up);
+    // NVRTC reads the files itself, so its code may not be what the identity says.
+    if (in_identity && compiler->HeadersOf(*unit).value_or(detail::HeaderSet()).version != headers->version)
+      return absl::AbortedError("a header changed during the compile");
+    return compiled;
+  };
+  const absl::Status status =
+      detail::RunWithin(compile_timeout_, [=](const std::atomic<bool>& given_up) { *result = compile(given_up); });
+  if (!status.ok()) return status;
+  return std::move(*result);
 }
 
 absl::StatusOr<Artifact> Backend::Emit(const Unit& unit, const Specialization& /*spec*/) const {
-  if (unit.is_ptx && !context_) return absl::FailedPreconditionError("the driver compiles PTX, so it needs a device");
-  absl::StatusOr<detail::Compiled> compiled;
-  hotforge::detail::RunCompiler([&] {
-    compiled = unit.is_ptx ? detail::CompilePtx(unit, *context_) : detail::CompileCuda(unit, architecture_, flags_);
-  });
+  if (unit->source.is_ptx && !context_)
+    return absl::FailedPreconditionError("the driver compiles PTX, so it needs a device");
+  const absl::StatusOr<detail::Compiled> compiled = Compile(unit);
   if (!compiled.ok()) return compiled.status();
-  return hotforge::detail::JoinParts({compiled->image, compiled->kernel, std::to_string(unit.shared_memory_carveout)});
+  const std::string warning = compiled->warning.empty() ? "" : '\n' + compiled->warning;
+  return hotforge::detail::JoinParts({compiled->image, compiled->kernel, unit->launch.ToString() + warning});
 }
 
+// The last part has the launch's settings, and any warning on a second line.
 absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Specialization& spec) const {
   if (!context_) return absl::UnavailableError("an offline backend cannot load code; warm up with store_only");
-  const auto parts = hotforge::detail::SplitParts<3>(artifact);
-  int carveout = 0;
-  if (!parts || !absl::SimpleAtoi(std::string((*parts)[2]), &carveout))
-    return absl::DataLossError("the artifact is not one of this backend's");
+  const auto [image, kernel, rest] =
+      hotforge::detail::SplitParts<3>(artifact).value_or(std::array<std::string_view, 3>{});
+  const std::size_t line = std::min(rest.find('\n'), rest.size());
+  const std::optional<detail::LaunchSettings> launch = detail::LaunchSettings::Parse(rest.substr(0, line));
+  if (!launch) return absl::DataLossError("the artifact is not one of this backend's");
   const hotforge::detail::DeferCancellation defer;
-  auto module =
-      detail::LoadModule(*context_, {spec.ToString(), std::string((*parts)[0])}, std::string((*parts)[1]), carveout);
+  auto module = detail::LoadModule(
+      *context_,
+      {spec.ToString(), std::string(image), *launch, std::string(rest.substr(std::min(line + 1, rest.size())))},
+      std::string(kernel));
   if (!module.ok()) return module.status();
   return Executable(context_, *std::move(module));
 }

@@ -6,13 +6,14 @@
 #include <cmath>
 #include <cstring>
 
-#include "codegen.hpp"
+#include "lowered.hpp"
 
 namespace hotforge::cuda::detail {
 namespace {
 
 using hotforge::detail::Node;
 using hotforge::detail::NodeKind;
+using Form = ValueType::Form;
 
 const char* TypeName(ElementType type) {
   constexpr std::array kNames{"",
@@ -86,23 +87,48 @@ std::string Definitions(Node node, bool known) {
   }
 }
 
+/// Adds what the key says of the bytes that are passed for the kernel's next parameter.
+void AddKnownBytes(Node node, Lowered& unit) {
+  const std::size_t parameter = unit.parameter_count;
+  if (node.kind() == NodeKind::kScalar) {
+    unit.known.push_back({parameter, SizeOf(node.type()), 0, SizeOf(node.type()), *node.body()});
+  } else if (node.kind() == NodeKind::kShape) {
+    // A view is a pointer and then its extents.
+    constexpr std::size_t kWord = sizeof(std::int64_t);
+    for (std::size_t d = 0; d < node.count(); ++d) {
+      if (static_cast<std::int64_t>(node.body()[d]) != kUnknownExtent)
+        unit.known.push_back({parameter, kWord * (1 + node.count()), kWord * (1 + d), kWord, node.body()[d]});
+    }
+  }
+}
+
 }  // namespace
 
-absl::StatusOr<std::string> WriteConstants(const Specialization& spec) {
-  std::string text =
-      "namespace hotforge {\ntemplate <class T, int Rank> struct View { T* data; long long extents[Rank]; };\n";
-  const std::vector<Parameter>& parameters = spec.declaration().parameters;
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    if (parameters[i].keyed != Keyed::kValue && parameters[i].keyed != Keyed::kExtents) continue;
-    const Node node(hotforge::detail::KeyAccess::Words(spec, i).data());
-    if (HasSignallingNan(node)) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "argument ", i, " has a signalling NaN, which NVRTC would make quiet; pass its bits as an integer"));
+absl::Status AddConstants(const Specialization& spec, Lowered& unit) {
+  const hotforge::detail::FullDeclaration& declaration = *hotforge::detail::KeyAccess::SharedDeclaration(spec);
+  for (std::size_t i = 0; i < declaration.parameters.size(); ++i) {
+    const Parameter& parameter = declaration.parameters[i];
+    // This agrees with the concept KernelParameter.
+    const bool is_passed = i > 0 && declaration.is_trivially_copyable[i] && parameter.type.form != Form::kSequence;
+    if (parameter.keyed == Keyed::kValue || parameter.keyed == Keyed::kExtents) {
+      const Node node(hotforge::detail::KeyAccess::Words(spec, i).data());
+      if (HasSignallingNan(node) && !unit.source.is_ptx) {
+        return absl::InvalidArgumentError(absl::StrCat(
+            "argument ", i, " has a signalling NaN, which NVRTC would make quiet; pass its bits as an integer"));
+      }
+      absl::StrAppend(&unit.constants, "namespace hotforge { namespace arg", i,
+                      " { constexpr bool known = ", spec.IsKnown(i) ? "true; " : "false; ",
+                      Definitions(node, spec.IsKnown(i)), " } }\n");
+      if (is_passed) AddKnownBytes(node, unit);
+      // Only a ConstBlockLaunch is both a launch and a constant.
+      if (i == 0 && node.kind() == NodeKind::kElements && node.type() == ElementType::kI64 && node.count() == 3) {
+        const std::span block = node.Payload<std::int64_t>();
+        unit.launch.block = {block[0], block[1], block[2]};
+      }
     }
-    absl::StrAppend(&text, "namespace arg", i, " { constexpr bool known = ", spec.IsKnown(i) ? "true; " : "false; ",
-                    Definitions(node, spec.IsKnown(i)), " }\n");
+    unit.parameter_count += is_passed ? 1 : 0;
   }
-  return text + "}\n";
+  return absl::OkStatus();
 }
 
 }  // namespace hotforge::cuda::detail

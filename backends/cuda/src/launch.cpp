@@ -19,6 +19,13 @@ bool Fits(const Dim3& size, std::int64_t least, const std::array<int, 3>& most) 
 
 std::string Printed(const Dim3& size) { return absl::StrCat(size.x, "x", size.y, "x", size.z); }
 
+/// Returns the launch with as many of the tiling's blocks as cover its problem. A negative size stays, to be refused.
+Launch Tiled(const Launch& launch, const Dim3& tile, const Dim3& block, std::size_t shared_bytes) {
+  const auto blocks = [](std::int64_t size, std::int64_t step) { return size > 0 ? (size - 1) / step + 1 : size; };
+  const Dim3 grid{blocks(launch.grid.x, tile.x), blocks(launch.grid.y, tile.y), blocks(launch.grid.z, tile.z)};
+  return {launch.stream, grid, block, shared_bytes};
+}
+
 absl::Status CheckLaunch(const Launch& launch, const detail::DeviceFacts& device, const detail::Module& module,
                          std::span<const std::size_t> sizes) {
   if (!std::ranges::equal(sizes, module.parameter_sizes)) {
@@ -33,6 +40,10 @@ absl::Status CheckLaunch(const Launch& launch, const detail::DeviceFacts& device
       launch.block.x * launch.block.y * launch.block.z > module.max_threads) {
     return LaunchError(module, "the block ", Printed(launch.block), " must have 1 to ", module.max_threads,
                        " threads, within ", absl::StrJoin(device.max_block, "x"));
+  }
+  if (const std::optional<Dim3>& built = module.launch.block;
+      built && (launch.block.x != built->x || launch.block.y != built->y || launch.block.z != built->z)) {
+    return LaunchError(module, "the block is ", Printed(launch.block), ", but the code is for ", Printed(*built));
   }
   if (launch.shared_bytes > static_cast<std::size_t>(module.max_dynamic_shared_bytes)) {
     return LaunchError(module, launch.shared_bytes, " bytes of shared memory are more than the ",
@@ -50,7 +61,11 @@ Executable::~Executable() {
 // The image is counted twice, since there is one copy on the host and one on the device.
 std::size_t Executable::SizeBytes() const { return 2 * module_->image.size(); }
 
-absl::Status Executable::Enqueue(const Launch& launch, void** addresses, std::span<const std::size_t> sizes) const {
+std::string Executable::Warning(hotforge::detail::ForTheCache /*unused*/) const { return module_->warning; }
+
+absl::Status Executable::Enqueue(const Launch& given, void** addresses, std::span<const std::size_t> sizes) const {
+  const detail::LaunchSettings& fixed = module_->launch;
+  const Launch launch = fixed.tile && fixed.block ? Tiled(given, *fixed.tile, *fixed.block, fixed.shared_bytes) : given;
   if (launch.stream.get() == nullptr) return LaunchError(*module_, "the launch has no stream");
   detail::Queue& queue = *launch.stream.get()->queue_;
   if (queue.context != context_) {

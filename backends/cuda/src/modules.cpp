@@ -12,7 +12,7 @@ using hotforge::detail::Locked;
 
 /// Finds the kernel in a loaded module, reads its limits and parameter sizes, and sets its attributes. Attributes are
 /// not part of the image, so they must be set after every load.
-CUresult Prepare(const Context& context, Module& module, const std::string& kernel, int carveout) {
+CUresult Prepare(const Context& context, Module& module, const std::string& kernel) {
   const Driver& driver = context.driver;
   // With lazy loading, this is where the code reaches the device.
   CUresult result = driver.cuModuleGetFunction(&module.function, module.handle, kernel.c_str());
@@ -27,7 +27,7 @@ CUresult Prepare(const Context& context, Module& module, const std::string& kern
   module.max_threads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   module.max_dynamic_shared_bytes = context.facts.max_shared_bytes - get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, module.max_dynamic_shared_bytes);
-  if (carveout >= 0) set(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, carveout);
+  if (module.launch.carveout >= 0) set(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, module.launch.carveout);
   if (result != CUDA_SUCCESS) return result;
   // The driver does not give the number of parameters, so ask for each until it refuses one.
   for (std::size_t offset = 0, size = 0; result == CUDA_SUCCESS;) {
@@ -39,8 +39,7 @@ CUresult Prepare(const Context& context, Module& module, const std::string& kern
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Module module, const std::string& kernel,
-                                                         int carveout) {
+absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Module module, const std::string& kernel) {
   context.unloader.UnloadUnused();
   auto owned = std::make_unique<Module>(std::move(module));
   Module& loading = *owned;
@@ -49,7 +48,7 @@ absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Modul
   if (!status.ok()) return status;
   std::shared_ptr<const Module> loaded = context.unloader.Adopt(std::move(owned));
   status = context.Run(std::string("preparing the kernel ").append(kernel),
-                       [&] { return Prepare(context, loading, kernel, carveout); });
+                       [&] { return Prepare(context, loading, kernel); });
   if (!status.ok()) return status;
   return loaded;
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "driver.hpp"
+#include "launch_settings.hpp"
 
 namespace hotforge::cuda::detail {
 
@@ -20,6 +21,8 @@ class Context;
 struct Module {
   std::string label;
   std::string image;  // Kept because the driver does not promise to copy it.
+  LaunchSettings launch{};
+  std::string warning{};
   CUmodule handle = nullptr;
   CUfunction function = nullptr;
   std::vector<std::size_t> parameter_sizes{};
@@ -30,9 +33,8 @@ struct Module {
 using ModuleRefs = std::vector<std::shared_ptr<const Module>>;
 
 /// Unloads the context's unused modules, then loads `module` and looks up `kernel` in it. The caller sets the module's
-/// label and image, and this fills in the rest.
-absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Module module, const std::string& kernel,
-                                                         int carveout);
+/// members up to its warning, and this fills in the rest.
+absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Module module, const std::string& kernel);
 
 /// Unloads a context's modules once no executable, queued launch or graph refers to them. Unloading can wait for
 /// running kernels, so it happens only in `UnloadUnused` and `WaitAndUnload`, and never while a known stream is being

@@ -21,6 +21,12 @@ target_link_libraries(chosen PRIVATE hotforge::cpu)
 hotforge_compile_with_drivers(chosen chosen.cpp wrap.c)
 target_compile_definitions(chosen PRIVATE OFFSET=2)
 
+if(TARGET hotforge::cuda)
+  add_executable(gpu gpu.cpp)
+  target_link_libraries(gpu PRIVATE hotforge::cuda)
+  hotforge_embed_cuda(gpu saxpy.cu)
+endif()
+
 find_package(OpenMP REQUIRED)
 find_package(Eigen3 REQUIRED)
 add_executable(flags flags.cpp)

@@ -18,3 +18,8 @@ executable(
   cpp_args: ['-march=native', '-ffp-contract=off', '-DONLY_FOR_THIS_FILE=10'],
   dependencies: [dependency('openmp'), dependency('eigen3'), hotforge],
 )
+
+if subproject('hotforge').get_variable('have_cuda')
+  embed_cuda = subproject('hotforge').get_variable('embed_cuda')
+  executable('gpu', 'gpu.cpp', embed_cuda.process('saxpy.cu'), dependencies: dependency('hotforge-cuda'))
+endif

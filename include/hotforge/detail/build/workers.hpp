@@ -5,14 +5,15 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstddef>
 #include <deque>
 #include <functional>
 #include <hotforge/clock.hpp>
 #include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/base/start_thread.hpp>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -38,7 +39,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
     if (stopped_) return false;
     if (subject)
       std::erase_if(tasks_, [](const Task& queued) { return queued.has_subject && queued.subject.expired(); });
-    if (idle_ <= tasks_.size() && threads_.size() < most_threads_) StartThread();
+    if (idle_ <= tasks_.size() && threads_.size() < most_threads_) AddThread();
     if (threads_.empty()) return false;
     tasks_.push_back({std::move(task), subject, subject != nullptr});
     mutex_.NotifyOne();
@@ -77,20 +78,11 @@ class Workers : public std::enable_shared_from_this<Workers> {
     bool has_subject;
   };
 
-  // This does not use std::thread, which can report failure only by throwing.
-  void StartThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  void AddThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     threads_.reserve(threads_.size() + 1);
     auto* self = new std::shared_ptr<Workers>(shared_from_this());
-    // The host's signals are not for these threads, but a crash on one must still reach its handlers.
-    sigset_t blocked{};
-    sigset_t before{};
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGPROF}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    pthread_t thread{};
-    const bool started = pthread_create(&thread, nullptr, Main, self) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    started ? threads_.push_back(thread) : delete self;
+    const std::optional<pthread_t> thread = StartThread(Main, self);
+    thread ? threads_.push_back(*thread) : delete self;
   }
 
   static void* Main(void* argument) {
@@ -109,7 +101,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
     const Locked lock(mutex_);
     if (std::erase(threads_, pthread_self()) == 0) return;
     pthread_detach(pthread_self());
-    if (!tasks_.empty()) StartThread();
+    if (!tasks_.empty()) AddThread();
   }
 
   std::function<void()> Next() {

@@ -2,7 +2,9 @@
 
 #include <absl/status/statusor.h>
 
+#include <chrono>
 #include <hotforge/backend.hpp>
+#include <hotforge/clock.hpp>
 #include <hotforge/cuda/device.hpp>
 #include <hotforge/cuda/executable.hpp>
 #include <hotforge/cuda/source.hpp>
@@ -14,20 +16,15 @@
 namespace hotforge::cuda {
 namespace detail {
 
-/// Holds the source text and headers that one compile reads, so that compiling opens no file. It is a plain value.
-struct Lowered {
-  std::string text;
-  std::string kernel;
-  bool is_ptx = false;
-  std::map<std::string, std::string> headers{};
-  int shared_memory_carveout = -1;
-};
+class Compiler;
+struct Compiled;
+struct Lowered;
 
 }  // namespace detail
 
 /// The CUDA backend's settings. Members may be added.
 struct Options {
-  /// Names the GPU to compile for, such as `sm_90` or `sm_90a`. Empty means the device's own.
+  /// Names the GPU to compile for, such as `sm_90` or `sm_90a`, or `compute_90` for PTX. Empty means the device's own.
   std::string architecture{};
   /// Both are off by default so that results match a CPU's bit for bit. `fast_math` implies `contract`, which lets `a *
   /// b + c` round once.
@@ -35,6 +32,10 @@ struct Options {
   bool contract = false;
   /// Adds flags for NVRTC, such as `-DTILE=16`. Flags that read files or set the architecture are refused.
   std::vector<std::string> flags{};
+  /// A compile that takes longer fails with `DeadlineExceeded`.
+  Duration compile_timeout = std::chrono::minutes(10);
+  /// It is 12 or 13 to take that CUDA's NVRTC, or 0 for the newest that suits the driver and the architecture.
+  int nvrtc_version = 0;
 };
 
 /// Compiles kernels with NVRTC and loads them into one CUDA context, so each context needs its own cache. Any thread
@@ -43,7 +44,7 @@ class Backend {
  public:
   using Source = cuda::Source;
   using Executable = cuda::Executable;
-  using Unit = detail::Lowered;
+  using Unit = std::shared_ptr<const detail::Lowered>;
 
   /// Makes a backend for `device`. Fails if an option is refused, or with `NotFound` if NVRTC is not installed.
   static absl::StatusOr<Backend> Create(const Device& device, Options options = {});
@@ -59,12 +60,12 @@ class Backend {
 
  private:
   Backend() = default;
+  [[nodiscard]] absl::StatusOr<detail::Compiled> Compile(const Unit& unit) const;
   static absl::StatusOr<Backend> Make(std::shared_ptr<detail::Context> context, Options options);
 
   std::shared_ptr<detail::Context> context_;  // Null if offline.
-  std::string compiler_;
-  std::string architecture_;
-  std::vector<std::string> flags_;
+  std::shared_ptr<detail::Compiler> compiler_;
+  Duration compile_timeout_{};
 };
 
 static_assert(PersistentBackend<Backend>);

@@ -7,41 +7,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/backend.hpp>
+#include <hotforge/cuda/launch.hpp>
 #include <hotforge/cuda/stream.hpp>
 #include <hotforge/declaration.hpp>
 #include <memory>
 #include <span>
+#include <string>
 #include <type_traits>
 
 namespace hotforge::cuda {
-
-/// Gives the size of a grid or a block. The members have 64 bits so that a size which is too large is refused and not
-/// truncated.
-struct Dim3 {
-  std::int64_t x = 1;
-  std::int64_t y = 1;
-  std::int64_t z = 1;
-};
-
-/// Points to a Stream that it does not own. It may be empty in a Launch that is only used to name a specialization. It
-/// is as thread-safe as a pointer.
-class StreamRef {
- public:
-  StreamRef() = default;
-  StreamRef(Stream& stream) : stream_(&stream) {}  // NOLINT(google-explicit-constructor)
-  [[nodiscard]] Stream* get() const { return stream_; }
-
- private:
-  Stream* stream_ = nullptr;
-};
-
-/// Says on which stream, and with how many threads, a kernel runs. It is the first parameter of every CUDA program.
-struct Launch {
-  StreamRef stream{};
-  Dim3 grid{};
-  Dim3 block{};
-  std::size_t shared_bytes = 0;
-};
 
 namespace detail {
 
@@ -83,6 +57,9 @@ class Executable {
 
   [[nodiscard]] std::size_t SizeBytes() const;
 
+  /// Says why the kernel's parameters are not constants, if they are not. It is not for users.
+  [[nodiscard]] std::string Warning(hotforge::detail::ForTheCache /*unused*/) const;
+
   /// Lets the cache time a launch on the device. It is not for users.
   [[nodiscard]] static std::unique_ptr<hotforge::detail::QueuedTimer> StartTimer(
       hotforge::detail::ForTheCache /*unused*/, const Launch& launch, const auto&... /*arguments*/) {
@@ -95,7 +72,7 @@ class Executable {
       : context_(std::move(context)), module_(std::move(module)) {}
 
   static std::unique_ptr<hotforge::detail::QueuedTimer> TimerFor(const Launch& launch);
-  absl::Status Enqueue(const Launch& launch, void** addresses, std::span<const std::size_t> sizes) const;
+  absl::Status Enqueue(const Launch& given, void** addresses, std::span<const std::size_t> sizes) const;
 
   std::shared_ptr<detail::Context> context_;
   std::shared_ptr<const detail::Module> module_;

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <hotforge/cuda/launch.hpp>
 #include <hotforge/specialization.hpp>
 #include <map>
 #include <string>
@@ -22,11 +23,15 @@ struct Source {
 
   /// Maps the name in an `#include` to that header's text. These are searched before the directories.
   std::map<std::string, std::string> headers{};
-  /// Headers in these are read again at each build, since their contents are part of the code's identity in a store.
+  /// These are searched before the folders that were installed with NVRTC. Each build sees their headers as they are.
   std::vector<std::filesystem::path> include_directories{};
 
   /// The percentage of the L1 cache to prefer as shared memory; -1 leaves it to the driver.
   int shared_memory_carveout = -1;
+
+  /// Lets a launch's shape follow the constants, such as a tuned tile size. With it, a Launch gives the size of the
+  /// whole problem as its `grid`, and its `block` and `shared_bytes` are not used. It is called once for each build.
+  std::function<Tiling(const Specialization&)> tiling{};
 };
 
 /// Makes a source of the CUDA C++ that `write` returns for each specialization.
@@ -34,7 +39,8 @@ inline Source FromCuda(decltype(Source::write) write, std::string kernel) {
   return {std::move(write), std::move(kernel)};
 }
 
-/// Makes a source of fixed CUDA C++. It finds the constants of parameter N in the namespace `hotforge::argN`.
+/// Makes a source of fixed CUDA C++. The kernel's keyed parameters become constants in its body. For array sizes and
+/// template arguments, those of parameter N are also in the namespace `hotforge::argN`.
 inline Source FromCuda(std::string text, std::string kernel) {
   return FromCuda([text = std::move(text)](const Specialization&) { return text; }, std::move(kernel));
 }

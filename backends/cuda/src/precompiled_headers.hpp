@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+#include <hotforge/detail/base/mutex.hpp>
+#include <list>
+#include <memory>
+#include <string>
+
+#include "nvrtc.hpp"
+
+namespace hotforge::cuda::detail {
+
+/// Keeps one backend's precompiled headers, which NVRTC can use only in the process that made them. Each is a temporary
+/// file that has no name once it is written, so none outlives the process. It is thread-safe.
+class PrecompiledHeaders {
+ public:
+  /// Runs NVRTC with the precompiled header for `key`, and makes that if there is none. NVRTC does not notice a change
+  /// to a header, so the key must cover all that comes before the text's `#pragma nv_hdrstop`.
+  NvrtcOutput Run(const Nvrtc& nvrtc, const std::string& key, NvrtcInput input, const std::atomic<bool>& given_up);
+
+ private:
+  class File;
+
+  std::shared_ptr<const File> Find(const std::string& key);
+  void Keep(std::shared_ptr<const File> file);
+
+  // Threads that would make the same one wait here. NVRTC would let only one of them parse anyway.
+  hotforge::detail::Mutex making_;
+  std::list<std::shared_ptr<const File>> files_;  // The most recently used is first. `CompilesMutex` guards it.
+};
+
+}  // namespace hotforge::cuda::detail

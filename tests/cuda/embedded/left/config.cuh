@@ -1,0 +1,1 @@
+constexpr int kLeft = 1000;

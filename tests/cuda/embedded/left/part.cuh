@@ -1,0 +1,2 @@
+#pragma once
+#include "config.cuh" // Its twin has the same text.

@@ -1,0 +1,1 @@
+constexpr int kRight = 20000;

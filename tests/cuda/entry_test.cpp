@@ -1,0 +1,166 @@
+// Unchanged kernels get their constants. Real NVRTC makes the PTX, and nothing runs it.
+#include <absl/strings/str_split.h>
+
+#include "offline.hpp"
+
+namespace test {
+namespace {
+
+/// Returns the operations in the PTX, with its attributes, but without names, registers or their order.
+std::multiset<std::string> OperationsIn(const std::string& ptx) {
+  REQUIRE_MESSAGE(ptx.find(".entry") != std::string::npos, ptx);
+  std::multiset<std::string> operations;
+  const std::regex names(R"(%[a-z]+[0-9]+|\[\w+_param_|\$\w+|_Z\w+)");
+  for (const absl::string_view line : absl::StrSplit(ptx.substr(ptx.find(')', ptx.find(".entry"))), '\n')) {
+    const std::string plain = std::regex_replace(std::string(line), names, "");
+    if (plain.find(".reg ") == std::string::npos && plain.find("//") == std::string::npos) operations.insert(plain);
+  }
+  return operations;
+}
+
+bool Has(const std::string& ptx, std::string_view part) { return ptx.find(part) != std::string::npos; }
+
+using Plain = absl::Status(Launch, const float*, float*, int);
+using Keyed = absl::Status(Launch, const float*, float*, Const<int>);
+
+TEST_CASE_FIXTURE(ToPtx, "an unchanged kernel gives the code that it would with its constant written in") {
+  const auto source = [](const std::string& parameter, const std::string& first_line) {
+    return cuda::FromCuda(R"(
+      __device__ float Sum(const float* x, int n) { float s = 0; for (int j = 0; j < n; ++j) s += x[j * n]; return s; }
+      template <class T, int kThreads>
+      __global__ void __launch_bounds__(kThreads, 2) F(const T* __restrict__ x, T* __restrict__ y, )" +
+                              parameter + ") {" + first_line + R"(
+        __shared__ T tile[kThreads];
+        tile[threadIdx.x] = Sum(x + threadIdx.x, n);
+        __syncthreads();
+        y[threadIdx.x] = tile[threadIdx.x % n];
+      })",
+                          "F<float, 128>");
+  };
+  for (const int n : {3, 7}) {
+    const std::string ptx = PtxOf<Keyed>(source("int n", ""), Launch{}, nullptr, nullptr, n);
+    CHECK((warning.empty() && Has(ptx, "ld.global.nc") && Has(ptx, ".maxntid 128") && !Has(ptx, "bra")));
+    const cuda::Source by_hand = source("int", "constexpr int n = " + std::to_string(n) + ";");
+    CHECK(OperationsIn(ptx) == OperationsIn(PtxOf<Plain>(by_hand, Launch{}, nullptr, nullptr, 0)));
+  }
+}
+
+TEST_CASE_FIXTURE(ToPtx, "a kernel is specialized however it is declared and named") {
+  for (const auto& [text, kernel] : std::vector<std::pair<std::string, std::string>>{
+           {R"(extern "C" __global__ void F(int* p, const int n) { *p = n; })", "F"},
+           {"static inline void __global__ F(int* p, int n) { *p = n; }", "&F"},
+           {"namespace a { namespace { __global__ void F(int* p, int n = 1) { *p = n; } } }", "a::F"},
+           {"template <class T> __global__ void F(T* p, T n) { *p = n; }\ntemplate __global__ void F(int*, int);",
+            "F<int>"},
+           {"__global__ void F(int* p, int n) { *p = n; }\n__global__ void F(float*) {}", "(void (*)(int*, int))F"},
+           {"enum class E {}; __global__ void F(int* p, E n) { *p = int(n); } // It ends so: \\", "F"},
+           {"__global__ void F(int* p, int n) { *p = n; }\n__global__ void __launch_bounds__(32) G() {}", "F"},
+           {"struct S { int a; }; __global__ void F(int* p, const __grid_constant__ S s) { *p = s.a; }", "F"},
+           {"#define int long\n#define value 1\n__global__ void F(unsigned* p, unsigned n) { *p = n; }", "F"}}) {
+    CAPTURE(text);
+    const std::string ptx = PtxFor(cuda::FromCuda(text, kernel), 41);
+    CHECK((Stores(ptx, 41) && warning.empty() && !Has(ptx, ".maxntid")));
+  }
+}
+
+TEST_CASE_FIXTURE(ToPtx, "each constant goes to its own parameter, past those that stay on the host") {
+  struct Pair {
+    int a, b;
+  };
+  using Declared = absl::Status(Launch, Const<std::string>, Pair, const std::vector<int>&, int,
+                                Const<std::span<const int>>, Const<std::int8_t>, Const<bool>, Const<double>, int*);
+  const cuda::Source source = cuda::FromCuda(R"(struct Pair { int a, b; };
+    __global__ void F(Pair pair, int n, signed char c, bool b, double d, int* p) { *p = c * 100 + b * 10 + (d == 4.5); p[1] = n + pair.b; })",
+                                             "F");
+  const std::string ptx = PtxOf<Declared>(source, Launch{}, "text", Pair{}, std::vector<int>{}, 0, std::array{1},
+                                          std::int8_t{-3}, true, 4.5, nullptr);
+  CHECK((Stores(ptx, -289) && Has(ptx, "_param_0+4]") && Has(ptx, "_param_1]")));
+}
+
+TEST_CASE_FIXTURE(ToPtx, "a parameter of another type gets the bits that a launch would give it") {
+  const cuda::Source source = cuda::FromCuda("__global__ void F(int* p, int n) { *p = n; }", "F");
+  CHECK(Stores(PtxOf<absl::Status(Launch, int*, Const<float>)>(source, Launch{}, nullptr, 1.0F), 0x3F800000));
+  // This launch is refused for its sizes.
+  CHECK(Has(PtxOf<absl::Status(Launch, int*, Const<long>)>(source, Launch{}, nullptr, 1L), "_param_1]"));
+}
+
+TEST_CASE_FIXTURE(ToPtx, "a view's extents are constants, and a widened variant reads just those that vary") {
+  const cuda::Source source = cuda::FromCuda(
+      "__global__ void F(hotforge::View<int, 2> v, int n) { *v.data = v.extents[0] * 100 + v.extents[1] * 10 + n; }",
+      "F");
+  CHECK(Stores(PtxOf<Measure>(source, Launch{}, hotforge::View<int, 2>{nullptr, {2, 3}}, 4), 234));
+
+  hotforge::Cache cache(backend, hotforge::Strict{}, {.store = store, .warn = nullptr});
+  std::string widened;
+  cuda::Source watched = source;
+  watched.write = [&](const hotforge::Specialization& spec) {
+    if (spec.is_widened()) widened = backend.Emit(cuda::Backend::Lower(source, spec).value(), spec).value();
+    return source.write(spec);
+  };
+  const auto program = cache.Define<Measure>("f", watched, {.widen_after = 1});
+  for (int n = 1; n < 6; ++n) program({}, {nullptr, {2, n}}, n).IgnoreError();
+  CHECK((!Has(widened, "_param_0+8]") && Has(widened, "_param_0+16]") && Has(widened, "_param_1]")));
+}
+
+TEST_CASE_FIXTURE(ToPtx, "the entry takes over each attribute, also where a constant decides it") {
+  const auto with = [](const std::string& attribute) {
+    return cuda::FromCuda("template <int N> __global__ void " + attribute + " F(int* p, int n) { *p = n; }",
+                          "F<hotforge::arg2::value>");
+  };
+  for (const int n : {2, 4}) {
+    const std::string ptx = PtxFor(with("__launch_bounds__(32 * N, N, N + 1)"), n);
+    CHECK(Stores(ptx, n));
+    CHECK_SAYS(ptx, ".maxntid " + std::to_string(32 * n));
+    CHECK_SAYS(ptx, ".minnctapersm " + std::to_string(n));
+    CHECK_SAYS(ptx, ".maxclusterrank " + std::to_string(n + 1));
+    CHECK_SAYS(PtxFor(with("__cluster_dims__(N, 2)"), n), ".reqnctapercluster " + std::to_string(n) + ", 2, 1");
+    CHECK_SAYS(PtxFor(with("__maxnreg__(16 * N)"), n), ".maxnreg " + std::to_string(16 * n));
+    CHECK(warning.empty());
+  }
+  // NVRTC would ignore these without a word.
+  CHECK_SAYS(PtxFor(with("__attribute__((cluster_dims(N)))"), 2), ".reqnctapercluster 2");
+  if (backend.Target()["compiler"] >= "NVRTC 13")
+    CHECK_SAYS(PtxFor(with("__block_size__((N, 1, 1))"), 32), ".reqntid 32");
+}
+
+TEST_CASE_FIXTURE(ToPtx, "a keyed block is a constant and sets the bounds, unless the kernel's own are tighter") {
+  using Declared = absl::Status(cuda::ConstBlockLaunch, int*);
+  const auto with = [](const std::string& attribute) {
+    return cuda::FromCuda(
+        "__device__ int Threads() { return blockDim.x * blockDim.y * blockDim.z; }\n__global__ void " + attribute +
+            " F(int* p) { *p = Threads() + hotforge::arg0::values[1]; }",
+        "F");
+  };
+  const Launch launch{.block = {32, 3}};
+  const std::string ptx = PtxOf<Declared>(with(""), launch, nullptr);
+  CHECK((Stores(ptx, 99) && Has(ptx, ".maxntid 96")));
+  const std::string loose = PtxOf<Declared>(with("__launch_bounds__(256, 2)"), launch, nullptr);
+  CHECK((Has(loose, ".maxntid 96") && Has(loose, ".minnctapersm 2")));
+  CHECK_SAYS(PtxOf<Declared>(with("__launch_bounds__(64)"), launch, nullptr), ".maxntid 64");
+}
+
+TEST_CASE_FIXTURE(ToPtx, "a kernel that no entry can call is compiled as it is, with the reason") {
+  for (const auto& [text, reason] : std::vector<std::pair<std::string, std::string>>{
+           {"struct S { int a[2]; }; __global__ void F(const __grid_constant__ S s, int n) {\n"
+            R"(asm volatile("prefetch.L2 [%0];" :: "l"(&s)); })",
+            "__grid_constant__"},
+           {"__global__ void F(int& p, int n) { p = n; }", "is a reference"},
+           {"__attribute__((global)) void F(int* p, int n) { *p = n; }", "not declared with __global__"}}) {
+    for (const int n : {1, 2}) {
+      CHECK_SAYS(PtxFor(cuda::FromCuda(text, "F"), n), ".entry _Z1F");
+      CHECK_SAYS(warning, reason);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(ToPtx, "an error is of the source as it was written, and is not held against other constants") {
+  const cuda::Source source =
+      cuda::FromCuda("static_assert(hotforge::arg2::value > 1);\n__global__ void F(int* p, int n) { *p = n; }", "F");
+  const std::string error = PtxFor(source, 1);
+  CHECK_SAYS(error, "kernel.cu(1): error: static assertion failed");
+  CHECK(!Has(error, "hotforge_"));
+  CHECK(Stores(PtxFor(source, 2), 2));
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,1 @@
+__device__ inline float Multiply(float a, float b) { return a * b; }
