@@ -23,6 +23,13 @@ TEST_CASE_FIXTURE(ToPtx, "CUB compiles with no folder given, and each specializa
   }
 }
 
+TEST_CASE_FIXTURE(ToPtx, "Thrust's complex numbers compile, though their header has functions for the host") {
+  const cuda::Source source = cuda::FromCuda(R"(#include <thrust/complex.h>
+    __global__ void F(int* p, int n) { const thrust::complex<float> z(n, 1); *p = (z * z).real() == 8 ? 77 : 0; })",
+                                             "F");
+  CHECK(Stores(PtxFor(source, 3), 77));
+}
+
 TEST_CASE_FIXTURE(Offline, "a record with the toolkit's headers has at most 100 KiB beside its cubin") {
   for (const std::string header : {"cuda_fp16.h", "cub/warp/warp_scan.cuh"}) {
     const cuda::Source source = cuda::FromCuda("#include <" + header + ">\n__global__ void F(int*, int) {}", "F");

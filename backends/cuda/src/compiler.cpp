@@ -129,6 +129,7 @@ class Compiler::Attempts {
                      compiler_.flags};
     input.flags.insert(input.flags.end(),
                        {"--gpu-architecture=" + compiler_.toolchain.architecture, "--pre-include=" + first_name});
+    input.flags.insert(input.flags.end(), headers_.flags.begin(), headers_.flags.end());
     for (const std::string& folder : headers_.folders) input.flags.push_back("--include-path=" + folder);
     std::string& first = input.headers[first_name];
     first = absl::StrCat(Prelude(), layout != Layout::kAfterIncludes ? macros : "");

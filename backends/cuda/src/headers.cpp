@@ -12,6 +12,7 @@
 
 #include "header_file.hpp"
 #include "header_identity.hpp"
+#include "standard_headers.hpp"
 
 namespace hotforge::cuda::detail {
 namespace {
@@ -170,10 +171,11 @@ class HeaderFinder {
     for (bool added = true; std::exchange(added, false); FollowMentions()) {
       for (const std::string& name : missing_) {
         const bool is_free = !probed_.contains(name) && !resolved_.contains(name) && !set_.in_memory.contains(name);
-        const std::optional<std::string> text = is_free ? StandardHeader(name) : std::nullopt;
-        if (!text) continue;
-        AddText(*text);
-        Replace(name, kNoFolder + name, *text);
+        const std::optional<StandIn> stand_in = is_free ? StandardHeader(name) : std::nullopt;
+        if (!stand_in) continue;
+        AddText(stand_in->text);
+        Replace(name, kNoFolder + name, stand_in->text);
+        if (stand_in->flag != nullptr) set_.flags.emplace_back(stand_in->flag);
         added = true;
       }
     }

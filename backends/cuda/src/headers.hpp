@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <hotforge/backend.hpp>
 #include <map>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,6 +22,7 @@ inline constexpr const char* kNoFolder = "/proc/hotforge/";
 struct HeaderSet {
   std::vector<std::string> folders{};              // NVRTC searches these.
   std::map<std::string, std::string> in_memory{};  // It looks at these first.
+  std::vector<std::string> flags{};                // Those need these.
   Fields identity{};
   std::string version{};  // It changes whenever one of the files is written, and has meaning on this machine only.
   std::size_t bytes = 0;
@@ -42,8 +42,5 @@ struct HeaderSearch {
 /// every branch, as NVRTC would resolve it. Once it meets a header that a macro names, it takes the whole of each
 /// folder.
 absl::StatusOr<HeaderSet> FindHeaders(const HeaderSearch& search);
-
-/// Returns a text that stands in for one of the standard library's headers, which NVRTC lacks.
-std::optional<std::string> StandardHeader(std::string_view name);
 
 }  // namespace hotforge::cuda::detail

@@ -1,10 +1,10 @@
+#include "standard_headers.hpp"
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <array>
-
-#include "headers.hpp"
 
 namespace hotforge::cuda::detail {
 namespace {
@@ -102,22 +102,35 @@ template <class T> constexpr __device__ const T& clamp(const T& x, const T& low,
 }
 )";
 
+/// `thrust/complex.h` includes it for templates that only the host can use. NVRTC refuses even to declare a host
+/// function, so they become the device's, with the help of `kFlagForStreams`.
+constexpr const char* kStreams = R"(#undef __host__
+#define __host__
+namespace std {
+template <class HfChar, class HfTraits> class basic_istream;
+template <class HfChar, class HfTraits> class basic_ostream;
+}
+)";
+constexpr const char* kFlagForStreams = "--device-as-default-execution-space";
+
 }  // namespace
 
-std::optional<std::string> StandardHeader(std::string_view name) {
+std::optional<StandIn> StandardHeader(std::string_view name) {
   const std::string once = "#pragma once\n";
-  if (name == "algorithm") return once + kAlgorithm;
+  if (name == "algorithm") return StandIn{once + kAlgorithm};
+  if (name == "sstream") return StandIn{once + kStreams, kFlagForStreams};
   if (std::ranges::find(kInLibcudacxx, name) != kInLibcudacxx.end()) {
-    return absl::StrCat(once, "#include <cuda/std/", std::string(name),
-                        ">\nnamespace cuda { namespace std {} }\nnamespace std { using namespace ::cuda::std; }\n");
+    return StandIn{
+        absl::StrCat(once, "#include <cuda/std/", std::string(name),
+                     ">\nnamespace cuda { namespace std {} }\nnamespace std { using namespace ::cuda::std; }\n")};
   }
   for (const auto& [stem, text, names] : kCHeaders) {
-    if (name == std::string(stem) + ".h") return once + text;
+    if (name == std::string(stem) + ".h") return StandIn{once + text};
     if (name != std::string("c").append(stem)) continue;
     std::string whole = absl::StrCat(once, text, "namespace std {\n");
     for (const absl::string_view word : absl::StrSplit(names, ' ', absl::SkipEmpty()))
       absl::StrAppend(&whole, "using ::", word, ";\n");
-    return whole + "}\n";
+    return StandIn{whole + "}\n"};
   }
   return std::nullopt;
 }
