@@ -123,6 +123,13 @@ TEST_CASE_FIXTURE(ToPtx, "the entry takes over each attribute, also where a cons
     CHECK_SAYS(PtxFor(with("__block_size__((N, 1, 1))"), 32), ".reqntid 32");
 }
 
+TEST_CASE_FIXTURE(ToPtx, "an attribute that a header spells out is taken over too") {
+  Write("bounds.h", "#define BOUNDS __attribute__((launch_bounds (96)))");
+  cuda::Source source = cuda::FromCuda("#include <bounds.h>\n__global__ void BOUNDS F(int* p, int n) { *p = n; }", "F");
+  source.include_directories = {folder.path()};
+  CHECK_SAYS(PtxFor(source, 2), ".maxntid 96");
+}
+
 TEST_CASE_FIXTURE(ToPtx, "a keyed block is a constant and sets the bounds, unless the kernel's own are tighter") {
   using Declared = absl::Status(cuda::ConstBlockLaunch, int*);
   const auto with = [](const std::string& attribute) {

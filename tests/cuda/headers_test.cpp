@@ -53,9 +53,11 @@ TEST_CASE_FIXTURE(WithHeaders, "a header two levels down that changes, or is sha
 
 TEST_CASE_FIXTURE(WithHeaders, "a header is in the identity however its directive is spelt") {
   const std::string name = '"' + (folder.path() / "absolute.h").string() + '"';
-  for (const char* start : {"/* c\n */ #include ", "#/**/include/**/", "#inc\\\r\nlude \\\n", "%:include ",
-                            "#if 0\ndon't /* \n#endif\n#include ", "constexpr int m = 1'0; // '/*\n#include ",
-                            "#define S \"\\\"/*\"\n#include ", "static_assert(sizeof(R\"x(\n/*)\")x\"));\n#include "}) {
+  for (const char* start :
+       {"/* c\n */ #include ", "#/**/include/**/", "#inc\\\r\nlude \\\n", "%:include ",
+        "#if 0\ndon't /* \n#endif\n#include ", "constexpr int m = 1'0; // '/*\n#include ",
+        "#define S \"\\\"/*\"\n#include ", "// \r/*\n#include\r", "#if __has_include(<a/*b>)\n#endif\n#include ",
+        "static_assert(sizeof(R\"x(\n/*)\")x\"));\n#include "}) {
     CAPTURE(std::string(start));
     CheckFollows(Source(start + name), "absolute.h");
   }
@@ -67,6 +69,7 @@ TEST_CASE_FIXTURE(WithHeaders, "a header that a macro names is in the identity, 
   CheckFollows(Source(quote + "#define JOIN(a, b) a##b\n#include NAME(JOIN(im, pl)/b.table)"), "first/impl/b.table");
   CheckFollows(Source("#define H \"" + (folder.path() / "c.h").string() + "\"\n#include H"), "c.h");
   CheckFollows(Source(quote + "#define ROOT ../out\n#include NAME(ROOT/d.h)"), "out/d.h");
+  CheckFollows(Source(quote + "#define UP ..\n#include NAME(UP/up.h)"), "up.h");
   CheckFollows(Source("#include H"), "e.h", {.architecture = "sm_90", .flags = {"-DH=<../e.h>"}});
   Write("far/top.h", quote + "#define STEM f\n#include NAME(STEM.h)");
   CheckFollows(Source("#include <../far/top.h>"), "far/f.h");
@@ -81,6 +84,29 @@ TEST_CASE_FIXTURE(WithHeaders, "a log, a program, a loop of links or the store i
   Write("server.log", "started");
   Write("server", std::string("\177ELF\0", 5));
   CHECK_FALSE(Compiles(source).value());
+}
+
+TEST_CASE_FIXTURE(WithHeaders, "a link that is turned to another known directory causes a miss") {
+  Write("first/one/k.h", "constexpr int k = 1;");
+  Write("first/two/k.h", "#error the second");
+  for (const char* version : {"first/one/top.h", "first/two/top.h"}) Write(version, "#include \"k.h\"");
+  const fs::path link = folder.path() / "first/with";
+  for (const char* start : {"#define QUOTE(x) #x\n#define NAME(x) QUOTE(x/k.h)\n#include NAME(with)",
+                            "#if 0\n#include <one/top.h>\n#include <two/top.h>\n#endif\n#include <with/top.h>"}) {
+    fs::create_directory_symlink("one", link);
+    CHECK(Compiles(Source(start)).value());
+    fs::remove(link);
+    fs::create_directory_symlink("two", link);
+    CHECK_SAYS(Compiles(Source(start)).status(), "the second");
+    fs::remove(link);
+  }
+}
+
+TEST_CASE_FIXTURE(WithHeaders, "no flag stops the search beside a header") {
+  Write("first/lib/top.h", "#include \"k.h\"");
+  Write("first/k.h", "constexpr int k = 2;");
+  CheckFollows(Source("#include <lib/top.h>"), "first/lib/k.h",
+               {.architecture = "sm_90", .flags = {"--no-source-include"}});
 }
 
 TEST_CASE_FIXTURE(WithHeaders, "a header that is only asked about, or is next in line, is in the identity") {

@@ -67,6 +67,26 @@ TEST_CASE_FIXTURE(ToPtx, "the common standard headers work, beside the runtime's
   CHECK(Stores(PtxFor(source, 20), 41));
 }
 
+TEST_CASE_FIXTURE(ToPtx, "the functions of complex numbers are found with or without their namespace") {
+  const cuda::Source source = cuda::FromCuda(R"(#include <cfloat>
+    #include <complex>
+    #include <cstddef>
+    static_assert(sizeof(std::byte) == 1 && FLT_TRUE_MIN > 0 && FLT_TRUE_MIN < FLT_MIN);
+    __global__ void F(std::complex<float>* z, int n) {
+      z[0] = std::exp(z[1]) * std::abs(z[2]) + std::pow(2.0F, z[3]) + std::sqrt(1.0F * n);
+      using namespace std;
+      z[4] = exp(z[1]) * abs(z[2]) + pow(z[3], z[2]) + pow(z[3], 2.0F);
+    })",
+                                             "F");
+  CHECK_SAYS(PtxFor(source, 3), ".entry hotforge_F");
+}
+
+TEST_CASE_FIXTURE(ToPtx, "a kernel that takes a pair of halves is specialized") {
+  const cuda::Source source =
+      cuda::FromCuda("#include <cuda_fp16.h>\n__global__ void F(int* p, half2, int n) { *p = 2 * n; }", "F");
+  CHECK(Stores(PtxOf<absl::Status(Launch, int*, int, hotforge::Const<int>)>(source, Launch{}, nullptr, 0, 21), 42));
+}
+
 TEST_CASE_FIXTURE(ToPtx, "C's headers bear using namespace std, and a folder's own header comes before ours") {
   cuda::Source source = cuda::FromCuda(R"(#include <cmath>
     #include <cstdint>

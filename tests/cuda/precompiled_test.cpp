@@ -50,7 +50,7 @@ TEST_CASE("a precompiled header is really used, which NVRTC shows by missing a c
 
 TEST_CASE_FIXTURE(WithLargeHeader, "specializations share one precompiled header, and each has its own constants") {
   const cuda::Source source =
-      Source("#define value_or 0\n#define known 0",
+      Source("#define T 0\n#define given 0",
              "__global__ void __launch_bounds__(64) F(int* p, int n) { *p = 100 * hotforge::arg2::value + n; }");
   OnThreads(3, [&](int thread) {
     for (const int n : {1 + thread, 5 + thread}) {
@@ -61,6 +61,22 @@ TEST_CASE_FIXTURE(WithLargeHeader, "specializations share one precompiled header
   CheckKept(1);
   backend = cuda::Backend::CreateOffline({.architecture = "compute_90"}).value();
   CheckKept(0);
+}
+
+TEST_CASE_FIXTURE(WithLargeHeader, "a macro keeps its value, whatever word of ours it is named after") {
+  for (const std::string name : {"T", "known", "value_or", "global", "block_size", "cluster_dims", "grid_constant"}) {
+    CAPTURE(name);
+    const std::string kernel = "#if " + name + " == 3\n__global__ void F(int* p, int n) { *p = 100 + n; }\n#else\n" +
+                               "__global__ void F(int* p, int n) { *p = n; }\n#endif";
+    CHECK(Stores(PtxFor(Source("#define " + name + " 3", "__device__ int first;\n" + kernel), 7), 107));
+    CHECK(warning.empty());
+    const std::string asks = "#ifdef " + name + "\n#define " + name + " 3\n#endif\n";
+    CHECK(Stores(PtxFor(Source("", "__device__ int first;\n" + asks + kernel), 7), 7));
+  }
+  const cuda::Source source = Source("#define int long long",
+                                     "__global__ void F(unsigned* p, unsigned n) { *p = sizeof(int) + "
+                                     "hotforge::arg2::value * sizeof(hotforge::arg2::value); }");
+  CHECK(Stores(PtxFor(source, 10), 48));
 }
 
 TEST_CASE_FIXTURE(WithLargeHeader, "a header that changes is precompiled again, on disk or in memory") {

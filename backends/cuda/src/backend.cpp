@@ -57,6 +57,9 @@ absl::StatusOr<Backend> Backend::Make(std::shared_ptr<detail::Context> context, 
   }
   if (!status.ok()) return status;
 
+  // With this flag NVRTC would read other headers than the identity has.
+  std::erase_if(options.flags,
+                [](const std::string& flag) { return flag == "--no-source-include" || flag == "-no-source-include"; });
   options.flags.insert(options.flags.begin(), {"--std=c++20", options.fast_math  ? "--use_fast_math"
                                                               : options.contract ? "--fmad=true"
                                                                                  : "--fmad=false"});

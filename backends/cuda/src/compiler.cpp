@@ -22,22 +22,18 @@ using hotforge::detail::Locked;
 constexpr std::size_t kFewestBytesToPrecompile = 256 << 10;
 constexpr std::size_t kMostHints = 1024;
 
-/// Returns `text` with directives around it that keep the source's macros out of it.
-std::string WithoutMacros(const std::string& text) {
+/// Returns `text` after directives that fail the compile if a macro would change it. NVRTC cannot set a macro aside.
+std::string GuardedAgainstMacros(const std::string& text) {
   std::string spaced = text;
   std::ranges::replace_if(
       spaced, [](char c) { return !absl::ascii_isalnum(static_cast<unsigned char>(c)) && c != '_'; }, ' ');
-  std::set<absl::string_view> names;
-  for (const absl::string_view word : absl::StrSplit(spaced, ' ', absl::SkipEmpty())) {
-    if (absl::ascii_isalpha(static_cast<unsigned char>(word[0]))) names.insert(word);
+  const std::set<absl::string_view> words = absl::StrSplit(spaced, ' ', absl::SkipEmpty());
+  std::string guards;
+  for (const absl::string_view word : words) {
+    if (absl::ascii_isalpha(static_cast<unsigned char>(word[0])))
+      absl::StrAppend(&guards, "#ifdef ", word, "\n#error\n#endif\n");
   }
-  std::string before;
-  std::string after;
-  for (const absl::string_view name : names) {
-    absl::StrAppend(&before, "#pragma push_macro(\"", name, "\")\n#undef ", name, "\n");
-    absl::StrAppend(&after, "#pragma pop_macro(\"", name, "\")\n");
-  }
-  return before + text + after;
+  return guards + text;
 }
 
 std::string FirstErrorIn(const absl::Status& status) {
@@ -77,7 +73,7 @@ class Compiler::Attempts {
     if (!absl::StrContains(unit_.text, "__global__")) hint.layout = std::max(hint.layout, Layout::kMacrosFirst);
     const bool had_attributes = hint.has_attributes;
     for (; hint.layout != Layout::kNoEntry; hint.layout = static_cast<Layout>(static_cast<int>(hint.layout) + 1)) {
-      if (!had_attributes) {
+      if (!had_attributes && !headers_.may_spell_attribute) {
         hint.has_attributes = false;
         NvrtcOutput output = RunEntry(hint.layout, std::nullopt);
         if (!DidNotCompile(output)) return output;
@@ -140,7 +136,7 @@ class Compiler::Attempts {
     }
     // A precompiled header would keep the first constants for good, so they must come after it.
     input.text = absl::StrCat(includes_, "\n#pragma nv_hdrstop\n", layout == Layout::kAfterIncludes ? macros : "",
-                              WithoutMacros(constants), "#line ", std::ranges::count(includes_, '\n') + 1, "\n",
+                              GuardedAgainstMacros(constants), "#line ", std::ranges::count(includes_, '\n') + 1, "\n",
                               unit_.text.substr(includes_.size()), entry);
     const std::string key = DigestOf(JoinParts({first, includes_, headers_.version}));
     return compiler_.precompiled_.Run(nvrtc, key, std::move(input), given_up_);

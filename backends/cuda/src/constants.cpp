@@ -67,8 +67,8 @@ std::string ShapeDefinitions(Node node, bool known) {
   return absl::StrCat("constexpr int rank = ", node.count(), "; ",
                       known ? ArrayOf("extents", "long long", ElementType::kI64, node) : "",
                       ArrayOf("known_extents", "long long", ElementType::kI64, node),
-                      " constexpr __device__ long long extent_or(int d, long long given) "
-                      "{ return known_extents[d] >= 0 ? known_extents[d] : given; }");
+                      " constexpr __device__ long long extent_or(int hf_axis, long long hf_given) "
+                      "{ return known_extents[hf_axis] >= 0 ? known_extents[hf_axis] : hf_given; }");
 }
 
 /// Writes the definitions for one parameter. A value that is left to run time is not defined, so that a kernel which
@@ -77,9 +77,11 @@ std::string Definitions(Node node, bool known) {
   const std::string size = absl::StrCat("constexpr long long size = ", node.count(), "; ");
   switch (node.kind()) {
     case NodeKind::kScalar:
-      return absl::StrCat("constexpr ", TypeName(node.type()), " value = ", Literal(node.type(), node.body()),
-                          "; template <class T> constexpr __device__ T value_or(T) { return static_cast<T>(value); }");
-    case NodeKind::kUnknown: return "template <class T> constexpr __device__ T value_or(T given) { return given; }";
+      return absl::StrCat(
+          "constexpr ", TypeName(node.type()), " value = ", Literal(node.type(), node.body()),
+          "; template <class Hf> constexpr __device__ Hf value_or(Hf) { return static_cast<Hf>(value); }");
+    case NodeKind::kUnknown:
+      return "template <class Hf> constexpr __device__ Hf value_or(Hf hf_given) { return hf_given; }";
     case NodeKind::kText: return size + ArrayOf("values", "char", node.type(), node);
     case NodeKind::kElements: return size + ArrayOf("values", TypeName(node.type()), node.type(), node);
     case NodeKind::kShape: return ShapeDefinitions(node, known);

@@ -37,7 +37,7 @@ class LineReader {
     ReadLine();
     absl::string_view rest = absl::StripAsciiWhitespace(line_);
     Line line{begin, offset(), rest.empty()};
-    at_ += text_.substr(offset()).starts_with("\r\n") ? 2 : 1;
+    at_ += std::max<std::size_t>(BreakAt(offset()), 1);
     if (!absl::ConsumePrefix(&rest, "#") && !absl::ConsumePrefix(&rest, "%:")) return line;
     rest = absl::StripLeadingAsciiWhitespace(rest);
     const auto length = static_cast<std::size_t>(std::ranges::find_if_not(rest, IsInWord) - rest.begin());
@@ -47,12 +47,16 @@ class LineReader {
   }
 
  private:
+  /// Returns the length of the line break there, or zero. To NVRTC, a carriage return alone is a space.
+  [[nodiscard]] std::size_t BreakAt(std::size_t at) const {
+    return text_.substr(at).starts_with("\r\n") ? 2 : text_.substr(at).starts_with('\n') ? 1 : 0;
+  }
+
   /// Returns the next character, which is `\n` for any line break and at the end.
   char Peek() {
-    for (; !AtEnd() && text_[at_] == '\\'; at_ += text_.substr(at_ + 1).starts_with("\r\n") ? 3 : 2) {
-      if (text_.substr(at_ + 1, 1).find_first_of("\r\n") == kNone) break;
-    }
-    return AtEnd() || text_[at_] == '\r' ? '\n' : text_[at_];
+    while (!AtEnd() && text_[at_] == '\\' && BreakAt(at_ + 1) != 0) at_ += 1 + BreakAt(at_ + 1);
+    if (AtEnd()) return '\n';
+    return text_[at_] != '\r' ? text_[at_] : BreakAt(at_) != 0 ? '\n' : ' ';
   }
 
   char Take() {
@@ -72,6 +76,8 @@ class LineReader {
         while (!AtEnd() && (Take() != '*' || Peek() != '/')) continue;
         ++at_;
         line_ += ' ';
+      } else if (c == '<' && AwaitsHeaderName()) {
+        for (line_ += c; Peek() != '\n' && line_.back() != '>';) line_ += Take();
       } else if (c == '"' && IsRawPrefix(LastWord())) {
         SkipRawString();
       } else if (c == '"' || (c == '\'' && !IsNumber(LastWord()))) {
@@ -80,6 +86,12 @@ class LineReader {
         line_ += c;
       }
     }
+  }
+
+  /// No comment starts inside the brackets around such a name.
+  [[nodiscard]] bool AwaitsHeaderName() const {
+    const std::string_view before = std::string_view(line_).substr(0, line_.find_last_not_of(" \t(") + 1);
+    return before.ends_with("__has_include") || before.ends_with("__has_include_next");
   }
 
   /// A number may have apostrophes in it.
@@ -173,6 +185,18 @@ std::vector<Mention> MentionsIn(std::string_view text) {
     }
   }
   return mentions;
+}
+
+bool MaySpellAttribute(std::string_view text) {
+  for (const std::string_view name : {"launch_bounds", "cluster_dims", "maxnreg", "block_size", "grid_constant"}) {
+    for (std::size_t at = 0; (at = text.find(name, at)) != kNone; at += name.size()) {
+      const std::size_t end = at + name.size();
+      if ((at > 0 && IsInWord(text[at - 1])) || (end < text.size() && IsInWord(text[end]))) continue;
+      // This one is also a common name for a variable.
+      if (name != "block_size" || text.find_first_not_of(" \t\r\n", end) == text.find('(', end)) return true;
+    }
+  }
+  return false;
 }
 
 std::size_t LengthOfFirstDirectives(std::string_view text) {

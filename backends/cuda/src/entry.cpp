@@ -15,8 +15,7 @@ namespace hotforge::cuda::detail {
 namespace {
 
 constexpr std::int64_t kMostThreads = 1024;
-// CUDA's macro `__launch_bounds__` stands for the attribute `launch_bounds`, and so on.
-constexpr std::array kAttributes{"launch_bounds", "cluster_dims", "maxnreg", "block_size"};
+constexpr std::array kAttributes{"__launch_bounds__", "__cluster_dims__", "__maxnreg__", "__block_size__"};
 
 /// Returns zero unless the block is known, and is one that a GPU could run. Any other is refused at its launch.
 std::int64_t ThreadsIn(const std::optional<Dim3>& block) {
@@ -51,21 +50,21 @@ bool AddDirective(absl::string_view line, KernelAttributes& attributes) {
   return true;
 }
 
-/// These spellings are what CUDA's macros stand for. A block that the kernel's own bounds forbid stays forbidden.
+/// The macros of these names must be undefined first. A block that the kernel's own bounds forbid stays forbidden.
 std::string Spelled(KernelAttributes attributes, std::int64_t threads) {
-  std::string text = "__attribute__((global))";
+  std::string text = "__attribute__((__global__))";
   const auto add = [&text](const auto&... parts) { absl::StrAppend(&text, " __attribute__((", parts..., "))"); };
   if (threads != 0 && (attributes.max_threads == 0 || threads < attributes.max_threads))
     attributes.max_threads = threads;
   if (attributes.max_registers != 0) {
-    add("maxnreg(", attributes.max_registers, ")");  // It may not be combined with launch bounds.
+    add("__maxnreg__(", attributes.max_registers, ")");  // It may not be combined with launch bounds.
   } else if (attributes.max_threads != 0 || attributes.min_blocks != 0 || attributes.max_cluster_blocks != 0) {
     std::vector bounds{attributes.max_threads, attributes.min_blocks, attributes.max_cluster_blocks};
     while (bounds.back() == 0) bounds.pop_back();
-    add("launch_bounds(", absl::StrJoin(bounds, ", "), ")");
+    add("__launch_bounds__(", absl::StrJoin(bounds, ", "), ")");
   }
   if (attributes.cluster || attributes.needs_cluster)
-    add("cluster_dims(", attributes.cluster ? absl::StrJoin(*attributes.cluster, ", ") : "", ")");
+    add("__cluster_dims__(", attributes.cluster ? absl::StrJoin(*attributes.cluster, ", ") : "", ")");
   return text;
 }
 
@@ -90,14 +89,20 @@ absl::StatusOr<KernelAttributes> AttributesIn(std::string_view ptx, const std::s
 bool HasOneKernel(std::string_view ptx) { return ptx.find(".entry ") == ptx.rfind(".entry "); }
 
 // A flag may define any ordinary name as a macro, so the names here are unusual. It is C++11, for the same reason.
+// CUDA's pairs of 16-bit numbers have copy constructors, but those only copy the bytes.
 const char* Prelude() {
   return R"(namespace hotforge {
 template <class T, int Rank> struct View { T* data; long long extents[Rank]; };
 }
+struct __half2;
+struct __nv_bfloat162;
 namespace hotforge_detail {
+template <class HfType> struct HfIsPlain { static constexpr bool hf_value = __is_trivially_copyable(HfType); };
+template <> struct HfIsPlain<__half2> { static constexpr bool hf_value = true; };
+template <> struct HfIsPlain<__nv_bfloat162> { static constexpr bool hf_value = true; };
 template <int HfIndex, class HfFirst, class... HfRest> struct HfNth : HfNth<HfIndex - 1, HfRest...> {};
 template <class HfFirst, class... HfRest> struct HfNth<0, HfFirst, HfRest...> {
-  static_assert(__is_trivially_copyable(HfFirst), "a parameter is a reference, or is not trivially copyable");
+  static_assert(HfIsPlain<HfFirst>::hf_value, "a parameter is a reference, or is not trivially copyable");
   using HfType = HfFirst;
 };
 template <int HfIndex, class... HfAll>
@@ -119,13 +124,13 @@ template <unsigned HfX, unsigned HfY, unsigned HfZ> __device__ __forceinline__ v
 
 std::string MacrosForEntry(bool drops_attributes) {
   std::string text = "#undef __global__\n#define __global__ __device__\n";
-  const auto define = [&text](const std::string& name, const char* rest) {
-    absl::StrAppend(&text, "#undef ", name, "\n#define ", name, rest, "\n");
+  const auto redefine = [&](const char* name, const char* parameters) {
+    // NVRTC silently ignores some of these on a device function, so they are made errors.
+    absl::StrAppendFormat(&text, "#ifdef %1$s\n#undef %1$s\n#define %1$s%2$s %3$s\n#endif\n", name, parameters,
+                          drops_attributes ? "" : "@");
   };
-  // NVRTC silently ignores some of these on a device function, so they are made errors.
-  for (const std::string name : kAttributes)
-    drops_attributes ? define("__" + name + "__", "(...)") : define(name, "(...) @");
-  drops_attributes ? define("__grid_constant__", "") : define("grid_constant", " @");
+  for (const char* name : kAttributes) redefine(name, "(...)");
+  redefine("__grid_constant__", "");
   return text;
 }
 
@@ -147,7 +152,7 @@ std::string WriteEntry(const Lowered& unit, const KernelAttributes& attributes) 
     parameters.push_back(absl::StrFormat("decltype(hotforge_detail::HfParameter<%d>%s) %s", i, kernel, arguments[i]));
   }
   const std::int64_t threads = ThreadsIn(unit.launch.block);
-  std::string text = "\n\n";
+  std::string text = "\n\n#undef __global__\n";
   for (const char* name : kAttributes) absl::StrAppend(&text, "#undef ", name, "\n");
   absl::StrAppendFormat(&text, "#line 1 \"entry\"\nextern \"C\" %s void %s(%s) {\n", Spelled(attributes, threads),
                         NameOfEntry(unit), absl::StrJoin(parameters, ", "));

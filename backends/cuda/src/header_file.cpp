@@ -57,9 +57,9 @@ absl::StatusOr<std::shared_ptr<const HeaderFile>> ReadHeader(const std::string& 
   const absl::StatusOr<std::string> raw = ReadWhole(path);
   if (!raw.ok()) return raw.status();
   const std::string text = WithoutByteOrderMark(*raw);
-  auto file =
-      std::make_shared<const HeaderFile>(HeaderFile{std::move(stamp), DigestOf(text), text.size(), MentionsIn(text),
-                                                    text.size() != raw->size() ? std::optional(text) : std::nullopt});
+  auto file = std::make_shared<const HeaderFile>(
+      HeaderFile{std::move(stamp), DigestOf(text), text.size(), MentionsIn(text), MaySpellAttribute(text),
+                 text.size() != raw->size() ? std::optional(text) : std::nullopt});
   const SharedState<KeptFiles> kept;
   if (kept->size() == kMostKept) kept->clear();
   if (has_settled) (*kept)[path] = file;

@@ -24,6 +24,7 @@ struct HeaderFile {
   std::string digest;
   std::size_t bytes;
   std::vector<Mention> mentions{};
+  bool may_spell_attribute = false;
   std::optional<std::string> text_after_mark{};  // It is set if the file starts with a byte order mark.
 };
 

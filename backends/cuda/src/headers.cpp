@@ -56,6 +56,7 @@ class HeaderFinder {
     std::string stamps;
     for (const auto& [place, file] : files_) absl::StrAppend(&stamps, PathOf(place), file->stamp, file->digest);
     for (const auto& [name, text] : set_.in_memory) stamps += hotforge::detail::JoinParts({name, text});
+    for (const ListedHeader& header : listed_) stamps += header.value;
     set_.version = DigestOf(stamps);
     set_.identity = IdentityOfHeaders(std::move(listed_));
     return std::move(set_);
@@ -80,8 +81,8 @@ class HeaderFinder {
 
   void AddFolder(const fs::path& folder) {
     std::error_code unused;
+    roots_.emplace(Canonical(folder), Place{set_.folders.size(), ""});
     set_.folders.push_back(folder.string());
-    roots_.insert(Canonical(folder));
     is_toolkit_.push_back(fs::exists(folder / "cuda_runtime.h", unused) || fs::exists(folder / "cuda/std", unused));
   }
 
@@ -112,7 +113,10 @@ class HeaderFinder {
     }
   }
 
-  void AddText(std::string_view text) { Queue(MentionsIn(text), std::nullopt); }
+  void AddText(std::string_view text) {
+    Queue(MentionsIn(text), std::nullopt);
+    set_.may_spell_attribute |= MaySpellAttribute(text);
+  }
 
   void FollowMentions() {
     for (; !pending_.empty(); pending_.pop_front()) {
@@ -146,6 +150,23 @@ class HeaderFinder {
     set_.in_memory[path] = text;
   }
 
+  [[nodiscard]] bool IsInToolkit(const Place& place) const {
+    return place.folder != kAbsolute && is_toolkit_[place.folder];
+  }
+
+  static std::string FolderOf(const Place& place) {
+    return place.folder == kAbsolute ? "" : absl::StrCat(" in ", place.folder);
+  }
+
+  /// A second way to a file or a directory is listed by the first, so that a link which is changed causes a miss.
+  static std::string SameAs(const Place& first) {
+    return absl::StrCat("as ", hotforge::detail::Quoted(first.name), FolderOf(first), ",");
+  }
+
+  void List(const Place& place, const std::string& value) {
+    listed_.push_back({place.name, value + FolderOf(place), IsInToolkit(place)});
+  }
+
   /// Returns false if there is no such file.
   bool AddFile(const Place& place) {
     if (files_.contains(place)) return true;
@@ -154,14 +175,14 @@ class HeaderFinder {
     if (!walked_) status_.Update(read.status());
     if (!read.ok() || *read == nullptr) return false;
     const HeaderFile& file = *files_.emplace(place, *read).first->second;
-    const bool is_absolute = place.folder == kAbsolute;
-    listed_.push_back({place.name, absl::StrCat(file.digest, is_absolute ? "" : absl::StrCat(" in ", place.folder)),
-                       !is_absolute && is_toolkit_[place.folder]});
+    set_.may_spell_attribute |= file.may_spell_attribute && !IsInToolkit(place);
     // Paths with `..` can lead to one file without end.
     const Place directory{place.folder, DirectoryOf(place.name)};
     const auto [real, is_new] = real_directories_.try_emplace(PathOf(directory));
     if (is_new) real->second = Canonical(real->first);
-    if (scanned_.emplace(real->second, file.stamp).second) Queue(file.mentions, directory);
+    const auto [first, is_first] = scanned_.try_emplace({real->second, file.stamp}, place);
+    if (is_first) Queue(file.mentions, directory);
+    List(place, is_first ? file.digest : SameAs(first->second));
     if (!walked_) set_.bytes += file.bytes;
     return true;
   }
@@ -189,7 +210,7 @@ class HeaderFinder {
     for (std::size_t known = 0; std::exchange(known, files_.size() + 1) != files_.size() + 1;) {
       for (const auto& [name, kind] : std::set(for_macros_)) {
         extensions_.insert(fs::path(name).extension().string());
-        if (name.starts_with('/') || absl::StrContains(name, "../")) AddOutside(name, kind);
+        if (name.starts_with('/') || absl::StrContains(name + '/', "../")) AddOutside(name, kind);
       }
       for (std::size_t folder = 0; folder < set_.folders.size(); ++folder) Walk({folder, ""});
       for (const std::optional<Place>& beside : std::set(computed_in_)) {
@@ -217,8 +238,13 @@ class HeaderFinder {
   /// Lists the files in a directory and below it. A folder that lies in another is listed under its own number.
   void Walk(const Place& directory) {
     const fs::path real = Canonical(PathOf(directory));
-    if (!status_.ok() || (roots_.contains(real) && !directory.name.empty()) || !walked_directories_.insert(real).second)
-      return;
+    const bool is_root = roots_.contains(real);
+    const auto [first, is_new] = walked_directories_.try_emplace(real, is_root ? roots_.at(real) : directory);
+    if (first->second != directory && aliases_.insert(directory).second) List(directory, SameAs(first->second));
+    if (status_.ok() && is_new) WalkEntries(first->second, real);
+  }
+
+  void WalkEntries(const Place& directory, const fs::path& real) {
     std::error_code error;
     std::map<std::string, bool> is_directory;
     for (fs::directory_iterator entry(real, error); entry != fs::directory_iterator(); entry.increment(error)) {
@@ -267,7 +293,7 @@ class HeaderFinder {
   const HeaderSearch& search_;
   HeaderSet set_;
   absl::Status status_;
-  std::set<fs::path> roots_;
+  std::map<fs::path, Place> roots_;
   std::vector<bool> is_toolkit_;
 
   std::deque<Pending> pending_;
@@ -275,7 +301,7 @@ class HeaderFinder {
   std::map<Place, std::shared_ptr<const HeaderFile>> files_;
   std::vector<ListedHeader> listed_;
   std::unordered_map<std::string, std::string> real_directories_;
-  std::set<std::pair<std::string, std::string>> scanned_;
+  std::map<std::pair<std::string, std::string>, Place> scanned_;
   std::map<std::string, std::set<Place>> resolved_;
   std::set<std::string> missing_;
   std::set<std::string> probed_;
@@ -285,7 +311,8 @@ class HeaderFinder {
   std::set<std::pair<std::string, Kind>> for_macros_;
   std::set<std::string> extensions_{"",     ".h",   ".hh",  ".hpp", ".hxx", ".cuh", ".inl", ".inc",
                                     ".def", ".ipp", ".tcc", ".tpp", ".cu",  ".c",   ".cc",  ".cpp"};
-  std::set<fs::path> walked_directories_;
+  std::map<fs::path, Place> walked_directories_;
+  std::set<Place> aliases_;
   std::vector<Place> unread_;
   std::size_t entries_ = 0;
   bool walked_ = false;

@@ -34,6 +34,7 @@ constexpr std::array kCHeaders{
 #define FLT_MAX_EXP 128
 #define FLT_EPSILON 1.1920928955078125e-7F
 #define FLT_MIN 1.1754943508222875e-38F
+#define FLT_TRUE_MIN 1.4012984643248171e-45F
 #define FLT_MAX 3.4028234663852886e+38F
 #define DBL_MANT_DIG 53
 #define DBL_DIG 15
@@ -41,15 +42,18 @@ constexpr std::array kCHeaders{
 #define DBL_MAX_EXP 1024
 #define DBL_EPSILON 2.220446049250313e-16
 #define DBL_MIN 2.2250738585072014e-308
+#define DBL_TRUE_MIN 4.9406564584124654e-324
 #define DBL_MAX 1.7976931348623157e+308
 #endif
 )"},
     CHeader{"limits", "#include <cuda/std/climits>\n"},
     CHeader{"stdbool", ""},
-    CHeader{"stddef", "#include <cuda/std/cstddef>\nnamespace std { using nullptr_t = decltype(nullptr); }\n",
+    CHeader{"stddef",
+            "#include <cuda/std/cstddef>\nnamespace std { using ::cuda::std::byte; using ::cuda::std::nullptr_t; }\n",
             "size_t ptrdiff_t"},
     CHeader{"stdint", "#include <cuda/std/cstdint>\n",
-            "int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t intptr_t uintptr_t intmax_t uintmax_t "
+            "size_t ptrdiff_t intptr_t uintptr_t intmax_t uintmax_t int8_t int16_t int32_t int64_t uint8_t uint16_t "
+            "uint32_t uint64_t "
             "int_fast8_t int_fast16_t int_fast32_t int_fast64_t uint_fast8_t uint_fast16_t uint_fast32_t uint_fast64_t "
             "int_least8_t int_least16_t int_least32_t int_least64_t uint_least8_t uint_least16_t uint_least32_t "
             "uint_least64_t"},
@@ -113,6 +117,26 @@ template <class HfChar, class HfTraits> class basic_ostream;
 )";
 constexpr const char* kFlagForStreams = "--device-as-default-execution-space";
 
+/// The functions that `<cmath>` puts in `std` would hide libcu++'s. These are less specialized than those, so that a
+/// call which finds both is not ambiguous.
+std::string FunctionsOfComplex() {
+  std::string text = R"(#include <cmath>
+namespace hotforge_detail {
+template <class... HfAll> struct HfIfComplex {};
+template <class HfFirst, class... HfRest> struct HfIfComplex<HfFirst, HfRest...> : HfIfComplex<HfRest...> {};
+template <class HfReal, class... HfRest> struct HfIfComplex<::cuda::std::complex<HfReal>, HfRest...> { using HfType = int; };
+}
+)";
+  for (const char* name : {"abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "exp", "log",
+                           "log10", "pow", "sin", "sinh", "sqrt", "tan", "tanh"}) {
+    absl::StrAppend(
+        &text,
+        "namespace std { template <class... HfAll, typename hotforge_detail::HfIfComplex<HfAll...>::HfType = 0> ",
+        "__device__ auto ", name, "(const HfAll&... hf_all) { return ::cuda::std::", name, "(hf_all...); } }\n");
+  }
+  return text;
+}
+
 }  // namespace
 
 std::optional<StandIn> StandardHeader(std::string_view name) {
@@ -122,7 +146,8 @@ std::optional<StandIn> StandardHeader(std::string_view name) {
   if (std::ranges::find(kInLibcudacxx, name) != kInLibcudacxx.end()) {
     return StandIn{
         absl::StrCat(once, "#include <cuda/std/", std::string(name),
-                     ">\nnamespace cuda { namespace std {} }\nnamespace std { using namespace ::cuda::std; }\n")};
+                     ">\nnamespace cuda { namespace std {} }\nnamespace std { using namespace ::cuda::std; }\n",
+                     name == "complex" ? FunctionsOfComplex() : "")};
   }
   for (const auto& [stem, text, names] : kCHeaders) {
     if (name == std::string(stem) + ".h") return StandIn{once + text};
