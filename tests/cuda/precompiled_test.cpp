@@ -1,5 +1,6 @@
 // Precompiled headers never give a specialization another's constants, nor a header's old text. NVRTC is real.
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_replace.h>
 
 #include "offline.hpp"
 #include "precompiled_headers.hpp"
@@ -66,12 +67,15 @@ TEST_CASE_FIXTURE(WithLargeHeader, "specializations share one precompiled header
 TEST_CASE_FIXTURE(WithLargeHeader, "a macro keeps its value, whatever word of ours it is named after") {
   for (const std::string name : {"T", "known", "value_or", "global", "block_size", "cluster_dims", "grid_constant"}) {
     CAPTURE(name);
-    const std::string kernel = "#if " + name + " == 3\n__global__ void F(int* p, int n) { *p = 100 + n; }\n#else\n" +
-                               "__global__ void F(int* p, int n) { *p = n; }\n#endif";
-    CHECK(Stores(PtxFor(Source("#define " + name + " 3", "__device__ int first;\n" + kernel), 7), 107));
-    CHECK(warning.empty());
-    const std::string asks = "#ifdef " + name + "\n#define " + name + " 3\n#endif\n";
-    CHECK(Stores(PtxFor(Source("", "__device__ int first;\n" + asks + kernel), 7), 7));
+    const auto named = [&](const char* text) { return absl::StrReplaceAll(text, {{"NAME", name}}); };
+    const std::string text = named(R"(__device__ int first;
+      #ifdef NAME
+      __global__ void F(int* p, int n) { *p = 100 * NAME + n; }
+      #else
+      __global__ void F(int* p, int n) { *p = n; }
+      #endif)");
+    CHECK((Stores(PtxFor(Source(named("#define NAME 3"), text), 7), 307) && warning.empty()));
+    CHECK(Stores(PtxFor(Source("", text), 7), 7));
   }
   const cuda::Source source = Source("#define int long long",
                                      "__global__ void F(unsigned* p, unsigned n) { *p = sizeof(int) + "

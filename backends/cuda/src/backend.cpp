@@ -121,7 +121,7 @@ Fields Backend::Target() const {
           {"flags", absl::StrJoin(compiler_->flags, " ", quoted)}};
 }
 
-absl::StatusOr<detail::Compiled> Backend::Compile(const Unit& unit) const {
+absl::StatusOr<detail::Compiled> Backend::CompileByDeadline(const Unit& unit) const {
   const hotforge::detail::DeferCancellation defer;
   FoundHeaders in_identity;
   {
@@ -149,7 +149,7 @@ absl::StatusOr<detail::Compiled> Backend::Compile(const Unit& unit) const {
 absl::StatusOr<Artifact> Backend::Emit(const Unit& unit, const Specialization& /*spec*/) const {
   if (unit->source.is_ptx && !context_)
     return absl::FailedPreconditionError("the driver compiles PTX, so it needs a device");
-  const absl::StatusOr<detail::Compiled> compiled = Compile(unit);
+  const absl::StatusOr<detail::Compiled> compiled = CompileByDeadline(unit);
   if (!compiled.ok()) return compiled.status();
   const std::string warning = compiled->warning.empty() ? "" : '\n' + compiled->warning;
   return hotforge::detail::JoinParts({compiled->image, compiled->kernel, unit->launch.ToString() + warning});

@@ -43,7 +43,8 @@ class Task {
       now = std::chrono::steady_clock::now();
       if (now >= deadline) return false;
     }
-    if (thread_) pthread_join(*std::exchange(thread_, std::nullopt), nullptr);
+    if (thread_) pthread_join(*thread_, nullptr);
+    thread_.reset();
     return true;
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <hotforge/detail/base/parts.hpp>
+#include <iterator>
 
 #include "header_file.hpp"
 
@@ -18,12 +19,14 @@ constexpr std::size_t kForADigest = 32;
 
 }  // namespace
 
-Fields IdentityOfHeaders(std::vector<ListedHeader> headers) {
-  std::ranges::stable_sort(headers, {}, &ListedHeader::is_toolkit);
+Fields IdentityOfHeaders(const std::vector<ListedHeader>& headers) {
+  std::vector<ListedHeader> ordered;
+  std::ranges::remove_copy_if(headers, std::back_inserter(ordered), &ListedHeader::is_toolkit);
+  std::ranges::copy_if(headers, std::back_inserter(ordered), &ListedHeader::is_toolkit);
   Fields own;
   Fields shared;
   std::size_t bytes = 0;
-  for (const auto& [name, value, is_toolkit] : headers) {
+  for (const auto& [name, value, is_toolkit] : ordered) {
     if (bytes < kForFiles) {
       std::string& field = own["header " + name];
       absl::StrAppend(&field, field.empty() ? "" : ", ", value);

@@ -15,6 +15,6 @@ struct ListedHeader {
 
 /// Gives each header a field of its own, in their order but with the toolkit's last, for as long as a record stays
 /// small. The others share a field for each directory. Any thread may call it.
-Fields IdentityOfHeaders(std::vector<ListedHeader> headers);
+Fields IdentityOfHeaders(const std::vector<ListedHeader>& headers);
 
 }  // namespace hotforge::cuda::detail

@@ -58,7 +58,7 @@ class HeaderFinder {
     for (const auto& [name, text] : set_.in_memory) stamps += hotforge::detail::JoinParts({name, text});
     for (const ListedHeader& header : listed_) stamps += header.value;
     set_.version = DigestOf(stamps);
-    set_.identity = IdentityOfHeaders(std::move(listed_));
+    set_.identity = IdentityOfHeaders(listed_);
     return std::move(set_);
   }
 

@@ -60,7 +60,7 @@ class Backend {
 
  private:
   Backend() = default;
-  [[nodiscard]] absl::StatusOr<detail::Compiled> Compile(const Unit& unit) const;
+  [[nodiscard]] absl::StatusOr<detail::Compiled> CompileByDeadline(const Unit& unit) const;
   static absl::StatusOr<Backend> Make(std::shared_ptr<detail::Context> context, Options options);
 
   std::shared_ptr<detail::Context> context_;  // Null if offline.
