@@ -19,9 +19,11 @@ constexpr llvm::StringRef kEntryPrefix = "_ZN8hotforge3cpu6detail11KernelEntryI"
 void PreferEmbeddedKernels(llvm::Module& module) {
   for (llvm::GlobalVariable* image : llvm::to_vector(llvm::make_pointer_range(module.globals()))) {
     if (!image->getName().starts_with(kImagePrefix) || image->isDeclaration() || image->hasLocalLinkage()) continue;
+    // The output of hotforge-embed has both an image and its kernel, and a driver may build that too.
+    const std::string name = image->getName().str().append(cpu::detail::kEmbeddedSuffix);
+    if (image->getName().ends_with(cpu::detail::kEmbeddedSuffix) || module.getNamedValue(name) != nullptr) continue;
     auto* embedded = new llvm::GlobalVariable(module, llvm::Type::getInt8Ty(module.getContext()), true,
-                                              llvm::GlobalValue::ExternalWeakLinkage, nullptr,
-                                              image->getName() + cpu::detail::kEmbeddedSuffix);
+                                              llvm::GlobalValue::ExternalWeakLinkage, nullptr, name);
     image->setInitializer(llvm::ConstantStruct::get(llvm::cast<llvm::StructType>(image->getValueType()),
                                                     {embedded, image->getInitializer()->getAggregateElement(1)}));
   }
