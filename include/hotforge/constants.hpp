@@ -71,6 +71,7 @@ class Constants {
   detail::MemberFacts facts_;
 };
 
+/// \cond
 inline detail::MemberFacts& detail::MemberFacts::Of(Constants& keep) { return keep.facts_; }
 
 template <class T>
@@ -80,6 +81,7 @@ void detail::MemberFacts::Walk(GraphWalk& walk, const T* root, std::size_t most_
   if (root != nullptr) walk.Add(NodeOf(root, 1), /*may_be_shared=*/true);
   walk.Run(keep);
 }
+/// \endcond
 
 }  // namespace hotforge
 // NOLINTEND(*-multi-level-implicit-pointer-conversion)
