@@ -13,10 +13,10 @@
 
 namespace hotforge {
 
-/// Compiled code as bytes that hold no address of this process.
+/// Holds compiled code as bytes. They contain no address of this process, so another process can load them.
 using Artifact = std::string;
 
-/// Named facts that decide what code a compile produces, such as `{"compiler", "LLVM 19.1.7"}`.
+/// Holds named facts that decide what code a compile produces, such as `{"compiler", "LLVM 19.1.7"}`.
 using Fields = std::map<std::string, std::string>;
 
 namespace detail {
@@ -89,32 +89,40 @@ concept HasLoad = LoadsWith<B> || LoadsWith<B, UnitOf<B>>;
 
 }  // namespace detail
 
-/// A backend that turns a source straight into an executable, which lives in memory only.
+/// A direct backend turns a source straight into an executable, so its code cannot be stored. It has the types `Source`
+/// and `Executable`, and a const member `Compile`.
 template <class B>
 concept DirectBackend = detail::HasSource<B> && detail::HasExecutable<B> &&
                         requires(const B& backend, const typename B::Source& source, const Specialization& spec) {
                           { backend.Compile(source, spec) } -> std::same_as<absl::StatusOr<typename B::Executable>>;
                         };
 
-/// A backend whose code can be stored:
+/// A persistent backend compiles in steps, so that its code can be stored. It has the types `Source` and `Executable`,
+/// and these const members:
 ///
-///     Lower(source, spec) -> StatusOr<Unit>            cheap
-///     Fingerprint(unit), Target() -> Fields            with the spec, all that can change the code
-///     Emit(unit, spec) -> StatusOr<Artifact>           expensive; may change the unit
-///     Load(artifact, spec) -> StatusOr<Executable>     may take the unit third, to bind host addresses
+///     Lower(source, spec) -> StatusOr<Unit>
+///     Fingerprint(unit) -> Fields
+///     Target() -> Fields
+///     Emit(unit, spec) -> StatusOr<Artifact>
+///     Load(artifact, spec) -> StatusOr<Executable>
+///
+/// `Lower` runs even when the code is stored, so it should be cheap. `Fingerprint` and `Target` must name everything
+/// besides the Specialization that can change the code. `Emit` does the expensive work, and may change the unit. `Load`
+/// may take the unit as a third argument, to find addresses in the host.
 template <class B>
 concept PersistentBackend = detail::HasSource<B> && detail::HasExecutable<B> && detail::HasLower<B> &&
                             detail::HasIdentity<B> && detail::HasEmit<B> && detail::HasLoad<B>;
 
-/// What a Cache compiles with. Its members, and an Executable's, are called from many threads at once.
+/// A backend is what a Cache compiles with. It is a DirectBackend or a PersistentBackend. Its members, and those of its
+/// executables, are called from many threads at once.
 ///
-/// An Executable is called with all of a program's arguments, by a const `operator()`, or by
-/// `Call<Prototype>(args...)` if it needs their declared types. It may report its memory with `SizeBytes()`.
-/// The backend, the source and the Specialization outlive it, and it outlives its last call and last Lease. An
-/// exception that it throws can outlive it, so the exception's type must be the host's.
+/// An executable is called with all of a program's arguments, by a const `operator()`, or by `Call<Prototype>(args...)`
+/// if it needs their declared types. It may report its memory with `SizeBytes()`. The backend, the source and the
+/// Specialization outlive it, and it outlives its last call and last Lease. An exception that it throws can outlive it,
+/// so the exception's type must be the host's.
 ///
-/// An error with the code Unavailable, ResourceExhausted, DeadlineExceeded, Aborted, Cancelled or Unknown is tried
-/// again later. Any other is remembered.
+/// A build that fails with the code `Unavailable`, `ResourceExhausted`, `DeadlineExceeded`, `Aborted`, `Cancelled` or
+/// `Unknown` is tried again later. Any other failure is remembered.
 template <class B>
 concept Backend = std::move_constructible<B> && (DirectBackend<B> || PersistentBackend<B>);
 

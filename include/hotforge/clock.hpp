@@ -4,17 +4,19 @@
 
 namespace hotforge {
 
+/// This is the type of every span of time in Hotforge. A moment is given as the span since a Clock's fixed start.
 using Duration = std::chrono::nanoseconds;
 
-/// The time by which a cache measures builds and retries failures. Replace it to simulate. Must be thread-safe.
+/// Tells the time by which a cache measures builds and calls, and retries failures. This class reads the system's
+/// steady clock. To simulate time, override it and set `Options::clock`. It is called from many threads at once.
 class Clock {
  public:
   virtual ~Clock() = default;
 
-  /// The time since a fixed moment. It never goes back.
+  /// Returns the time since a fixed moment. It must never go back.
   [[nodiscard]] virtual Duration Now() const { return std::chrono::steady_clock::now().time_since_epoch(); }
 
-  /// How long a thread can really sleep and not overshoot `span` of this clock's time.
+  /// Returns how long a thread can sleep, in real time, before `span` may have passed on this clock.
   [[nodiscard]] virtual Duration RealTimeFor(Duration span) const { return span; }
 };
 

@@ -115,13 +115,16 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
 
 }  // namespace detail
 
-/// One specialization's state, executable, cost and size. Users reach it only through a Lease, from any thread.
+/// Holds one specialization's state, executable, cost and size. It has no member for users, who reach it through a
+/// Lease from any thread.
 template <Backend B>
 class Entry final : public detail::EntryBase {
  public:
+  /// \private This is the backend's type of compiled code.
   using Executable = typename B::Executable;
   using EntryBase::EntryBase;
 
+  /// \private Takes the built code, and measures it. It is called once, before the entry is ready.
   void Install(Executable code) {
     const Executable& installed = executable_.emplace(std::move(code));
     if constexpr (requires { installed.Warning(detail::ForTheCache{}); })
@@ -133,7 +136,7 @@ class Entry final : public detail::EntryBase {
     }
   }
 
-  /// The entry must be ready.
+  /// \private The entry must be ready.
   [[nodiscard]] const Executable& executable() const {
     return *executable_;  // NOLINT(bugprone-unchecked-optional-access)
   }

@@ -4,13 +4,14 @@
 
 namespace hotforge {
 
-/// Runs background builds in place of a cache's own threads. `~Cache` lets go of it. Must be thread-safe.
+/// Runs a cache's background builds on threads of yours, in place of the cache's own. Set it as `Options::executor`. It
+/// is called from many threads at once, and the cache drops its reference in `~Cache`.
 class Executor {
  public:
   virtual ~Executor() = default;
 
-  /// Runs `task` once, on any thread, at any time, even after the cache is gone. Destroying it instead cancels
-  /// its build.
+  /// Arranges for `task` to run once, on any thread and at any time, even after the cache is gone. Destroying the task
+  /// without running it cancels its build.
   virtual void Submit(std::function<void()> task) = 0;
 };
 

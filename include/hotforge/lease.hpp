@@ -22,18 +22,20 @@ class Program;
 template <Backend B, FunctionType F>
 class Lease;
 
-/// A counted reference to one specialization's code, which stays loaded while any copy lives, whatever becomes of
-/// the cache. Any number of threads may call or copy one Lease at once.
+/// Keeps one specialization's code loaded, and calls it without a lookup. `Program::Get` and `Program::TryGet` make
+/// one. The code stays loaded while any copy lives, even if it is evicted or the cache is destroyed. Any number of
+/// threads may call or copy one Lease at once.
 template <Backend B, class R, class... Params>
 class Lease<B, R(Params...)> {
  public:
-  /// Holds nothing, and must not be called.
+  /// Makes an empty Lease, which must not be called.
   Lease() = default;
 
+  /// Says whether the Lease holds code. If it does not, the other members must not be called.
   explicit operator bool() const { return entry_ != nullptr; }
 
-  /// Runs the code with no lookup, and counts no hit. The keyed arguments must be those that the Lease was made for;
-  /// unless `NDEBUG` is defined, others end the process with a message. A `Tuned` argument is ignored.
+  /// Runs the code with no lookup, and counts no hit. The keyed arguments must be those that the Lease was made for.
+  /// Unless `NDEBUG` is defined, others end the process with a message. The value of a `Tuned` argument is ignored.
   R operator()(detail::Passed<Params>... arguments) const {
 #ifndef NDEBUG
     Check(arguments...);
@@ -41,8 +43,10 @@ class Lease<B, R(Params...)> {
     return detail::RunEntry<R, Params...>(*entry_, std::forward<detail::Passed<Params>>(arguments)...);
   }
 
-  // These last as long as the Lease, so a temporary one does not give them out.
+  /// Returns the key that the code was built for. The result lasts only as long as the Lease, so a temporary Lease does
+  /// not give it out.
   [[nodiscard]] const Specialization& spec() const& { return entry_->spec; }
+  /// Returns the backend's executable, for its IR or its size, say. It too lasts only as long as the Lease.
   [[nodiscard]] const typename B::Executable& executable() const& { return entry_->executable(); }
   void spec() const&& = delete;
   void executable() const&& = delete;

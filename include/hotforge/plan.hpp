@@ -1,6 +1,8 @@
 #pragma once
 
-// Plans: several kernels and their temporaries as one cached executable.
+/// \file
+/// Includes all that is needed for plans, which cache several kernels and their temporaries as one executable.
+
 #include <hotforge/plan/backend.hpp>    // IWYU pragma: export
 #include <hotforge/plan/format.hpp>     // IWYU pragma: export
 #include <hotforge/plan/operation.hpp>  // IWYU pragma: export

@@ -1,7 +1,9 @@
 #pragma once
 
-// To shorten builds, define HOTFORGE_SEPARATE_CORE for all of a program's files, and include this in exactly one.
-// The others then leave out what every cache has in common.
+/// \file
+/// To shorten builds, define `HOTFORGE_SEPARATE_CORE` for all of a program's files, and include this in exactly one.
+/// The others then leave out what every cache has in common.
+
 #include <hotforge/detail/dispatch/core_impl.hpp>
 #include <hotforge/detail/dispatch/create_core.hpp>
 

@@ -19,9 +19,11 @@
 
 namespace hotforge {
 
+/// This is the default for `Options::max_constant_bytes`, and the limit that `Signature::Specialize` applies.
 inline constexpr std::size_t kDefaultMaxConstantBytes = std::size_t{16} << 20;
 
-/// A function type whose parameters may be marked, such as `void(Shaped<float, 2>, Const<int>)`.
+/// A program is declared by a function type in which some parameters are marked, such as
+/// `void(Shaped<float, 2>, Const<int>)`.
 template <class F>
 concept FunctionType = std::is_function_v<F>;
 
@@ -70,6 +72,7 @@ struct AlreadyWalked {};
 
 }  // namespace detail
 
+/// \cond
 template <>
 struct ParamTraits<detail::AlreadyWalked> {
   using BuiltIn = detail::AlreadyWalked;
@@ -77,6 +80,7 @@ struct ParamTraits<detail::AlreadyWalked> {
   static constexpr Keyed kKeyed = Keyed::kValue;
   static void Encode(KeySink auto& sink, Passed graph) { sink.Graph(graph); }
 };
+/// \endcond
 
 namespace detail {
 
@@ -162,19 +166,22 @@ FullDeclaration DeclareInFull(Signature<R(Params...)> signature, std::string nam
 
 }  // namespace detail
 
-/// The declared parameters of a program. It has no state.
+/// Describes a program's declared type, so that a backend can be driven or tested without a cache. It has no state, so
+/// any thread may use it.
 template <class R, class... Params>
 struct Signature<R(Params...)> {
   static_assert(!std::is_reference_v<R>, "hotforge: a program cannot return a reference; return a pointer");
 
-  /// The function with its marks removed: the type of a fallback and of compiled code.
+  /// This is the function type with its marks removed, which is the type of a fallback and of compiled code.
   using Prototype = R(detail::Passed<Params>...);
 
+  /// Returns the declaration that a backend would see for a program of this type and name.
   static Declaration Declare(std::string name) {
     return {std::move(name), detail::ValueTypeOf<R>(), {detail::ParameterOf<Params>()...}};
   }
 
-  /// The Specialization that a call would have, for driving a backend without a cache.
+  /// Returns the Specialization that a call would have. It fails if an argument cannot be keyed, as when it is too
+  /// large.
   static absl::StatusOr<Specialization> Specialize(std::string name, detail::Borrowed<Params>... arguments) {
     const auto declaration =
         std::make_shared<const detail::FullDeclaration>(detail::DeclareInFull(Signature(), std::move(name)));

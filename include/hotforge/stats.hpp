@@ -6,25 +6,29 @@
 
 namespace hotforge {
 
-/// Counts for a cache or one program. They are exact once threads are quiet. Members may be added.
+/// Counts what a cache, or one program, has done. It is a snapshot, and is exact only if no thread was calling when it
+/// was taken. Members may be added.
 struct Stats {
-  std::uint64_t hits = 0;          ///< Calls that found their code ready.
-  std::uint64_t widened_hits = 0;  ///< Those of them that a widened variant served.
-  std::uint64_t fallbacks = 0;     ///< Calls that ran the fallback.
-  std::uint64_t compiles = 0;      ///< Successful runs of the compiler.
-  std::uint64_t store_hits = 0;    ///< Builds that a store answered.
-  std::uint64_t store_errors = 0;  ///< Store operations that failed, and stored records that could not be used.
-  std::uint64_t failures = 0;      ///< Builds that failed.
-  std::uint64_t evictions = 0;     ///< Entries that a budget removed; `Clear` adds none.
-  std::uint64_t entries = 0;       ///< Ready entries in the table.
-  std::uint64_t bytes = 0;         ///< Their code and keys.
-  Duration compile_time{};         ///< Spent in the compiler, failed runs included.
-  bool megamorphic = false;        ///< Whether the guard is declining new signatures; for a cache, of any program.
-  /// An estimate of how much sooner hits ended than the fallback would have. It grows only under a policy that times
-  /// the fallback, as `BreakEven` does, and slower code lowers it.
+  std::uint64_t hits = 0;          ///< Counts the calls that found their code ready.
+  std::uint64_t widened_hits = 0;  ///< Counts those hits that a widened variant served.
+  std::uint64_t fallbacks = 0;     ///< Counts the calls that ran the fallback.
+  std::uint64_t compiles = 0;      ///< Counts the successful runs of the compiler.
+  std::uint64_t store_hits = 0;    ///< Counts the builds that a store answered.
+  std::uint64_t store_errors = 0;  ///< Counts failed store operations, and stored records that could not be used.
+  std::uint64_t failures = 0;      ///< Counts the builds that failed.
+  std::uint64_t evictions = 0;     ///< Counts the entries that a budget removed. `Cache::Clear` adds none.
+  std::uint64_t entries = 0;       ///< This is the number of entries that are ready now.
+  std::uint64_t bytes = 0;         ///< This is the size of those entries' code and keys.
+  Duration compile_time{};         ///< This is the time spent in the compiler, including failed runs.
+  /// This is true while the policy `Megamorphic` is declining new signatures. For a cache, it is true if that holds for
+  /// any program.
+  bool megamorphic = false;
+  /// Estimates how much sooner hits ended than the fallback would have. It grows only under a policy that times the
+  /// fallback, as `BreakEven` does, and slower code lowers it.
   Duration time_saved{};
-  Duration time_spent{};  ///< On builds: `compile_time`, and the time of those that a store answered.
+  Duration time_spent{};  ///< This is `compile_time` plus the time of the builds that a store answered.
 
+  /// Adds another's counts and times to these. The sum is megamorphic if either is.
   Stats& operator+=(const Stats& other) {
     hits += other.hits;
     widened_hits += other.widened_hits;
@@ -46,9 +50,10 @@ struct Stats {
   bool operator==(const Stats&) const = default;
 };
 
+/// Holds one row of the result of `Cache::StatsByProgram`. It is a plain value.
 struct ProgramStats {
-  std::string name;
-  Stats stats;
+  std::string name;  ///< This is the name that `Cache::Define` was given. Several programs may share one.
+  Stats stats;       ///< Holds the counts of that program alone.
 };
 
 }  // namespace hotforge

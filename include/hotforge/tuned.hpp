@@ -14,18 +14,22 @@ namespace hotforge {
 template <Scalar T, T... kValues>
 struct Tuned {};
 
+/// Makes a `Tuned` parameter part of the key. Only the library uses its members.
 template <Scalar T, T... kValues>
 struct ParamTraits<Tuned<T, kValues...>> {
   static_assert(sizeof...(kValues) >= 1 && sizeof...(kValues) <= detail::kMostCandidates,
                 "hotforge: a Tuned parameter lists from 1 to 64 values");
+  /// \cond
   using BuiltIn = Tuned<T, kValues...>;
   using Passed = T;
   static constexpr Keyed kKeyed = Keyed::kValue;
 
+  // Writes the caller's value if it is listed, and else the first one that is.
   [[gnu::always_inline]] static void Encode(KeySink auto& sink, T value) {
     const auto& listed = detail::kTunedValues<BuiltIn>;
     sink.TunedValue(((detail::BitsOf(value) == detail::BitsOf(kValues)) || ...) ? value : listed[0]);
   }
+  /// \endcond
 };
 
 namespace detail {

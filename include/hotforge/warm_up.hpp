@@ -8,21 +8,23 @@
 
 namespace hotforge {
 
-/// One specialization of a warm-up is done. Members may be added.
+/// Says that one build of `Program::WarmUp` has ended. What it refers to lasts until the callback returns. Members may
+/// be added.
 struct WarmUpProgress {
-  const Specialization& spec;
-  const absl::Status& status;
-  std::size_t done = 0;
-  std::size_t total = 0;
+  const Specialization& spec;  ///< This is the key that was built. Builds end in any order.
+  const absl::Status& status;  ///< This is that build's result.
+  std::size_t done = 0;        ///< Counts the builds that have ended, including this one.
+  std::size_t total = 0;       ///< This is the number of keys that `WarmUp` was given.
 };
 
-/// Members may be added.
+/// Holds the settings of one call of `Program::WarmUp`. Members may be added.
 struct WarmUpOptions {
-  /// Builds at once; 0 means one for each core, up to 11.
+  /// This is how many builds may run at once. 0 means one for each core, up to 11.
   std::size_t threads = 0;
-  /// Fills the store and loads nothing, so the backend's target may be another machine.
+  /// Fills the store and loads nothing, so the backend's target may be another machine. A failed write is then an
+  /// error.
   bool store_only = false;
-  /// Called on the thread that called `WarmUp`.
+  /// Is called once for each key, on the thread that called `WarmUp`.
   std::function<void(const WarmUpProgress&)> progress{};
 };
 

@@ -37,10 +37,12 @@ struct MarkWidenable<R(Params...)> {
 template <class T>
 using Widenable = typename detail::MarkWidenable<T>::Type;
 
+/// \cond
 template <class P>
 struct ParamTraits<detail::Widened<P>> : ParamTraits<P> {
   using BuiltIn = detail::Widened<P>;
   using Passed = detail::Passed<P>;
 };
+/// \endcond
 
 }  // namespace hotforge

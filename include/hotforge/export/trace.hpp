@@ -18,6 +18,7 @@ namespace hotforge {
 /// timeline with a track for each thread. Any thread may use it.
 class TraceRecorder : public Observer {
  public:
+  /// Makes a recorder that keeps at most `max_events` events, and drops the oldest first.
   explicit TraceRecorder(std::size_t max_events = 100'000) : max_events_(max_events) {}
 
   void OnBuild(const BuildEvent& event) override {

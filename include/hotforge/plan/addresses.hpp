@@ -20,10 +20,14 @@ struct OperandLocation {
 /// that step, on the thread that runs it.
 class Addresses {
  public:
+  /// \private A running plan makes one for each step.
   Addresses(std::span<const detail::OperandLocation> locations, const std::uintptr_t* bases)
       : locations_(locations), bases_(bases) {}
 
+  /// Returns how many buffers the step named.
   [[nodiscard]] std::size_t size() const { return locations_.size(); }
+  /// Returns the address of buffer `i`, which must be less than `size()`. For a GPU's stream it may be a device
+  /// address.
   void* operator[](std::size_t i) const {
     const std::uintptr_t address = bases_[locations_[i].base] + locations_[i].offset;
     return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)

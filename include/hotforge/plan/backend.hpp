@@ -33,6 +33,7 @@ class Plan {
     return runner.Run(body_, given);
   }
 
+  /// Returns the order of the steps and the places of the buffers, for `FormatTable` or `FormatGraphviz`.
   [[nodiscard]] const Layout& layout() const { return *body_->layout(); }
 
   /// Estimates the plan's own size. It leaves out the kernels, which their own cache counts, and the Runner's arena.
@@ -49,16 +50,19 @@ class Plan {
   std::shared_ptr<const detail::Body<S>> body_;
 };
 
-/// Makes a Cache hold plans for one kind of stream. Declare them as `absl::Status(Runner<S>&, ...)`. Thread-safe.
+/// Lets a Cache hold plans for one kind of stream. Declare each plan as `absl::Status(Runner<S>&, ...)`. Plans are
+/// never stored, though their kernels can be. It has no state, so any thread may use it.
 template <Stream S>
 class Backend {
  public:
+  /// This is what `Lease::executable` returns for a plan.
   using Executable = Plan<S>;
 
   /// Wraps the function that declares a plan, which takes a `Builder<S>&` and returns nothing or a Status. The function
   /// may be called from many threads at once.
   class Source {
    public:
+    /// Keeps a copy of `describe`, which is called once for each build of the plan.
     template <std::invocable<Builder<S>&> Describe>
     Source(Describe describe)  // NOLINT(google-explicit-constructor): Define takes the function itself.
         : describe_([describe = std::move(describe)](Builder<S>& builder) -> absl::Status {
@@ -70,6 +74,8 @@ class Backend {
     std::function<absl::Status(Builder<S>&)> describe_;
   };
 
+  /// Runs the source's function, checks and orders its steps, and gets the code of each kernel. It fails on the first
+  /// mistake in the plan, or if a kernel cannot be built.
   static absl::StatusOr<Executable> Compile(const Source& source, const Specialization& spec) {
     Builder<S> builder(spec);
     if (absl::Status status = source.describe_(builder); !status.ok()) return status;

@@ -19,20 +19,21 @@ namespace hotforge::plan {
 struct Profile {
   /// Sums the times of all the runs of one plan.
   struct Totals {
-    std::shared_ptr<const Layout> layout;
-    std::uint64_t runs = 0;
-    Duration time{};
-    std::vector<Duration> steps{};  ///< Indexed like `Layout::steps`. A sequence's time includes the steps in it.
+    std::shared_ptr<const Layout> layout;  ///< Describes the plan, and stays valid after the plan is gone.
+    std::uint64_t runs = 0;                ///< Counts the runs that were timed.
+    Duration time{};                       ///< This is the sum of their times.
+    /// Has the total time of each of `Layout::steps`. A sequence's time includes that of the steps in it.
+    std::vector<Duration> steps{};
   };
 
   /// Holds the times of one run.
   struct Run {
-    std::shared_ptr<const Layout> layout;
-    std::vector<Duration> marks;  ///< When each step began, and then when the last ended.
+    std::shared_ptr<const Layout> layout;  ///< Describes the plan that ran.
+    std::vector<Duration> marks;           ///< Has the moment when each step began, and then when the last ended.
   };
 
-  std::vector<Totals> plans;  ///< In the order of their first runs.
-  std::vector<Run> latest;    ///< Oldest first.
+  std::vector<Totals> plans;  ///< Has an item for each plan, in the order of their first runs.
+  std::vector<Run> latest;    ///< Has the runs that fit in `ProfilerOptions::max_traced_steps`, oldest first.
   std::uint64_t track = 0;    ///< Tells one Runner's runs from another's in a trace.
 };
 

@@ -18,7 +18,7 @@ namespace hotforge::plan {
 struct ProfilerOptions {
   /// Limits the steps that are kept for the trace. The oldest runs are dropped from it, but still count in the totals.
   std::size_t max_traced_steps = 100'000;
-  /// Null means the system's steady clock. A device's steps are timed by its events.
+  /// Times the steps on a host stream. Null means the system's steady clock. A device's steps are timed by its events.
   std::shared_ptr<const Clock> clock{};
 };
 
@@ -29,6 +29,7 @@ class Profiler {
   static_assert(HostStream<S> || TimedStream<S>, "hotforge: this kind of stream has no timing events");
 
  public:
+  /// Starts timing the runs that are queued from now on. `runner` must outlive the Profiler.
   explicit Profiler(Runner<S>& runner, const ProfilerOptions& options = {})
       : runner_(runner),
         recorder_(std::make_shared<detail::Recorder<S>>(options.clock ? options.clock : std::make_shared<const Clock>(),
@@ -36,6 +37,7 @@ class Profiler {
         outer_(std::exchange(runner.recorder_, recorder_)) {}
   Profiler(const Profiler&) = delete;
   Profiler& operator=(const Profiler&) = delete;
+  /// Stops the timing, or hands it back to the Runner's previous Profiler. It does not wait for the stream.
   ~Profiler() { runner_.recorder_ = std::move(outer_); }
 
   /// Waits for the stream, and returns a profile of all the runs so far, or the stream's error.

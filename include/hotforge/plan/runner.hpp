@@ -48,8 +48,10 @@ class Runner {
 
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
+  /// Lets go of the arena without waiting. If the Runner allocated it, it is freed once the queued runs are over.
   ~Runner() { ReleaseArena(); }
 
+  /// Returns the stream that runs are queued on. Synchronize it before reading a plan's results.
   [[nodiscard]] S& stream() const { return stream_; }
 
  private:

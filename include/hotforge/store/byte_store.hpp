@@ -18,26 +18,30 @@
 
 namespace hotforge {
 
-/// The most that a record may take. Larger code is compiled each time.
+/// Limits the size of one record. Larger code is not stored, so each process compiles it again.
 inline constexpr std::size_t kMaxRecordBytes = std::size_t{256} << 20;
 
-/// Keys are 64 lower-case hexadecimal digits.
+/// Says whether `key` has the form of a store's key, which is 64 lower-case hexadecimal digits.
 inline bool IsStoreKey(std::string_view key) {
   return key.size() == 64 && key.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
-/// A place for opaque bytes under keys. It may lose or damage them: `RecordStore` checks all that it reads. Every
-/// operation must end in bounded time, and must be thread-safe. `testing::CheckStoreLaws` checks the rest.
+/// Keeps opaque bytes under keys. Implement it to store code somewhere new, and wrap it in a `RecordStore`. It may lose
+/// or damage values, since `RecordStore` checks all that it reads. Every operation must be thread-safe, and must end in
+/// bounded time. `testing::CheckStoreLaws` checks the other rules.
 class ByteStore {
  public:
-  /// Why a value is read. `kUse` makes it the most recently used. `kInspect` must leave the order of removal as it is.
-  enum class Access : std::uint8_t { kUse, kInspect };
+  /// Says why a value is read, for a store that removes the least recently used values first.
+  enum class Access : std::uint8_t {
+    kUse,      ///< The value becomes the most recently used.
+    kInspect,  ///< The order of removal must stay as it is.
+  };
 
-  /// One value in a listing.
+  /// Describes one value in the result of `List`.
   struct Item {
-    std::string key;
-    std::uint64_t bytes = 0;
-    std::chrono::system_clock::time_point last_used{};
+    std::string key;                                    ///< This is the key that `Put` was given.
+    std::uint64_t bytes = 0;                            ///< This is the size of the value.
+    std::chrono::system_clock::time_point last_used{};  ///< This is when it was last written, or read for use.
   };
 
   virtual ~ByteStore() = default;
@@ -45,12 +49,13 @@ class ByteStore {
   /// Names the store in messages, so it must not contain a password.
   [[nodiscard]] virtual std::string Location() const = 0;
 
-  /// Returns `nullopt` for a miss. A value over `kMaxRecordBytes` is an error.
+  /// Returns the key's value, or `nullopt` if there is none. A value over `kMaxRecordBytes` is an error.
   virtual absl::StatusOr<std::optional<std::string>> Get(const std::string& key, Access access) = 0;
-  /// A reader gets the old value or the new, never a mixture.
+  /// Sets the key's value. A concurrent reader gets the old value or the new, never a mixture.
   virtual absl::Status Put(const std::string& key, std::string_view bytes) = 0;
-  /// Removing what is not there succeeds.
+  /// Removes the key's value. It succeeds if there is none.
   virtual absl::Status Remove(const std::string& key) = 0;
+  /// Lists every value, in any order, and nothing else that the store keeps, such as locks.
   virtual absl::StatusOr<std::vector<Item>> List() = 0;
 
   /// Takes the key's lock without waiting, or returns null if somebody else holds it. A store without locks grants

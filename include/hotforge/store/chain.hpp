@@ -8,15 +8,17 @@
 
 namespace hotforge {
 
-/// Several stores, nearest first. A hit in one fills those before it, and one that fails does not stop the others.
-/// Thread-safe.
+/// Joins several stores into one, such as a directory in front of Redis. They are asked in order, and a hit in one is
+/// copied into those before it. New records go to all of them, and one that fails does not stop the others. Any thread
+/// may use it.
 class ChainStore final : public Store {
  public:
-  /// Null stores are left out.
+  /// Takes the stores with the nearest first. Null ones are left out.
   explicit ChainStore(std::vector<std::shared_ptr<Store>> stores) : stores_(std::move(stores)) {
     std::erase(stores_, nullptr);
   }
 
+  /// Does the same for stores that are given as separate arguments.
   template <std::derived_from<Store>... Stores>
   explicit ChainStore(std::shared_ptr<Stores>... stores)
       : ChainStore(std::vector<std::shared_ptr<Store>>{std::move(stores)...}) {}

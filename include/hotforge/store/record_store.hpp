@@ -12,19 +12,21 @@
 
 namespace hotforge {
 
-/// The options that every store of records has. Members may be added.
+/// Holds the settings that every RecordStore has. Members may be added.
 struct RecordOptions {
-  /// If set, records are signed with it, and a record without that signature is a miss.
+  /// If this is not empty, records are signed with it, and a record without that signature is not used.
   std::string secret{};
-  /// Never writes or locks, as for a store shipped inside an image.
+  /// Keeps the store from writing or locking, as for one that is shipped inside an image.
   bool read_only = false;
-  /// How long to wait for another process's compile before doing the same work.
+  /// This is how long to wait for another process's compile before doing the same work.
   Duration lock_timeout = std::chrono::seconds(30);
 };
 
-/// Frames, checks and signs records, and keeps them in a ByteStore. Thread-safe.
+/// Makes a Store of a ByteStore. It adds a checksum to each record, and a signature if it has a secret, and never
+/// returns a record that fails those checks. Any thread may use it.
 class RecordStore : public Store {
  public:
+  /// Keeps records in `bytes`, which must not be null.
   explicit RecordStore(std::shared_ptr<ByteStore> bytes, RecordOptions options = {})
       : bytes_(std::move(bytes)), options_(std::move(options)) {
     // These start libcrypto now, so that no call pays the millisecond that it takes, and no fork finds it half started.
@@ -32,6 +34,7 @@ class RecordStore : public Store {
     if (!options_.secret.empty()) detail::HmacSha256(options_.secret, "");
   }
 
+  /// Returns the underlying store, for listing or removing records.
   [[nodiscard]] ByteStore& bytes() const { return *bytes_; }
 
   Lookup Get(const Fields& identity) override {

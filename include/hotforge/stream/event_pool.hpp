@@ -34,12 +34,14 @@ class EventPool {
   class Handle {
    public:
     Handle(Handle&&) noexcept = default;
+    /// Gives this handle's event back to its pool, and takes over the other's.
     Handle& operator=(Handle other) noexcept {
       std::swap(pool_, other.pool_);
       std::swap(event_, other.event_);
       std::swap(sequence_, other.sequence_);
       return *this;
     }
+    /// Gives the event back at once. That is safe as soon as every wait for it has been queued.
     ~Handle() {
       if (pool_) pool_->TakeBack(event_);
     }
@@ -48,10 +50,12 @@ class EventPool {
     /// implies earlier completion only for events of the same stream.
     [[nodiscard]] std::uint64_t sequence() const { return pool_ ? sequence_ : 0; }
 
-    // The next three fail until the event is recorded, because a reused event still stands for its last user's work.
+    /// Says whether the work before the event is done. Like the next two, it fails until the event is recorded, because
+    /// a reused event still stands for its last user's work.
     [[nodiscard]] absl::StatusOr<bool> Query() const {
       return sequence() != 0 && event_ ? event_->Query() : NotRecorded();
     }
+    /// Blocks until the work before the event is done.
     absl::Status Synchronize() const { return sequence() != 0 && event_ ? event_->Synchronize() : NotRecorded(); }
     /// Makes `stream`'s later work wait for this event.
     absl::Status WaitOn(S& stream) const { return sequence() != 0 && event_ ? stream.WaitFor(*event_) : NotRecorded(); }
@@ -71,6 +75,7 @@ class EventPool {
   explicit EventPool(S& stream, EventPoolOptions options = {})
       : state_(std::make_shared<State>(stream.device_id(), options)) {}
 
+  /// Returns an idle event, or makes one. It fails if `max_events` are in use, or if `stream` is of another device.
   absl::StatusOr<Handle> Allocate(S& stream) const {
     if (stream.device_id() != state_->device_id) return OtherDeviceError();
     std::optional<typename S::Event> idle;
@@ -112,6 +117,7 @@ class EventPool {
     return status;
   }
 
+  /// Returns an event that marks the work queued in `stream` so far. It fails as `Allocate` and `Record` do.
   absl::StatusOr<Handle> AllocateAndRecord(S& stream) const {
     absl::StatusOr<Handle> handle = Allocate(stream);
     if (absl::Status status = handle.ok() ? Record(stream, *handle) : absl::OkStatus(); !status.ok()) return status;

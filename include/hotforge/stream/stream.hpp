@@ -18,12 +18,13 @@ namespace hotforge {
 /// does not affect waits that were already queued.
 template <class E>
 concept Event = std::movable<E> && requires(const E& event) {
-  { event.Query() } -> std::same_as<absl::StatusOr<bool>>;  // Whether the work before it is done.
+  { event.Query() } -> std::same_as<absl::StatusOr<bool>>;  // Says whether the work before it is done.
   { event.Synchronize() } -> std::same_as<absl::Status>;
 };
 
-/// A stream calls this with its status so far. It must not use any stream, event or device. If it throws, the stream
-/// fails, though on a device the work that is already queued still runs.
+/// This is the function that a stream's `Then` takes, and calls with the stream's status so far. It must not use any
+/// stream, event or device. If it throws, the stream fails, though on a device the work that is already queued still
+/// runs.
 using StreamCallback = std::function<void(const absl::Status&)>;
 
 /// A stream runs work in order, some time after it is queued. Until then the memory involved must stay valid, and the
@@ -32,20 +33,20 @@ using StreamCallback = std::function<void(const absl::Status&)>;
 template <class S>
 concept Stream = Event<typename S::Event> &&
                  requires(S& stream, typename S::Event& event, void* to, const void* from, std::size_t bytes) {
-                   /// Is equal for streams that can record each other's events, and is never reused in a process.
+                   // Is equal for streams that can record each other's events, and is never reused in a process.
                    { stream.device_id() } -> std::same_as<std::uint64_t>;
                    { stream.CreateEvent() } -> std::same_as<absl::StatusOr<typename S::Event>>;
                    { stream.Record(event) } -> std::same_as<absl::Status>;
                    { stream.WaitFor(event) } -> std::same_as<absl::Status>;
-                   /// Calls the callback exactly once, after the work before it. If the stream or this call fails, the
-                   /// callback is still called, at the latest by Synchronize or the destructor.
+                   // Calls the callback exactly once, after the work before it. If the stream or this call fails, the
+                   // callback is still called, at the latest by Synchronize or the destructor.
                    { stream.Then(StreamCallback()) } -> std::same_as<absl::Status>;
                    { stream.CopyIn(to, from, bytes) } -> std::same_as<absl::Status>;
                    { stream.CopyOut(to, from, bytes) } -> std::same_as<absl::Status>;
                    { stream.CopyWithin(to, from, bytes) } -> std::same_as<absl::Status>;
                    { stream.Fill(to, std::uint8_t{}, bytes) } -> std::same_as<absl::Status>;
                    { stream.Synchronize() } -> std::same_as<absl::Status>;
-                   /// Says whether work is being recorded into a graph, to be run any number of times later.
+                   // Says whether work is being recorded into a graph, to be run any number of times later.
                    { stream.IsCapturing() } -> std::same_as<bool>;
                  };
 

@@ -34,13 +34,15 @@ class FakeBackend {
     std::string fingerprint{};
   };
 
-  /// Returns the compiled number from every call, whatever the arguments.
+  /// Stands for compiled code. Many threads may call it at once.
   class Executable {
    public:
+    /// Runs the source's `on_call`, and returns the compiled number whatever the arguments are.
     std::int64_t operator()(const auto&... /*arguments*/) const {
       if (code_->source->on_call) code_->source->on_call();
       return code_->answer;
     }
+    /// Returns what the source's `size` gave when the code was loaded.
     [[nodiscard]] std::size_t SizeBytes() const { return code_->size; }
 
    private:
@@ -70,12 +72,16 @@ class FakeBackend {
   /// Returns how many executables exist now.
   [[nodiscard]] std::int64_t loaded() const { return counts_->loaded.load(); }
 
+  /// Never fails. The unit is just the source's address.
   [[nodiscard]] static absl::StatusOr<const Source*> Lower(const Source& source, const Specialization& /*spec*/) {
     return &source;
   }
+  /// Returns the source's `fingerprint`, so sources with equal ones share stored code.
   [[nodiscard]] static Fields Fingerprint(const Source* source) { return {{"fake source", source->fingerprint}}; }
+  /// This is the same for every FakeBackend.
   [[nodiscard]] static Fields Target() { return {{"compiler", "fake"}}; }
 
+  /// Counts a compile, runs the source's `compile`, and returns its number in decimal.
   [[nodiscard]] absl::StatusOr<Artifact> Emit(const Source* source, const Specialization& spec) const {
     counts_->compiles.fetch_add(1);
     const absl::StatusOr<std::int64_t> answer = source->compile(spec);
@@ -83,6 +89,7 @@ class FakeBackend {
     return std::to_string(*answer);
   }
 
+  /// Fails with `DataLoss` unless the artifact is a decimal number.
   [[nodiscard]] absl::StatusOr<Executable> Load(const Artifact& artifact, const Specialization& spec,
                                                 const Source* source) const {
     std::int64_t answer = 0;

@@ -6,9 +6,11 @@
 
 namespace hotforge::testing {
 
-/// A clock for tests, whose time passes only when `Advance` is called. Any thread may use it.
+/// Stands in for the clock in tests. Its time starts at zero, and passes only when `Advance` is called. Any thread may
+/// use it.
 class ManualClock final : public Clock {
  public:
+  /// Moves the time forward at once. `span` must not be negative.
   void Advance(Duration span) { now_.fetch_add(span.count()); }
 
   [[nodiscard]] Duration Now() const override { return Duration(now_.load()); }

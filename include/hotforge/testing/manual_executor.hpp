@@ -9,7 +9,7 @@
 
 namespace hotforge::testing {
 
-/// Holds background builds until a test runs them. Thread-safe.
+/// Holds background builds until a test runs them. Set it as `Options::executor`. Any thread may use it.
 class ManualExecutor final : public Executor {
  public:
   void Submit(std::function<void()> task) override {
@@ -17,6 +17,7 @@ class ManualExecutor final : public Executor {
     tasks_.push_back(std::move(task));
   }
 
+  /// Returns how many tasks have been neither run nor dropped.
   [[nodiscard]] std::size_t queued() const {
     const detail::Locked lock(mutex_);
     return tasks_.size();
@@ -29,6 +30,7 @@ class ManualExecutor final : public Executor {
     return static_cast<bool>(task);
   }
 
+  /// Runs tasks on this thread until none is left, including those that they submit.
   void RunAll() {
     while (RunOne()) {
     }

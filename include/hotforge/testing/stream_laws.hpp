@@ -14,6 +14,7 @@
 
 namespace hotforge::testing {
 
+/// This is how much of the device's memory `CheckStreamLaws` needs.
 inline constexpr std::size_t kStreamLawBytes = 16;
 
 /// Checks two new streams of one device against the `Stream` concept's rules, and names the first that they break.

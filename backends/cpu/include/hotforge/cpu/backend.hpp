@@ -14,28 +14,38 @@ namespace detail {
 struct Lowered;
 }  // namespace detail
 
-/// Compiles with LLVM for the CPU. It is cheap to copy, and thread-safe.
+/// Compiles for the CPU with LLVM, in this process or in a child. Give it to a Cache, which calls all of its members
+/// but `Create`; see the concept PersistentBackend. It is cheap to copy, and any thread may use it.
 class Backend {
  public:
+  /// This is what `Cache::Define` takes to say what to compile.
   using Source = cpu::Source;
+  /// This is what `Lease::executable` returns.
   using Executable = cpu::Executable;
+  /// Carries one build from `Lower` to the later steps. Its contents are private.
   using Unit = std::shared_ptr<detail::Lowered>;
 
-  /// Fails on an option out of range, or an unknown target CPU. With `hotforge-cpu-isolated`, only a compile can find
-  /// the second.
+  /// Makes a backend. It fails if an option is out of range, or if the target CPU is unknown. With the package
+  /// `hotforge-cpu-isolated`, an unknown CPU fails each compile instead.
   static absl::StatusOr<Backend> Create(Options options = {});
 
+  /// Gathers what a compile of this key needs, without optimizing anything. A `FromIr` callback runs here.
   [[nodiscard]] absl::StatusOr<Unit> Lower(const Source& source, const Specialization& spec) const;
+  /// Returns the part of a stored record's identity that comes from the source.
   [[nodiscard]] Fields Fingerprint(const Unit& unit) const;
+  /// Returns the rest of that identity: the compiler, the processor, and each option that affects code.
   [[nodiscard]] Fields Target() const;
+  /// Optimizes the unit and generates machine code, which is the expensive step.
   [[nodiscard]] absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec) const;
-  /// Refuses code that this machine cannot run.
+  /// Maps the code into this process, and binds it to the host's symbols. It refuses code that this machine cannot run.
   [[nodiscard]] absl::StatusOr<Executable> Load(const Artifact& artifact, const Specialization& spec,
                                                 const Unit& unit) const;
 
-  // These are for the cache, and are not public.
+  /// \private Tells the cache whether this process may map code at all.
   static absl::Status Check(hotforge::detail::CanLoad);
+  /// \private Tells the cache whether this source compiles in a child process.
   [[nodiscard]] bool Check(hotforge::detail::CompilesApart, const Source& source) const;
+  /// \private Lets the cache give up a compile that runs in a child process.
   [[nodiscard]] absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec,
                                               const hotforge::detail::Abandoned& abandoned) const;
 

@@ -92,6 +92,7 @@ class Executable {
     return detail::Caller<Prototype>::Call(entry_, arguments...);
   }
 
+  /// Returns what the cache counts against `max_bytes`: the mapped pages, and the three texts below.
   [[nodiscard]] std::size_t SizeBytes() const {
     return code_->mapped_bytes + ir().size() + assembly().size() + not_folded().size();
   }
@@ -104,7 +105,7 @@ class Executable {
   /// line. Each starts with its source line if the drivers built that file with `-g`. The wording may change.
   [[nodiscard]] const std::string& not_folded() const { return code_->not_folded; }
 
-  /// This is for the cache, and is not public.
+  /// \private Gives the cache the text to warn with, if there is any.
   [[nodiscard]] const std::string& Warning(hotforge::detail::ForTheCache /*unused*/) const { return code_->warning; }
 
  private:

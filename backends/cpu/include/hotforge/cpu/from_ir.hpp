@@ -23,11 +23,16 @@ namespace hotforge::cpu {
 /// compile. Use it only in the callback, on the callback's thread.
 class FunctionBuilder {
  public:
+  /// Adds an entry block to `function`, and starts there. The backend calls this before it runs your callback.
   FunctionBuilder(llvm::Function& function, const Specialization& spec);
 
+  /// Returns the builder for the function's instructions. The members below add theirs at its insertion point.
   [[nodiscard]] llvm::IRBuilder<>& ir() { return ir_; }
+  /// Returns the function to fill in, which already has its type. End each of its paths with a return.
   [[nodiscard]] llvm::Function& function() const { return function_; }
+  /// Returns the function's module, for adding helpers, constants and declarations of host functions.
   [[nodiscard]] llvm::Module& module() const { return *function_.getParent(); }
+  /// Returns the key that the function is being written for.
   [[nodiscard]] const Specialization& spec() const { return spec_; }
 
   /// Returns a number, enum or pointer itself, with `bool` as `i1`. For any other type it returns the address.
@@ -56,6 +61,8 @@ class FunctionBuilder {
   llvm::IRBuilder<> ir_;
 };
 
+/// An IR callback fills in the function of the FunctionBuilder that it is given. It returns nothing, or a Status whose
+/// error fails the build. It must be copyable, and callable when const.
 template <class F>
 concept IrCallback = std::copy_constructible<F> && std::invocable<const F&, FunctionBuilder&> &&
                      (std::is_void_v<std::invoke_result_t<const F&, FunctionBuilder&>> ||

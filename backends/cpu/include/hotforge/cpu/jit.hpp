@@ -20,14 +20,14 @@
 
 namespace hotforge::cpu {
 
-/// The type of the cache that every `Jit` in a process shares.
+/// This is the type of the cache that every `Jit` in a process shares.
 using JitCache = Cache<Backend, Async<BreakEven>>;
 
-/// That cache's settings. Members may be added.
+/// Holds the settings that `SetJitOptions` takes. Members may be added.
 struct JitOptions {
-  hotforge::Options cache{};
-  Options backend{};
-  Async<BreakEven> policy{};
+  hotforge::Options cache{};  ///< Sets the budgets, the store, the observer and the warnings.
+  Options backend{};          ///< Sets how code is compiled.
+  Async<BreakEven> policy{};  ///< Sets the guesses of a build's cost, and how many builds may be outstanding.
 };
 
 namespace detail {
@@ -69,8 +69,8 @@ std::string NameOf() {
 /// already, which the first call of a `Jit` or of `GetJitCache` does. It is thread-safe.
 inline absl::Status SetJitOptions(const JitOptions& options) { return detail::ObtainJitCache(&options).status(); }
 
-/// Returns that cache, for its `Stats`, `Drain` or `Clear`. It is null if LLVM cannot compile for this machine. It is
-/// thread-safe.
+/// Returns the cache that every `Jit` shares, for its `Stats`, `Drain` or `Clear`. It makes the cache if there is none,
+/// and returns null if LLVM cannot compile for this machine. It is thread-safe.
 inline JitCache* GetJitCache() { return detail::ObtainJitCache(nullptr).value_or(nullptr); }
 
 template <FunctionType F, auto Kernel>
@@ -88,6 +88,8 @@ class Jit;
 template <class R, class... Params, auto Kernel>
 class Jit<R(Params...), Kernel> {
  public:
+  /// Runs the code for these arguments if it is ready, and otherwise the function itself. An exception from either
+  /// reaches the caller.
   [[gnu::always_inline]] R operator()(detail::Passed<Params>... arguments) const {
     const Defined* program = program_.load(std::memory_order_acquire);
     if (program == nullptr) [[unlikely]] {

@@ -16,54 +16,68 @@ class Module;
 
 namespace hotforge::cpu {
 
-/// The address of a host function or variable. A plain value.
+/// Holds the address of a host function or variable, for `Options::imports`. It is a plain value.
 class HostAddress {
  public:
+  /// Takes a pointer to a function or an object, which must outlive all code that refers to it.
   template <class T>
   HostAddress(T* address)  // NOLINT(google-explicit-constructor): so that imports read as {"name", &Function}.
       : address_(reinterpret_cast<const void*>(address)) {}
 
+  /// Returns the address, without its type.
   [[nodiscard]] const void* get() const { return address_; }
 
  private:
   const void* address_;
 };
 
-/// The CPU backend's settings. Members may be added.
+/// Holds the CPU backend's settings, which `Backend::Create` takes. Members may be added.
 struct Options {
-  int optimization_level = 3;  ///< From 0 to 3.
+  /// This is from 0 to 3, as in `-O3`. Below 2, interpreters are not unrolled, and loops get no checks for overlap.
+  int optimization_level = 3;
+  /// Optimizes as `-Os` does. It too leaves interpreters and overlap alone.
   bool optimize_for_size = false;
   /// Leaves out vectorizing, unrolling and any second round of optimization, for quicker compiles.
   bool skip_expensive_passes = false;
 
-  /// Both are off so that results match a fallback's bit for bit. Fast-math implies contraction.
+  /// Allows what `-ffast-math` does, and implies `contract`. It is off so that results match a fallback's bit for bit.
   bool fast_math = false;
-  bool contract = false;  ///< Lets `a * b + c` round once.
+  /// Lets `a * b + c` round once, which can also make results differ from a fallback's.
+  bool contract = false;
 
-  /// A name that `clang -march=` takes; empty means this machine, with all of its features.
+  /// Names the processor to compile for, as `clang -march=` does. Empty means this machine, with all of its features.
   std::string target_cpu{};
 
+  /// Keeps the optimized IR of each specialization, for `Executable::ir`.
   bool keep_ir = false;
-  bool keep_assembly = false;  ///< Runs the code generator twice.
+  /// Keeps the assembly, for `Executable::assembly`. The code generator then runs twice.
+  bool keep_assembly = false;
 
-  /// What compiled code may refer to by name, besides the process's exported symbols.
+  /// Gives compiled code more names to refer to. They are searched before the process's exported symbols.
   std::map<std::string, HostAddress, std::less<>> imports{};
 
+  /// Tells gdb of each piece of code, so that backtraces can pass through it.
   bool register_with_gdb = false;
-  bool register_with_perf = false;  ///< Appends to `/tmp/perf-PID.map`.
+  /// Names each piece of code for perf, in `/tmp/perf-PID.map`.
+  bool register_with_perf = false;
 
-  /// These hooks run on the compiling thread, so on many threads at once. They must not change their arguments.
+  /// Is shown the module before it is optimized. Like the next two hooks, it runs on the compiling thread, and so on
+  /// many threads at once. It must not change the module.
   std::function<void(const llvm::Module&, const Specialization&)> before_optimization{};
+  /// Is shown the module after it has been optimized.
   std::function<void(const llvm::Module&, const Specialization&)> after_optimization{};
+  /// Is shown the object file of each compile. The bytes last until the hook returns.
   std::function<void(std::string_view object, const Specialization&)> after_codegen{};
 
-  /// About how many instructions unrolling interpreters over constants may add. What does not fit stays generic.
+  /// Limits, roughly, how many instructions one compile may add by unrolling interpreters over constants. What does not
+  /// fit stays generic.
   std::size_t max_specialized_instructions = 40'000;
 
   /// Compiles in a child process, so that LLVM cannot end or stall this one. The package `hotforge-cpu-isolated` always
-  /// does. The two hooks that show an `llvm::Module` cannot be used then. The rest of these apply only to that child.
+  /// does. The two hooks that show an `llvm::Module` cannot be used then. The members below apply only to that child.
   bool isolate = false;
-  /// The path of `hotforge-compiler`, or a name to look for in `PATH`. Empty means the one that came with this library.
+  /// This is the path of `hotforge-compiler`, or a name to look for in `PATH`. Empty means the one that came with this
+  /// library.
   std::string compiler{};
   /// A compile that takes longer fails with `DeadlineExceeded`. Starting the child counts.
   Duration compile_timeout = std::chrono::minutes(1);

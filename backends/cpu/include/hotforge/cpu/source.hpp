@@ -56,9 +56,11 @@ struct AnySource;
 /// changes, so any thread may use it.
 class Source {
  public:
+  /// \cond
   explicit Source(detail::KernelSource source);
   explicit Source(detail::CallbackSource source);
   explicit Source(detail::ModuleSource source);
+  /// \endcond
 
  private:
   friend class Backend;

@@ -22,28 +22,31 @@ struct Lowered;
 
 }  // namespace detail
 
-/// The CUDA backend's settings. Members may be added.
+/// Holds the CUDA backend's settings, which `Backend::Create` takes. Members may be added.
 struct Options {
   /// Names the GPU to compile for, such as `sm_90` or `sm_90a`, or `compute_90` for PTX. Empty means the device's own.
   std::string architecture{};
-  /// Both are off by default so that results match a CPU's bit for bit. `fast_math` implies `contract`, which lets `a *
-  /// b + c` round once.
+  /// Gives NVRTC `--use_fast_math`, which implies `contract`. It is off so that results match a CPU's bit for bit.
   bool fast_math = false;
+  /// Lets `a * b + c` round once, which can also make results differ from a CPU's.
   bool contract = false;
   /// Adds flags for NVRTC, such as `-DTILE=16`. Flags that read files or set the architecture are refused.
   std::vector<std::string> flags{};
   /// A compile that takes longer fails with `DeadlineExceeded`.
   Duration compile_timeout = std::chrono::minutes(10);
-  /// It is 12 or 13 to take that CUDA's NVRTC, or 0 for the newest that suits the driver and the architecture.
+  /// This is 12 or 13 to use that CUDA's NVRTC, or 0 for the newest that suits the driver and the architecture.
   int nvrtc_version = 0;
 };
 
-/// Compiles kernels with NVRTC and loads them into one CUDA context, so each context needs its own cache. Any thread
-/// may use it.
+/// Compiles kernels with NVRTC and loads them into one CUDA context, so each context needs its own cache. Give it to a
+/// Cache, which calls its steps from `Lower` to `Load`; see the concept PersistentBackend. Any thread may use it.
 class Backend {
  public:
+  /// This is what `Cache::Define` takes to say what to compile.
   using Source = cuda::Source;
+  /// This is what `Lease::executable` returns.
   using Executable = cuda::Executable;
+  /// Carries one build from `Lower` to the later steps. Its contents are private.
   using Unit = std::shared_ptr<const detail::Lowered>;
 
   /// Makes a backend for `device`. Fails if an option is refused, or with `NotFound` if NVRTC is not installed.
@@ -52,10 +55,15 @@ class Backend {
   /// options must name an architecture.
   static absl::StatusOr<Backend> CreateOffline(Options options);
 
+  /// Gets the source's text and tiling for this key, and works out its constants. It compiles nothing.
   [[nodiscard]] static absl::StatusOr<Unit> Lower(const Source& source, const Specialization& spec);
+  /// Returns the part of a stored record's identity that comes from the source, with a digest of its headers.
   [[nodiscard]] Fields Fingerprint(const Unit& unit) const;
+  /// Returns the rest of that identity: NVRTC's version, the architecture and the flags.
   [[nodiscard]] Fields Target() const;
+  /// Compiles the unit, or fails with `DeadlineExceeded` after `Options::compile_timeout`.
   [[nodiscard]] absl::StatusOr<Artifact> Emit(const Unit& unit, const Specialization& spec) const;
+  /// Loads the code into the context, which may wait for running kernels. An offline backend cannot do this.
   [[nodiscard]] absl::StatusOr<Executable> Load(const Artifact& artifact, const Specialization& spec) const;
 
  private:

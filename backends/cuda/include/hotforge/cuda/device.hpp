@@ -32,10 +32,12 @@ struct DriverDeleter {
 /// `unique_ptr`.
 class Buffer {
  public:
+  /// Returns the device address as a `T*`, which the host must not read through. It is null if the size is 0.
   template <class T = void>
   [[nodiscard]] T* data() const {
     return static_cast<T*>(memory_.get());
   }
+  /// Returns the size in bytes, whatever the type of the elements.
   [[nodiscard]] std::size_t size() const { return memory_ ? size_ : 0; }
 
  private:
@@ -54,11 +56,14 @@ class Device {
   /// Wraps a context that the caller owns. Null means this thread's current context.
   static absl::StatusOr<Device> Borrow(CUctx_st* context = nullptr);
 
+  /// Returns the `CUcontext`, for calling the driver yourself.
   [[nodiscard]] CUctx_st* context() const;
+  /// Returns the GPU's model, as the driver names it.
   [[nodiscard]] const std::string& name() const;
   /// Returns a number such as 90 for sm_90.
   [[nodiscard]] int compute_capability() const;
 
+  /// Allocates uninitialized device memory at once, outside any stream's order. 0 bytes give an empty Buffer.
   [[nodiscard]] absl::StatusOr<Buffer> Allocate(std::size_t bytes) const;
 
   /// Unloads the modules that no cache, launch or graph needs any more, unless a stream is capturing. Each load does

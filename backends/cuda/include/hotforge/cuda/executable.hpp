@@ -34,6 +34,7 @@ class Executable {
  public:
   Executable(Executable&&) noexcept = default;
   Executable& operator=(Executable&&) = delete;
+  /// Lets go of the kernel's module. That is unloaded later, once no queued launch or graph needs it.
   ~Executable();
 
   /// Queues the kernel. A launch that is refused leaves the stream usable.
@@ -55,12 +56,13 @@ class Executable {
     return Enqueue(launch, addresses.data(), sizes);
   }
 
+  /// Returns twice the size of the compiled image, since the host and the device each hold a copy.
   [[nodiscard]] std::size_t SizeBytes() const;
 
-  /// Says why the kernel's parameters are not constants, if they are not. It is not for users.
+  /// \private Tells the cache why the kernel's parameters are not constants, if they are not.
   [[nodiscard]] std::string Warning(hotforge::detail::ForTheCache /*unused*/) const;
 
-  /// Lets the cache time a launch on the device. It is not for users.
+  /// \private Lets the cache time a launch on the device.
   [[nodiscard]] static std::unique_ptr<hotforge::detail::QueuedTimer> StartTimer(
       hotforge::detail::ForTheCache /*unused*/, const Launch& launch, const auto&... /*arguments*/) {
     return TimerFor(launch);

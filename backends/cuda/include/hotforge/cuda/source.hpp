@@ -13,20 +13,24 @@
 
 namespace hotforge::cuda {
 
-/// Describes what the CUDA backend compiles. `FromCuda` and `FromPtx` make one. Members may be added.
+/// Describes what the CUDA backend compiles. `FromCuda` and `FromPtx` make one, and you can then set its other members.
+/// It is a plain value, and members may be added.
 struct Source {
   /// Writes the text for each specialization. It is called from many threads at once.
   std::function<absl::StatusOr<std::string>(const Specialization&)> write{};
-  /// For C++, an expression that names the kernel, such as `Scale<hotforge::arg2::value>`; for PTX, its entry.
+  /// Names the kernel. For C++ it is an expression, such as `Scale<hotforge::arg2::value>`. For PTX it is the name of
+  /// an entry.
   std::string kernel{};
+  /// Says that the text is PTX, which the driver compiles, and not CUDA C++.
   bool is_ptx = false;
 
   /// Maps the name in an `#include` to that header's text. These are searched before the directories.
   std::map<std::string, std::string> headers{};
-  /// These are searched before the folders that were installed with NVRTC. Each build sees their headers as they are.
+  /// Lists the folders to search for headers, before those that were installed with NVRTC. Each build sees the files as
+  /// they are at that time.
   std::vector<std::filesystem::path> include_directories{};
 
-  /// The percentage of the L1 cache to prefer as shared memory; -1 leaves it to the driver.
+  /// This is the percentage of the L1 cache to prefer as shared memory. -1 leaves it to the driver.
   int shared_memory_carveout = -1;
 
   /// Lets a launch's shape follow the constants, such as a tuned tile size. With it, a Launch gives the size of the
