@@ -45,19 +45,19 @@ host_stream_dep = have_cpu ? hotforge_cpu_dep : declare_dependency(
 # first folders are named after those in include/hotforge/detail.
 unit_sources = {
   'base': ['mutex_test.cpp', 'text_test.cpp'],
-  'key': ['graphs_test.cpp', 'keys_test.cpp'],
+  'key': ['graphs_test.cpp', 'keys_test.cpp', 'numbers_test.cpp', 'strided_test.cpp'],
   'profile': ['break_even_test.cpp', 'widening_test.cpp'],
   'tuning': ['payoff_test.cpp', 'tuned_test.cpp'],
   'report': ['observing_test.cpp'],
   'residency': ['memory_test.cpp'],
-  'build': ['background_test.cpp', 'thread_state_test.cpp'],
+  'build': ['background_test.cpp', 'deadline_test.cpp', 'thread_state_test.cpp'],
   'process': ['hosts_stress_test.cpp', 'lifetime_test.cpp', 'plugin_test.cpp'],
-  'dispatch': ['calls_test.cpp', 'fibers_test.cpp', 'hot_path_test.cpp', 'policies_test.cpp'],
+  'dispatch': ['calls_test.cpp', 'conveniences_test.cpp', 'fibers_test.cpp', 'hot_path_test.cpp', 'policies_test.cpp'],
 }
 core_folders = unit_sources.keys()
 unit_sources += {
   'stream': ['host_stream_test.cpp'],
-  'plan': ['building_test.cpp', 'random_graphs_test.cpp', 'running_test.cpp', 'warm_run_test.cpp'],
+  'plan': ['building_test.cpp', 'element_types_test.cpp', 'random_graphs_test.cpp', 'running_test.cpp', 'warm_run_test.cpp'],
 }
 unit_extras = ['support/allocations.cpp']
 unit_needs = [support_dep, host_stream_dep, json]

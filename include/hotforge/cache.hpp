@@ -41,21 +41,30 @@ concept FallbackFor = !std::same_as<Callable, ProgramOptions> &&
 
 }  // namespace detail
 
-/// Compiles programs' specializations with a backend, when a policy says so, and keeps them within a budget.
-/// Thread-safe.
+/// Compiles the specializations of its programs with a backend, when a policy says so, and keeps them within a budget.
+/// Any number of threads may use it at once.
 template <detail::ExplainedBackend B, detail::ExplainedPolicy P = Strict>
 class Cache {
  public:
+  /// Makes a cache whose backend, policy and options all have their defaults.
   Cache()
     requires std::default_initializable<B>
       : Cache(B()) {}
 
+  /// Makes a cache. It starts no thread until its first build.
   explicit Cache(B backend, P policy = {}, Options options = {})
       : backend_(std::make_shared<const B>(std::move(backend))),
-        core_(detail::CreateCore(Erase(std::move(policy)), std::move(options))) {}
+        core_(detail::CreateCore(detail::Erase(std::move(policy)), std::move(options))) {}
+
+  /// Makes a cache whose policy has its defaults. This is a template so that a braced list which suits both a policy
+  /// and the options, such as `{}`, is taken for the policy.
+  template <std::same_as<Options> O = Options>
+    requires std::default_initializable<P> && (!std::convertible_to<O, P>)
+  explicit Cache(B backend, O options) : Cache(std::move(backend), P{}, std::move(options)) {}
 
   /// A cache that was moved from can only be destroyed or assigned to.
   Cache(Cache&&) noexcept = default;
+  /// Ends this cache as its destructor does, and takes over the other.
   Cache& operator=(Cache other) noexcept {
     std::swap(backend_, other.backend_);
     std::swap(core_, other.core_);
@@ -73,7 +82,8 @@ class Cache {
     return Make<F>(std::move(name), std::move(source), {}, options, detail::unload_guard_of_this_binary);
   }
 
-  /// `fallback` runs when there is no compiled code. It takes every argument, and must give the same answers.
+  /// Declares a program with a `fallback`, which runs when there is no compiled code. It takes every argument, and must
+  /// give the same answers.
   template <FunctionType F, detail::SourceFor<B, F> S = typename B::Source, detail::FallbackFor<F> Callable>
   [[nodiscard, gnu::always_inline]] Program<B, F> Define(std::string name, S source, Callable fallback,
                                                          ProgramOptions options = {}) {
@@ -81,14 +91,14 @@ class Cache {
                    detail::unload_guard_of_this_binary);
   }
 
-  /// The sum over all programs, those that are gone included.
+  /// Returns the sum of the counts of all programs, including those that are gone.
   [[nodiscard]] hotforge::Stats Stats() const {
     hotforge::Stats total;
     core_->StatsByProgram(total);
     return total;
   }
 
-  /// The living programs, in the order of their definition.
+  /// Returns the counts of each living program, in the order of their definition.
   [[nodiscard]] std::vector<ProgramStats> StatsByProgram() const {
     hotforge::Stats total;
     return core_->StatsByProgram(total);
@@ -100,27 +110,18 @@ class Cache {
 
   /// Drops all code and remembered failures, and cancels queued builds. Code that is running or leased is unloaded
   /// afterwards. A build that is running still adds its entry.
-  void Clear() { core_->Clear(); }
+  void Clear() { core_->Clear(nullptr); }
 
-  /// While set, a call whose code is neither resident nor stored is an error that names it, whatever the policy or
-  /// fallback.
+  /// Forbids or allows compiles. While they are forbidden, a call whose code is neither in memory nor stored gets an
+  /// error that names it, whatever the policy or fallback.
   void ForbidCompiling(bool forbidden = true) { core_->ForbidCompiling(forbidden); }
 
+  /// Returns the backend that the cache was made with.
   [[nodiscard]] const B& backend() const { return *backend_; }
 
  private:
   template <FunctionType F>
   using FallbackOf = detail::FallbackTraits<typename Signature<F>::Prototype>;
-
-  static detail::ErasedPolicy Erase(P policy) {
-    if constexpr (std::same_as<P, Strict>) {
-      return nullptr;
-    } else if constexpr (std::copy_constructible<P>) {
-      return [held = std::move(policy)](const Facts& facts) { return held.Decide(facts); };
-    } else {
-      return [held = std::make_shared<const P>(std::move(policy))](const Facts& facts) { return held->Decide(facts); };
-    }
-  }
 
   /// `Define` is always inlined so that `unload_guard` is its caller's. The linker may take this function from any
   /// binary.

@@ -3,8 +3,10 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <hotforge/detail/base/mdspan_like.hpp>
 #include <hotforge/detail/base/standard_types.hpp>
 #include <hotforge/element_type.hpp>
+#include <hotforge/version.hpp>
 #include <hotforge/view.hpp>
 #include <span>
 #include <string>
@@ -14,45 +16,57 @@
 
 namespace hotforge {
 
-/// The outline of a C++ type: enough for a backend to lay out a call.
+/// The outline of a C++ type, which is enough for a backend to lay out a call. It is a plain value.
 struct ValueType {
+  /// Says what kind of type it is.
   enum class Form : std::uint8_t {
-    kVoid,
-    kScalar,
-    kPointer,
+    kVoid,      ///< The result of a function that returns nothing.
+    kScalar,    ///< A type that meets the concept `Scalar`.
+    kPointer,   ///< A pointer of any kind.
     kSequence,  ///< A `std::span` or `std::string_view`.
-    kView,
-    kObject,  ///< Anything else, references included.
+    kView,      ///< A `View`.
+    kObject,    ///< Anything else, references included.
   };
 
+  /// Says which of the other members have a meaning.
   Form form = Form::kVoid;
-  ElementType element = ElementType::kOpaque;  ///< Of a scalar, or of what a pointer, sequence or view refers to.
-  std::size_t rank = 0;                        ///< Of a view.
+  /// Holds the type of a scalar, or of what a pointer, sequence or view refers to.
+  ElementType element = ElementType::kOpaque;
+  /// Holds a view's number of dimensions.
+  std::size_t rank = 0;
 
   bool operator==(const ValueType&) const = default;
 };
 
-/// What part of a parameter is in the key.
+/// Says what part of a parameter is in the key. Values may be added.
 enum class Keyed : std::uint8_t {
-  kNothing,
-  kValue,    ///< `Const`
-  kExtents,  ///< `Shaped`
-  kDynamic,  ///< `Dynamic`
-  kCustom,   ///< A user's `ParamTraits`
+  kNothing,  ///< It is unmarked.
+  kValue,    ///< It is `Const` or `Tuned`.
+  kExtents,  ///< It is `Shaped`.
+  kDynamic,  ///< It is `Dynamic`.
+  kCustom,   ///< A user's `ParamTraits` decides.
+  kStrides,  ///< It is `Strided`, so its extents and strides are in the key.
 };
 
+/// Describes one declared parameter. It is a plain value.
 struct Parameter {
+  /// Describes what the caller passes.
   ValueType type;
+  /// Says how the parameter is marked.
   Keyed keyed = Keyed::kNothing;
+  /// Says whether it is also marked `Widenable`.
   bool widenable = false;
 
   bool operator==(const Parameter&) const = default;
 };
 
-/// What `Define` was told about a program. The name is only a label.
+/// Holds what `Cache::Define` was told about a program. It is a plain value.
 struct Declaration {
+  /// It is only a label, for messages and counts.
   std::string name;
+  /// Describes what the program returns.
   ValueType result;
+  /// Lists every parameter in order, unmarked ones included.
   std::vector<Parameter> parameters;
 };
 

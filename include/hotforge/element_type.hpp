@@ -13,26 +13,29 @@ namespace hotforge {
 /// The type of a number or of an array's elements. The values are part of keys, so they never change.
 enum class ElementType : std::uint8_t {
   kOpaque = 0,  ///< Anything that is not a number.
-  kBool = 1,
-  kI8 = 2,
-  kI16 = 3,
-  kI32 = 4,
-  kI64 = 5,
-  kU8 = 6,
-  kU16 = 7,
-  kU32 = 8,
-  kU64 = 9,
-  kF16 = 10,
-  kBF16 = 11,
-  kF32 = 12,
-  kF64 = 13,
-  kC64 = 14,
-  kC128 = 15,
+  kBool = 1,    ///< `bool`.
+  kI8 = 2,      ///< A signed integer of 8 bits.
+  kI16 = 3,     ///< A signed integer of 16 bits.
+  kI32 = 4,     ///< A signed integer of 32 bits.
+  kI64 = 5,     ///< A signed integer of 64 bits.
+  kU8 = 6,      ///< An unsigned integer of 8 bits.
+  kU16 = 7,     ///< An unsigned integer of 16 bits.
+  kU32 = 8,     ///< An unsigned integer of 32 bits.
+  kU64 = 9,     ///< An unsigned integer of 64 bits.
+  kF16 = 10,    ///< IEEE half precision.
+  kBF16 = 11,   ///< bfloat16.
+  kF32 = 12,    ///< `float`.
+  kF64 = 13,    ///< `double`.
+  kC64 = 14,    ///< A complex number of two `float`.
+  kC128 = 15,   ///< A complex number of two `double`.
+  kI128 = 16,   ///< A signed integer of 128 bits.
+  kU128 = 17,   ///< An unsigned integer of 128 bits.
 };
 
-/// A number or enum that fits in one word. Wider ones can have padding, and compilers pass them differently.
+/// An integer or enum of up to 64 bits, a `float` or a `double`. Every compiler passes these in the same way.
 template <class T>
-concept Scalar = (std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(std::uint64_t);
+concept Scalar = (std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(std::uint64_t) &&
+                 (!std::is_floating_point_v<T> || sizeof(T) >= sizeof(float));
 
 namespace detail {
 
@@ -42,7 +45,7 @@ struct ElementInfo {
 };
 
 constexpr ElementInfo InfoOf(ElementType type) {
-  constexpr std::array<ElementInfo, 16> kInfo{{{"opaque", 0},
+  constexpr std::array<ElementInfo, 18> kInfo{{{"opaque", 0},
                                                {"bool", 1},
                                                {"i8", 1},
                                                {"i16", 2},
@@ -57,19 +60,22 @@ constexpr ElementInfo InfoOf(ElementType type) {
                                                {"f32", 4},
                                                {"f64", 8},
                                                {"c64", 8},
-                                               {"c128", 16}}};
+                                               {"c128", 16},
+                                               {"i128", 16},
+                                               {"u128", 16}}};
   const auto index = static_cast<std::size_t>(type);
   return kInfo[index < kInfo.size() ? index : 0];
 }
 
 }  // namespace detail
 
+/// Returns the short name that messages use, such as `f32`.
 constexpr std::string_view NameOf(ElementType type) { return detail::InfoOf(type).name; }
 
-/// Bytes per element; 0 for `kOpaque`.
+/// Returns the bytes of one element, or 0 for `kOpaque`.
 constexpr std::size_t SizeOf(ElementType type) { return detail::InfoOf(type).size; }
 
-/// An enum counts as its underlying type.
+/// Returns the type of a `Scalar`, and `kOpaque` for anything else. An enum counts as its underlying type.
 template <class Qualified>
 constexpr ElementType ElementTypeOf() {
   using T = std::remove_cv_t<Qualified>;

@@ -8,4 +8,5 @@
 #include <hotforge/policy/megamorphic.hpp>  // IWYU pragma: export
 #include <hotforge/policy/strict.hpp>       // IWYU pragma: export
 #include <hotforge/tuned.hpp>               // IWYU pragma: export
+#include <hotforge/version.hpp>             // IWYU pragma: export
 #include <hotforge/widenable.hpp>           // IWYU pragma: export

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -21,16 +22,18 @@ namespace hotforge {
 /// Use one reader from one thread.
 class KeyReader {
  public:
+  /// Says whether every value has been read.
   [[nodiscard]] bool AtEnd() const {
     return next_ == words_.data() + words_.size() || detail::Node(next_).kind() == Kind::kEnd;
   }
 
-  /// Read a span of anything but numbers as a `std::vector`.
+  /// Reads the next value. Read a span of anything but numbers, or of 128-bit integers, as a `std::vector`.
   template <detail::Keyable T>
   T Value() {
     if constexpr (detail::kIsSpan<T>) {
-      static_assert(detail::PackedSequence<T>, "hotforge: read this constant as a std::vector instead of a span");
-      const auto values = Elements<detail::ElementOf<T>>();
+      static_assert(detail::PackedSequence<T> && alignof(typename T::value_type) <= alignof(detail::Word),
+                    "hotforge: read this constant as a std::vector instead of a span");
+      const auto values = Numbers<detail::ElementOf<T>>().template Payload<detail::ElementOf<T>>();
       Require(T::extent == std::dynamic_extent || T::extent == values.size(), "a span of that length");
       return T(values.data(), values.size());
     } else {
@@ -40,9 +43,10 @@ class KeyReader {
     }
   }
 
+  /// Reads the next shape.
   std::span<const std::int64_t> Extents() { return Leaf(Kind::kShape, "a shape").Payload<std::int64_t>(); }
 
-  /// Only constants have data, and run-time arguments have no extents.
+  /// Reads the arguments of a `Dynamic` parameter. Only constants have data, and run-time arguments have no extents.
   std::vector<Argument> Arguments() {
     std::vector<Argument> arguments(Enter(Kind::kList, "a list of arguments").count());
     for (Argument& argument : arguments) {
@@ -82,17 +86,17 @@ class KeyReader {
     return node;
   }
 
-  template <Scalar T>
-  std::span<const T> Elements(Kind kind = Kind::kElements) {
-    const std::string_view wanted = NameOf(ElementTypeOf<T>());
+  template <detail::Number T>
+  detail::Node Numbers(Kind kind = Kind::kElements) {
+    const std::string_view wanted = NameOf(detail::NumberTypeOf<T>());
     const detail::Node node = Leaf(kind, kind == Kind::kScalar ? wanted : "an array of numbers");
-    Require(node.type() == ElementTypeOf<T>(), wanted);
-    return node.Payload<T>();
+    Require(node.type() == detail::NumberTypeOf<T>(), wanted);
+    return node;
   }
 
-  template <Scalar T>
+  template <detail::Number T>
   void Read(T& value) {
-    std::memcpy(&value, Elements<T>(Kind::kScalar).data(), sizeof value);
+    std::memcpy(static_cast<void*>(&value), Numbers<T>(Kind::kScalar).body(), sizeof value);
   }
 
   template <detail::Text T>
@@ -107,9 +111,10 @@ class KeyReader {
     if constexpr (detail::kIsSpan<T>) {
       values = Value<T>();
     } else if constexpr (detail::PackedSequence<T>) {
-      const auto elements = Elements<Element>();
-      Resize(values, elements.size());
-      std::copy(elements.begin(), elements.end(), std::begin(values));
+      const detail::Node node = Numbers<Element>();
+      Resize(values, node.count());
+      std::copy_n(reinterpret_cast<const std::byte*>(node.body()), node.count() * sizeof(Element),
+                  reinterpret_cast<std::byte*>(std::data(values)));
     } else {
       Resize(values, Enter(Kind::kList, "a list").count());
       for (auto&& value : values) {

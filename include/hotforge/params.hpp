@@ -33,17 +33,20 @@ concept KeySink = requires(S& sink, std::span<const std::int64_t> extents) {
 /// Defines a parameter's key. Specialize it to key a type of your own:
 ///
 ///     template <>
-///     struct hotforge::ParamTraits<Strided> {
-///       static void Encode(KeySink auto& sink, const Strided& array) { sink.Value(array.stride); }
+///     struct hotforge::ParamTraits<Tensor> {
+///       static void Encode(KeySink auto& sink, const Tensor& array) { sink.Value(array.stride); }
 ///     };
 ///
 /// `Encode` must write the same values whenever it is given the same argument. The caller passes a `const P&`
 /// unless the specialization names another type as `Passed`.
 template <class P>
 struct ParamTraits {
+  /// @cond
   using Unmarked = P;
+  /// @endcond
 };
 
+/// @cond
 template <class T>
 struct ParamTraits<Const<T>> {
   static_assert(detail::ExplainConstant<std::remove_cvref_t<T>>());
@@ -69,6 +72,7 @@ struct ParamTraits<Dynamic> {
   static constexpr Keyed kKeyed = Keyed::kDynamic;
   static void Encode(KeySink auto& sink, Passed arguments) { sink.Arguments(arguments); }
 };
+/// @endcond
 
 namespace detail {
 

@@ -7,36 +7,41 @@
 
 namespace hotforge {
 
-/// What a policy knows about a call whose code is not ready. Members may be added.
+struct Options;
+
+/// Holds what a policy knows about a call whose code is not ready. It is a plain value. Members may be added.
+///
+/// The members from `spent` on are filled in once a call of this signature has been timed, or its cost reported.
 struct Facts {
-  /// Calls of this signature since its code was last ready, this one included. A lower bound: counts are kept in a
-  /// table of fixed size.
+  /// Counts the calls of this signature since its code was last ready, this one included. It may be too low, since
+  /// counts are kept in a table of fixed size.
   std::uint64_t requests = 1;
-  /// Whether this is the program's very first call.
+  /// Says whether this is the program's very first call.
   bool first_call = false;
-  /// The program's runs of the compiler, failed ones included.
+  /// Counts the program's runs of the compiler, failed ones included.
   std::uint64_t compiles = 0;
-  /// The program's hits. Other threads' latest ones arrive late.
+  /// Counts the program's hits. Other threads' latest ones arrive late.
   std::uint64_t hits = 0;
-  /// The cache's background builds, queued or running.
+  /// Counts the cache's background builds that are queued or running.
   std::size_t background_builds = 0;
 
-  // The rest is filled in once a call of this signature has been timed, or its cost reported.
-
-  /// Its time in the fallback, or in a widened variant, since its code was last ready. An estimate, from samples.
+  /// Estimates, from samples, the signature's time in the fallback or in a widened variant since its code was last
+  /// ready.
   Duration spent{};
-  /// What one such call takes.
+  /// Holds the time of one such call.
   Duration call_time{};
-  /// What the program's compiles, and its builds from a store, take; zero until it has had one.
+  /// Holds the mean time of the program's recent compiles. It is zero before the first.
   Duration compile_time{};
+  /// Holds the mean time of the program's recent loads from a store. It is zero before the first.
   Duration load_time{};
-  /// Whether there is a store that `LoadOnly` has not yet asked for this signature.
+  /// Says whether there is a store that `Decision::LoadOnly` has not yet asked for this signature.
   bool may_be_stored = false;
-  /// The share of the fallback's time that the program's code has lately saved. It is above 0, and 1 until measured.
+  /// Holds the share of the fallback's time that the program's code has lately saved. It is above 0, and 1 until
+  /// measured.
   double payoff = 1;
 };
 
-/// Why a call has no compiled code. Values may be added.
+/// Says why a call has no compiled code. Values may be added.
 enum class Reason : std::uint8_t {
   kCold,         ///< The policy does not think the signature worth a compile yet.
   kMegamorphic,  ///< The program compiles too often for the hits it gets.
@@ -47,10 +52,16 @@ enum class Reason : std::uint8_t {
   kSlower,       ///< Its code has turned out slower than the fallback.
 };
 
-/// A policy's answer. A plain value.
+/// A policy's answer, which says what a call does when its code is not ready. It is a plain value.
 class Decision {
  public:
-  enum class Action : std::uint8_t { kWait, kBackground, kLoadOnly, kDecline };
+  /// Says which of the four functions made a Decision.
+  enum class Action : std::uint8_t {
+    kWait,        ///< The call waits for its code.
+    kBackground,  ///< The call runs the fallback, and its code is built meanwhile.
+    kLoadOnly,    ///< The call looks in the store, and does not compile.
+    kDecline,     ///< The call runs the fallback.
+  };
 
   /// Build on the calling thread, or join the build under way.
   static constexpr Decision Wait() { return {Action::kWait, Reason::kBuilding, 0}; }
@@ -63,17 +74,21 @@ class Decision {
   /// Run the fallback.
   static constexpr Decision Decline(Reason reason = Reason::kCold) { return {Action::kDecline, reason, 0}; }
 
-  /// The same, and if the fallback runs, its time is sampled into `Facts::spent`. The program's new code is from then
-  /// on timed against the fallback, and not used where it is slower.
+  /// Returns a copy under which the fallback, if it runs, has its time sampled into `Facts::spent`. The program's new
+  /// code is from then on timed against the fallback, and not used where it is slower.
   [[nodiscard]] constexpr Decision Timed() const {
     Decision timed = *this;
     timed.timed_ = true;
     return timed;
   }
 
+  /// Says whether `Timed` made this Decision.
   [[nodiscard]] constexpr bool is_timed() const { return timed_; }
+  /// Says what the call does. A policy that wraps another goes by this.
   [[nodiscard]] constexpr Action action() const { return action_; }
+  /// Returns what `Program::TryGet` reports if the call ends with no code.
   [[nodiscard]] constexpr Reason reason() const { return reason_; }
+  /// Returns the number that `Background` was given, or else 0.
   [[nodiscard]] constexpr std::uint32_t max_outstanding() const { return max_outstanding_; }
 
   constexpr bool operator==(const Decision&) const = default;
@@ -99,13 +114,13 @@ namespace detail {
 
 template <class P>
 constexpr bool ExplainPolicy() {
-  static_assert(Policy<P>,
-                "hotforge: a policy needs Decision Decide(const Facts&) const noexcept; Options come after it");
+  static_assert(Policy<P>, "hotforge: a policy needs Decision Decide(const Facts&) const noexcept");
   return true;
 }
 
+/// Deduction tries `Options` as a policy for `Cache(backend, options)`, and that must not stop the build.
 template <class P>
-concept ExplainedPolicy = ExplainPolicy<P>() && Policy<P>;
+concept ExplainedPolicy = !std::same_as<P, Options> && ExplainPolicy<P>() && Policy<P>;
 
 }  // namespace detail
 }  // namespace hotforge

@@ -3,6 +3,7 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
+#include <chrono>
 #include <hotforge/attempt.hpp>
 #include <hotforge/backend.hpp>
 #include <hotforge/detail/dispatch/fallback.hpp>
@@ -34,8 +35,9 @@ struct ProgramAccess;
 template <Backend B, class R, class... Params>
 class Program<B, R(Params...)> {
  public:
-  /// `StatusOr<R>`; `Status` for void; `R` itself if it is a `Status` or a `StatusOr`.
+  /// A call returns `StatusOr<R>`. For `void` it returns `Status`, and if `R` is a `Status` or a `StatusOr`, just `R`.
   using Result = detail::ResultFor<R>;
+  /// This is the type that `Get` returns.
   using Lease = hotforge::Lease<B, R(Params...)>;
 
   // With no move, a Program is never empty.
@@ -66,19 +68,29 @@ class Program<B, R(Params...)> {
     return CallFromTheStart(std::forward<detail::Passed<Params>>(arguments)...);
   }
 
-  /// Waits for the exact code, whatever the policy. For warm-up and hot loops. With `Tuned` parameters, it gives
-  /// the best code so far.
+  /// Waits for the exact code, whatever the policy, and returns a Lease that calls it with no lookup. With `Tuned`
+  /// parameters, it gives the best code so far.
   [[nodiscard]] absl::StatusOr<Lease> Get(detail::Borrowed<Params>... arguments) const {
-    detail::Outcome outcome = RouteAndOwn(detail::Caller::kGet, arguments...);
-    if (!outcome.owner) return std::move(outcome.error);
-    return Lease(std::move(outcome.owner));
+    return GetUntil(detail::kNoDeadline, arguments...);
   }
 
-  /// Follows the policy as a call does, but runs nothing, so the caller chooses, and knows, what runs.
+  /// Is like `Get`, but returns `DeadlineExceeded` if the code is not ready by `deadline`. The build runs in the
+  /// background and goes on afterwards, so a later call finds its code. Code that is ready is returned at any time.
+  [[nodiscard]] absl::StatusOr<Lease> GetUntil(std::chrono::steady_clock::time_point deadline,
+                                               detail::Borrowed<Params>... arguments) const {
+    const detail::HeldReader held(*state_);
+    const detail::Outcome outcome =
+        detail::Router<Params...>(*state_, held.get(), detail::Caller::kGet, deadline).Route(arguments...);
+    if (outcome.code == nullptr) return outcome.error;
+    return Lease(outcome.code->shared_from_this());
+  }
+
+  /// Follows the policy as a call does, but runs nothing. So the caller chooses what runs, and knows which it was.
   Attempt<Lease> TryGet(detail::Borrowed<Params>... arguments) const {
-    detail::Outcome outcome = RouteAndOwn(detail::Caller::kTryGet, arguments...);
-    if (outcome.code == nullptr) return Attempt<Lease>(outcome.reason, std::move(outcome.error));
-    return Attempt<Lease>(Lease(std::move(outcome.owner)));
+    const detail::HeldReader held(*state_);
+    const detail::Outcome outcome = Router(*state_, held.get(), detail::Caller::kTryGet).Route(arguments...);
+    if (outcome.code == nullptr) return Attempt<Lease>(outcome.reason, outcome.error);
+    return Attempt<Lease>(Lease(outcome.code->shared_from_this()));
   }
 
   /// Counts `cost` as the time of one such call in the fallback, or in a widened variant, where the cache cannot time
@@ -88,18 +100,24 @@ class Program<B, R(Params...)> {
     Router(*state_, held.get(), detail::Caller::kTryGet).AddColdTime(cost, arguments...);
   }
 
-  /// The Specialization that such a call would have. Only keyed values are read, so other pointers may be null.
+  /// Returns the Specialization that such a call would have. Only keyed values are read, so other pointers may be null.
   [[nodiscard]] absl::StatusOr<Specialization> Specialize(detail::Borrowed<Params>... arguments) const {
     return Key::Record(state_->declaration, state_->max_constant_bytes, arguments...);
   }
 
   /// Builds, in parallel, specializations from this program's `Specialize`. It tries them all, and returns the first
-  /// one's error.
+  /// error.
   absl::Status WarmUp(std::span<const Specialization> specs, const WarmUpOptions& options = {}) const {
     return state_->core->WarmUp(*state_, specs, options);
   }
 
+  /// Does for this program alone what `Cache::Clear` does: it drops the code and the remembered failures, and cancels
+  /// the queued builds. Stored code stays.
+  void Clear() const { state_->core->Clear(state_); }
+
+  /// Returns the name that the program was defined with.
   [[nodiscard]] const std::string& name() const { return state_->declaration->name; }
+  /// Returns this program's counts.
   [[nodiscard]] hotforge::Stats Stats() const { return state_->core->StatsOf(*state_); }
 
  private:
@@ -195,14 +213,6 @@ class Program<B, R(Params...)> {
     const detail::HeldReader held(*state_);
     return Run(Router(*state_, held.get(), detail::Caller::kCall).Route(arguments...), held.get(),
                std::forward<detail::Passed<Params>>(arguments)...);
-  }
-
-  /// Routes a request whose code will be leased, so that it must stay alive after the Reader is let go.
-  detail::Outcome RouteAndOwn(detail::Caller caller, detail::Borrowed<Params>... arguments) const {
-    const detail::HeldReader held(*state_);
-    detail::Outcome outcome = Router(*state_, held.get(), caller).Route(arguments...);
-    if (outcome.code != nullptr) outcome.owner = outcome.code->shared_from_this();
-    return outcome;
   }
 
   /// Runs the outcome's code, or else the fallback, or else returns its error.

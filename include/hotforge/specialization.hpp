@@ -1,8 +1,10 @@
 #pragma once
 
 #include <boost/container_hash/hash.hpp>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <hotforge/argument.hpp>
 #include <hotforge/declaration.hpp>
 #include <hotforge/detail/base/fail.hpp>
@@ -22,29 +24,44 @@ namespace detail {
 struct KeyAccess;
 }  // namespace detail
 
-/// An extent that a widened variant leaves to run time.
+/// Stands for an extent that a widened variant leaves to run time.
 inline constexpr std::int64_t kUnknownExtent = -1;
+/// Stands for a stride that a widened variant leaves to run time.
+inline constexpr std::int64_t kUnknownStride = detail::kStrideOfAllBits;
 
 /// An owned copy of one call's keyed values: all that a compiler may see of the call. Parameters are numbered as
 /// declared, unmarked ones included. Reading one as the wrong kind, or one that is not known, throws
 /// `std::logic_error`, which fails the compile that asked. Immutable, so thread-safe.
 class Specialization {
  public:
+  /// Returns the program's name and the outline of its type.
   [[nodiscard]] const Declaration& declaration() const { return *declaration_; }
+  /// Returns the name that the program was defined with.
   [[nodiscard]] const std::string& name() const { return declaration_->name; }
 
-  /// The value of a `Const` parameter. A view or span points into this object.
+  /// Returns the value of a `Const` parameter. A view or span points into this object.
   template <detail::Keyable T>
   [[nodiscard]] T Constant(std::size_t parameter) const {
     return Reader(parameter).Value<T>();
   }
 
-  /// The extents of a `Shaped` parameter.
+  /// Returns the extents of a `Shaped` or `Strided` parameter.
   [[nodiscard]] std::span<const std::int64_t> Extents(std::size_t parameter) const {
     return Reader(parameter).Extents();
   }
 
-  /// What is known of a `Dynamic` parameter's arguments. They point into this object.
+  /// Returns the strides of a `Strided` parameter, with `kUnknownStride` for each that is left to run time.
+  [[nodiscard]] std::vector<std::int64_t> Strides(std::size_t parameter) const {
+    KeyReader reader(WordsOf(parameter), parameter);
+    reader.Extents();
+    std::vector<std::int64_t> strides;
+    for (const detail::Word word : reader.Leaf(detail::NodeKind::kStrides, "strides").Payload<detail::Word>()) {
+      strides.push_back(detail::StrideOfWord(word));
+    }
+    return strides;
+  }
+
+  /// Returns what is known of a `Dynamic` parameter's arguments. They point into this object.
   [[nodiscard]] std::vector<Argument> Arguments(std::size_t parameter) const { return Reader(parameter).Arguments(); }
 
   /// Reads what a user's `ParamTraits` wrote.
@@ -57,23 +74,27 @@ class Specialization {
     return {WordsOf(parameter), parameter};
   }
 
-  /// Only a program with a `Widenable` parameter has widened variants.
+  /// Says whether this is a widened variant, which leaves part of its key to run time. Only a program with a
+  /// `Widenable` parameter has those.
   [[nodiscard]] bool is_widened() const { return !key_.pattern.empty(); }
 
-  /// False for a parameter that is unmarked, or that is left to run time in whole or in part.
+  /// Returns false for a parameter that is unmarked, or that is left to run time in whole or in part.
   [[nodiscard]] bool IsKnown(std::size_t parameter) const {
     return !WordsOf(parameter).empty() && (!is_widened() || key_.pattern[parameter] == 0);
   }
 
-  // As `Extents` and `Arguments`, but with `kUnknownExtent` where those would throw.
+  /// Is like `Extents`, but gives `kUnknownExtent` for what is left to run time, and does not throw for that.
   [[nodiscard]] std::span<const std::int64_t> KnownExtents(std::size_t parameter) const {
     return KeyReader(WordsOf(parameter), parameter).Extents();
   }
+
+  /// Is like `Arguments`, but gives `kUnknownExtent` for what is left to run time, and does not throw for that.
   [[nodiscard]] std::vector<Argument> KnownArguments(std::size_t parameter) const {
     return KeyReader(WordsOf(parameter), parameter).Arguments();
   }
 
-  /// Such as `matmul(f32[4,8], f32[8,2], 3)`, on one line. Unmarked parameters are `_`, and what is left to run time is
+  /// Returns one line, such as `matmul(f32[4,8], f32[8,2], 3)`. Unmarked parameters are `_`, and what is left to run
+  /// time is
   /// `?`; long constants are cut.
   [[nodiscard]] std::string ToString() const {
     std::string text = detail::Escaped(name()) + '(';
@@ -87,11 +108,13 @@ class Specialization {
   /// Compares keys bit for bit, and ignores names.
   friend bool operator==(const Specialization& a, const Specialization& b) { return a.key_ == b.key_; }
 
-  /// For containers in this process only: it may differ between builds.
+  /// Hashes the key for `boost::hash`, `std::hash` and `absl::Hash`. Do not store the result: it may differ between
+  /// builds.
   friend std::size_t hash_value(const Specialization& spec) {  // NOLINT(readability-identifier-naming)
     return boost::hash_range(spec.key_.words.begin(), spec.key_.words.end());
   }
 
+  /// Writes what `ToString` returns.
   friend std::ostream& operator<<(std::ostream& out, const Specialization& spec) { return out << spec.ToString(); }
 
  private:
@@ -154,3 +177,11 @@ struct KeyAccess {
 
 }  // namespace detail
 }  // namespace hotforge
+
+/// @cond
+// `absl::Hash` uses this too. It is a partial specialization, so that a program may still have a full one of its own.
+template <std::same_as<hotforge::Specialization> Spec>
+struct std::hash<Spec> {  // NOLINT(*-std-namespace-modification): the concept admits only Hotforge's own type.
+  std::size_t operator()(const Spec& spec) const noexcept { return hash_value(spec); }
+};
+/// @endcond

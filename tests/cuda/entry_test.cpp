@@ -1,6 +1,9 @@
 // Unchanged kernels get their constants. Real NVRTC makes the PTX, and nothing runs it.
 #include <absl/strings/str_split.h>
 
+#include <complex>
+#include <hotforge/strided.hpp>
+
 #include "offline.hpp"
 
 namespace test {
@@ -167,6 +170,33 @@ TEST_CASE_FIXTURE(ToPtx, "an error is of the source as it was written, and is no
   CHECK_SAYS(error, "kernel.cu(1): error: static assertion failed");
   CHECK(!Has(error, "hotforge_"));
   CHECK(Stores(PtxFor(source, 2), 2));
+}
+
+TEST_CASE_FIXTURE(ToPtx, "strides are constants in an unchanged kernel") {
+  using OnGrid = absl::Status(Launch, int*, hotforge::Strided<float, 2>);
+  const auto ptx_of = [&](const std::string& value) {
+    const std::string text = "__global__ void F(int* p, hotforge::StridedView<float, 2> v) { *p = " + value + "; }";
+    return PtxOf<OnGrid>(cuda::FromCuda(text, "F"), Launch{}, nullptr,
+                         hotforge::StridedView<float, 2>{nullptr, {4, 8}, {100, -1}});
+  };
+  CHECK(Stores(ptx_of("&v(3, 7) - v.data + v.extents[1]"), 301));
+  CHECK(Stores(ptx_of("hotforge::arg2::strides[0] * hotforge::arg2::extents[0]"), 400));
+}
+
+TEST_CASE_FIXTURE(ToPtx, "halves, complex numbers and wide integers are constants in an unchanged kernel") {
+  __extension__ using Wide = __int128;
+  __extension__ using Float16 = _Float16;
+  backend = cuda::Backend::CreateOffline({.architecture = "compute_90", .flags = {"--device-int128"}}).value();
+  const auto ptx_of = [&]<class T>(const std::string& text, const T& value) {
+    return PtxOf<absl::Status(Launch, int*, Const<T>)>(cuda::FromCuda(text, "F"), Launch{}, nullptr, value);
+  };
+  CHECK(
+      Stores(ptx_of("__global__ void F(int* p, __int128 x) { *p = (x >> 100) + (x & 15); }", (Wide{3} << 100) + 4), 7));
+  CHECK(Stores(ptx_of("__global__ void F(int* p, double2 z) { *p = z.x * z.y; }", std::complex(3.0, 4.0)), 12));
+  CHECK(Stores(ptx_of("__global__ void F(int* p, unsigned short bits) { *p = bits; }", Float16(1.0F)), 0x3C00));
+  const std::vector<std::complex<float>> roots{{1, 2}, {3, 9}};
+  CHECK(Stores(ptx_of("__global__ void F(int* p) { *p = hotforge::arg2::values[3] * hotforge::arg2::size; }", roots),
+               18));
 }
 
 }  // namespace

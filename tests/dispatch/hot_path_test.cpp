@@ -85,7 +85,7 @@ TEST_CASE("hits and declined calls go on, without allocating, while the cache's 
   const Rig rig;
   const auto policy = [](const hotforge::Facts& facts) { return hotforge::Async{hotforge::Lazy{}, 1U}.Decide(facts); };
   const auto source = EchoSource([](int n) { return n == 0 ? absl::InternalError("zero") : absl::OkStatus(); });
-  const Lockable<Echo> cache(policy, rig.options, source, Negated);
+  const Lockable<Echo> cache({.decide = policy}, rig.options, source, Negated);
   const EchoProgram& echo = cache.program;
   // One key is ready, one has failed and one is queued. The queue is then full.
   REQUIRE((echo.Get(1).ok() && !echo.Get(0).ok() && *echo(2) == -2 && *echo(2) == -2));
@@ -102,7 +102,7 @@ TEST_CASE("a call that a widened variant serves takes no lock and allocates noth
   using Declared = std::int64_t(hotforge::Widenable<Const<int>>);
   const Rig rig;
   const FakeBackend::Source source{.compile = [&](const Specialization&) { return rig.clock->Advance(30ms), 0; }};
-  const Lockable<Declared> cache(nullptr, rig.options, source, nullptr);
+  const Lockable<Declared> cache({}, rig.options, source, nullptr);
   const auto& program = cache.program;
   for (int n = 0; n < 5; ++n) REQUIRE(program(n).ok());
 

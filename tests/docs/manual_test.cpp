@@ -9,14 +9,14 @@
 #include "fake.hpp"
 #include "function_backend.hpp"
 
-struct Strided {
+struct Tensor {
   std::int64_t stride;
   std::array<std::int64_t, 1> extents;
 };
 
 template <>
-struct hotforge::ParamTraits<Strided> {
-  static void Encode(KeySink auto& sink, const Strided& array) {
+struct hotforge::ParamTraits<Tensor> {
+  static void Encode(KeySink auto& sink, const Tensor& array) {
     sink.Value(array.stride == 1);
     sink.Shape(hotforge::ElementType::kF32, std::span(array.extents));
   }
@@ -32,11 +32,11 @@ struct OnlyStored {
 };
 
 TEST_CASE("parameters, and a policy of one's own") {
-  using F = std::int64_t(Strided);
+  using F = std::int64_t(Tensor);
   Cache cache(FakeBackend{}, OnlyStored{});
   const std::string name = "f";
   const FakeBackend::Source source;
-  const auto fallback = [](const Strided&) { return std::int64_t{-1}; };
+  const auto fallback = [](const Tensor&) { return std::int64_t{-1}; };
   const hotforge::ProgramOptions options;
   auto program = cache.Define<F>(name, source, fallback, options);  // the last two are optional
   CHECK(program({1, {4}}).value() == -1);

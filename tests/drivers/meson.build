@@ -25,7 +25,7 @@ world = shared_library(
 )
 
 driver_test_sources = ['bytecodes.cpp', 'folding_test.cpp', 'hazards_test.cpp', 'jit_test.cpp', 'kinds_test.cpp',
-                       'ordinary_loops.cpp', 'overlap_test.cpp', 'parallel_loops.cpp', 'parallel_test.cpp',
+                       'numbers_and_strides_test.cpp', 'ordinary_loops.cpp', 'overlap_test.cpp', 'parallel_loops.cpp', 'parallel_test.cpp',
                        'random_programs_test.cpp', 'speed_ups_test.cpp', 'trees.cpp', 'world_test.cpp']
 driver_test_needs = [support_dep, hotforge_store_dep]
 other_peoples = []
@@ -47,7 +47,7 @@ endif
 driver_objects = []
 foreach source : driver_test_sources
   flags = {'libraries.cpp': ['-O2', '-DNDEBUG'], 'folding_test.cpp': ['-O1'], 'kinds_test.cpp': ['-O1', '-fopenmp'],
-           'hazards_test.cpp': ['-O2'], 'speed_ups_test.cpp': ['-O2'],
+           'hazards_test.cpp': ['-O2'], 'numbers_and_strides_test.cpp': ['-O1'], 'speed_ups_test.cpp': ['-O2'],
            'parallel_test.cpp': ['-O2', '-g', '-fopenmp']}.get(source, source.endswith('_test.cpp') ? [] : ['-O2', '-g'])
   driver_objects += compile_with_drivers.process(source, extra_args: flags)
 endforeach

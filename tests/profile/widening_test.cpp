@@ -144,6 +144,28 @@ TEST_CASE_FIXTURE(Varying, "a signature gets exact code once its time in the var
   CHECK_SAYS(f(Shape(9, 10)).status(), "f(f32[9,10,64]): its code is neither resident nor stored");
 }
 
+TEST_CASE_FIXTURE(Varying, "exact code is paid for by the guesses of the cache's own BreakEven") {
+  const auto store = std::make_shared<MemoryStore>();
+  options.store = store;
+  call_time = 1ms;
+  const auto define = [this](hotforge::BreakEven guesses) {
+    return Cache(backend, hotforge::Megamorphic{guesses}, options).Define<Attention>("f", Source(), {.widen_after = 0});
+  };
+
+  const auto slow_store = define({.load_guess = 1h});
+  CHECK(ServedBy(slow_store(Shape(8, 1))) == "f(f32[?,?,?])");
+  store->gets = 0;
+  for (int i = 0; i < 5; ++i) CHECK(slow_store(Shape(8, 1)).ok());
+  CHECK(store->gets == 0);
+
+  // The variant is now loaded and not compiled, so the guess is all that is known of a compile's time.
+  for (const auto& [guess, wanted] : {std::pair(1h + 0ms, "f(f32[?,?,?])"), std::pair(3ms, "f(f32[8,1,64])")}) {
+    const auto f = define({.compile_guess = guess});
+    for (int i = 0; i < (guess == 1h ? 100 : 5); ++i) CHECK(f(Shape(8, 1)).ok());
+    CHECK(ServedBy(f(Shape(8, 1))) == wanted);
+  }
+}
+
 TEST_CASE_FIXTURE(Varying, "under BreakEven, signatures that would never pay alone pay for a variant together") {
   const auto f = Cache(backend, hotforge::BreakEven{}, options).Define<Attention>("f", Source(), [this](const auto&) {
     clock->Advance(1ms);

@@ -93,6 +93,18 @@ bool HasOneKernel(std::string_view ptx) { return ptx.find(".entry ") == ptx.rfin
 const char* Prelude() {
   return R"(namespace hotforge {
 template <class T, int Rank> struct View { T* data; long long extents[Rank]; };
+#if !defined(strides) && !defined(StridedView)
+template <class T, int Rank> struct StridedView {
+  T* data; long long extents[Rank]; long long strides[Rank];
+  template <class... HfIndex> __device__ T& operator()(HfIndex... hf_index) const {
+    const long long hf_indices[Rank] = {static_cast<long long>(hf_index)...};
+    static_assert(sizeof...(HfIndex) == Rank, "a StridedView takes one index for each dimension");
+    long long hf_offset = 0;
+    for (int hf_axis = 0; hf_axis < Rank; ++hf_axis) hf_offset += hf_indices[hf_axis] * strides[hf_axis];
+    return data[hf_offset];
+  }
+};
+#endif
 }
 struct __half2;
 struct __nv_bfloat162;

@@ -36,7 +36,7 @@ absl::StatusOr<KernelAttributes> AttributesIn(std::string_view ptx, const std::s
 
 bool HasOneKernel(std::string_view ptx);
 
-/// Returns the text that comes before every source. It has `hotforge::View`, and what entries use.
+/// Returns the text that comes before every source. It has the two kinds of view, and what entries use.
 const char* Prelude();
 
 /// Returns the directives that make kernels callable. Unless it `drops_attributes`, a kernel with any is an error.

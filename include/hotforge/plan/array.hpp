@@ -11,12 +11,16 @@
 
 namespace hotforge::plan {
 
-/// Describes the size and alignment of a buffer. It is a plain value.
+/// Describes the size, alignment and element type of a buffer. It is a plain value. Members may be added.
 struct Array {
+  /// Holds the number of elements in each dimension. With none, there is one element.
   std::vector<std::int64_t> extents{};
+  /// Holds the size of one element.
   std::size_t element_bytes = 1;
-  /// Must be a power of two.
+  /// It must be a power of two.
   std::size_t alignment = 1;
+  /// The kernels that get the buffer are checked against this, unless it is opaque or a type of one byte.
+  ElementType type = ElementType::kOpaque;
 
   /// Returns the size, or `SIZE_MAX` if an extent is negative or the product overflows.
   [[nodiscard]] std::size_t bytes() const {
@@ -32,8 +36,9 @@ namespace detail {
 /// Describes an argument's contents. Elements are aligned to their size, and complex numbers to half of it.
 inline Array ArrayOf(const Argument& argument) {
   const std::size_t size = SizeOf(argument.type());
-  const std::size_t alignment = argument.type() >= ElementType::kC64 ? size / 2 : std::max<std::size_t>(size, 1);
-  return {{argument.extents().begin(), argument.extents().end()}, size, alignment};
+  const bool is_complex = argument.type() == ElementType::kC64 || argument.type() == ElementType::kC128;
+  const std::size_t alignment = is_complex ? size / 2 : std::max<std::size_t>(size, 1);
+  return {{argument.extents().begin(), argument.extents().end()}, size, alignment, argument.type()};
 }
 
 }  // namespace detail
@@ -42,7 +47,7 @@ inline Array ArrayOf(const Argument& argument) {
 template <class T>
   requires std::is_trivially_copyable_v<T>
 Array ArrayOf(std::vector<std::int64_t> extents, std::size_t alignment = alignof(T)) {
-  return {std::move(extents), sizeof(T), alignment};
+  return {std::move(extents), sizeof(T), alignment, ElementTypeOf<T>()};
 }
 
 }  // namespace hotforge::plan

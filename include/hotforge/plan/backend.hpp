@@ -14,6 +14,7 @@
 #include <hotforge/plan/runner.hpp>
 #include <hotforge/stream/stream.hpp>
 #include <memory>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -43,11 +44,17 @@ class Plan {
            layout().buffers.size() * sizeof(Layout::Buffer);
   }
 
+  /// @cond
+  [[nodiscard]] const std::string& Warning(hotforge::detail::ForTheCache /*unused*/) const { return warning_; }
+  /// @endcond
+
  private:
   friend class Backend<S>;
-  explicit Plan(std::shared_ptr<const detail::Body<S>> body) : body_(std::move(body)) {}
+  explicit Plan(std::shared_ptr<const detail::Body<S>> body, std::string warning)
+      : body_(std::move(body)), warning_(std::move(warning)) {}
 
   std::shared_ptr<const detail::Body<S>> body_;
+  std::string warning_;
 };
 
 /// Lets a Cache hold plans for one kind of stream. Declare each plan as `absl::Status(Runner<S>&, ...)`. Plans are
@@ -81,7 +88,7 @@ class Backend {
     if (absl::Status status = source.describe_(builder); !status.ok()) return status;
     auto body = detail::Body<S>::Build(spec.ToString(), builder.graph_, std::move(builder.thunks_));
     if (!body.ok()) return body.status();
-    return Plan<S>(*std::move(body));
+    return Plan<S>(*std::move(body), builder.graph_.warning());
   }
 };
 

@@ -37,6 +37,7 @@ class Builder {
   Builder& operator=(const Builder&) = delete;
   ~Builder() = default;
 
+  /// Returns the constants and shapes that this plan is being built for.
   [[nodiscard]] const Specialization& spec() const { return spec_; }
 
   /// Declares memory of the caller's that steps only read. `array` may be left out if the argument is a `Shaped` array
@@ -80,6 +81,7 @@ class Builder {
                    [&] { return detail::MakeKernelThunk<S>(graph_, kernel, arguments...); });
   }
 
+  /// Copies one buffer to another of the same size.
   Step Copy(std::string label, const Buffer& to, const Buffer& from) {
     return AddCopy(std::move(label), detail::Direction::kWithin, to, from);
   }
@@ -92,6 +94,7 @@ class Builder {
     return AddCopy(std::move(label), detail::Direction::kOut, to, from);
   }
 
+  /// Sets every byte of a buffer to `value`.
   Step Fill(std::string label, const Buffer& to, std::uint8_t value) {
     return AddStep(std::move(label), Layout::Kind::kFill, [&] {
       graph_.AddOperand(Write(to));
@@ -137,8 +140,13 @@ class Builder {
 
   Buffer AddExternal(std::string name, Layout::Role role, Position position, std::optional<Array> given) {
     const absl::StatusOr<Array> array = detail::ArrayAt(spec_, position, std::move(given), items_[position.parameter]);
-    if (!array.ok()) graph_.Fail(detail::Quoted(name) + ' ' + std::string(array.status().message()));
-    return graph_.AddBuffer(std::move(name), role, array.value_or(Array{}), position);
+    if (!array.ok()) {
+      graph_.Fail(detail::Quoted(name) + ' ' + std::string(array.status().message()));
+      return graph_.AddBuffer(std::move(name), role, {}, position);
+    }
+    const ElementType passed = position.item ? items_[position.parameter][*position.item].type()
+                                             : spec_.declaration().parameters[position.parameter].type.element;
+    return graph_.AddBuffer(std::move(name), role, *array, position, passed);
   }
 
   template <std::invocable MakeThunk>

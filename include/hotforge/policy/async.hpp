@@ -6,13 +6,15 @@
 
 namespace hotforge {
 
-/// Where `inner` would wait for a compile, builds in the background and runs the fallback meanwhile.
+/// Builds in the background wherever `inner` would wait for a compile, and runs the fallback meanwhile.
 template <Policy Inner = Strict>
 struct Async {
+  /// Decides when a signature is worth a build.
   Inner inner{};
-  /// The most builds queued or running at once, over the whole cache.
+  /// Limits the builds that are queued or running at once, over the whole cache.
   std::uint32_t max_outstanding = 10;
 
+  /// Meets the concept `Policy`. Any thread may call it.
   [[nodiscard]] constexpr Decision Decide(const Facts& facts) const noexcept {
     const Decision decision = inner.Decide(facts);
     if (decision.action() != Decision::Action::kWait) return decision;
@@ -22,7 +24,9 @@ struct Async {
   }
 };
 
+/// Lets `Async{}` stand for `Async<Strict>`.
 Async() -> Async<>;
+/// Deduces the inner policy from `Async{inner}`.
 template <Policy Inner, class... Numbers>
 Async(Inner, Numbers...) -> Async<Inner>;
 

@@ -9,10 +9,12 @@ namespace hotforge {
 /// Compiles a signature when, with one more call, compiled code would have saved the cost of a compile. With that cost
 /// known, the total is at most twice the best in hindsight, unless a single call takes longer than a compile.
 struct BreakEven {
-  /// Each holds until the program has had such a build.
+  /// Stands for the time of a compile until the program has had one.
   Duration compile_guess = std::chrono::milliseconds(30);
+  /// Stands for the time of a load from the store until the program has had one.
   Duration load_guess = std::chrono::milliseconds(1);
 
+  /// Meets the concept `Policy`. Any thread may call it.
   [[nodiscard]] constexpr Decision Decide(const Facts& facts) const noexcept {
     const Duration compile = facts.compile_time > Duration::zero() ? facts.compile_time : compile_guess;
     if (facts.spent >= compile || facts.call_time > compile - facts.spent) {

@@ -6,17 +6,20 @@
 
 namespace hotforge {
 
-/// Declines new signatures while a program's compiles are not paying for themselves; otherwise asks `inner`.
+/// Declines new signatures while a program's compiles are not paying for themselves, and otherwise asks `inner`.
 template <Policy Inner = Strict>
 struct Megamorphic {
+  /// Decides the calls that are not declined here.
   Inner inner{};
-  /// The guard closes above this many compiles...
+  /// A program may have this many compiles before any call is declined.
   std::uint64_t max_compiles = 10;
-  /// ...while there are fewer hits than this for each. Were calls counted, churn alone would keep buying compiles.
+  /// Past that, it needs this many hits for each compile. Declined calls do not count, or they alone would pay for
+  /// more.
   std::uint64_t min_hits_per_compile = 50;
-  /// A signature requested this often gets through all the same.
+  /// A signature that is requested this often gets through all the same.
   std::uint64_t hot_requests = 50;
 
+  /// Meets the concept `Policy`. Any thread may call it.
   [[nodiscard]] constexpr Decision Decide(const Facts& facts) const noexcept {
     std::uint64_t hits_due = 0;
     const bool unpaid =
@@ -28,7 +31,9 @@ struct Megamorphic {
   }
 };
 
+/// Lets `Megamorphic{}` stand for `Megamorphic<Strict>`.
 Megamorphic() -> Megamorphic<>;
+/// Deduces the inner policy from `Megamorphic{inner}`.
 template <Policy Inner, class... Numbers>
 Megamorphic(Inner, Numbers...) -> Megamorphic<Inner>;
 

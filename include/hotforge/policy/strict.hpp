@@ -6,6 +6,7 @@ namespace hotforge {
 
 /// Compiles every signature at its first request.
 struct Strict {
+  /// Meets the concept `Policy`. Any thread may call it.
   [[nodiscard]] static constexpr Decision Decide(const Facts& /*facts*/) noexcept { return Decision::Wait(); }
 };
 

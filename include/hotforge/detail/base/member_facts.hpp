@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <hotforge/detail/base/graph_walk.hpp>
+#include <hotforge/detail/base/numbers.hpp>
 #include <hotforge/detail/base/standard_types.hpp>
 #include <hotforge/detail/base/type_name.hpp>
 #include <string_view>
@@ -56,6 +57,8 @@ class MemberFacts {
     if constexpr (HasConstantsHook<T> && !std::is_scalar_v<T>) {
       if constexpr (std::is_polymorphic_v<T>) KeepDynamicType(std::addressof(member));
       HotforgeConstants(keep_, member);
+    } else if constexpr (kIsNumber<T> && sizeof(T) > sizeof(std::uint64_t)) {
+      KeepEach(&member, 1);
     } else if constexpr (kIsNumber<T>) {
       std::uint64_t bits = 0;
       std::memcpy(&bits, &member, sizeof member);
@@ -122,7 +125,8 @@ class MemberFacts {
  private:
   template <class T>
   static constexpr bool kIsNumber =
-      (std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(std::uint64_t);
+      ((std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(std::uint64_t)) ||
+      (HalfComplexOrWide<std::remove_cv_t<T>> && !HasConstantsHook<T>);
 
   static MemberFacts& Of(Constants& keep);
 

@@ -10,6 +10,7 @@
 #include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/build/build.hpp>
 #include <hotforge/detail/build/build_limits.hpp>
+#include <hotforge/detail/build/deadline.hpp>
 #include <hotforge/detail/build/outcome.hpp>
 #include <hotforge/detail/build/signature_entries.hpp>
 #include <hotforge/detail/build/wait_graph.hpp>
@@ -49,12 +50,18 @@ class BuildQueue {
     return builds_;
   }
 
+  /// Says how a call that waits gets its build.
+  enum class Waiting : std::uint8_t {
+    kUsual,      // It joins the build that is under way, or else runs a new one.
+    kDuplicate,  // It runs a new one, even if one is under way.
+    kForWorker,  // It joins the build that is under way, or else has a new one run in the background.
+  };
+
   /// Returns the build that the call should run or wait for: the one under way for this key, or else a new one for
-  /// `fresh`. If the call needs no build, or may not have one, this returns its Outcome instead. With `duplicate`,
-  /// the call gets a new build even if one is under way.
+  /// `fresh`. If the call needs no build, or may not have one, this returns its Outcome instead.
   std::variant<std::shared_ptr<Build>, Outcome> Admit(BuildableProgram& program,
                                                       const std::shared_ptr<EntryBase>& fresh, Decision decision,
-                                                      BuildMode mode, bool duplicate, Duration now) {
+                                                      BuildMode mode, Waiting waiting, Duration now) {
     const bool background = decision.action() == Decision::Action::kBackground;
     const bool load_only = decision.action() == Decision::Action::kLoadOnly;
     Garbage garbage;
@@ -73,19 +80,21 @@ class BuildQueue {
     if (MayBeLockedByFork(program)) return ForkedDuringBuild(fresh->spec);
     if (is(EntryState::kPending)) {
       if (background || load_only) return Outcome{.reason = Reason::kBuilding};
-      if (!duplicate) return BuildOf(*found);
+      if (waiting != Waiting::kDuplicate) return BuildOf(*found);
       if (builds_.size() >= kMostBuilds) return TooManyBuilds(fresh->spec);
       return Enqueue(program, fresh, /*background=*/false, mode, /*is_duplicate=*/true);
     }
     if (failed_recently) return Outcome{.error = found->failure};
-    if (background && (limits_.closed.load() || limits_.in_background.load() >= decision.max_outstanding())) {
+    const bool on_worker = background || waiting == Waiting::kForWorker;
+    const std::size_t most = background ? decision.max_outstanding() : kMostBuildsForDeadlines;
+    if (on_worker && (limits_.closed.load() || limits_.in_background.load() >= most)) {
       return Outcome{.reason = Reason::kQueueFull};
     }
     if (found != nullptr) {  // It failed, and the time has come to try again.
       fresh->retry_delay = found->retry_delay;
       catalog_.Remove(*found, garbage);
     }
-    return Enqueue(program, fresh, background, load_only ? BuildMode::kLoadOnly : mode, /*is_duplicate=*/false);
+    return Enqueue(program, fresh, on_worker, load_only ? BuildMode::kLoadOnly : mode, /*is_duplicate=*/false);
   }
 
   /// Returns a build that stores `fresh` as its signature's winner, or null if there can be none.
@@ -164,16 +173,18 @@ class BuildQueue {
   enum class Waited : std::uint8_t { kReached, kGaveUp, kCycle };
 
   /// Waits until the build has reached `stage`, unless that may never happen. `risk` is what `RiskOfBlocking` returned
-  /// for the caller. `kGaveUp` means that the wait was risky and ran out of time, and `kCycle` that it could never end.
-  Waited Await(const Build& build, Build::Stage stage, WaitGraph::Risk risk) {
+  /// for the caller, and counts only if there is no deadline. `kGaveUp` means that the wait ran out of time, and
+  /// `kCycle` that it could never end.
+  Waited Await(const Build& build, Build::Stage stage, WaitGraph::Risk risk, Deadline deadline = kNoDeadline) {
     using Risk = WaitGraph::Risk;
-    AwaitFor(build, Build::Stage::kRunning, Duration::max());  // A queued build is not in the graph yet.
+    // A queued build is not in the graph yet.
+    if (!AwaitUntil(build, Build::Stage::kRunning, deadline)) return Waited::kGaveUp;
     risk = std::max(risk, waits_.BeginWait(build, stage));
     if (risk == Risk::kCycle) return Waited::kCycle;
-    const Duration limit = risk == Risk::kNone       ? Duration::max()
-                           : risk == Risk::kPossible ? Duration(kLongestRiskyWait)
-                                                     : Duration();
-    const bool reached = AwaitFor(build, stage, limit);
+    if (risk != Risk::kNone && deadline == kNoDeadline) {
+      deadline = Deadline::clock::now() + (risk == Risk::kPossible ? kLongestRiskyWait : std::chrono::seconds());
+    }
+    const bool reached = AwaitUntil(build, stage, deadline);
     waits_.EndWait();
     return reached ? Waited::kReached : Waited::kGaveUp;
   }
@@ -219,6 +230,8 @@ class BuildQueue {
  private:
   // A compile that starts a fiber which asks for the same key would otherwise make duplicates without end.
   static constexpr std::size_t kMostBuilds = 8192;
+  // Each caller that gives up at its deadline leaves a build behind, so their number needs a bound.
+  static constexpr std::size_t kMostBuildsForDeadlines = 1024;
   // A wait that may never end is given up after this long. Most compiles take a hundredth of it.
   static constexpr std::chrono::seconds kLongestRiskyWait{2};
 
@@ -300,14 +313,11 @@ class BuildQueue {
     std::erase_if(builds_, [&](const auto& listed) { return listed.get() == &build; });
   }
 
-  /// The limit is in real time, whatever clock the cache has.
-  bool AwaitFor(const Build& build, Build::Stage stage, Duration limit) {
-    const Duration began = Clock().Now();
+  bool AwaitUntil(const Build& build, Build::Stage stage, Deadline deadline) {
     const Locked lock(mutex_);
     while (build.stage < stage) {
-      const Duration waited = Clock().Now() - began;
-      if (waited >= limit) return false;
-      limit == Duration::max() ? mutex_.Wait() : mutex_.WaitFor(limit - waited);
+      if (HasPassed(deadline)) return false;
+      deadline == kNoDeadline ? mutex_.Wait() : mutex_.WaitFor(deadline - Deadline::clock::now());
     }
     return true;
   }

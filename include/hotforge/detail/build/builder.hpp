@@ -49,17 +49,16 @@ class Builder {
                  bool duplicate = false) {
     for (;;) {
       const std::shared_ptr<EntryBase> fresh = program.compiler->NewEntry(std::move(spec));
-      auto admitted = queue_.Admit(program, fresh, decision, mode, duplicate, clock_.Now());
+      auto admitted =
+          queue_.Admit(program, fresh, decision, mode, duplicate ? Waiting::kDuplicate : Waiting::kUsual, clock_.Now());
       if (Outcome* outcome = std::get_if<Outcome>(&admitted)) return std::move(*outcome);
       std::shared_ptr<Build> build = *std::get_if<std::shared_ptr<Build>>(&admitted);
 
-      // Even if this thread runs out of memory, its build must not stay queued with nobody to run it.
-      absl::Cleanup cleanup = [&] { queue_.CancelIfQueued(*build); };
       if (decision.action() == Decision::Action::kBackground) {
-        if (!SendToBackground(build)) return {.reason = Reason::kQueueFull};
-        std::move(cleanup).Cancel();  // From here on, the task cancels the build if it never runs.
-        return {.reason = Reason::kBuilding};
+        return {.reason = SendToBackground(build) ? Reason::kBuilding : Reason::kQueueFull};
       }
+      // Even if this thread runs out of memory, its build must not stay queued with nobody to run it.
+      const absl::Cleanup cleanup = [&] { queue_.CancelIfQueued(*build); };
       const bool ran = RunIfQueued(*build);
       const bool is_own = ran && build->entry == fresh;
       Waited waited = ran ? Waited::kReached : AwaitResult(*build);
@@ -81,16 +80,46 @@ class Builder {
     }
   }
 
+  /// Returns the code for `spec`, or an error. A compile cannot be interrupted, so the build runs in the background,
+  /// and goes on there after the deadline. If it is the wait that failed, and not the build, the reason is not
+  /// `kError`.
+  Outcome ObtainUntil(BuildableProgram& program, const Specialization& spec, Deadline deadline) {
+    // An executor may drop every task, and that must not keep this thread busy until the deadline.
+    for (int tries = 0; tries < kMostTriesByDeadline; ++tries) {
+      const std::shared_ptr<EntryBase> fresh = program.compiler->NewEntry(spec);
+      auto admitted =
+          queue_.Admit(program, fresh, Decision::Wait(), BuildMode::kUsual, Waiting::kForWorker, clock_.Now());
+      if (Outcome* outcome = std::get_if<Outcome>(&admitted)) {
+        return outcome->reason == Reason::kQueueFull ? NoWorker(spec) : std::move(*outcome);
+      }
+      std::shared_ptr<Build> build = *std::get_if<std::shared_ptr<Build>>(&admitted);
+      const bool is_own = build->entry == fresh;
+      if (is_own && !SendToBackground(build)) return NoWorker(spec);
+
+      Waited waited = queue_.Await(*build, Build::Stage::kPublished, Risk::kNone, deadline);
+      while (waited == Waited::kReached && build->replacement) {
+        build = build->replacement;
+        waited = queue_.Await(*build, Build::Stage::kPublished, Risk::kNone, deadline);
+      }
+      const std::shared_ptr<EntryBase>& entry = build->entry;
+      if (waited == Waited::kCycle) return WaitsForItself(spec);
+      if (entry->state() == EntryState::kReady) return {.code = entry.get(), .owner = entry};
+      if (entry->state() == EntryState::kFailed) return {.error = entry->failure};
+      const bool has_run = is_own && waited == Waited::kReached && build->thread != 0;
+      if (has_run && build->mode == BuildMode::kLoadOnly && entry->failure.ok()) return CompilingIsForbidden(spec);
+      if (HasPassed(deadline)) return TooLate(spec);
+      // The build was cancelled, was not meant to load code, or dropped out. The call starts again.
+    }
+    return NoWorker(spec);
+  }
+
   /// Stores that `spec` is the fastest candidate of its signature.
   void StoreWinner(BuildableProgram& program, const Specialization& spec, bool in_background) {
     const std::shared_ptr<Build> build = queue_.AdmitWinner(program, program.compiler->NewEntry(spec), in_background);
     if (!build) return;
-    absl::Cleanup cleanup = [&] { queue_.CancelIfQueued(*build); };
-    if (!in_background) {
-      RunIfQueued(*build);
-    } else if (SendToBackground(build)) {
-      std::move(cleanup).Cancel();
-    }
+    if (in_background) return static_cast<void>(SendToBackground(build));
+    const absl::Cleanup cleanup = [&] { queue_.CancelIfQueued(*build); };
+    RunIfQueued(*build);
   }
 
   /// Waits for the builds that are unfinished now.
@@ -161,7 +190,10 @@ class Builder {
 
  private:
   using Waited = BuildQueue::Waited;
+  using Waiting = BuildQueue::Waiting;
   using Risk = WaitGraph::Risk;
+
+  static constexpr int kMostTriesByDeadline = 256;
 
   /// Runs one build in the background, or cancels it if it is destroyed without having run. It owns nothing, so a task
   /// that lingers in an executor's queue keeps no code loaded. Any one thread may run or destroy it.
@@ -195,8 +227,12 @@ class Builder {
     std::weak_ptr<Build> build_;
   };
 
+  /// If this returns false or throws, it has cancelled the build.
   bool SendToBackground(const std::shared_ptr<Build>& build) {
-    return background_.Submit([task = std::make_shared<Task>(self_, build)] { task->Run(); }, build);
+    absl::Cleanup cancel = [&] { queue_.CancelIfQueued(*build); };
+    if (!background_.Submit([task = std::make_shared<Task>(self_, build)] { task->Run(); }, build)) return false;
+    std::move(cancel).Cancel();  // From here on, the task cancels the build if it never runs.
+    return true;
   }
 
   /// Runs the build on this thread. It returns false if the build is no longer queued.
@@ -230,6 +266,19 @@ class Builder {
 #else
     return false;
 #endif
+  }
+
+  static Outcome TooLate(const Specialization& spec) {
+    const absl::Status error = absl::DeadlineExceededError(
+        "its code was not ready by the deadline; the build goes on in the background, so ask again later");
+    return {.reason = Reason::kBuilding, .error = About(spec, error)};
+  }
+
+  static Outcome NoWorker(const Specialization& spec) {
+    const absl::Status error = absl::UnavailableError(
+        "a deadline needs a build in the background, but the queue is full, no thread would take it, or the Cache is "
+        "gone; ask again later, or use Get");
+    return {.reason = Reason::kQueueFull, .error = About(spec, error)};
   }
 
   static Outcome WaitsForItself(const Specialization& spec) {

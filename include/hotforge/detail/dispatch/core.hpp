@@ -4,11 +4,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <hotforge/clock.hpp>
 #include <hotforge/declaration.hpp>
 #include <hotforge/detail/build/build_limits.hpp>
+#include <hotforge/detail/build/deadline.hpp>
 #include <hotforge/detail/build/outcome.hpp>
+#include <hotforge/detail/dispatch/erased_policy.hpp>
 #include <hotforge/detail/dispatch/program_state.hpp>
 #include <hotforge/options.hpp>
 #include <hotforge/policy.hpp>
@@ -21,9 +22,6 @@
 #include <vector>
 
 namespace hotforge::detail {
-
-/// A policy with its type hidden. It is empty for `Strict`, which needs no counts.
-using ErasedPolicy = std::function<Decision(const Facts&)>;
 
 /// Says which of Program's functions is asking for code.
 enum class Caller : std::uint8_t { kCall, kTryGet, kGet };
@@ -62,9 +60,10 @@ class Core {
   /// Frees the removed entries that were waiting for the call that held `reader`.
   virtual void ReclaimAfter(ProgramState& program, Reader& reader) = 0;
   /// Carries out a decision to build; see Builder.
-  virtual Outcome Obtain(ProgramState& program, Specialization spec, Decision decision) = 0;
+  virtual Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, Deadline deadline) = 0;
   // These are the Tuner's `Route` and `EndTurn`.
-  virtual Outcome RouteTrial(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller) = 0;
+  virtual Outcome RouteTrial(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller,
+                             Deadline deadline) = 0;
   virtual bool EndTurn(const Outcome& outcome, std::optional<Duration> time, std::unique_ptr<QueuedTimer> timer) = 0;
   virtual void AddWideningExample(ProgramState& program, std::size_t level, std::uint64_t digest,
                                   const Widening::Example& example) = 0;
@@ -76,7 +75,7 @@ class Core {
   virtual Stats StatsOf(ProgramState& program) = 0;
   virtual std::vector<ProgramStats> StatsByProgram(Stats& total) = 0;
   virtual void Drain() = 0;
-  virtual void Clear() = 0;
+  virtual void Clear(ProgramState* only) = 0;  // Null stands for every program.
   virtual void ForbidCompiling(bool forbidden) = 0;
   /// Is called by the destructor of the Cache.
   virtual void Close() = 0;

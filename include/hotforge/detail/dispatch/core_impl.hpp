@@ -101,12 +101,14 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     Catalog::Reclaim(program, garbage);
   }
 
-  Outcome Obtain(ProgramState& program, Specialization spec, Decision decision) override {
+  Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, Deadline deadline) override {
+    if (deadline != kNoDeadline) return builder_.ObtainUntil(program, std::move(spec), deadline);
     return builder_.Obtain(program, std::move(spec), decision, BuildMode::kUsual);
   }
 
-  Outcome RouteTrial(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller) override {
-    return tuner_.Route(program, entry, reader, caller);
+  Outcome RouteTrial(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller,
+                     Deadline deadline) override {
+    return tuner_.Route(program, entry, reader, caller, deadline);
   }
 
   bool EndTurn(const Outcome& outcome, std::optional<Duration> time, std::unique_ptr<QueuedTimer> timer) override {
@@ -157,11 +159,12 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     return rows;
   }
 
-  void Clear() override {
+  void Clear(ProgramState* only) override {
     Garbage garbage;
     BuildQueue::List cancelled;
     const Locked lock(mutex_);
-    cancelled = queue_.CancelQueuedLocked(nullptr, garbage);
+    cancelled = queue_.CancelQueuedLocked(only, garbage);
+    if (only != nullptr) return catalog_.Clear(*only, garbage);
     for (const auto& [id, program] : catalog_.programs()) catalog_.Clear(*program, garbage);
   }
 
@@ -208,7 +211,8 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   /// Asks the policy whether it would now decline a new signature as megamorphic.
   [[nodiscard]] bool IsMegamorphic(const ProgramProfile& profile, const Stats& stats) const {
     return profile.went_megamorphic.load() &&
-           policy()({.compiles = profile.compiler_runs.load(), .hits = stats.hits}).reason() == Reason::kMegamorphic;
+           policy().decide({.compiles = profile.compiler_runs.load(), .hits = stats.hits}).reason() ==
+               Reason::kMegamorphic;
   }
 
   Options options_;  // It is constant once the executor has been moved out.

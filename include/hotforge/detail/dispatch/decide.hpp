@@ -44,7 +44,7 @@ namespace hotforge::detail {
   if (core.limits().compiling_forbidden.load(std::memory_order_relaxed)) return Decision::Wait();
   const bool failed = entry != nullptr && entry->state() == EntryState::kFailed;
   if (failed && !RetryIsDue(*entry, core.clock())) return Decision::Decline(Reason::kError);
-  if (must_wait || !core.policy()) return Decision::Wait();
+  if (must_wait || !core.policy().decide) return Decision::Wait();
 
   Facts facts{
       .requests = profile.requests.Add(hash, reader, /*contended=*/program.index.readers.threads() > 1),
@@ -55,7 +55,7 @@ namespace hotforge::detail {
   };
   const ColdTime time = profile.cold_times.Find(hash);
   profile.AddTimes(time, program.store != nullptr, facts);
-  const Decision asked = core.policy()(facts);
+  const Decision asked = core.policy().decide(facts);
   if (asked.is_timed() && !profile.policy_asks_for_times.load(std::memory_order_relaxed)) [[unlikely]] {
     profile.policy_asks_for_times.store(true, std::memory_order_relaxed);
   }

@@ -24,7 +24,9 @@ inline bool IsFinal(const EntryBase* entry) { return IsReady(entry) && !entry->i
 template <class... Params>
 class Router {
  public:
-  Router(ProgramState& program, Reader& reader, Caller caller) : program_(program), reader_(reader), caller_(caller) {}
+  /// Only `Caller::kGet` may have a deadline.
+  Router(ProgramState& program, Reader& reader, Caller caller, Deadline deadline = kNoDeadline)
+      : program_(program), reader_(reader), caller_(caller), deadline_(deadline) {}
 
   Outcome Route(Borrowed<Params>... arguments) const {
     const KeyHash hash = Hash(arguments...);
@@ -98,7 +100,7 @@ class Router {
   }
 
   [[nodiscard]] Outcome Obtain(Specialization spec, Decision decision, std::uint64_t hash) const {
-    Outcome outcome = program_.core->Obtain(program_, std::move(spec), decision);
+    Outcome outcome = program_.core->Obtain(program_, std::move(spec), decision, deadline_);
     if (outcome.code != nullptr && outcome.code->is_on_trial()) {
       return RouteTrial(*outcome.code, outcome.owner, outcome.was_ready);
     }
@@ -112,7 +114,7 @@ class Router {
   /// Either the Reader or `owner` keeps `entry` alive.
   [[nodiscard, gnu::noinline]] Outcome RouteTrial(EntryBase& entry, const std::shared_ptr<EntryBase>& owner,
                                                   bool is_hit) const {
-    Outcome outcome = program_.core->RouteTrial(program_, entry, reader_, caller_);
+    Outcome outcome = program_.core->RouteTrial(program_, entry, reader_, caller_, deadline_);
     if (!outcome.owner && owner) outcome.owner = owner;
     if (outcome.code != nullptr && is_hit) CountHit(*outcome.code, outcome.code->spec.is_widened());
     return outcome;
@@ -123,6 +125,7 @@ class Router {
   ProgramState& program_;
   Reader& reader_;
   Caller caller_;
+  Deadline deadline_;
 };
 
 }  // namespace hotforge::detail

@@ -28,10 +28,11 @@ class Tuner {
       : mutex_(mutex), catalog_(catalog), builder_(builder), reporter_(reporter) {}
 
   /// Says what a call runs. It has found `entry`, which is ready and which it keeps alive.
-  Outcome Route(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller) const {
+  Outcome Route(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller, Deadline deadline) const {
     Tuning& tuning = *entry.tuning;
     const bool has_turn = caller == Caller::kCall && tuning.phase() == Tuning::Phase::kActive;
-    Outcome outcome = tuning.WasBest(entry) && !has_turn ? Outcome{.code = &entry} : Update(program, entry, caller);
+    Outcome outcome =
+        tuning.WasBest(entry) && !has_turn ? Outcome{.code = &entry} : Update(program, entry, caller, deadline);
     // A caller that has nothing else to run goes on until it has a candidate that may work.
     for (std::size_t builds = 0; outcome.turn.trial == 0; ++builds) {
       const bool must_wait =
@@ -43,8 +44,9 @@ class Tuner {
       if (!wants_build || !builder_.MayCompile(program)) break;
       const Decision decision = Decide(program, reader, entry.hash, nullptr, must_wait);
       if (decision.action() != Decision::Action::kDecline) {
-        BuildCandidate(program, entry, decision);
-        outcome = Update(program, entry, caller);
+        Outcome built = BuildCandidate(program, entry, decision, deadline);
+        if (deadline != kNoDeadline && built.reason != Reason::kError) return built;  // It is the wait that failed.
+        outcome = Update(program, entry, caller, deadline);
       }
       outcome.timed = decision.is_timed();
       outcome.timed_hash = entry.hash;
@@ -69,7 +71,7 @@ class Tuner {
   }
 
   /// Brings the signature's Tuning up to date. The result has the call's turn, or else the best code.
-  Outcome Update(ProgramState& program, EntryBase& entry, Caller caller) const {
+  Outcome Update(ProgramState& program, EntryBase& entry, Caller caller, Deadline deadline) const {
     Tuning& tuning = *entry.tuning;
     if (program.has_queued_timer) ReadTimers(tuning);
     Garbage garbage;
@@ -94,7 +96,7 @@ class Tuner {
         std::tie(outcome.turn, outcome.code) = tuning.NextTurn(standing);
       }
       outcome.owner = (outcome.code != nullptr ? outcome.code : standing.best)->shared_from_this();
-      in_background = tuning.builds_in_background;
+      in_background = tuning.builds_in_background || deadline != kNoDeadline;
     }
     if (standing.verdict) Report(*standing.verdict);
     if (standing.has_new_winner && program.store != nullptr && program.candidates.is_tuned()) {
@@ -123,14 +125,16 @@ class Tuner {
     }
   }
 
-  void BuildCandidate(ProgramState& program, const EntryBase& entry, Decision decision) const {
+  Outcome BuildCandidate(ProgramState& program, const EntryBase& entry, Decision decision, Deadline deadline) const {
     std::optional<Choice> candidate;
     {
       const Locked lock(mutex_);
       candidate = entry.tuning->candidate();
     }
-    if (candidate)
-      builder_.Obtain(program, program.candidates.With(entry.spec, *candidate), decision, BuildMode::kUsual);
+    if (!candidate) return {};
+    Specialization spec = program.candidates.With(entry.spec, *candidate);
+    if (deadline != kNoDeadline) return builder_.ObtainUntil(program, std::move(spec), deadline);
+    return builder_.Obtain(program, std::move(spec), decision, BuildMode::kUsual);
   }
 
   /// Credits the program with what a trial has shown. The caller holds the lock.

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <hotforge/detail/dispatch/router.hpp>
 #include <hotforge/detail/dispatch/widened_key.hpp>
-#include <hotforge/policy/break_even.hpp>
 #include <optional>
 #include <utility>
 
@@ -21,7 +20,8 @@ struct VariantSearch {
 
 /// Routes the calls of a program that has a Widenable parameter. A variant is code that leaves some of the key to run
 /// time, and so serves many signatures. A call takes its exact code if that is ready, else a variant, and else has one
-/// of the two built. Like a Router, it is a local variable of one call, which must hold `reader`.
+/// of the two built. `Get` wants exact code, and so does not use this class. Like a Router, it is a local variable of
+/// one call, which must hold `reader`.
 template <class... Params>
 class VariantRouter {
  public:
@@ -30,7 +30,7 @@ class VariantRouter {
 
   Outcome Route(Borrowed<Params>... arguments) const {
     const KeyHash hash = exact().Hash(arguments...);
-    if (!hash.valid || caller_ == Caller::kGet) return exact().Route(arguments...);
+    if (!hash.valid) return exact().Route(arguments...);
     EntryBase* entry = exact().Find(hash.value, arguments...);
     if (IsReady(entry)) return exact().Hit(*entry);
     // This is read first, since the next search ends the protection of `entry`.
@@ -120,13 +120,13 @@ class VariantRouter {
     return outcome;
   }
 
-  /// BreakEven says when exact code is due, whatever the cache's policy. That policy then says how it is built, with
-  /// the variant in the place of a fallback.
+  /// A BreakEven says when exact code is due, with the guesses of the cache's own if it has one. The cache's policy
+  /// then says how it is built, with the variant in the place of a fallback.
   Outcome BuildExactIfPaidFor(std::uint64_t hash, Borrowed<Params>... arguments) const {
     const ColdTime time = program_.profile.cold_times.Find(hash);
     Facts facts;
     program_.profile.AddTimes(time, program_.store != nullptr, facts);
-    Decision decision = BreakEven{}.Decide(facts);
+    Decision decision = program_.core->policy().break_even.Decide(facts);
     if (decision.action() == Decision::Action::kLoadOnly) program_.profile.cold_times.MarkStoreAsked(hash);
     if (decision.action() == Decision::Action::kWait) {
       if (program_.core->limits().compiling_forbidden.load(std::memory_order_relaxed)) return {};

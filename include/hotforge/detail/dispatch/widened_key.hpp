@@ -79,8 +79,11 @@ class WidenedKey {
     constexpr Keyed kKeyed = ParameterOf<P>().widenable ? ParameterOf<P>().keyed : Keyed::kNothing;
     if constexpr (kKeyed == Keyed::kValue) {
       visit(Key<P>::Hash(SIZE_MAX, argument).value);
-    } else if constexpr (kKeyed == Keyed::kExtents) {
+    } else if constexpr (kKeyed == Keyed::kExtents || kKeyed == Keyed::kStrides) {
       for (const std::int64_t extent : argument.extents) visit(static_cast<Word>(extent));
+      if constexpr (kKeyed == Keyed::kStrides) {
+        for (const std::int64_t stride : argument.strides) visit(WordOfStride(stride));
+      }
     } else if constexpr (kKeyed == Keyed::kDynamic) {
       for (const Argument& item : argument) {
         if (item.binding() != Binding::kShaped) continue;

@@ -3,8 +3,10 @@
 #include <absl/container/inlined_vector.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <hotforge/argument.hpp>
 #include <hotforge/detail/key/graph_kinds.hpp>
 #include <hotforge/detail/key/key_format.hpp>
@@ -30,7 +32,7 @@ class Encoder {
     requires(ExplainConstant<T>())
   [[gnu::always_inline]] void Value(const T& value) {
     if constexpr (!kFixedLayout) {
-      if (!sink_.TakeRoom(Scalar<T> ? 1 : 0, sizeof(Word))) return;
+      if (!sink_.TakeRoom(Number<T> ? WordsFor(sizeof(T)) : 0, sizeof(Word))) return;
     }
     if constexpr (GraphRoot<T>) {
       Graph(WalkedGraph(value, sink_.room()));
@@ -75,6 +77,14 @@ class Encoder {
     if (signs < 0) sink_.Refuse(KeyFault::kNegativeExtent);
   }
 
+  /// Writes the strides that go with the shape before them. Widening may leave them to run time too.
+  template <std::size_t Rank>
+  [[gnu::always_inline]] void Strides(std::span<const std::int64_t, Rank> strides) {
+    OpenFixed({NodeKind::kStrides, ElementType::kOpaque, Rank});
+#pragma GCC unroll 8
+    for (const std::int64_t stride : strides) sink_.AddExtent(WordOfStride(stride));
+  }
+
   void Arguments(std::span<const Argument> arguments) {
     if (!OpenList(arguments.size())) return;
     for (const Argument& argument : arguments) {
@@ -114,10 +124,13 @@ class Encoder {
     sink_.AddBytes(static_cast<const std::byte*>(data), header.count * SizeOf(header.type));
   }
 
-  template <Scalar T>
-  [[gnu::always_inline]] void Write(T value) {
-    OpenFixed({NodeKind::kScalar, ElementTypeOf<T>(), 1});
-    sink_.Add(BitsOf(value));
+  template <Number T>
+  [[gnu::always_inline]] void Write(const T& value) {
+    OpenFixed({NodeKind::kScalar, NumberTypeOf<T>(), 1});
+    std::array<Word, WordsFor(sizeof(T))> words{};
+    std::memcpy(words.data(), &value, sizeof value);
+    sink_.Add(words.front());
+    if constexpr (sizeof(T) > sizeof(Word)) sink_.Add(words.back());
   }
 
   template <Text T>
@@ -128,7 +141,7 @@ class Encoder {
   template <Sequence T>
   void Write(const T& values) {
     if constexpr (PackedSequence<T>) {
-      WritePacked({NodeKind::kElements, ElementTypeOf<ElementOf<T>>(), std::size(values)}, std::data(values));
+      WritePacked({NodeKind::kElements, NumberTypeOf<ElementOf<T>>(), std::size(values)}, std::data(values));
     } else if (OpenList(std::size(values))) {
       for (const auto& value : values) Value(value);
     }

@@ -65,12 +65,14 @@ template <class T>
 constexpr bool ExplainConstant() {
   if constexpr (!GraphRoot<T>) {
     constexpr bool kPointer = std::is_pointer_v<T> || std::is_member_pointer_v<T> || kIsView<T>;
-    constexpr bool kWide = std::is_arithmetic_v<T> && !Scalar<T>;
+    constexpr bool kOtherFloat = std::is_floating_point_v<T> && !Number<T>;
     static_assert(!kPointer,
                   "hotforge: a pointer cannot be a constant, because what it points to can change; use "
                   "Const<std::span<const T>> or Const<std::string_view>, or leave the parameter unmarked");
-    static_assert(!kWide, "hotforge: a number wider than 64 bits cannot be a constant; split it into a std::array");
-    static_assert(kPointer || kWide || Keyable<T>,
+    static_assert(
+        !kOtherFloat,
+        "hotforge: this floating-point type cannot be a constant; use _Float16, float or double, or pass its bits");
+    static_assert(kPointer || kOtherFloat || Keyable<T>,
                   "hotforge: this type cannot be a constant; adapt it with BOOST_HANA_ADAPT_STRUCT, give it a "
                   "HotforgeConstants, or specialize hotforge::ParamTraits for it");
   }

@@ -8,6 +8,7 @@
 #include <hotforge/argument.hpp>
 #include <hotforge/element_type.hpp>
 #include <span>
+#include <type_traits>
 
 // A key is a sequence of 64-bit words that describes itself: each value is a header, then what the header's kind
 // calls for. No key is a prefix of another, so a comparison that stops at the first difference stays in bounds.
@@ -25,13 +26,13 @@ template <Scalar T>
 }
 
 /// A Mask has a bit for each position of a parameter, which is set if widening leaves that position to run time. A
-/// constant has one position, and a shape has one for each extent. A pattern is one Mask for each parameter.
+/// constant has one position, and a shape has one for each extent and stride. A pattern is one Mask for each parameter.
 using Mask = std::uint64_t;
 inline constexpr std::size_t kMaskBits = 64;
 
 /// Each comment says what follows a header of that kind. The numbers are stored in records, so they never change.
 enum class NodeKind : std::uint8_t {
-  kScalar = 1,    // One word, zero-extended.
+  kScalar = 1,    // One number, padded with zeros to whole words.
   kText = 2,      // `count` bytes, padded with zeros to whole words.
   kElements = 3,  // `count` elements, padded likewise.
   kShape = 4,     // `count` extents.
@@ -42,7 +43,16 @@ enum class NodeKind : std::uint8_t {
   kEnd = 9,       // Nothing. It closes what a user's ParamTraits wrote.
   kUnknown = 10,  // Nothing. It replaces a constant that is left to run time, as -1 replaces an extent.
   kGraph = 11,    // `count` words of the facts in graph_facts.hpp.
+  kStrides = 12,  // `count` strides, each as `WordOfStride` gives it. They follow a shape.
 };
+
+/// Widening sets all bits of what it leaves to run time. The top bit is flipped, so that this stands for the largest
+/// stride and not for the common -1. Code for either reads the stride from its caller.
+constexpr Word WordOfStride(std::int64_t stride) {
+  return static_cast<Word>(stride) ^ Word { 1 } << 63;
+}
+constexpr std::int64_t StrideOfWord(Word word) { return static_cast<std::int64_t>(word ^ Word{1} << 63); }
+inline constexpr std::int64_t kStrideOfAllBits = StrideOfWord(~Word{0});
 
 /// The first word of each value in a key.
 struct Header {
@@ -73,7 +83,8 @@ class Node {
   /// Returns where the payload, or the first child, begins.
   [[nodiscard]] const Word* body() const { return at_ + 1; }
 
-  template <Scalar T>
+  template <class T>
+    requires std::is_trivially_copyable_v<T> && (alignof(T) <= alignof(Word))
   [[nodiscard]] std::span<const T> Payload() const {
     return {reinterpret_cast<const T*>(body()), count()};
   }
@@ -92,10 +103,11 @@ class Node {
  private:
   [[nodiscard]] std::size_t PayloadWords() const {
     switch (kind()) {
-      case NodeKind::kScalar: return 1;
       case NodeKind::kText: return WordsFor(count());
+      case NodeKind::kScalar:
       case NodeKind::kElements: return WordsFor(count() * SizeOf(type()));
       case NodeKind::kShape:
+      case NodeKind::kStrides:
       case NodeKind::kGraph: return count();
       default: return 0;
     }

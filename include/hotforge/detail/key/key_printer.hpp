@@ -1,9 +1,12 @@
 #pragma once
 
+#include <absl/numeric/int128.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -28,6 +31,9 @@ class KeyPrinter {
     for (const Word* at = words.data(); at != end && Node(at).kind() != NodeKind::kEnd; at = Node(at).end()) ++count;
     if (count == 1) {
       printer.PrintNode(Node(words.data()));
+    } else if (count == 2 && Node(Node(words.data()).end()).kind() == NodeKind::kStrides) {
+      printer.PrintNode(Node(words.data()));
+      printer.PrintNode(Node(Node(words.data()).end()));
     } else {
       printer.PrintNodes('<', words.data(), count, '>');
     }
@@ -45,6 +51,7 @@ class KeyPrinter {
       case NodeKind::kText: return PrintText(node);
       case NodeKind::kElements: out_ += NameOf(node.type()); return PrintElements(node);
       case NodeKind::kShape: return PrintShape(node);
+      case NodeKind::kStrides: return PrintStrides(node);
       case NodeKind::kList: return PrintNodes('[', node.body(), node.count(), ']');
       case NodeKind::kGroup: return PrintNodes('{', node.body(), node.count(), '}');
       case NodeKind::kChoice: return PrintChoice(node);
@@ -95,6 +102,15 @@ class KeyPrinter {
         break;
       }
       out_ += extent < 0 ? "?" : std::to_string(extent);
+    }
+    out_ += ']';
+  }
+
+  void PrintStrides(Node node) {
+    out_ += " strides[";
+    for (const Word word : node.Payload<Word>()) {
+      if (out_.back() != '[') out_ += ',';
+      out_ += StrideOfWord(word) == kStrideOfAllBits ? "?" : std::to_string(StrideOfWord(word));
     }
     out_ += ']';
   }
@@ -152,16 +168,42 @@ class KeyPrinter {
       PrintChars(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
     } else if (type == ElementType::kF64) {
       PrintChars(std::bit_cast<double>(bits));
-    } else if (type >= ElementType::kC64) {
+    } else if (type == ElementType::kF16) {
+      PrintChars(WidenHalf(bits));
+    } else if (type == ElementType::kI128 || type == ElementType::kU128) {
+      Word high = 0;
+      std::memcpy(&high, static_cast<const std::byte*>(bytes) + sizeof high, sizeof high);
+      Print128(absl::MakeUint128(high, bits), type == ElementType::kI128);
+    } else if (type == ElementType::kC64 || type == ElementType::kC128) {
       const ElementType part = type == ElementType::kC64 ? ElementType::kF32 : ElementType::kF64;
       PrintNumber(part, bytes);
-      out_ += '+';
+      const std::size_t imaginary = out_.size();
       PrintNumber(part, static_cast<const std::byte*>(bytes) + SizeOf(part));
+      if (out_[imaginary] != '-') out_.insert(imaginary, 1, '+');
       out_ += 'i';
     } else {
       out_ += "0x";
       PrintChars(bits, 16);
     }
+  }
+
+  /// It works from the bits, since not every compiler has the type.
+  static float WidenHalf(Word bits) {
+    const auto exponent = static_cast<int>(bits >> 10 & 31);
+    const auto fraction = static_cast<float>(bits & 1023);
+    float size = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
+    if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
+    return bits >> 15 != 0 ? -size : size;
+  }
+
+  /// Abseil's own printing would need one more of its libraries.
+  void Print128(absl::uint128 bits, bool is_signed) {
+    __extension__ auto size = static_cast<unsigned __int128>(bits);
+    if (is_signed && size >> 127 != 0) out_ += '-', size = -size;
+    const std::size_t start = out_.size();
+    do {
+      out_.insert(start, 1, static_cast<char>('0' + size % 10));
+    } while ((size /= 10) != 0);
   }
 
   void PrintChars(Scalar auto value, std::same_as<int> auto... base) {

@@ -21,8 +21,9 @@ class MaskSink {
   }
   [[gnu::always_inline]] void AddImplied(Word word) {
     // A constant's header no longer follows from the declaration: a recorded key may have `kUnknown` there.
-    Header::Unpack(word).kind == NodeKind::kShape || !std::same_as<Inner, CompareSink> ? inner_.AddImplied(word)
-                                                                                       : inner_.Add(word);
+    const NodeKind kind = Header::Unpack(word).kind;
+    const bool is_of_constant = kind != NodeKind::kShape && kind != NodeKind::kStrides;
+    (is_of_constant && std::same_as<Inner, CompareSink>) ? inner_.Add(word) : inner_.AddImplied(word);
   }
   [[gnu::always_inline]] void Add(Word word) { inner_.Add(word); }
   void BeginParameter() { inner_.BeginParameter(); }

@@ -8,8 +8,10 @@
 #include <concepts>
 #include <cstddef>
 #include <hotforge/declaration.hpp>
+#include <hotforge/detail/base/numbers.hpp>
 #include <hotforge/element_type.hpp>
 #include <iterator>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,12 +23,30 @@
 // These concepts are the families of C++ types that can be constants. Encoder and KeyReader both dispatch on them.
 namespace hotforge::detail {
 
-/// Its numbers lie side by side in memory with no padding, so they can be taken as bytes.
-template <class T>
-concept PackedSequence = Sequence<T> && Scalar<ElementOf<T>> && requires(const T& values) { std::data(values); };
-
 template <class T>
 concept HanaStruct = std::is_class_v<T> && boost::hana::Struct<T>::value;
+
+/// A value that is keyed by its bytes. A complex type that a user has adapted for Hana keeps the key of its members.
+template <class T>
+concept Number = Scalar<T> || (HalfComplexOrWide<std::remove_cv_t<T>> && !HanaStruct<T>);
+
+/// `ElementTypeOf` cannot name the other numbers, since stored declarations have arrays of them as opaque.
+template <Number T>
+constexpr ElementType NumberTypeOf() {
+  if constexpr (Scalar<T>) {
+    return ElementTypeOf<T>();
+  } else if constexpr (ComplexNumber<T>) {
+    return sizeof(T) == SizeOf(ElementType::kC64) ? ElementType::kC64 : ElementType::kC128;
+  } else if constexpr (Integer128<T>) {
+    return std::numeric_limits<T>::is_signed ? ElementType::kI128 : ElementType::kU128;
+  } else {
+    return ElementType::kF16;
+  }
+}
+
+/// Its numbers lie side by side in memory with no padding, so they can be taken as bytes.
+template <class T>
+concept PackedSequence = Sequence<T> && Number<ElementOf<T>> && requires(const T& values) { std::data(values); };
 
 template <class T>
 concept MemberWise = TupleLike<T> || HanaStruct<T> || std::same_as<T, std::monostate>;
@@ -59,6 +79,6 @@ void ForEachMember(T& record, const Visitor& visit) {
 }
 
 template <class T>
-concept Keyable = Scalar<T> || Text<T> || Sequence<T> || MemberWise<T> || Optional<T> || Variant<T> || StringMap<T>;
+concept Keyable = Number<T> || Text<T> || Sequence<T> || MemberWise<T> || Optional<T> || Variant<T> || StringMap<T>;
 
 }  // namespace hotforge::detail

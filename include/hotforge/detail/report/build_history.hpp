@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
 #include <cstddef>
+#include <cstdint>
 #include <hotforge/detail/key/key_printer.hpp>
 #include <hotforge/detail/report/graph_outline.hpp>
 #include <hotforge/specialization.hpp>
@@ -41,7 +42,8 @@ class BuildHistory {
       const std::string place = "argument " + std::to_string(i);
       Outline::Part& part = outline.parts.emplace_back(Outline::Part{PositionOf(place, words), {}});
       const Keyed keyed = spec.declaration().parameters[i].keyed;
-      if (keyed == Keyed::kExtents) AddDimensions(place, Node(words.data()), part.inside);
+      if (keyed == Keyed::kExtents || keyed == Keyed::kStrides) AddDimensions(place, Node(words.data()), part.inside);
+      if (keyed == Keyed::kStrides) AddStrides(place, spec.Strides(i), part.inside);
       if (const GraphNotes* notes = KeyAccess::NotesOf(spec, i))
         part.graph.emplace(Node(words.data()).Payload<Word>(), *notes);
       if (keyed == Keyed::kDynamic) AddArguments(place, Node(words.data()), part.inside);
@@ -80,6 +82,14 @@ class BuildHistory {
     for (std::size_t d = 0; d < std::min(shape.count(), kMostPositions); ++d) {
       positions.push_back(
           {place + ", dimension " + std::to_string(d), std::to_string(shape.body()[d]), shape.body()[d]});
+    }
+  }
+
+  static void AddStrides(const std::string& place, const std::vector<std::int64_t>& strides,
+                         std::vector<Position>& positions) {
+    for (std::size_t d = 0; d < std::min(strides.size(), kMostPositions); ++d) {
+      positions.push_back(
+          {place + ", stride " + std::to_string(d), std::to_string(strides[d]), WordOfStride(strides[d])});
     }
   }
 

@@ -8,13 +8,14 @@
 
 namespace hotforge::detail {
 
-/// Names the constants and dimensions that `spec` leaves to run time.
+/// Names the constants, dimensions and strides that `spec` leaves to run time.
 inline std::vector<std::string> UnknownPositions(const Specialization& spec) {
   std::vector<std::string> positions;
-  const auto add_dimensions = [&positions](Node shape, const std::string& owner) {
-    for (std::size_t d = 0; d < shape.count(); ++d) {
-      if (shape.Payload<std::int64_t>()[d] != kUnknownExtent) continue;
-      positions.push_back(std::string("dimension ").append(std::to_string(d)).append(" of ").append(owner));
+  const auto add_dimensions = [&positions](Node node, const std::string& owner) {
+    const char* const noun = node.kind() == NodeKind::kStrides ? "stride " : "dimension ";
+    for (std::size_t d = 0; d < node.count(); ++d) {
+      if (node.body()[d] != ~Word{0}) continue;
+      positions.push_back(std::string(noun).append(std::to_string(d)).append(" of ").append(owner));
     }
   };
   for (std::size_t i = 0; i < spec.declaration().parameters.size(); ++i) {
@@ -23,7 +24,9 @@ inline std::vector<std::string> UnknownPositions(const Specialization& spec) {
     const Node node(KeyAccess::Words(spec, i).data());
     if (node.kind() == NodeKind::kUnknown) positions.push_back(argument);
     if (node.kind() == NodeKind::kShape) add_dimensions(node, argument);
-    if (spec.declaration().parameters[i].keyed != Keyed::kDynamic) continue;
+    const Keyed keyed = spec.declaration().parameters[i].keyed;
+    if (keyed == Keyed::kStrides) add_dimensions(Node(node.end()), argument);
+    if (keyed != Keyed::kDynamic) continue;
     const Word* at = node.body();
     for (std::size_t item = 0; item < node.count(); ++item, at = Node(at).end()) {
       if (Node(at).children() == 0) continue;

@@ -9,6 +9,7 @@
 #include <hotforge/detail/base/text.hpp>
 #include <hotforge/plan/array.hpp>
 #include <hotforge/plan/buffer.hpp>
+#include <hotforge/plan/detail/element_types.hpp>
 #include <hotforge/plan/detail/pointees.hpp>
 #include <hotforge/plan/layout.hpp>
 #include <map>
@@ -40,6 +41,8 @@ class Graph {
     // Says what is wrong with the declaration, if anything. It is reported later, so that the error can name the first
     // step that uses the buffer.
     std::string problem{};
+    ElementType declared = ElementType::kOpaque;
+    ElementType held = ElementType::kOpaque;  // A kernel last wrote the whole of it as this type, or the caller did.
   };
 
   /// Describes one declared step. Nodes are kept in a flat list, where a sequence is followed by the steps in it.
@@ -56,6 +59,8 @@ class Graph {
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const std::vector<std::pair<std::size_t, std::size_t>>& orders() const { return orders_; }
   [[nodiscard]] const absl::Status& status() const { return status_; }
+  /// Returns the first thing that looks like a mistake but may be meant, or an empty string.
+  [[nodiscard]] const std::string& warning() const { return warning_; }
 
   void Fail(const std::string& message) { status_.Update(absl::InvalidArgumentError(message)); }
   /// Unless `holds` is true, records `problem` as an error of the latest step.
@@ -67,9 +72,13 @@ class Graph {
   }
   [[nodiscard]] std::string NameOfBuffer(std::size_t buffer) const { return Quoted(storages_[buffer].buffer.name); }
 
-  Buffer AddBuffer(std::string name, Role role, const Array& array, std::optional<Position> position) {
+  /// `passed` is the type of the elements that the caller passes.
+  Buffer AddBuffer(std::string name, Role role, const Array& array, std::optional<Position> position,
+                   ElementType passed = ElementType::kOpaque) {
     Storage& storage =
         storages_.emplace_back(Storage{{std::move(name), role, array.bytes(), array.alignment}, position});
+    storage.declared = array.type;
+    storage.held = passed;
     if (!std::has_single_bit(array.alignment) || array.alignment > kMostAlignment) {
       storage.problem = "has an alignment that is not a power of two up to 2^30";
     } else if (storage.buffer.bytes > kMostBytes - total_bytes_) {
@@ -137,7 +146,7 @@ class Graph {
 
   /// Checks `access` and adds it to the latest step. Returns its index among that step's operands, which means nothing
   /// once the graph has an error.
-  std::size_t AddOperand(const Access& access, std::size_t alignment = 1) {
+  std::size_t AddOperand(const Access& access, std::size_t alignment = 1, ElementType type = ElementType::kOpaque) {
     const Buffer& part = access.buffer;
     Require(Owns(part.handle_), "it uses a buffer from another plan");
     if (!status_.ok()) return 0;
@@ -151,6 +160,7 @@ class Graph {
             "is a parameter; write a result that aliases it");
     require(storage.buffer.alignment % alignment == 0 && part.offset_ % alignment == 0,
             "is not aligned for the type that the step takes it as");
+    CheckType(access, type);
     return AppendOperand({part.handle_.index, part.offset_, part.offset_ + part.bytes_, access.reads, access.writes});
   }
 
@@ -177,6 +187,7 @@ class Graph {
     } else {
       pointees_.Follow(node.uses);
     }
+    NoteTypesWritten(node);
     for (const Use& use : node.uses) pointees_.Overwrite(use);
     if (stored.empty()) return;
     const auto leads_to_temporary = [this](const Pointees::StoredAddress& slot) { return IsTemporary(slot.second); };
@@ -193,6 +204,35 @@ class Graph {
 
   [[nodiscard]] bool Owns(const Handle& handle) const { return handle.graph == identity_; }
 
+  /// A slice has no type, since parts of one workspace may hold different ones.
+  void CheckType(const Access& access, ElementType taken) {
+    const std::size_t index = access.buffer.handle_.index;
+    Storage& storage = storages_[index];
+    if (access.buffer.bytes_ != storage.buffer.bytes || storage.buffer.bytes == 0) taken = ElementType::kOpaque;
+    const ElementType read = access.reads ? storage.held : ElementType::kOpaque;
+    const auto describe = [&](ElementType own) {
+      return NameOfBuffer(index)
+          .append(" holds ")
+          .append(NameOf(own))
+          .append(", but the kernel takes it as ")
+          .append(NameOf(taken));
+    };
+    if (CannotBeReadAs(read, taken)) Require(false, describe(read).append("; convert it in a step of its own"));
+    for (const ElementType own : {storage.declared, read}) {
+      if (!warning_.empty() || !AreOtherNumbers(own, taken)) continue;
+      warning_ = NameOfStep(nodes_.size() - 1).append(": ").append(describe(own)).append("; make the two types agree");
+    }
+    if (access.writes) types_written_.emplace_back(index, taken);
+  }
+
+  /// A step's reads see what was there before it, so its writes count only once it has ended.
+  void NoteTypesWritten(const Node& node) {
+    for (const Use& use : node.uses) {
+      if (use.writes) storages_[use.buffer].held = ElementType::kOpaque;
+    }
+    for (const auto& [index, type] : std::exchange(types_written_, {})) storages_[index].held = type;
+  }
+
   std::size_t AppendOperand(const Use& operand) {
     nodes_.back().operands.push_back(operand);
     return nodes_.back().operands.size() - 1;
@@ -208,6 +248,8 @@ class Graph {
   Pointees pointees_;
   std::size_t total_bytes_ = 0;
   absl::Status status_;
+  std::string warning_;
+  std::vector<std::pair<std::size_t, ElementType>> types_written_;  // These are the latest step's, by storage.
 };
 
 }  // namespace hotforge::plan::detail

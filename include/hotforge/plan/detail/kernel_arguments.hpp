@@ -27,6 +27,7 @@
 namespace hotforge::plan::detail {
 
 using hotforge::detail::kIsSpan;
+using hotforge::detail::kIsStridedView;
 using hotforge::detail::kIsView;
 
 /// Matches a launch configuration, such as `cuda::Launch`, whose `stream` can be set to a stream of type `S`.
@@ -40,10 +41,11 @@ std::size_t AddElements(Graph& graph, const Access& access) {
   graph.Require(!std::is_const_v<Element> || !access.writes, "it writes a buffer that the kernel takes as const");
   graph.Require(std::is_const_v<Element> || access.writes,
                 "the kernel could write a buffer that is only Read; make its parameter const");
-  return graph.AddOperand(access, alignof(std::conditional_t<std::is_void_v<Element>, char, Element>));
+  return graph.AddOperand(access, alignof(std::conditional_t<std::is_void_v<Element>, char, Element>),
+                          ElementTypeOf<Element>());
 }
 
-/// Binds a buffer to a parameter of type `T`, which is a pointer, a span or a View.
+/// Binds a buffer to a parameter of type `T`, which is a pointer, a span or a view. A strided view gets dense strides.
 template <class T>
 auto BindBuffer(Graph& graph, const Access& access) {
   if constexpr (std::is_pointer_v<T>) {
@@ -57,6 +59,10 @@ auto BindBuffer(Graph& graph, const Access& access) {
     return [count, i = AddElements<Element>(graph, access)](const void*, const Addresses& at) {
       return T(static_cast<Element*>(at[i]), count);
     };
+  } else if constexpr (kIsStridedView<T>) {
+    using Dense = View<std::remove_pointer_t<decltype(T::data)>, T().extents.size()>;
+    return
+        [dense = BindBuffer<Dense>(graph, access)](const void*, const Addresses& at) { return T(dense(nullptr, at)); };
   } else {
     static_assert(kIsView<T>, "hotforge: a buffer can be passed only as a pointer, a span or a View");
     using Element = std::remove_pointer_t<decltype(T::data)>;
@@ -103,7 +109,7 @@ inline auto BindOperands(Graph& graph, std::span<const Operand> operands) {
     const bool constant = item.binding == Binding::kConstant;
     graph.Require(constant != access.has_value(), "an operand must be either a constant or a buffer");
     if (access) {
-      item.operand = graph.AddOperand(*access, array.alignment);
+      item.operand = graph.AddOperand(*access, array.alignment, array.type);
       graph.Require(array.bytes() <= access->buffer.bytes(), "an operand's extents are out of its buffer's range");
     } else if (array.bytes() != 0) {
       graph.Require(array.bytes() != SIZE_MAX && argument.data() != nullptr, "a constant operand has no contents");
@@ -153,7 +159,7 @@ auto Bind(Graph& graph, const Given& given) {
   if constexpr (kKeyed == Keyed::kDynamic) {
     return BindOperands(graph, given);
   } else if constexpr (std::same_as<Given, Access>) {
-    static_assert(kKeyed == Keyed::kNothing || kKeyed == Keyed::kExtents,
+    static_assert(kKeyed == Keyed::kNothing || kKeyed == Keyed::kExtents || kKeyed == Keyed::kStrides,
                   "hotforge: a buffer is not known when the kernel is compiled, so it cannot be a constant");
     return BindBuffer<T>(graph, given);
   } else if constexpr (std::same_as<Given, Value>) {

@@ -65,6 +65,8 @@ class FactsOfKey {
     using T = std::remove_const_t<Given>;
     if constexpr (Scalar<T>) {
       Write(place, static_cast<FactKind>(sizeof(T)), *key.body());
+    } else if constexpr (core::Number<T>) {
+      AddEach<T>(key, place);
     } else if constexpr (core::kIsArray<T>) {
       AddEach<core::ElementOf<T>>(key, place);
     } else if constexpr (core::HanaStruct<T>) {
@@ -155,7 +157,7 @@ class FactsOfKey {
 
   template <class Element>
   void AddEach(Node key, Place place) {
-    if constexpr (Scalar<Element>) {
+    if constexpr (hotforge::detail::Number<Element>) {
       if (key.count() == 0) return;
       Write(place, FactKind::kBytes, key.count() * sizeof(Element));
       nodes_[place.node].insert(nodes_[place.node].end(), key.body(), key.end());

@@ -26,7 +26,7 @@ inline constexpr std::size_t kNotFlat = SIZE_MAX / 4;
 /// Counts the numbers that the key holds for a `T`, or returns `kNotFlat` if it holds anything else.
 template <class T>
 constexpr std::size_t KeyedNumbers() {
-  if constexpr (Scalar<T>) {
+  if constexpr (hotforge::detail::Number<T>) {
     return 1;
   } else if constexpr (hotforge::detail::kIsArray<T>) {
     using Element = hotforge::detail::ElementOf<T>;
@@ -69,7 +69,7 @@ constexpr bool HasExactly(std::index_sequence<I...> /*count*/) {
 template <class T>
 constexpr bool IsWhollyKeyed() {
   constexpr std::size_t kMostNumbersInStruct = 4096;
-  if constexpr (Scalar<T>) {
+  if constexpr (hotforge::detail::Number<T>) {
     return true;
   } else if constexpr (hotforge::detail::kIsArray<T>) {
     return sizeof(T) > 1 && IsWhollyKeyed<hotforge::detail::ElementOf<T>>();
@@ -83,7 +83,7 @@ constexpr bool IsWhollyKeyed() {
 /// Copies each number in `value` into `image`, at its offset from `origin`. Padding is not copied, so it stays zero.
 template <class T>
 void CopyNumbers(const T& value, const char* origin, std::string& image) {
-  if constexpr (Scalar<T>) {
+  if constexpr (hotforge::detail::Number<T>) {
     std::memcpy(image.data() + (reinterpret_cast<const char*>(&value) - origin), &value, sizeof value);
   } else if constexpr (hotforge::detail::kIsArray<T>) {
     for (const auto& element : value) CopyNumbers(element, origin, image);
@@ -134,6 +134,11 @@ SlotValue FillSlot([[maybe_unused]] const Specialization& spec, [[maybe_unused]]
   constexpr Keyed kKeyed = hotforge::detail::ParameterOf<P>().keyed;
   if constexpr (kKeyed == Keyed::kExtents) {
     return SlotOf(spec.KnownExtents(parameter));
+  } else if constexpr (kKeyed == Keyed::kStrides) {
+    std::vector<std::int64_t> numbers = spec.Strides(parameter);
+    const std::span<const std::int64_t> extents = spec.KnownExtents(parameter);
+    numbers.insert(numbers.begin(), extents.begin(), extents.end());
+    return SlotOf<std::int64_t>(numbers);
   } else if constexpr (kKeyed == Keyed::kValue) {
     return spec.IsKnown(parameter) ? SlotOfConstant<std::remove_cvref_t<hotforge::detail::Passed<P>>>(spec, parameter)
                                    : SlotValue();

@@ -6,6 +6,7 @@
 #include <hotforge/cpu/detail/convention.hpp>
 #include <hotforge/cpu/detail/kernel_image.hpp>
 #include <hotforge/cpu/detail/kernel_prototype.hpp>
+#include <hotforge/detail/key/key_format.hpp>
 #include <new>
 #include <type_traits>
 #include <utility>
@@ -15,13 +16,17 @@
 // other arguments, and the backend puts a constant in that parameter's place.
 namespace hotforge::cpu::detail {
 
-/// Replaces each extent of `view` that is known at compile time. It uses no loop, so that LLVM's first passes can fold
-/// the extents.
-template <class T, std::size_t... D>
-[[gnu::always_inline]] inline void TakeKnownExtents([[maybe_unused]] const std::int64_t* known,
-                                                    [[maybe_unused]] View<T, sizeof...(D)>& view,
-                                                    std::index_sequence<D...> /*dimensions*/) {
+/// Replaces each extent and stride of `view` that is known at compile time. The strides follow the extents in `known`.
+/// It uses no loop, so that LLVM's first passes can fold them.
+template <class AnyView, std::size_t... D>
+[[gnu::always_inline]] inline void TakeKnownShape([[maybe_unused]] const std::int64_t* known,
+                                                  [[maybe_unused]] AnyView& view,
+                                                  std::index_sequence<D...> /*dimensions*/) {
   ((view.extents[D] = known[D] >= 0 ? known[D] : view.extents[D]), ...);
+  if constexpr (hotforge::detail::kIsStridedView<AnyView>) {
+    known += sizeof...(D);
+    ((view.strides[D] = known[D] != hotforge::detail::kStrideOfAllBits ? known[D] : view.strides[D]), ...);
+  }
 }
 
 /// Returns one argument for the kernel. What the slot has is taken from there, and the rest from the caller.
@@ -34,11 +39,12 @@ template <class T>
     const Sequence& given = *static_cast<const Sequence*>(wire);
     return Sequence{slot.data != nullptr ? slot.data : given.data, slot.count >= 0 ? slot.count : given.size}
         .As<Plain>();
-  } else if constexpr (kFormOf<T> == ValueType::Form::kView) {
+  } else if constexpr (kFormOf<T> == ValueType::Form::kView ||
+                       hotforge::detail::kIsStridedView<hotforge::detail::Unborrowed<T>>) {
     Plain view = *static_cast<const Plain*>(wire);
     if (slot.data != nullptr) {
-      TakeKnownExtents(static_cast<const std::int64_t*>(slot.data), view,
-                       std::make_index_sequence<Plain{}.extents.size()>{});
+      TakeKnownShape(static_cast<const std::int64_t*>(slot.data), view,
+                     std::make_index_sequence<Plain{}.extents.size()>{});
     }
     return view;
   } else {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <concepts>
+#include <limits>
+#include <type_traits>
+
+// These recognize the numbers that are not built-in types of one word. All their bits count, so none has padding.
+namespace hotforge::detail {
+
+#ifdef __FLT16_MAX__
+__extension__ using Float16 = _Float16;
+template <class T>
+concept HalfFloat = std::same_as<T, Float16>;
+#else
+template <class T>
+concept HalfFloat = false;
+#endif
+
+/// It matches by members, which spares every file the header `<complex>`, and also takes the types of CUDA and Thrust.
+template <class T>
+concept ComplexNumber = requires(const T& number) {
+  requires std::same_as<typename T::value_type, float> || std::same_as<typename T::value_type, double>;
+  requires sizeof(T) == 2 * sizeof(typename T::value_type) && std::is_trivially_copyable_v<T>;
+  number.real();
+  number.imag();
+};
+
+/// It takes Abseil's classes too.
+template <class T>
+concept Integer128 = !std::is_array_v<T> && sizeof(T) == 16 && std::is_trivially_copyable_v<T> &&
+                     std::numeric_limits<T>::is_integer && std::numeric_limits<T>::digits >= 127;
+
+template <class T>
+concept HalfComplexOrWide = HalfFloat<T> || ComplexNumber<T> || Integer128<T>;
+
+}  // namespace hotforge::detail

@@ -1,0 +1,85 @@
+#include <hotforge/strided.hpp>
+
+#include "plan_support.hpp"
+
+namespace test {
+namespace {
+
+template <class From, class To>
+auto Converter() {
+  return KernelOf<void(const From*, To*)>([](const From* from, To* to) { *to = static_cast<To>(*from); });
+}
+
+struct TypedPlans : Host {
+  TypedPlans() {
+    plans = Plans({}, {.warn = [this](std::string_view line) { warnings += line; }});
+  }
+
+  /// Builds a plan whose temporary is declared with one type, written with a second, and read with a third.
+  template <class Declared, class Written, class Taken>
+  absl::Status Through() {
+    return ErrorOf([](Builder& b) {
+      const plan::Buffer between = b.Temporary("between", ArrayOf<Declared>({8}, 8));
+      b.Kernel("first", Converter<int, Written>(), Read(b.Parameter("in", 1)), Write(between));
+      b.Kernel("second", Converter<Taken, int>(), Read(between), Write(b.Result("out", 2)));
+    });
+  }
+
+  std::string warnings;
+};
+
+TEST_CASE_FIXTURE(TypedPlans, "reading one floating-point type as another fails the build") {
+  CHECK_SAYS((Through<float, float, double>()),
+             R"(step "second": "between" holds f32, but the kernel takes it as f64)");
+  CHECK_SAYS((Through<std::byte, double, float>()), "holds f64, but the kernel takes it as f32");
+  const auto from_caller = plans.Define<absl::Status(Runner&, const double*, int*)>("plan", [](Builder& b) {
+    b.Kernel("step", Converter<float, int>(), Read(b.Parameter("in", 1, ArrayOf<float>({1}))),
+             Write(b.Result("out", 2, ArrayOf<int>({1}))));
+  });
+  CHECK_SAYS(from_caller.Get(runner, nullptr, nullptr).status(), R"("in" holds f64)");
+}
+
+TEST_CASE_FIXTURE(TypedPlans, "another type that may be meant gives a warning, and the plan still runs") {
+  CHECK_OK(Through<double, float, float>());
+  CHECK_SAYS(warnings, R"(step "first": "between" holds f64, but the kernel takes it as f32)");
+  CHECK_OK(Through<float, float, int>());
+  CHECK_SAYS(warnings, R"(step "second": "between" holds f32, but the kernel takes it as i32)");
+}
+
+TEST_CASE_FIXTURE(TypedPlans, "bytes, signs and slices need no warning") {
+  CHECK_OK(Through<float, float, float>());
+  CHECK_OK(Through<std::byte, float, float>());
+  CHECK_OK(Through<int, unsigned, int>());
+  CHECK_OK(Through<float, float, char>());
+  CHECK_OK(ErrorOf([](Builder& b) {
+    const plan::Buffer part = b.Temporary("workspace", ArrayOf<double>({8})).Slice(8, 4);
+    b.Kernel("first", Converter<int, float>(), Read(b.Parameter("in", 1)), Write(part));
+    b.Kernel("second", Converter<float, int>(), Read(part), Write(b.Result("out", 2)));
+  }));
+  CHECK(warnings.empty());
+}
+
+TEST_CASE_FIXTURE(TypedPlans, "a step may convert a buffer in place") {
+  const auto narrow = KernelOf<void(float*, const double*)>([](float*, const double*) {});
+  CHECK_OK(ErrorOf([&](Builder& b) {
+    const plan::Buffer between = b.Temporary("between", ArrayOf<std::byte>({8}, 8));
+    b.Kernel("first", Converter<int, double>(), Read(b.Parameter("in", 1)), Write(between));
+    b.Kernel("narrow", narrow, Write(between), Read(between));
+    b.Kernel("last", Converter<float, int>(), Read(between), Write(b.Result("out", 2)));
+  }));
+  CHECK(warnings.empty());
+}
+
+TEST_CASE_FIXTURE(Host, "a kernel that takes a strided view gets a buffer with dense strides") {
+  const auto transpose =
+      KernelOf<void(hotforge::Strided<const int, 2>, int*)>([](hotforge::StridedView<const int, 2> in, int* out) {
+        for (int i = 0; i < 6; ++i) out[i] = in(i % 2, i / 2);
+      });
+  const auto describe = [&](Builder& b) {
+    b.Kernel("transpose", transpose, Read(b.Parameter("in", 1).Reshape({2, 3})), Write(b.Result("out", 2)));
+  };
+  CHECK(Run(describe, {1, 2, 3, 4, 5, 6}) == Ints{1, 4, 2, 5, 3, 6});
+}
+
+}  // namespace
+}  // namespace test
