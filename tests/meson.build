@@ -113,6 +113,13 @@ subdir('headers')
 subdir('misuse')
 subdir('compatibility')
 
+if have_cpu and have_store and have_tool
+  test('tutorial', find_program('docs/tutorial'), args: [meson.project_source_root(), meson.global_build_root()],
+       depends: installed, suite: 'tutorial', timeout: 600, priority: 1)
+else
+  skipped += {'tutorial': 'the CPU backend, the stores or the tool were left out'}
+endif
+
 foreach name, reason : skipped
   test('@0@ (@1@)'.format(name, reason), skip, args: reason)
 endforeach

@@ -21,7 +21,7 @@ using WidenedIfKeyed = std::conditional_t<BuiltInParam<P> && !kIsWidenable<std::
 template <class P>
 struct MarkWidenable {
   static_assert(BuiltInParam<P> && !kIsTuned<P>,
-                "hotforge: only a Const, Shaped or Dynamic parameter can be Widenable");
+                "hotforge: only a Const, Shaped, Strided or Dynamic parameter can be Widenable");
   using Type = WidenedIfKeyed<P>;
 };
 template <class R, class... Params>
@@ -32,8 +32,8 @@ struct MarkWidenable<R(Params...)> {
 }  // namespace detail
 
 /// Lets the cache leave a parameter, or some of its dimensions, to run time when they keep varying. Give it a `Const`,
-/// `Shaped` or `Dynamic` parameter, or a function type to mark all of those in it. The program's source must then
-/// cope with a Specialization in which they are not known.
+/// `Shaped`, `Strided` or `Dynamic` parameter, or a function type to mark all of those in it. The program's source must
+/// then cope with a Specialization in which they are not known.
 template <class T>
 using Widenable = typename detail::MarkWidenable<T>::Type;
 

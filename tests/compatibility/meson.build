@@ -1,4 +1,4 @@
-foreach release : ['7efb82c']
+foreach release : ['7efb82c', '0.2.0']
   test(
     'release ' + release,
     find_program('check'),

@@ -5,6 +5,7 @@
 #include <hotforge/store/chain.hpp>
 #include <hotforge/store/directory.hpp>
 #include <hotforge/stream/event_pool.hpp>
+#include <hotforge/strided.hpp>
 
 #include "fake.hpp"
 #include "function_backend.hpp"
@@ -41,6 +42,31 @@ TEST_CASE("parameters, and a policy of one's own") {
   auto program = cache.Define<F>(name, source, fallback, options);  // the last two are optional
   CHECK(program({1, {4}}).value() == -1);
   CHECK(program.Specialize({1, {4}})->ToString() == "f(<true, f32[4]>)");
+}
+
+float Trace(hotforge::StridedView<const float, 2> matrix) {
+  float sum = 0;
+  for (std::int64_t i = 0; i < matrix.extents[0]; ++i) sum += matrix(i, i);
+  return sum;
+}
+
+TEST_CASE("strided arrays") {
+  Cache<FunctionBackend<float(hotforge::Strided<const float, 2>)>> cache;
+  const auto source = Trace;
+  const std::array<float, 12> padded_columns{1, 0, 0, 9, 0, 2, 0, 9, 0, 0, 4, 9};
+  const float* data = padded_columns.data();
+  auto trace = cache.Define<float(hotforge::Strided<const float, 2>)>("trace", source, Trace);
+  absl::StatusOr<float> sum = trace({data, /*extents=*/{3, 3}, /*strides=*/{1, 4}});
+  CHECK(sum.value() == 7);
+}
+
+TEST_CASE("deadlines") {
+  const Rig rig;
+  Cache cache(rig.backend, rig.options);
+  const auto power = cache.Define<std::int64_t(long, Const<int>)>("power", {});
+  auto lease = power.GetUntil(std::chrono::steady_clock::now() + std::chrono::milliseconds(50), 2, 10);
+  if (absl::IsDeadlineExceeded(lease.status())) std::puts("not ready yet");
+  CHECK(absl::IsDeadlineExceeded(lease.status()));
 }
 
 TEST_CASE("nested policies") {

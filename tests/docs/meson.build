@@ -1,4 +1,5 @@
 test('quoted', find_program('quoted'), args: meson.project_source_root(), suite: 'docs')
+test('errors', find_program('errors'), args: meson.project_source_root(), suite: 'docs')
 
 if have_redis
   unit_sources += {'docs': ['manual_test.cpp']}

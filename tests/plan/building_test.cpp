@@ -106,7 +106,7 @@ TEST_CASE_FIXTURE(Host, "a step's arguments are checked against its kernel") {
       ErrorOf([&](Builder& b) { b.Kernel("k", add, Read(b.Parameter("in", 1)), 1, Read(b.Parameter("other", 2))); }),
       "could write a buffer that is only Read");
   CHECK_SAYS(ErrorOf([](Builder& b) { b.Parameter("p", {1, 0}); }), "Dynamic");
-  CHECK_SAYS(ErrorOf([](Builder& b) { b.Value("v", 1); }), "not a declared number");
+  CHECK_SAYS(ErrorOf([](Builder& b) { b.Value("v", 1); }), "declared as a number");
   CHECK_SAYS(ErrorOf([](Builder& b) { b.Callback("c", nullptr); }), "empty");
 }
 

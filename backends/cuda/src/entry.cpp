@@ -81,7 +81,8 @@ absl::StatusOr<KernelAttributes> AttributesIn(std::string_view ptx, const std::s
   KernelAttributes attributes;
   const std::string lines(ptx.substr(directives + 1, body - directives));
   for (const absl::string_view line : absl::StrSplit(lines, '\n', absl::SkipWhitespace())) {
-    if (!AddDirective(line, attributes)) return absl::InvalidArgumentError(absl::StrCat("its PTX has ", line));
+    if (!AddDirective(line, attributes))
+      return absl::InvalidArgumentError(absl::StrCat("its PTX has a directive that Hotforge cannot pass on: ", line));
   }
   return attributes;
 }

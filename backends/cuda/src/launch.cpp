@@ -30,7 +30,8 @@ absl::Status CheckLaunch(const Launch& launch, const detail::DeviceFacts& device
                          std::span<const std::size_t> sizes) {
   if (!std::ranges::equal(sizes, module.parameter_sizes)) {
     return LaunchError(module, "the kernel takes parameters of (", absl::StrJoin(module.parameter_sizes, ", "),
-                       ") bytes, but the program passes (", absl::StrJoin(sizes, ", "), ")");
+                       ") bytes, but the program passes (", absl::StrJoin(sizes, ", "),
+                       "); declare the program with the kernel's parameters");
   }
   if (!Fits(launch.grid, 0, device.max_grid)) {
     return LaunchError(module, "the grid ", Printed(launch.grid), " is not within ",

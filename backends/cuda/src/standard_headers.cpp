@@ -52,8 +52,8 @@ constexpr std::array kCHeaders{
             "#include <cuda/std/cstddef>\nnamespace std { using ::cuda::std::byte; using ::cuda::std::nullptr_t; }\n",
             "size_t ptrdiff_t"},
     CHeader{"stdint", "#include <cuda/std/cstdint>\n",
-            "size_t ptrdiff_t intptr_t uintptr_t intmax_t uintmax_t int8_t int16_t int32_t int64_t uint8_t uint16_t "
-            "uint32_t uint64_t "
+            "size_t ptrdiff_t intptr_t uintptr_t intmax_t uintmax_t int8_t int16_t int32_t int64_t "
+            "uint8_t uint16_t uint32_t uint64_t "
             "int_fast8_t int_fast16_t int_fast32_t int_fast64_t uint_fast8_t uint_fast16_t uint_fast32_t uint_fast64_t "
             "int_least8_t int_least16_t int_least32_t int_least64_t uint_least8_t uint_least16_t uint_least32_t "
             "uint_least64_t"},

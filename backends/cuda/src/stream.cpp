@@ -25,7 +25,8 @@ absl::StatusOr<Stream> Stream::Create(const Device& device) {
 
 absl::StatusOr<Stream> Stream::Borrow(const Device& device, CUstream_st* stream, Capture capture) {
   if (stream == CU_STREAM_PER_THREAD) {
-    return absl::InvalidArgumentError("the per-thread stream is another on each thread; create a stream instead");
+    return absl::InvalidArgumentError(
+        "the per-thread stream means a different stream on each thread; create a stream instead");
   }
   const detail::Context& context = *device.context_;
   CUcontext owner = nullptr;

@@ -21,6 +21,8 @@ bool IsTegra(int capability) {
 }
 
 absl::StatusOr<std::string> Checked(const std::string& name, std::span<const int> supported) {
+  if (name.empty())
+    return absl::InvalidArgumentError("with no device, a backend needs Options::architecture, such as sm_90");
   const std::string plain = name.substr(0, name.size() - (name.ends_with('a') || name.ends_with('f') ? 1 : 0));
   for (const int number : supported) {
     if (plain == absl::StrCat("sm_", number) || plain == absl::StrCat("compute_", number)) return name;

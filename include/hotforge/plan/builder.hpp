@@ -61,7 +61,8 @@ class Builder {
   plan::Value Value(std::string name, std::size_t parameter) {
     const auto& parameters = spec_.declaration().parameters;
     const ValueType type = parameter < parameters.size() ? parameters[parameter].type : ValueType{};
-    if (type.form != ValueType::Form::kScalar) graph_.Fail(detail::Quoted(name) + " is not a declared number");
+    if (type.form != ValueType::Form::kScalar)
+      graph_.Fail(detail::Quoted(name) + " is not at a parameter that is declared as a number or enum");
     return graph_.AddValue(std::move(name), parameter, type.element);
   }
 

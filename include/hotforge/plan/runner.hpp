@@ -123,7 +123,7 @@ class Runner {
     if (ArenaFits(layout)) return absl::OkStatus();
     return absl::ResourceExhaustedError(
         std::string("it needs an arena of ").append(std::to_string(layout.arena_bytes)) + " bytes, aligned to " +
-        std::to_string(layout.arena_alignment));
+        std::to_string(layout.arena_alignment) + "; give the Runner such memory, or let it allocate its own");
   }
 
   /// Hands the arena to a callback that does nothing, which keeps it alive until the queued runs are over.

@@ -140,7 +140,9 @@ class BuildSteps {
     const std::vector<absl::Status>& errors = producer.errors();
     if (!kept && producer.origin() == Producer::Origin::kCompiler) {
       build.store_error = About(
-          entry.spec, errors.empty() ? absl::FailedPreconditionError("the store did not keep it") : errors.back());
+          entry.spec, errors.empty() ? absl::FailedPreconditionError(
+                                           "the store did not keep it; check that it is not read_only, and has room")
+                                     : errors.back());
     }
     if (kept) {
       const Locked lock(mutex_);

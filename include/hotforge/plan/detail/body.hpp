@@ -29,7 +29,8 @@ class Body {
   static absl::StatusOr<std::shared_ptr<const Body>> Build(std::string name, const Graph& graph,
                                                            std::vector<std::unique_ptr<Thunk<S>>> thunks) {
     if (thunks.size() != graph.nodes().size())
-      return absl::InvalidArgumentError("the source went on after declaring a step threw");
+      return absl::InvalidArgumentError(
+          "an exception left a step half declared, and the plan's source caught it; let it pass, or return an error");
     auto body = std::make_shared<Body>();
     auto layout = std::make_shared<Layout>();
     layout->name = std::move(name);

@@ -133,8 +133,12 @@ class Externals {
       if (buffer.bytes == 0) continue;
       if (given.bits == 0) return ArgumentError(externals_[i], "is null");
       if ((given.bits & (buffer.alignment - 1)) != 0)
-        return ArgumentError(externals_[i], "is not aligned as the plan declares");
-      if (given.bytes < buffer.bytes) return ArgumentError(externals_[i], "is smaller than the plan declares");
+        return ArgumentError(externals_[i],
+                             "is not aligned as the plan declares, to " + std::to_string(buffer.alignment) + " bytes");
+      if (given.bytes < buffer.bytes) {
+        return ArgumentError(externals_[i], "is smaller than the plan declares: " + std::to_string(given.bytes) +
+                                                " bytes, and not " + std::to_string(buffer.bytes));
+      }
       if (buffer.role == Role::kResult && !given.writable)
         return ArgumentError(externals_[i], "is const, so it cannot be a result");
     }

@@ -1,0 +1,1 @@
+long Triple(long x) { return 3 * x; }
