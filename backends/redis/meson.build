@@ -1,7 +1,8 @@
 wanted = get_option('redis').require(have_store, error_message: 'The Redis store needs the store option')
 hiredis = dependency('hiredis', include_type: 'system', required: wanted)
 uriparser = dependency('liburiparser', include_type: 'system', required: wanted)
-have_redis = hiredis.found() and uriparser.found()
+libssl = dependency('libssl', version: '>=3.0', include_type: 'system', required: wanted)
+have_redis = hiredis.found() and uriparser.found() and libssl.found()
 if not have_redis
   subdir_done()
 endif
@@ -12,11 +13,16 @@ redis_library = static_library(
   'src/client.cpp',
   'src/cluster.cpp',
   'src/connection.cpp',
+  'src/openssl_scope.cpp',
+  'src/server_names.cpp',
+  'src/socket.cpp',
   'src/store.cpp',
+  'src/tls_context.cpp',
+  'src/tls_session.cpp',
   'src/url.cpp',
   objects: core_objects,
   include_directories: redis_include,
-  dependencies: [hotforge_store_dep, hiredis, uriparser],
+  dependencies: [hotforge_store_dep, hiredis, uriparser, libssl],
   pic: true,
   install: true,
 )
@@ -32,7 +38,7 @@ install_subdir('include/hotforge', install_dir: get_option('includedir'))
 pkgconfig.generate(
   name: 'hotforge-redis',
   description: 'The Redis store of Hotforge',
-  requires: ['hotforge-store', hiredis, uriparser],
+  requires: ['hotforge-store', hiredis, uriparser, libssl],
   libraries: ['-L${libdir}', '-lhotforge-redis'],
   extra_cflags: has_core_flag,
   install_dir: get_option('libdir') / 'pkgconfig',

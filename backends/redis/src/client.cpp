@@ -36,7 +36,7 @@ absl::Status StatusOfErrorReply(const redisReply& reply) {
 }  // namespace
 
 std::string Client::Location() const {
-  return absl::StrCat("redis://", url_.address.ToString(), "/", url_.login.database);
+  return absl::StrCat(url_.tls ? "rediss://" : "redis://", url_.address.ToString(), "/", url_.login.database);
 }
 
 absl::StatusOr<Reply> Client::Run(const std::string& key, const Command& command) {
@@ -177,7 +177,7 @@ absl::StatusOr<Reply> Client::Exchange(const Address& address, const Command& co
   const bool reconnect = absl::IsUnavailable(reply.status()) || IsRefusalByReplica(reply);
   const bool was_idle = *connection != nullptr;
   if (reconnect) {
-    connection = Connection::Open(address, url_.login, options_.timeout);
+    connection = Connection::Open(address, url_, tls_, options_.timeout);
     reply = connection.ok() ? send() : connection.status();
   }
   const bool reusable = reply.ok() && !IsRefusalByReplica(reply);
@@ -187,9 +187,10 @@ absl::StatusOr<Reply> Client::Exchange(const Address& address, const Command& co
 
 /// Returns null if no connection is idle, and the server's last failure while it is being left alone.
 absl::StatusOr<std::unique_ptr<Connection>> Client::TakeIdleConnection(const Address& address) {
+  std::map<Address, ServerState> inherited;  // It is destroyed after the lock is released.
   const Locked lock(mutex_);
-  // A forked child must not read its parent's replies.
-  if (std::exchange(process_, getpid()) != getpid()) servers_.clear();
+  // A forked child must not read its parent's replies, nor use its TLS sessions.
+  if (std::exchange(process_, getpid()) != getpid()) inherited.swap(servers_);
   ServerState& server = servers_[address];
   if (absl::Status status = server.backoff.Begin(options_); !status.ok()) return status;
   if (server.idle.empty()) return nullptr;
@@ -201,11 +202,12 @@ absl::StatusOr<std::unique_ptr<Connection>> Client::TakeIdleConnection(const Add
 /// Keeps `connection` for reuse, unless it is null. If an idle one had to be replaced, the other idle ones go too.
 void Client::RecordOutcome(const Address& address, const absl::Status& outcome, bool reconnected,
                            std::unique_ptr<Connection> connection) {
+  std::vector<std::unique_ptr<Connection>> stale;  // It is destroyed after the lock is released.
   const Locked lock(mutex_);
   ServerState& server = servers_[address];
   const bool failed = IsServerFailure(outcome);
   server.backoff.Finish(failed ? outcome : absl::OkStatus(), options_);
-  if (failed || reconnected) server.idle.clear();
+  if (failed || reconnected) stale.swap(server.idle);
   if (connection && server.idle.size() < kMostIdleConnections) server.idle.push_back(std::move(connection));
 }
 

@@ -13,6 +13,7 @@
 #include "backoff.hpp"
 #include "cluster.hpp"
 #include "connection.hpp"
+#include "tls_context.hpp"
 #include "url.hpp"
 
 namespace hotforge::redis {
@@ -25,7 +26,8 @@ namespace hotforge::redis {
 /// the server's name may lead to the new primary by now.
 class Client {
  public:
-  Client(Url url, RedisOptions options) : url_(std::move(url)), options_(std::move(options)) {}
+  Client(Url url, RedisOptions options, TlsContext tls)
+      : url_(std::move(url)), options_(std::move(options)), tls_(std::move(tls)) {}
 
   [[nodiscard]] const RedisOptions& options() const { return options_; }
   [[nodiscard]] std::string Location() const;
@@ -72,7 +74,9 @@ class Client {
 
   const Url url_;
   const RedisOptions options_;
-  detail::Mutex& mutex_ = detail::ForkSafeMutex<Client>();  // All clients share it, and hold it only briefly.
+  const TlsContext tls_;
+  /// All clients share it, and hold it only briefly. No connection is destroyed under it, since TLS takes a lock then.
+  detail::Mutex& mutex_ = detail::ForkSafeMutex<Client>();
   pid_t process_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<Address, ServerState> servers_ ABSL_GUARDED_BY(mutex_);
   ClusterMap map_ ABSL_GUARDED_BY(mutex_);

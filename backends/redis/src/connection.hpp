@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tls_context.hpp"
+#include "transport.hpp"
 #include "url.hpp"
 
 namespace hotforge::redis {
@@ -30,28 +32,30 @@ inline bool IsError(const redisReply& reply, std::string_view start = "") {
 /// A logged-in connection to one server, on which every command ends within the timeout. One thread at a time may use
 /// it, and it must be discarded once `Send` has failed.
 ///
-/// hiredis connects, formats and parses, but the reading and writing is done here: its own writes can raise SIGPIPE,
-/// and its timeouts apply to each system call, so a server that trickles would never reach them.
+/// hiredis only formats and parses. Its own writes can raise SIGPIPE, its timeouts apply to each system call, so that a
+/// server that trickles would never reach them, and not every build of it has TLS.
 class Connection {
  public:
-  static absl::StatusOr<std::unique_ptr<Connection>> Open(const Address& address, const Login& login, Duration timeout);
+  /// Connects to `address`, which is the URL's or that of another node of its cluster. With TLS, the login is sent only
+  /// after the server has been verified.
+  static absl::StatusOr<std::unique_ptr<Connection>> Open(const Address& address, const Url& url, const TlsContext& tls,
+                                                          Duration timeout);
 
   /// Returns the server's reply, even if that is an error reply. Fails with DeadlineExceeded after the timeout.
   absl::StatusOr<Reply> Send(const Command& command);
 
  private:
-  using Context = std::unique_ptr<redisContext, void (*)(redisContext*)>;
-  using Deadline = std::chrono::steady_clock::time_point;
-
-  Connection(Context context, Duration timeout) : context_(std::move(context)), timeout_(timeout) {}
+  Connection(std::unique_ptr<Transport> transport, Duration timeout)
+      : transport_(std::move(transport)), timeout_(timeout) {}
 
   absl::Status LogIn(const Login& login);
-  absl::Status AwaitSocket(short event, Deadline deadline) const;
-  absl::Status Write(const Command& command, Deadline deadline) const;
+  absl::Status Write(const Command& command, Deadline deadline);
   absl::StatusOr<Reply> Read(Deadline deadline);
 
-  Context context_;
+  std::unique_ptr<Transport> transport_;
+  std::unique_ptr<redisReader, void (*)(redisReader*)> reader_{redisReaderCreate(), redisReaderFree};
   Duration timeout_;
+  bool has_answered_ = false;
   std::array<char, 16384> buffer_{};  // For `Read`. A connection is on the heap, and the caller's stack may be small.
 };
 

@@ -164,9 +164,11 @@ absl::StatusOr<std::shared_ptr<RedisStore>> RedisStore::Create(std::string_view 
     return absl::InvalidArgumentError(
         "a Redis store's prefix cannot have braces, which would put all keys on one node");
   }
+  absl::StatusOr<redis::TlsContext> tls = redis::MakeTlsContext(*parsed, options);
+  if (!tls.ok()) return tls.status();
   RecordOptions records = options.records;
-  auto bytes =
-      std::make_shared<redis::RedisBytes>(std::make_shared<redis::Client>(*std::move(parsed), std::move(options)));
+  auto bytes = std::make_shared<redis::RedisBytes>(
+      std::make_shared<redis::Client>(*std::move(parsed), std::move(options), *std::move(tls)));
   return std::shared_ptr<RedisStore>(new RedisStore(std::move(bytes), std::move(records)));
 }
 

@@ -10,9 +10,10 @@ namespace hotforge::redis {
 namespace {
 
 absl::Status Malformed(const char* problem) {
-  return absl::InvalidArgumentError(absl::StrCat("the Redis URL ", problem,
-                                                 "; write redis://[[user]:password@]host[:port][/database], with a "
-                                                 "password's special characters percent-encoded"));
+  return absl::InvalidArgumentError(
+      absl::StrCat("the Redis URL ", problem,
+                   "; write redis://[[user]:password@]host[:port][/database], or rediss:// for TLS, with a "
+                   "password's special characters percent-encoded"));
 }
 
 std::string TextOf(const UriTextRangeA& range) {
@@ -39,11 +40,11 @@ absl::StatusOr<Url> ParseUrl(std::string_view text) {
   }
   const absl::Cleanup free_uri = [&uri] { uriFreeUriMembersA(&uri); };
   const std::string scheme = absl::AsciiStrToLower(TextOf(uri.scheme));
-  if (scheme == "rediss") return absl::UnimplementedError("Redis over TLS is not supported; use a local TLS proxy");
-  if (scheme != "redis") return Malformed("does not start with redis://");
+  if (scheme != "redis" && scheme != "rediss") return Malformed("has a scheme other than redis or rediss");
   if (uri.query.first != nullptr || uri.fragment.first != nullptr) return Malformed("has a ? or a #");
 
   Url url;
+  url.tls = scheme == "rediss";
   url.address.host = TextOf(uri.hostText);
   if (url.address.host.empty()) return Malformed("has no host");
   const std::string port = TextOf(uri.portText);

@@ -24,10 +24,11 @@ struct Login {
   int database = 0;
 };
 
-/// The parts of a `redis://` URL. In a cluster, the address is that of the first node to ask.
+/// The parts of a `redis://` or `rediss://` URL. In a cluster, the address is that of the first node to ask.
 struct Url {
   Address address;
   Login login;
+  bool tls = false;
 };
 
 /// Parses a URL. No error quotes any of `text`, since a malformed URL could have its password anywhere.
