@@ -56,12 +56,18 @@ void DeclareCommands(CLI::App& app, Flags& flags) {
   app.footer(
       "Set HOTFORGE_SECRET to check signatures.\nExit codes: 0 fine, 1 damage or differences found, 2 misuse, 3 the "
       "store failed.");
-  app.add_option("--store", flags.store, "A directory or a redis:// URL; by default, the default directory")
+  app.add_option("--store", flags.store,
+                 "A directory, or a redis:// or rediss:// URL; by default, the default directory")
       ->envname("HOTFORGE_STORE");
   app.add_flag("--json", flags.json, "Print JSON");
   app.add_option("--redis-prefix", flags.store_flags.prefix, "The programs' key prefix, if not the default");
   AddAge(app, "--redis-expiry", flags.store_flags.expiry,
          "The programs' expiry, if not the default; last use is derived from it");
+  TlsFiles& tls = flags.store_flags.tls;
+  app.add_option("--redis-tls-ca-file", tls.authorities, "The authorities to trust for rediss://, if not the system's")
+      ->type_name("FILE");
+  app.add_option("--redis-tls-cert-file", tls.certificate, "The client's certificate for rediss://")->type_name("FILE");
+  app.add_option("--redis-tls-key-file", tls.key, "That certificate's private key")->type_name("FILE");
 
   app.add_subcommand("stats", "Records, size and compile time, by program");
   app.add_subcommand("list", "Every record, the most recently used first");
@@ -87,7 +93,7 @@ void DeclareCommands(CLI::App& app, Flags& flags) {
   prune.add_flag("-n,--dry-run", flags.limits.dry_run, "Only say how many");
   app.add_subcommand("clear", "Remove every record")->add_flag("-y,--yes", flags.yes, "Do not ask, even at a terminal");
   CLI::App& copy = *app.add_subcommand("copy", "Copy every sound record to another store");
-  copy.add_option("to,--to", flags.destination, "A directory or a redis:// URL")->required();
+  copy.add_option("to,--to", flags.destination, "A directory, or a redis:// or rediss:// URL")->required();
   copy.add_flag("--shared", flags.store_flags.shared, "Trust directories that other users can write to");
 }
 
@@ -98,10 +104,19 @@ bool Confirmed(const Flags& flags, const ByteStore& store) {
   return std::getline(std::cin, answer) && (answer.starts_with('y') || answer.starts_with('Y'));
 }
 
+/// Opens one of the command's stores. In a copy between a store with TLS and one without, the files are for the former.
+absl::StatusOr<std::shared_ptr<RecordStore>> Open(const Flags& flags, Role role) {
+  const std::string& place = role == Role::kSource ? flags.store : flags.destination;
+  const std::string& other = role == Role::kSource ? flags.destination : flags.store;
+  StoreFlags store_flags = flags.store_flags;
+  if (UsesTls(other) && !UsesTls(place)) store_flags.tls = {};
+  return OpenStore(place, store_flags, role);
+}
+
 absl::StatusOr<Report> Run(const std::string& command, Flags flags) {
   // Only `copy` puts records where a program may run them, so the other commands need not check who can write.
   flags.store_flags.shared |= command != "copy";
-  const auto store = OpenStore(flags.store, flags.store_flags, Role::kSource);
+  const auto store = Open(flags, Role::kSource);
   if (!store.ok()) return store.status();
   const char* secret = secure_getenv("HOTFORGE_SECRET");
   const SourceStore source{(*store)->bytes(), secret != nullptr ? secret : ""};
@@ -116,7 +131,7 @@ absl::StatusOr<Report> Run(const std::string& command, Flags flags) {
     return Confirmed(flags, source.store) ? Prune(source, flags.limits)
                                           : absl::InvalidArgumentError("nothing was removed");
   }
-  const auto destination = OpenStore(flags.destination, flags.store_flags, Role::kDestination);
+  const auto destination = Open(flags, Role::kDestination);
   return destination.ok() ? Copy(source, (*destination)->bytes()) : destination.status();
 }
 
