@@ -57,7 +57,7 @@ TEST_CASE("a URL carries a user and a password, which no message shows") {
         std::vector{server.Url() + "/0: the server refused the user or password; calls go on without it"});
   for (const char* url : {"redis://:hunter2@", "http://:hunter2@127.0.0.1", "redis://:hunter2@127.0.0.1:0",
                           "redis://:hunter2@127.0.0.1/x", "redis://:hunter2/@127.0.0.1", "redis://:hunter2 @127.0.0.1",
-                          "rediss://:hunter2@127.0.0.1", ""}) {
+                          "rediss://:hunter2@127.0.0.1/x", ""}) {
     const absl::Status status = RedisStore::Create(url).status();
     CHECK_MESSAGE((!status.ok() && status.ToString().find("hunter2") == std::string::npos), std::string(url));
   }

@@ -32,6 +32,10 @@ int FreePort() {
 }
 
 RedisServer::RedisServer(std::vector<std::string> settings) : port_(FreePort()), settings_(std::move(settings)) {
+  if (std::ranges::count(settings_, "--tls-cert-file") != 0) {
+    while (tls_port_ == 0 || tls_port_ == port_) tls_port_ = FreePort();
+    settings_.insert(settings_.end(), {"--tls-port", tls_port()});
+  }
   Start();
 }
 

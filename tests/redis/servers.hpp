@@ -15,6 +15,7 @@ namespace test {
 /// Runs a real redis-server on loopback, and kills it when destroyed. Only the test's own thread may use it.
 class RedisServer {
  public:
+  /// If the settings name a certificate, it has a second port for TLS. `Cli` always uses the plain one.
   explicit RedisServer(std::vector<std::string> settings = {});
   RedisServer(const RedisServer&) = delete;
   RedisServer& operator=(const RedisServer&) = delete;
@@ -29,6 +30,11 @@ class RedisServer {
   [[nodiscard]] std::string Url(const std::string& login = "") const {
     return "redis://" + login + "127.0.0.1:" + port();
   }
+  [[nodiscard]] std::string tls_port() const { return std::to_string(tls_port_); }
+  /// Returns the URL of the TLS port. `host` must lead to loopback, and may begin with a login.
+  [[nodiscard]] std::string TlsUrl(const std::string& host = "localhost") const {
+    return "rediss://" + host + ":" + tls_port();
+  }
 
   /// What redis-cli prints for a command, without its last newline.
   std::string Cli(std::vector<std::string> words) const;  // NOLINT(modernize-use-nodiscard)
@@ -36,6 +42,7 @@ class RedisServer {
  private:
   TemporaryDirectory folder_;
   int port_;
+  int tls_port_ = 0;
   std::vector<std::string> settings_;
   pid_t process_ = 0;
 };
@@ -64,6 +71,10 @@ class MockServer {
   ~MockServer();
 
   [[nodiscard]] std::string Url() const { return "redis://127.0.0.1:" + std::to_string(port_); }
+  [[nodiscard]] std::string TlsUrl(const std::string& host = "localhost") const {
+    return "rediss://" + host + ":" + std::to_string(port_);
+  }
+  [[nodiscard]] int port() const { return port_; }
 
  private:
   int port_ = 0;

@@ -13,6 +13,12 @@ inline std::shared_ptr<hotforge::RedisStore> OpenRedis(const std::string& url, h
 
 inline std::string ValueKey(int number) { return hotforge::detail::StoreKeyOf({{"n", std::to_string(number)}}); }
 
+/// Opens a store and writes one value, and returns the first error of either.
+inline absl::Status TryRedis(const std::string& url, hotforge::RedisOptions options = {}) {
+  const auto store = hotforge::RedisStore::Create(url, std::move(options));
+  return store.ok() ? (*store)->bytes().Put(ValueKey(0), "0") : store.status();
+}
+
 /// Writes the values below `count`, and returns how many writes worked.
 inline int PutValues(const hotforge::RedisStore& store, int count) {
   int written = 0;
