@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <hotforge/redis/store.hpp>
 #include <memory>
+#include <semaphore>
 #include <string>
 #include <thread>
 
@@ -19,12 +20,14 @@ void Report(const char* who, const absl::Status& status) {
 struct Survivor {
   ~Survivor() {
     if (!writer.joinable()) return;
+    cleaned_up.release();
     writer.join();
     Report("static", Write(*used_last));
   }
 
   std::shared_ptr<hotforge::RedisStore> used_last;
   std::shared_ptr<hotforge::RedisStore> used_by_thread;
+  std::binary_semaphore cleaned_up{0};
   std::thread writer;
 } survivor;
 
@@ -40,6 +43,7 @@ int main(int argc, char** argv) {
     absl::Status status;
     while (status.ok()) status = Write(*survivor.used_by_thread);
     Report("thread", status);
+    survivor.cleaned_up.acquire();  // OpenSSL itself is not safe from a thread that ends during its clean-up.
   });
   return Write(*survivor.used_last).ok() ? 0 : 1;
 }
