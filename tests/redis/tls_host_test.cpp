@@ -113,8 +113,10 @@ TEST_CASE("a program exits safely while a thread and a static still use a TLS st
           doctest::skip(std::getenv("HOTFORGE_TEST_EXITS_WITH_TLS") == nullptr)) {
   const Authority authority;
   const RedisServer server(authority.ServerSettings(authority.Issue()));
-  const ChildResult result =
-      InChild([&] { return Exec({std::getenv("HOTFORGE_TEST_EXITS_WITH_TLS"), server.TlsUrl(), authority.file()}); });
+  const ChildResult result = InChild([&] {
+    setenv("LSAN_OPTIONS", "detect_leaks=0", 1);  // OpenSSL never frees its state for a thread that outlives it.
+    return Exec({std::getenv("HOTFORGE_TEST_EXITS_WITH_TLS"), server.TlsUrl(), authority.file()});
+  });
   const std::string late =
       server.TlsUrl() + "/0: cannot use TLS, because OpenSSL has shut down; use the store before exit\n";
   CHECK(result.output == "thread: " + late + "static: " + late);

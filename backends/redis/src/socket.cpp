@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/time/time.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <netdb.h>
+
 #include <hotforge/clock.hpp>
 #include <memory>
 
 #include "transport.hpp"
 #include "url.hpp"
-
-struct addrinfo;
 
 namespace hotforge::redis {
 
