@@ -84,6 +84,17 @@ TEST_CASE("a child can use TLS though it was forked while other threads shook ha
   for (int i = 0; i < 50; ++i) REQUIRE(ExitCodeOf(Spawn([&] { return connect() ? 0 : 1; })) == 0);
 }
 
+TEST_CASE("a child can make its first handshake though it was forked during a checksum" * doctest::skip(kSanitized)) {
+  const Authority authority;
+  const RedisServer server(authority.ServerSettings(authority.Issue()));
+  const auto store = OpenRedis(server.TlsUrl(), authority.Trusted());
+  const std::jthread busy([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) hotforge::detail::HmacSha256("secret", hotforge::detail::Sha256(""));
+  });
+  const auto connect = [&] { return store->bytes().Put(ValueKey(0), "0").ok() ? 0 : 1; };
+  for (int i = 0; i < 30; ++i) REQUIRE(ExitCodeOf(Spawn(connect)) == 0);
+}
+
 TEST_CASE("a TLS store leaves the host's queue of OpenSSL errors as it was") {
   const Authority authority;
   const Authority stranger;

@@ -18,6 +18,19 @@ TEST_CASE("a cancelled thread finishes a directory store's operations, and ends 
   CheckCancellation(SmallStoreIn(folder));
 }
 
+TEST_CASE("a store that is used after libcrypto's clean-up at exit gives errors, and does not crash") {
+  const TemporaryDirectory folder;
+  const auto store = SmallStoreIn(folder)();
+  const hotforge::Record record{{{"field", "value"}}, "code"};
+  REQUIRE(store->Put(record).value());
+  const auto use_late = [&] {
+    OPENSSL_cleanup();
+    return !store->Get(record.identity).errors.empty() && !store->Put(record).ok() ? 0 : 1;
+  };
+  CHECK(ExitCodeOf(Spawn(use_late)) == 0);
+  CHECK(store->Get(record.identity).record == record);
+}
+
 TEST_CASE("a directory store needs little stack" * doctest::skip(kSanitized)) {
   const TemporaryDirectory folder;
   CHECK(StackBytesUsed(SmallStoreIn(folder)) < 8 * 1024);

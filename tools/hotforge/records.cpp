@@ -45,7 +45,8 @@ absl::StatusOr<StoredRecord> FindRecord(const SourceStore& source, const std::st
   const std::string prefix = absl::AsciiStrToLower(key_prefix);
   std::erase_if(*items, [&](const ByteStore::Item& item) { return !item.key.starts_with(prefix); });
   if (items->size() == 1) return Read(source, items->front());
-  return absl::InvalidArgumentError(absl::StrCat(items->size(), " records have a key that starts with '", key_prefix,
+  return absl::InvalidArgumentError(absl::StrCat(items->empty() ? "no" : absl::StrCat(items->size()),
+                                                 " records have a key that starts with '", key_prefix,
                                                  "'; `hotforge list` shows the keys"));
 }
 

@@ -28,7 +28,8 @@ absl::StatusOr<CompilerOutput> Compile(const Request& /*request*/, const Options
 
 std::string Digest(std::string_view bytes) {
   const std::string digest = hotforge::detail::Sha256(bytes);
-  // It fails only for want of memory. Without a digest, one kernel could be given another's stored code.
+  // It fails only for want of memory, or late in the process's exit. Without a digest, one kernel could be given
+  // another's stored code.
   if (digest.empty()) throw std::bad_alloc();
   return absl::BytesToHexString(digest);
 }

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/base/fork_safe_mutex.hpp>
 #include <string>
 #include <string_view>
 
@@ -15,15 +16,29 @@ namespace hotforge::detail {
 
 inline constexpr std::size_t kDigestBytes = 32;
 
+/// Makes a fork wait while libcrypto is being called, since the child may need its locks. Only its own thread uses it.
+class LibcryptoCall {
+ public:
+  /// Is false once libcrypto has been cleaned up at exit. Nothing of it may be called then.
+  [[nodiscard]] bool usable() const { return usable_; }
+
+ private:
+  DeferCancellation defer_cancellation_;
+  Locked lock_{ForkSafeMutex<LibcryptoCall>()};
+  bool usable_ = OPENSSL_init_crypto(0, nullptr) == 1;
+};
+
 inline std::string Sha256(std::string_view bytes) {
-  const DeferCancellation defer_cancellation;
+  const LibcryptoCall call;
+  if (!call.usable()) return "";
   std::string digest(kDigestBytes, '\0');
   auto* out = reinterpret_cast<unsigned char*>(digest.data());
   return EVP_Digest(bytes.data(), bytes.size(), out, nullptr, EVP_sha256(), nullptr) == 1 ? digest : "";
 }
 
 inline std::string HmacSha256(std::string_view secret, std::string_view bytes) {
-  const DeferCancellation defer_cancellation;
+  const LibcryptoCall call;
+  if (!call.usable()) return "";
   std::string digest(kDigestBytes, '\0');
   const bool done = HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
                          reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
