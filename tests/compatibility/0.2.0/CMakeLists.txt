@@ -2,8 +2,9 @@ cmake_minimum_required(VERSION 3.20)
 project(released C CXX)
 find_package(hotforge 0.2 REQUIRED COMPONENTS store)
 
+pkg_check_modules(hash REQUIRED IMPORTED_TARGET absl_hash)
 add_executable(core core.cpp)
-target_link_libraries(core PRIVATE hotforge::store)
+target_link_libraries(core PRIVATE hotforge::store PkgConfig::hash)
 
 if(TARGET hotforge::cpu)
   add_library(kernels OBJECT)
