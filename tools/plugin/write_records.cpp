@@ -8,6 +8,7 @@
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/Compression.h>
 #include <llvm/Support/DJB.h>
+#include <llvm/TargetParser/Triple.h>
 
 #include <cstring>
 
@@ -127,10 +128,11 @@ class RecordWriter {
       return;
     }
     llvm::GlobalValue* const value = StandInFor(*llvm::cast<llvm::GlobalValue>(reference));
-    const bool direct = IsNearby(*value);
     const bool is_function = value->getValueType()->isFunctionTy();
+    const bool direct = IsNearby(*value) && (!is_function || can_refer_to_linkers_tables_);
     AddWord(position | (direct ? 0U : ReferenceRecord::kIndirect) | (is_function ? ReferenceRecord::kFunction : 0U));
-    AddDistance(record, direct ? value : PointerTo(value, nullptr));
+    // If the linker drops a private function with its group, nothing outside the group may mention it.
+    AddDistance(record, direct ? value : PointerTo(value, value->hasLocalLinkage() ? value->getComdat() : nullptr));
     const auto kept = selection_.definitions.find(llvm::dyn_cast<llvm::GlobalObject>(value));
     const bool has_default = kept != selection_.definitions.end() && kept->second.is_default;
     has_default ? AddDistance(record, records_[kept->first]) : AddWord(0);
@@ -154,13 +156,13 @@ class RecordWriter {
            module_.getCodeModel().value_or(llvm::CodeModel::Small) == llvm::CodeModel::Small;
   }
 
-  /// For a global value, the code generator leaves this pointer out, and refers to the linker's own table instead.
+  /// For a global value, the code generator may leave this pointer out, and refer to the linker's own table instead.
   GlobalVariable* PointerTo(Constant* target, llvm::Comdat* comdat) {
     GlobalVariable*& pointer = pointers_[target];
     if (pointer != nullptr) return pointer;
     pointer = NewData(target->getType(), comdat);
     pointer->setInitializer(target);
-    pointer->setUnnamedAddr(GlobalVariable::UnnamedAddr::Global);
+    if (can_refer_to_linkers_tables_) pointer->setUnnamedAddr(GlobalVariable::UnnamedAddr::Global);
     // Metadata keeps it from being merged with an equal constant of the host's, which would then be left out too.
     pointer->setMetadata("hotforge", llvm::MDNode::get(module_.getContext(), {}));
     return pointer;
@@ -183,6 +185,9 @@ class RecordWriter {
   const Selection& selection_;
   const Snapshot& snapshot_;
   llvm::IntegerType* const word_type_ = llvm::Type::getInt32Ty(module_.getContext());
+  // On Arm, LLVM writes the distance to a function as PLT32, and to an entry of the linker's table as GOTPCREL32. GNU's
+  // linkers know neither relocation.
+  const bool can_refer_to_linkers_tables_ = llvm::Triple(module_.getTargetTriple()).isX86();
   llvm::DenseMap<const llvm::GlobalObject*, GlobalVariable*> records_;
   llvm::DenseMap<const Constant*, GlobalVariable*> pointers_;
   llvm::DenseMap<const llvm::GlobalValue*, llvm::GlobalValue*> stand_ins_;
