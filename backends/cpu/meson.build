@@ -133,9 +133,11 @@ foreach name : ['copyable', 'kernels', 'plugin', 'references', 'relocatable_code
                 'weaken', 'write_records']
   plugin_sources += files('../../tools/plugin' / name + '.cpp')
 endforeach
+# LLVM's own llvm-config.h would not do, since it also names the machine, and the drivers may run on another.
+llvm_release = configure_file(output: 'llvm_release.txt', configuration: {'LLVM_VERSION': llvm_version})
 driver_release = custom_target(
   input: [plugin_sources, 'runtime/object_records.hpp', 'include/hotforge/cpu/detail/kernel_entry.hpp',
-          'include/hotforge/cpu/detail/kernel_image.hpp', llvm['includedir'] / 'llvm/Config/llvm-config.h'],
+          'include/hotforge/cpu/detail/kernel_image.hpp', llvm_release],
   output: 'driver_release.hpp',
   command: [source_digest, 'HOTFORGE_DRIVER_RELEASE', '@INPUT@'],
   capture: true,

@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/Triple.h>
 
 #include <filesystem>
 #include <optional>
@@ -114,6 +116,18 @@ Words ImpliedFlags(const std::vector<Words>& flags, Output output) {
   return implied;
 }
 
+/// A cross compiler has its target built in, but Clang must be told. It returns nothing for any other compiler.
+Words TargetFlags(const HostCommand& command) {
+  Words query = CompilerOf(command);
+  if (query.empty()) return {};
+  query.emplace_back("-dumpmachine");
+  const std::string target = llvm::StringRef(OutputOf(query).value_or("")).trim().str();
+  const llvm::Triple::ArchType machine = llvm::Triple(target).getArch();
+  const bool is_other =
+      machine != llvm::Triple::UnknownArch && machine != llvm::Triple(llvm::sys::getDefaultTargetTriple()).getArch();
+  return is_other ? Words{"--target=" + target} : Words{};
+}
+
 /// Returns the macros that a compiler defines for an empty file, or nothing if it fails.
 std::optional<std::string> MacrosOf(Words command, Language language) {
   command.insert(command.end(), {"-dM", "-E", "-x", language == Language::kC ? "c" : "c++", "/dev/null"});
@@ -127,7 +141,8 @@ std::optional<std::string> MacrosOf(Words command, Language language) {
 /// Only such a flag can be one that Clang lacks. The others name macros and files.
 bool IsAboutTheLanguage(const Words& flag) { return flag.size() == 1 && !IsIn("-D* -U* -Wp,*", flag.front()); }
 
-bool ClangTakes(Words flags, Language language) {
+bool ClangTakes(const Words& target, Words flags, Language language) {
+  flags.insert(flags.begin(), target.begin(), target.end());
   if (language == Language::kCxx) flags.insert(flags.begin(), "-std=c++20");
   flags.insert(flags.begin(), {kClang, "-Werror", "-Wno-overriding-option", "-Wno-unused-command-line-argument"});
   return MacrosOf(std::move(flags), language).has_value();
@@ -149,15 +164,19 @@ bool IsHarmlessToDrop(const std::string& flag, const HostCommand& command, const
 
 llvm::Expected<std::vector<std::string>> HostFlags(const HostCommand& command, Output output, Language language) {
   std::vector<Words> flags = GroupFlags(command.words);
-  Words result = ImpliedFlags(flags, output);  // They come first, so that the explicit flags win.
+  // These come first, so that the explicit flags win.
+  Words target = TargetFlags(command);
+  Words result = target;
+  llvm::append_range(result, ImpliedFlags(flags, output));
   Words about_language;
   for (Words& flag : flags) {
     flag = Translate(flag, command.directory, output);
     if (IsAboutTheLanguage(flag)) about_language.push_back(flag.front());
+    if (IsIn("--target=* -target", flag.empty() ? "" : flag.front())) target = flag;
   }
-  const bool takes_all = ClangTakes(about_language, language);
+  const bool takes_all = ClangTakes(target, about_language, language);
   for (const Words& flag : flags) {
-    if (takes_all || !IsAboutTheLanguage(flag) || ClangTakes(flag, language)) {
+    if (takes_all || !IsAboutTheLanguage(flag) || ClangTakes(target, flag, language)) {
       llvm::append_range(result, flag);
     } else if (!IsHarmlessToDrop(flag.front(), command, about_language, language)) {
       return llvm::createStringError(

@@ -12,6 +12,7 @@
 #include <llvm/Passes/PassPlugin.h>
 #endif
 
+#include <array>
 #include <concepts>
 
 #include "driver_release.hpp"
@@ -25,13 +26,16 @@ namespace {
 // A module can come by twice, as with fat LTO objects, or when its IR is saved and compiled later.
 constexpr llvm::StringRef kHasRecords = "hotforge.records";
 
-bool IsForThisKindOfMachine(const llvm::Module& module) {
+/// Code for any other machine, such as a GPU's half of a CUDA file, is left as it is.
+bool CanRunHotforge(const llvm::Module& module) {
   const llvm::Triple triple(module.getTargetTriple());
-  return triple.isOSLinux() && triple.getArch() == llvm::Triple(LLVM_HOST_TRIPLE).getArch() && !triple.isX32();
+  const std::array machines{llvm::Triple::x86_64, llvm::Triple::aarch64, llvm::Triple(LLVM_HOST_TRIPLE).getArch()};
+  const bool has_short_pointers = triple.isX32() || triple.getEnvironment() == llvm::Triple::GNUILP32;
+  return triple.isOSLinux() && llvm::is_contained(machines, triple.getArch()) && !has_short_pointers;
 }
 
 void Embed(llvm::Module& module) {
-  if (!IsForThisKindOfMachine(module) || module.getNamedMetadata(kHasRecords) != nullptr) return;
+  if (!CanRunHotforge(module) || module.getNamedMetadata(kHasRecords) != nullptr) return;
   PreferEmbeddedKernels(module);
   const Selection selection = SelectDefinitions(module);
   ReportMistakes(module, selection);
