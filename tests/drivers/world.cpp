@@ -1,5 +1,10 @@
 #include "world.hpp"
 
+#ifdef __aarch64__
+#include <arm_sve.h>
+#endif
+
+#include <atomic>
 #include <cmath>
 #include <coroutine>
 #include <cstring>
@@ -215,6 +220,12 @@ int SumOfCoroutine(int last) {
   return sum;
 }
 
+long AddAtomically(long* total, long amount) {
+  const std::atomic_ref shared(*total);
+  long expected = shared.fetch_add(amount) + amount;
+  return shared.compare_exchange_strong(expected, 2 * expected) ? shared.exchange(amount) : -1;
+}
+
 double MultiplyAdd(double x, double y, double z) { return x * y + z; }
 
 #ifdef __x86_64__
@@ -242,7 +253,24 @@ double KeepVectorsAcrossCall(const double* values, int rounds) {
   for (int i = 0; i < rounds; ++i) vector += vector, clear_upper_halves();
   return vector[0] + vector[1] + vector[2] + vector[3];
 }
+#elif defined(__aarch64__)
+[[gnu::target("sve"), gnu::noinline]] svfloat32_t AddLanes(svbool_t lanes, svfloat32_t sums, const float* values) {
+  return svadd_m(lanes, sums, svld1(lanes, values));
+}
+
+[[gnu::target("sve"), gnu::noinline]] float SumInScalableVectors(const float* values, long count) {
+  svfloat32_t sums = svdup_f32(0);
+  for (long i = 0; i < count; i += static_cast<long>(svcntw()))
+    sums = AddLanes(svwhilelt_b32(i, count), sums, values + i);
+  return svaddv(svptrue_b32(), sums);
+}
 #endif
+
+long double Polynomial(long double x, int degree) {
+  long double sum = 0;
+  for (int i = 1; i <= degree; ++i) sum = sum < 100 ? sum * x + 1.0L / i : sum - static_cast<double>(x);
+  return sum;
+}
 
 double Powers(double x, double y, int n) {
   return __builtin_pow(x, y) + __builtin_pow(4 * y, x) + __builtin_powi(x, n);

@@ -53,6 +53,7 @@ long PassByValue(long width);
 long PassVariadic(long value);
 int CallReplaceable(int x);
 int SumOfCoroutine(int last);
+long AddAtomically(long* total, long amount);
 
 // Floating point.
 double MultiplyAdd(double x, double y, double z);
@@ -60,7 +61,10 @@ double MultiplyAdd(double x, double y, double z);
 double MultiplyAddWithFma(double x, double y, double z);
 float PassWideVectors(const float* values, int scale);
 double KeepVectorsAcrossCall(const double* values, int rounds);
+#elif defined(__aarch64__)
+float SumInScalableVectors(const float* values, long count);
 #endif
+long double Polynomial(long double x, int degree);
 double Powers(double x, double y, int n);
 float Transcendental(float x, float y);
 

@@ -1,8 +1,11 @@
 #include "world.hpp"
 
+#include <sys/auxv.h>
+
 #include <climits>
 #include <cmath>
 #include <thread>
+#include <vector>
 
 #include "driver_support.hpp"
 #include "library.h"
@@ -161,7 +164,33 @@ TEST_CASE("a wide vector is passed and saved as the host's file does it") {
   CHECK(Compiled<double(const double*, Const<int>), KeepVectorsAcrossCall>()(doubles, 3).value() ==
         KeepVectorsAcrossCall(doubles, 3));
 }
+#elif defined(__aarch64__)
+TEST_CASE("vectors of the processor's own length are passed between functions" *
+          doctest::skip((getauxval(AT_HWCAP) & HWCAP_SVE) == 0)) {
+  const std::vector<float> values(100, 1.5F);
+  const auto sum = [](const float* first, long count) { return SumInScalableVectors(first, count); };
+  const auto program = Define<float(const float*, Const<long>)>(cpu::FromLambda(sum), {.keep_ir = true});
+  const auto lease = program.Get(nullptr, 99).value();
+  CHECK(lease(values.data(), 99) == 148.5F);
+  CHECK_SAYS(lease.executable().ir(), "<vscale x 4 x float>");
+}
 #endif
+
+TEST_CASE("atomic operations need none of the helpers that are private to the host's binary") {
+  for (const char* processor : {"", kOldestCpu}) {
+    long total = 1;
+    CHECK(Compiled<long(long*, Const<long>), AddAtomically>({.target_cpu = processor})(&total, 5).value() == 12);
+    CHECK(total == 5);
+  }
+}
+
+TEST_CASE("arithmetic on long double gives the host's bits") {
+  const auto is_right = [](double x, int degree, const long double* wanted) {
+    return Polynomial(x, degree) == *wanted;
+  };
+  const long double wanted = Polynomial(1.7, 20);
+  CHECK(Define<bool(double, Const<int>, const long double*)>(cpu::FromLambda(is_right))(1.7, 20, &wanted).value());
+}
 
 TEST_CASE("libm gives the host's bits for a constant") {
   const auto program = Compiled<float(float, Const<float>), world::Transcendental>();

@@ -18,6 +18,7 @@ namespace {
 
 /// Says whether the registers that pass such a value depend on the processor's features.
 bool IsPassedByFeatures(const llvm::Type* type) {
+  if (llvm::isa<llvm::ScalableVectorType>(type)) return false;  // Only one kind of register can hold it.
   if (type->isVectorTy()) return type->getScalarSizeInBits() == 1 || type->getPrimitiveSizeInBits() > 128;
   return llvm::any_of(type->subtypes(), IsPassedByFeatures);
 }
@@ -86,6 +87,15 @@ void CallLibraryAsTheHostDoes(llvm::Instruction& instruction) {
   library_call.addFnAttr(llvm::Attribute::WillReturn);
 }
 
+/// By default, each atomic operation on Arm calls a helper that chooses its instructions. Each binary has its own
+/// hidden copy of those helpers, which compiled code cannot reach, and need not, since its processor is known.
+void KeepAtomicsInline(llvm::Function& function) {
+  auto flags = llvm::to_vector(llvm::split(function.getFnAttribute("target-features").getValueAsString(), ','));
+  if (!llvm::is_contained(flags, "+outline-atomics")) return;
+  llvm::erase(flags, "+outline-atomics");
+  function.addFnAttr("target-features", llvm::join(flags, ","));
+}
+
 /// A feature that the function's file or attribute turns on or off stays so, and all others become the target's.
 void TakeTargetsFeatures(llvm::Function& function, const Target& target) {
   std::string differences;
@@ -105,6 +115,7 @@ void Retarget(llvm::Function& function, const Target& target, const Options& opt
     if (!options.contract && !options.fast_math) FuseAsTheHostDoes(instruction);
     if (!options.fast_math) CallLibraryAsTheHostDoes(instruction);
   }
+  KeepAtomicsInline(function);
   const bool must_stay_apart = llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
     return DependsOnFeatures(instruction) || MakesBfloat(instruction);
   });

@@ -35,6 +35,7 @@ std::optional<ResultUse> UseOf(const llvm::Argument& result, const llvm::DataLay
       const auto* store = llvm::dyn_cast<llvm::StoreInst>(user);
       const auto* load = llvm::dyn_cast<llvm::LoadInst>(user);
       const auto* fill = llvm::dyn_cast<llvm::MemSetInst>(user);
+      if ((store != nullptr ? store->getValueOperand() : user)->getType()->isScalableTy()) return std::nullopt;
       if (store != nullptr && store->isSimple() && store->getValueOperand() != place) {
         found.bytes =
             std::max<std::uint64_t>(found.bytes, offset + layout.getTypeStoreSize(store->getValueOperand()->getType()));

@@ -26,6 +26,13 @@ constexpr const char* kOtherNames =
     "strncpy fputc fputs fwrite putchar puts __stack_chk_fail _Unwind_Resume __divti3 __modti3 __udivti3 __umodti3 "
     "__powisf2 __powidf2 __powixf2 __floattisf __floattidf __floatuntisf __floatuntidf __fixsfti __fixdfti "
     "__fixunssfti __fixunsdfti __extendhfsf2 __truncsfhf2 __truncdfhf2";
+#ifdef __aarch64__
+// Code for Arm needs these for `long double`, and for a protected stack.
+constexpr const char* kArmNames =
+    "__addtf3 __subtf3 __multf3 __divtf3 __eqtf2 __netf2 __getf2 __gttf2 __letf2 __lttf2 __unordtf2 __powitf2 "
+    "__extendsftf2 __extenddftf2 __trunctfsf2 __trunctfdf2 __floatsitf __floatditf __floatunsitf __floatunditf "
+    "__fixtfsi __fixtfdi __fixunstfsi __fixunstfdi __stack_chk_guard";
+#endif
 
 Helpers LookUpCommonHelpers() {
   Helpers helpers;
@@ -34,6 +41,9 @@ Helpers LookUpCommonHelpers() {
     for (const char* suffix : {"", "f", "l"}) add(absl::StrCat(name, suffix));
   }
   for (const absl::string_view name : absl::StrSplit(kOtherNames, ' ')) add(std::string(name));
+#ifdef __aarch64__
+  for (const absl::string_view name : absl::StrSplit(kArmNames, ' ')) add(std::string(name));
+#endif
   return helpers;
 }
 
