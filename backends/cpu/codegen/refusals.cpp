@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -38,38 +39,72 @@ absl::Status CheckVariable(const llvm::GlobalVariable& variable) {
                 ", which compiled code cannot share with the host; make it constexpr, or pass it as an argument");
 }
 
-/// Returns the feature that an x86 intrinsic's name implies, as in `avx512.mask.…`. It is empty if none is known.
-std::string_view FeatureFor(std::string_view intrinsic) {
-  using Family = std::pair<std::string_view, std::string_view>;
-  constexpr std::array kFamilies{Family{"avx512bf16.", "avx512bf16"},
-                                 Family{"avx512fp16.", "avx512fp16"},
-                                 Family{"avx512.", "avx512f"},
-                                 Family{"avx10.", "avx512fp16"},
-                                 Family{"avx2.", "avx2"},
-                                 Family{"avx.", "avx"},
-                                 Family{"sse42.", "sse4.2"},
-                                 Family{"sse41.", "sse4.1"},
-                                 Family{"sse4a.", "sse4a"},
-                                 Family{"ssse3.", "ssse3"},
-                                 Family{"sse3.", "sse3"},
-                                 Family{"xop.", "xop"},
-                                 Family{"tbm.", "tbm"},
-                                 Family{"fma.", "fma"},
-                                 Family{"bmi.bextr", "bmi"},
-                                 Family{"bmi.", "bmi2"},
-                                 Family{"aesni.", "aes"},
-                                 Family{"pclmulqdq", "pclmul"},
-                                 Family{"sha", "sha"},
-                                 Family{"vgf2p8", "gfni"},
-                                 Family{"vcvtps2ph", "f16c"},
-                                 Family{"rdrand", "rdrnd"},
-                                 Family{"rdseed", "rdseed"},
-                                 Family{"xbegin", "rtm"},
-                                 Family{"tile", "amx-tile"},
-                                 Family{"tdp", "amx-tile"},
-                                 Family{"ldtilecfg", "amx-tile"}};
-  const auto* family = std::ranges::find_if(kFamilies, [&](const Family& f) { return intrinsic.starts_with(f.first); });
-  return family == kFamilies.end() ? "" : family->second;
+/// How the names of some intrinsics start, and the feature that they need.
+using Family = std::pair<std::string_view, std::string_view>;
+
+constexpr std::array kX86Families{Family{"avx512bf16.", "avx512bf16"},
+                                  Family{"avx512fp16.", "avx512fp16"},
+                                  Family{"avx512.", "avx512f"},
+                                  Family{"avx10.", "avx512fp16"},
+                                  Family{"avx2.", "avx2"},
+                                  Family{"avx.", "avx"},
+                                  Family{"sse42.", "sse4.2"},
+                                  Family{"sse41.", "sse4.1"},
+                                  Family{"sse4a.", "sse4a"},
+                                  Family{"ssse3.", "ssse3"},
+                                  Family{"sse3.", "sse3"},
+                                  Family{"xop.", "xop"},
+                                  Family{"tbm.", "tbm"},
+                                  Family{"fma.", "fma"},
+                                  Family{"bmi.bextr", "bmi"},
+                                  Family{"bmi.", "bmi2"},
+                                  Family{"aesni.", "aes"},
+                                  Family{"pclmulqdq", "pclmul"},
+                                  Family{"sha", "sha"},
+                                  Family{"vgf2p8", "gfni"},
+                                  Family{"vcvtps2ph", "f16c"},
+                                  Family{"rdrand", "rdrnd"},
+                                  Family{"rdseed", "rdseed"},
+                                  Family{"xbegin", "rtm"},
+                                  Family{"tile", "amx-tile"},
+                                  Family{"tdp", "amx-tile"},
+                                  Family{"ldtilecfg", "amx-tile"}};
+
+constexpr std::array kArmFamilies{Family{"sve.", "sve"},
+                                  Family{"sme.", "sme"},
+                                  Family{"crc32", "crc"},
+                                  Family{"crypto.aes", "aes"},
+                                  Family{"neon.pmull64", "aes"},
+                                  Family{"crypto.sha512", "sha3"},
+                                  Family{"crypto.sha", "sha2"},
+                                  Family{"crypto.sm", "sm4"},
+                                  Family{"crypto.", "sha3"},
+                                  Family{"neon.sdot", "dotprod"},
+                                  Family{"neon.udot", "dotprod"},
+                                  Family{"neon.usdot", "i8mm"},
+                                  Family{"neon.smmla", "i8mm"},
+                                  Family{"neon.ummla", "i8mm"},
+                                  Family{"neon.usmmla", "i8mm"},
+                                  Family{"neon.bf", "bf16"},
+                                  Family{"neon.fmlal", "fp16fml"},
+                                  Family{"neon.fmlsl", "fp16fml"},
+                                  Family{"neon.sqrdmlah", "rdm"},
+                                  Family{"neon.sqrdmlsh", "rdm"},
+                                  Family{"neon.vcadd", "complxnum"},
+                                  Family{"neon.vcmla", "complxnum"},
+                                  Family{"neon.frint32", "fptoint"},
+                                  Family{"neon.frint64", "fptoint"},
+                                  Family{"frint", "fptoint"},
+                                  Family{"fjcvtzs", "jsconv"},
+                                  Family{"rndr", "rand"}};
+
+/// Returns the feature that an intrinsic's name implies, as in `avx512.mask.…`. It is empty if none is known.
+std::string_view FeatureFor(std::string_view intrinsic, const llvm::Triple& triple) {
+  std::span<const Family> families;
+  if (triple.isX86()) families = kX86Families;
+  if (triple.isAArch64()) families = kArmFamilies;
+  const auto family = std::ranges::find_if(families, [&](const Family& f) { return intrinsic.starts_with(f.first); });
+  return family == families.end() ? "" : family->second;
 }
 
 /// Refuses what the verifier accepts but the code generator aborts on.
@@ -88,7 +123,7 @@ absl::Status CheckFunction(const llvm::Function& function, const llvm::Triple& t
   if (!rest.consume_front(("llvm." + llvm::Triple::getArchTypePrefix(triple.getArch()) + ".").str())) {
     return Refuse("the intrinsic " + name + " belongs to another target than " + triple.str());
   }
-  const std::string_view feature = triple.isX86() ? FeatureFor(rest) : "";
+  const std::string_view feature = FeatureFor(rest, triple);
   if (feature.empty() || target.features.contains(feature)) return absl::OkStatus();
   return Refuse("the intrinsic " + name + " needs " + std::string(feature) + ", which " + target.cpu + " lacks");
 }

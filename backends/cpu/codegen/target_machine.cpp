@@ -1,3 +1,4 @@
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -12,6 +13,7 @@
 #include <map>
 
 #include "ir.hpp"
+#include "machine.hpp"
 #include "target.hpp"
 
 namespace hotforge::cpu::detail {
@@ -51,6 +53,11 @@ Target DescribeThisMachine(const llvm::Target& generator) {
   Target target{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), {}, {}};
   std::map<std::string, bool> sorted;
   for (const auto& feature : llvm::sys::getHostCPUFeatures()) sorted.emplace(feature.first().str(), feature.second);
+  // On Arm, LLVM reads few features, and takes the rest from the model. So a model that it does not know would lack
+  // them.
+  if (llvm::Triple(target.triple).isAArch64()) {
+    for (const llvm::StringRef name : llvm::split(ThisMachine().features, ',')) sorted[name.str()] = true;
+  }
   for (const auto& [name, on] : sorted) target.feature_flags += (on ? "+" : "-") + name + ',';
   ListFeatures(generator, target);
   return target;

@@ -133,14 +133,29 @@ Machine Describe() {
        {8, "lse"},
        {9, "fullfp16"},
        {12, "rdm"},
+       {13, "jsconv"},
+       {14, "complxnum"},
        {15, "rcpc"},
        {17, "sha3"},
+       {19, "sm4"},
        {20, "dotprod"},
        {22, "sve"},
        {23, "fp16fml"},
-       {25, "lse2"}});
+       {25, "lse2"},
+       {26, "rcpc-immo"},
+       {30, "pauth"}});
   Add(machine, getauxval(AT_HWCAP2),
-      {{1, "sve2"}, {13, "i8mm"}, {14, "bf16"}, {23, "sme"}, {34, "cssc"}, {43, "mops"}});
+      {{1, "sve2"},
+       {8, "fptoint"},
+       {13, "i8mm"},
+       {14, "bf16"},
+       {16, "rand"},
+       {23, "sme"},
+       {34, "cssc"},
+       {36, "sve2p1"},
+       {43, "mops"},
+       {46, "rcpc3"},
+       {47, "lse128"}});
   return machine;
 }
 
@@ -159,10 +174,10 @@ Machine Describe() {
 /// Virtual machines hide some features that only an intrinsic uses, such as `rtm`, and that must not keep code from
 /// loading.
 bool CompilerMayUse(std::string_view feature) {
-  constexpr std::array kPrefixes{"sse",    "ssse",    "avx",      "fma",  "f16c", "bmi",  "lzcnt",
-                                 "popcnt", "movbe",   "cx16",     "xop",  "tbm",  "gfni", "adx",
-                                 "sahf",   "egpr",    "ndd",      "ccmp", "sve",  "lse",  "rcpc",
-                                 "rdm",    "dotprod", "fullfp16", "i8mm", "bf16", "cssc", "mops"};
+  constexpr std::array kPrefixes{"sse",   "ssse", "avx",  "fma",  "f16c",      "bmi",     "lzcnt",   "popcnt",
+                                 "movbe", "cx16", "xop",  "tbm",  "gfni",      "adx",     "sahf",    "egpr",
+                                 "ndd",   "ccmp", "sve",  "lse",  "rcpc",      "rdm",     "dotprod", "fullfp16",
+                                 "i8mm",  "bf16", "cssc", "mops", "complxnum", "fp16fml", "sha3"};
   return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return feature.starts_with(prefix); });
 }
 
