@@ -1,7 +1,9 @@
 #include "code_pages.hpp"
 
+#include <linux/membarrier.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,6 +15,18 @@ namespace hotforge::cpu::detail {
 namespace {
 
 absl::Status NoMemory() { return absl::ResourceExhaustedError("there is no memory, or no mapping, left for the code"); }
+
+/// Makes every core fetch these bytes anew. Arm's cores may still hold instructions from code that was unloaded from
+/// the same address, and clearing the caches empties only the caller's pipeline.
+void PublishInstructions(char* start, std::size_t bytes) {
+  __builtin___clear_cache(start, start + bytes);
+#ifdef __aarch64__
+  // Where the call is not allowed, a core is left to catch up at its next interrupt.
+  if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) == 0) {
+    syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
+  }
+#endif
+}
 
 }  // namespace
 
@@ -39,7 +53,7 @@ absl::Status CodePages::MakeExecutable() {
   const bool worked = mprotect(data_, size_, PROT_READ | PROT_EXEC) == 0 || (errno != ENOMEM && RemapFromFile());
   const int cause = errno;
   if (worked) {
-    __builtin___clear_cache(data_, data_ + size_);
+    PublishInstructions(data_, size_);
     return absl::OkStatus();
   }
   if (cause == ENOMEM || cause == EMFILE || cause == ENFILE) return NoMemory();
