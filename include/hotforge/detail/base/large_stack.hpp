@@ -47,11 +47,13 @@ hotforge_call_on_stack:
   .cfi_def_cfa 7, 8)"
 #else
     R"(
+  hint #34  // bti c, for a linker's long branch
   stp x29, x30, [sp, #-16]!
-  mov x29, sp
-  .cfi_def_cfa 29, 16
+  .cfi_def_cfa_offset 16
   .cfi_offset 29, -16
   .cfi_offset 30, -8
+  mov x29, sp
+  .cfi_def_cfa_register 29
   mov sp, x2
   blr x1
   mov sp, x29
