@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "fake.hpp"
+#include "floating_point_modes.hpp"
 #include "memory_store.hpp"
 
 namespace test {
@@ -23,13 +24,12 @@ TEST_CASE("a compile has the default floating-point environment, and the caller'
   Cache cache(FakeBackend{}, hotforge::Async{});
   const auto echo = cache.Define<Echo>("echo", source, Negated);
   absl::Status waited;
+  int traps = 0;
   std::array<int, 3> after{};
   OnThreads(1, [&](int) {
     std::fesetround(FE_UPWARD);
-    feenableexcept(FE_DIVBYZERO);
-#ifdef __x86_64__
-    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040U);  // This flushes denormals to zero.
-#endif
+    traps = feenableexcept(FE_DIVBYZERO) != -1 ? FE_DIVBYZERO : 0;  // Most Arm processors cannot trap.
+    FlushDenormalsToZero();
     std::feclearexcept(FE_ALL_EXCEPT);
     waited = echo.Get(1).status();
     echo(2).IgnoreError();  // The worker that this starts inherits the modes.
@@ -38,7 +38,7 @@ TEST_CASE("a compile has the default floating-point environment, and the caller'
   cache.Drain();
   CHECK_OK(waited);
   CHECK(*echo(2) == 2);
-  CHECK((after == std::array{FE_UPWARD, FE_DIVBYZERO, 0}));
+  CHECK((after == std::array{FE_UPWARD, traps, 0}));
 }
 
 /// Blocks the first thread that reaches it at a cancellation point.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "checks.hpp"
+#include "processors.hpp"
 
 namespace test {
 

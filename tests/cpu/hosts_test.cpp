@@ -10,6 +10,7 @@
 
 #include "cpu_support.hpp"
 #include "fiber.hpp"
+#include "floating_point_modes.hpp"
 #include "kernels.hpp"
 
 namespace test {
@@ -27,9 +28,7 @@ TEST_CASE("the backend folds constants in the default floating-point environment
     hotforge::Artifact in_other_modes;
     OnThreads(1, [&](int) {
       std::fesetround(FE_UPWARD);
-#ifdef __x86_64__
-      __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040U);  // This flushes denormals to zero.
-#endif
+      FlushDenormalsToZero();
       in_other_modes = compile(x);
     });
     CHECK((in_other_modes == compile(x)));
@@ -82,14 +81,13 @@ TEST_CASE("the budget also holds when every step takes the one costly arm") {
   CHECK(std::ranges::count(lease.executable().ir(), '\n') < 1000);
 }
 
-#ifdef __x86_64__
 /// Runs the body of a function from `%in` to `%out` on the oldest processor, which needs the most helpers.
 template <class Out, class In>
 Out RunOnPlainCpu(const std::string& body, In in, const std::string& declarations = "") {
   alignas(16) Out out{};
   alignas(16) In aligned = in;
   const std::string module = "define void @f(ptr %out, ptr %in) {\n" + body + "\nret void\n}\n" + declarations;
-  CHECK_OK(Define<void(void*, void*)>(cpu::FromModule(module, "f"), {.target_cpu = "x86-64"})(&out, &aligned));
+  CHECK_OK(Define<void(void*, void*)>(cpu::FromModule(module, "f"), {.target_cpu = kOldestCpu})(&out, &aligned));
   return out;
 }
 
@@ -127,7 +125,10 @@ TEST_CASE("the helpers for wide atomics, element-wise copies and wide arithmetic
   std::string body;
   int step = 0;
   for (const char* real : {"half", "bfloat", "float", "double", "x86_fp80", "fp128"}) {
+    if (!kIsX86 && std::string_view(real) == "x86_fp80") continue;
     for (const char* integer : {"i32", "i64", "i128"}) {
+      // LLVM cannot generate this conversion for Arm, even for the host's own code.
+      if (!kIsX86 && std::string_view(real) == "bfloat" && std::string_view(integer) == "i128") continue;
       for (const char* sign : {"s", "u"}) {
         body += absl::StrReplaceAll(
             "%a# = load volatile INT, ptr %in\n%b# = SIGNitofp INT %a# to REAL\n%c# = fmul REAL %b#, %b#\n%d# = fdiv "
@@ -138,7 +139,6 @@ TEST_CASE("the helpers for wide atomics, element-wise copies and wide arithmetic
   }
   CHECK(RunOnPlainCpu<std::uint64_t>(body + "%r = load i64, ptr %in\nstore i64 %r, ptr %out", Pair{7, 0}) == 7);
 }
-#endif
 
 /// Makes this process unable to turn writable memory into executable memory.
 bool ForbidMakingMemoryExecutable() {

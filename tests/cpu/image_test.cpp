@@ -1,6 +1,8 @@
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/TargetParser/Host.h>
 
+#include "../../backends/cpu/codegen/target.hpp"
 #include "../../backends/cpu/runtime/compiled.hpp"
 #include "../../backends/cpu/runtime/machine.hpp"
 #include "cpu_support.hpp"
@@ -76,24 +78,26 @@ TEST_CASE_FIXTURE(Rig, "an image whose offsets lie outside it is an error, thoug
 }
 
 TEST_CASE("a constant may need more alignment than a page has, and a weak import may be absent") {
-  const auto place = Define<long(Const<int>)>(cpu::FromModule(R"(
+  const std::string own_address = kIsX86 ? R"("lea ${1:c}(%rip), $0", "=r,i")" : R"("adr $0, $1", "=r,S")";
+  const std::string module = R"(
     @table = private constant i8 1, align 65536
     declare extern_weak void @absent()
     define i64 @f(i32 %unused) {
-      %own = call i64 asm "lea ${1:c}(%rip), $0", "=r,i"(ptr nocapture @table)
+      %own = call i64 asm )" +
+                             own_address + R"((ptr nocapture @table)
       %low = and i64 %own, 65535
       %other = ptrtoint ptr @absent to i64
       %r = or i64 %low, %other
       ret i64 %r
-    })",
-                                                              "f"),
-                                              {.optimization_level = 0});
+    })";
+  const auto place = Define<long(Const<int>)>(cpu::FromModule(module, "f"), {.optimization_level = 0});
   for (int i = 0; i < 4; ++i) CHECK(place(i).value() == 0);
 }
 
 TEST_CASE("assembly that would work only near the host is refused by name") {
-  const cpu::Source source = cpu::FromModule(
-      R"(define void @f() { call void asm sideeffect "lea puts(%rip), %rax", "~{rax}"() ret void })", "f");
+  const std::string assembly = kIsX86 ? R"("lea puts(%rip), %rax", "~{rax}")" : R"("adrp x0, puts", "~{x0}")";
+  const cpu::Source source =
+      cpu::FromModule("define void @f() { call void asm sideeffect " + assembly + "() ret void }", "f");
   CHECK_SAYS(Define<void()>(source)(), "the code cannot be linked");
 }
 
@@ -107,6 +111,16 @@ TEST_CASE("this machine is described as LLVM describes it") {
     CHECK_FALSE((feature.second ? is_absent : is_present));
     if (feature.second && name.starts_with("avx") && !name.starts_with("avx10")) CHECK(is_present);
   }
+}
+
+TEST_CASE("the compiler has every feature of this machine, even if LLVM does not know its model") {
+  const cpu::detail::Machine& machine = cpu::detail::ThisMachine();
+  const cpu::detail::Target target = cpu::detail::DescribeTarget("", machine.absent_features).value();
+  // Some names for x86 are known only to later releases of LLVM.
+  for (const llvm::StringRef name : llvm::split(kIsX86 ? "sse2" : machine.features.c_str(), ',')) {
+    CHECK_MESSAGE(target.features.contains(name.str()), name.str());
+  }
+  for (const std::string& name : machine.absent_features) CHECK_MESSAGE(!target.features.contains(name), name);
 }
 
 }  // namespace

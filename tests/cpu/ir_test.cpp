@@ -115,11 +115,12 @@ TEST_CASE("bad inline assembly is an error, and good assembly runs") {
 }
 
 TEST_CASE("what the code generator would abort on is an error") {
-  CHECK_SAYS(ErrorOf("call void @llvm.aarch64.hint(i32 0)\nret i64 0", "declare void @llvm.aarch64.hint(i32)"),
-             "'llvm.aarch64.hint' belongs to another target");
+  CHECK_SAYS(ErrorOf("%c = call i32 @llvm.aarch64.crc32x(i32 0, i64 %x)\n%r = zext i32 %c to i64\nret i64 %r",
+                     "declare i32 @llvm.aarch64.crc32x(i32, i64)", {.target_cpu = kOldestCpu}),
+             (kIsX86 ? "'llvm.aarch64.crc32x' belongs to another target" : "needs crc"));
   CHECK_SAYS(ErrorOf("%r = call i64 @llvm.x86.bmi.pext.64(i64 %x, i64 %x)\nret i64 %r",
-                     "declare i64 @llvm.x86.bmi.pext.64(i64, i64)", {.target_cpu = "x86-64"}),
-             "needs bmi2");
+                     "declare i64 @llvm.x86.bmi.pext.64(i64, i64)", {.target_cpu = kOldestCpu}),
+             (kIsX86 ? "needs bmi2" : "belongs to another target"));
   CHECK_SAYS(ErrorOf("call void @llvm.nonsense()\nret i64 0", "declare void @llvm.nonsense()"), "llvm.nonsense");
   CHECK_SAYS(Run("target triple = \"nvptx64-nvidia-cuda\"" + std::string(kRemainder)).status(), "is for nvptx64");
 }

@@ -87,7 +87,7 @@ TEST_CASE("a convolution matches the host bit for bit, is vectorized for the tar
 
   // Only compiled, so that this machine need not have AVX2.
   const auto assembly_with = [&](cpu::Options options) {
-    options.target_cpu = "haswell";
+    options.target_cpu = kIsX86 ? "haswell" : "neoverse-n1";
     options.keep_assembly = true;
     const cpu::Backend backend = cpu::Backend::Create(options).value();
     const auto spec = hotforge::Signature<Convolution>::Specialize("f", nullptr, nullptr, 0, taps).value();
@@ -95,12 +95,15 @@ TEST_CASE("a convolution matches the host bit for bit, is vectorized for the tar
     return backend.Emit(unit, spec).value();
   };
   const std::string usual = assembly_with({});
-  CHECK_SAYS(usual, "vmulps");
-  CHECK_SAYS(usual, "%ymm");
-  CHECK_LACKS(usual, "vfmadd");
-  CHECK_SAYS(assembly_with({.contract = true}), "vfmadd");
-  CHECK_SAYS(assembly_with({.fast_math = true}), "vfmadd");
-  CHECK_LACKS(assembly_with({.skip_expensive_passes = true}), "vmulps");
+  const char* multiply = kIsX86 ? "vmulps" : "fmul\tv";
+  const char* fused = kIsX86 ? "vfmadd" : "fmla";
+  CHECK_SAYS(usual, multiply);
+  CHECK_SAYS(usual, (kIsX86 ? "%ymm" : ".4s"));
+  CHECK_LACKS(usual, fused);
+  CHECK_LACKS(usual, "fmadd");
+  CHECK_SAYS(assembly_with({.contract = true}), fused);
+  CHECK_SAYS(assembly_with({.fast_math = true}), fused);
+  CHECK_LACKS(assembly_with({.skip_expensive_passes = true}), multiply);
   CHECK(assembly_with({.optimize_for_size = true}).size() < usual.size());
   const auto only_its_own = [](const llvm::Module& module, const hotforge::Specialization&) {
     for (const llvm::Function& function : module) CHECK_FALSE(function.getName().contains("Interpret"));

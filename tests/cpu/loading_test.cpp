@@ -1,3 +1,4 @@
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -27,9 +28,14 @@ TEST_CASE("bad options are errors") {
 }
 
 TEST_CASE("code for a lesser CPU runs, and code that this one cannot run is not loaded") {
-  CHECK(Define<Scaling>(Scaler(), {.target_cpu = "x86-64"})(2, 1.5).value() == 3);
+  CHECK(Define<Scaling>(Scaler(), {.target_cpu = kOldestCpu})(2, 1.5).value() == 3);
+#ifdef __x86_64__
   // No processor has both XOP and AVX-512.
   const char* other = __builtin_cpu_supports("xop") ? "skylake-avx512" : "bdver1";
+#else
+  // No processor has both SVE2 and the instructions for the least and the greatest of two integers.
+  const char* other = (getauxval(AT_HWCAP2) & HWCAP2_SVE2) == 0 ? "neoverse-n2" : "ampere1b";
+#endif
   CHECK_SAYS(Define<Scaling>(Scaler(), {.target_cpu = other})(2, 1.5).status(), "cannot run on this machine");
 }
 

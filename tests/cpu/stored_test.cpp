@@ -57,8 +57,8 @@ TEST_CASE_FIXTURE(Restarts, "each option that affects code causes a miss, and ob
                                        {.skip_expensive_passes = true},
                                        {.fast_math = true},
                                        {.contract = true},
-                                       {.target_cpu = "x86-64"},
-                                       {.target_cpu = "x86-64-v2"},
+                                       {.target_cpu = kOldestCpu},
+                                       {.target_cpu = kOldCpu},
                                        {.keep_ir = true},
                                        {.keep_assembly = true},
                                        {.register_with_gdb = true}};
@@ -72,7 +72,7 @@ TEST_CASE_FIXTURE(Restarts, "each option that affects code causes a miss, and ob
 
   const hotforge::Fields target = cpu::Backend::Create().value().Target();
   CHECK(target.at("compiler") == "LLVM " LLVM_VERSION_STRING);
-  CHECK_SAYS(target.at("features"), "sse2");
+  CHECK_SAYS(target.at("features"), (kIsX86 ? "sse2" : "neon"));
 }
 
 TEST_CASE_FIXTURE(Restarts, "stored code is bound to host functions again by name") {

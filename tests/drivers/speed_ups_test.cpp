@@ -19,11 +19,12 @@ TEST_CASE("a tile of a product uses the widest vectors") {
   };
   using Tile = void(const float*, const float*, float*, Const<long>, Const<long>);
   // This machine need not be able to load the code, so the assembly is looked for in the artifact.
+  const char* processor = kIsX86 ? "skylake-avx512" : "neoverse-n1";
   const cpu::Backend backend =
-      cpu::Backend::Create({.contract = true, .target_cpu = "skylake-avx512", .keep_assembly = true}).value();
+      cpu::Backend::Create({.contract = true, .target_cpu = processor, .keep_assembly = true}).value();
   const auto spec = hotforge::Signature<Tile>::Specialize("tile", nullptr, nullptr, nullptr, 8, 32).value();
   auto unit = backend.Lower(FromLambda(tile).For<Tile>(), spec).value();
-  CHECK(backend.Emit(unit, spec).value().find("%zmm") != std::string::npos);
+  CHECK(backend.Emit(unit, spec).value().find(kIsX86 ? "%zmm" : "fmla\tv") != std::string::npos);
 }
 
 TEST_CASE("a test of a range stays one branch") {

@@ -36,7 +36,7 @@ TEST_CASE("a child makes the same bytes as this process does, with every option 
                                        {.skip_expensive_passes = true, .keep_assembly = true},
                                        {.fast_math = true},
                                        {.contract = true},
-                                       {.target_cpu = "x86-64"},
+                                       {.target_cpu = kOldestCpu},
                                        {.register_with_gdb = true}};
   for (const cpu::Options& here : each) {
     cpu::Options apart = here;
@@ -56,7 +56,7 @@ TEST_CASE("a child starts at the first compile, serves the next ones, and ends w
     CHECK(add(1, 2).value() == 3);
     const std::vector<pid_t> first = CompilersOf();
     CHECK(first.size() == 1);
-    CHECK_SAYS(cache.Define<Adder>("bad", Adding("nonsense"))(1, 2).status(), "invalid instruction mnemonic");
+    CHECK_SAYS(cache.Define<Adder>("bad", Adding("nonsense"))(1, 2).status(), " instruction mnemonic");
     CHECK(add(1, 3).value() == 4);
     CHECK(CompilersOf() == first);
   }
@@ -83,7 +83,7 @@ TEST_CASE("compiles at once have a child each") {
 }
 
 TEST_CASE("a crash fails one compile with the child's message, and is not repeated") {
-  hotforge::Cache cache(Isolated(), hotforge::Strict{}, {.retry_delay = 0s});
+  hotforge::Cache cache(Isolated({.target_cpu = kOldestCpu}), hotforge::Strict{}, {.retry_delay = 0s});
   const auto fatal = cache.Define<void(int*)>(
       "fatal",
       cpu::FromModule("define void @f(ptr %p) { %v = load <vscale x 4 x i32>, ptr %p %w = add <vscale x 4 x i32> %v, %v"

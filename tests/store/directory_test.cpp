@@ -88,8 +88,13 @@ TEST_CASE_FIXTURE(Folder, "200 kills of a writer leave only whole records") {
 }
 
 TEST_CASE_FIXTURE(Folder, "whichever file operation fails, and however, the call succeeds and a counter rises") {
-  for (const long call : {SYS_openat, SYS_mkdir, SYS_mkdirat, SYS_read, SYS_write, SYS_close, SYS_renameat, SYS_flock,
-                          SYS_newfstatat, SYS_ftruncate, SYS_lseek, SYS_getdents64, SYS_unlinkat, SYS_utimensat}) {
+  std::vector<long> calls{SYS_openat,     SYS_mkdirat,  SYS_read,       SYS_write,     SYS_close,
+                          SYS_renameat,   SYS_flock,    SYS_newfstatat, SYS_ftruncate, SYS_lseek,
+                          SYS_getdents64, SYS_unlinkat, SYS_utimensat};
+#ifdef SYS_mkdir
+  calls.push_back(SYS_mkdir);
+#endif
+  for (const long call : calls) {
     for (const int error : {ENOSPC, EBUSY, ESTALE, ENOENT}) {
       CAPTURE(call);
       CAPTURE(error);
