@@ -15,6 +15,9 @@ if have_cpu
   configure_file(input: 'tool_config.hpp.in', output: 'tool_config.hpp', configuration: places)
   tool_config_include = include_directories('.')
 
+  # The tools of a cross build are for the other machine, so scripts/arm-root names a build whose tools run on this one.
+  native_build = meson.get_external_property('native_build', '')
+
   subdir('plugin')
   subdir('driver')
   subdir('host_command')

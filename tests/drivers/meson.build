@@ -8,7 +8,8 @@ apart = unoptimized + ['unity=off']
 driver_includes = include_directories('.', '../cpu')
 
 in_c = {}
-foreach name, compiler : {'library': drivers[0], 'foreign': llvm['bindir'] / 'clang'}
+c_driver = native_build == '' ? drivers[0] : [native_build / 'tools/driver/hotforge-cc', meson.get_external_property('clang_flags')]
+foreach name, compiler : {'library': c_driver, 'foreign': llvm['bindir'] / 'clang'}
   in_c += {name: custom_target(
     input: name + '.c',
     output: name + '.o',

@@ -10,7 +10,7 @@ meson.override_find_program('hotforge-compile', hotforge_compile)
 
 # Usage: executable('app', 'main.cpp', compile_with_drivers.process('kernels.cpp'), ...)
 compile_with_drivers = generator(
-  hotforge_compile,
+  native_build == '' ? hotforge_compile : find_program(native_build / 'tools/compile/hotforge-compile'),
   output: ['@PLAINNAME@.o', 'flags_of_@PLAINNAME@'],
   depfile: '@PLAINNAME@.d',
   arguments: [

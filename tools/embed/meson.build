@@ -12,7 +12,7 @@ meson.override_find_program('hotforge-embed', hotforge_embed)
 
 # Usage: executable('app', 'main.cpp', 'kernels.cpp', embed_kernels.process('kernels.cpp'), ...)
 embed_kernels = generator(
-  hotforge_embed,
+  native_build == '' ? hotforge_embed : find_program(native_build / 'tools/embed/hotforge-embed'),
   output: '@BASENAME@.embed.cpp',
   depfile: '@BASENAME@.embed.d',
   arguments: [
