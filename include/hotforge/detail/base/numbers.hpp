@@ -7,7 +7,9 @@
 // These recognize the numbers that are not built-in types of one word. All their bits count, so none has padding.
 namespace hotforge::detail {
 
-#ifdef __FLT16_MAX__
+// Before release 13, g++ has this type only on x86, though it defines the macro on Arm too.
+#if defined(__FLT16_MAX__) && (defined(__clang__) || defined(__x86_64__) || __GNUC__ >= 13)
+#define HOTFORGE_HAS_FLOAT16
 __extension__ using Float16 = _Float16;
 template <class T>
 concept HalfFloat = std::same_as<T, Float16>;
