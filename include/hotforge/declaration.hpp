@@ -96,7 +96,9 @@ constexpr ValueType ValueTypeOf() {
     return {Form::kScalar, ElementTypeOf<T>()};
   } else if constexpr (std::is_pointer_v<T>) {
     return {Form::kPointer, ElementTypeOf<std::remove_pointer_t<T>>()};
-  } else if constexpr (kIsSpan<Plain> || std::same_as<Plain, std::string_view>) {
+  } else if constexpr (std::same_as<Plain, std::string_view>) {
+    return {Form::kSequence, ElementType::kI8};  // A record's key must not depend on whether `char` has a sign.
+  } else if constexpr (kIsSpan<Plain>) {
     return {Form::kSequence, ElementTypeOf<typename Plain::value_type>()};
   } else if constexpr (kIsView<Plain>) {
     return {Form::kView, ElementTypeOf<std::remove_pointer_t<decltype(Plain::data)>>(), Plain{}.extents.size()};
