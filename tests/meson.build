@@ -9,6 +9,8 @@ if not doctest.found() or not json.found()
   subdir_done()
 endif
 
+subdir('emulation')
+
 # Tests spend their time compiling, not running.
 unoptimized = ['optimization=0']
 sanitized = get_option('b_sanitize') != 'none'
@@ -86,7 +88,7 @@ foreach folder : unit_sources.keys()
   test(
     folder,
     unit_tests,
-    args: '--source-file=*tests/@0@/*'.format(folder),
+    args: ['--source-file=*tests/@0@/*'.format(folder), emulation_args],
     env: unit_env,
     depends: unit_depends,
     suite: ['unit', folder in core_folders ? 'core' : folder],
@@ -109,9 +111,13 @@ foreach target : ['cpu_library', 'isolated_library', 'hotforge_compiler', 'cuda_
 endforeach
 
 subdir('drivers')
-subdir('headers')
-subdir('misuse')
-subdir('compatibility')
+if emulated
+  skipped += {'headers, misuse and compatibility': 'their scripts build for the machine that runs them'}
+else
+  subdir('headers')
+  subdir('misuse')
+  subdir('compatibility')
+endif
 
 foreach name, reason : skipped
   test('@0@ (@1@)'.format(name, reason), skip, args: reason)

@@ -7,9 +7,9 @@ endif
 apart = unoptimized + ['unity=off']
 driver_includes = include_directories('.', '../cpu')
 
+drivers_to_run = emulated ? meson.get_external_property('cross_drivers') : drivers
 in_c = {}
-c_driver = native_build == '' ? drivers[0] : [native_build / 'tools/driver/hotforge-cc', meson.get_external_property('clang_flags')]
-foreach name, compiler : {'library': c_driver, 'foreign': llvm['bindir'] / 'clang'}
+foreach name, compiler : {'library': drivers_to_run[0], 'foreign': llvm['bindir'] / 'clang'}
   in_c += {name: custom_target(
     input: name + '.c',
     output: name + '.o',
@@ -69,8 +69,13 @@ if not sanitized
   isolated = executable('isolated_driver_tests', link_whole: driver_library, link_with: world,
                         dependencies: [driver_test_needs, hotforge_cpu_isolated_dep])
   test('drivers without LLVM', isolated, suite: ['drivers', 'isolation'], timeout: 300)
-  test('drivers with many flags', find_program('flags'), args: [drivers, driver_tests], suite: 'drivers', timeout: 600)
+  test('drivers with many flags', find_program('flags'), args: [drivers_to_run, driver_tests], env: emulation_env,
+       suite: 'drivers', timeout: 600)
   foreach name : ['as_compiler', 'linking']
+    if emulated
+      skipped += {'drivers ' + name: 'it installs the tools, and those of a cross build are for the other machine'}
+      continue
+    endif
     test('drivers ' + name, find_program('user' / name), args: meson.global_build_root(), depends: installed,
          suite: 'drivers', timeout: 600)
   endforeach

@@ -12,7 +12,11 @@ namespace {
 
 __extension__ using Int128 = __int128;
 __extension__ using Uint128 = unsigned __int128;
+#ifdef HOTFORGE_HAS_FLOAT16
 __extension__ using Half = _Float16;
+#else
+using Half = std::array<char, 2>;  // It is opaque too.
+#endif
 
 template <class T>
 Specialization SpecOfNumber(const T& value) {
@@ -31,13 +35,16 @@ void CheckNumberKey(const T& value, const T& other, const std::string& printed) 
   CHECK(cache.Stats().compiles == 2);
 }
 
+#ifdef HOTFORGE_HAS_FLOAT16
 TEST_CASE("a half is a constant") {
   CheckNumberKey(Half(1.5F), Half(2.5F), "1.5");
   CHECK(SpecOfNumber(Half(-65504.0F)).ToString() == "f(-65504)");
   CHECK(SpecOfNumber(Half(0x1p-24F)).ToString() == "f(5.9604645e-08)");
   CHECK(SpecOfNumber(Half(-INFINITY)).ToString() == "f(-inf)");
   CHECK(SpecOfNumber(Half(0.0F)) != SpecOfNumber(Half(-0.0F)));
+  CheckNumberKey(std::array{Half(1.0F), Half(2.0F), Half(3.0F)}, {}, "f16{1, 2, 3}");
 }
+#endif
 
 TEST_CASE("a complex number is a constant, with both of its parts in the key") {
   CheckNumberKey(std::complex(1.5F, 2.0F), std::complex(1.5F, 3.0F), "1.5+2i");
@@ -56,7 +63,6 @@ TEST_CASE("an integer of 128 bits is a constant, with both of its words in the k
 
 TEST_CASE("those numbers nest in other constants") {
   CheckNumberKey(std::vector<Int128>{1, -2}, std::vector<Int128>{1, Int128{1} << 100}, "i128{1, -2}");
-  CheckNumberKey(std::array{Half(1.0F), Half(2.0F), Half(3.0F)}, {}, "f16{1, 2, 3}");
   CheckNumberKey(std::pair(std::complex(0.0, 1.0), 7), std::pair(std::complex(0.0, 1.0), 8), "{0+1i, 7}");
   const std::array roots{std::complex(1.0F, 0.0F), std::complex(0.0F, -1.0F)};
   using Roots = std::span<const std::complex<float>>;

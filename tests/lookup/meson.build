@@ -1,6 +1,6 @@
 # This one is optimized, since a race may show only in the code that users run.
 stress = executable('stress_test', 'stress_test.cpp', dependencies: support_dep, override_options: ['optimization=2'])
-test('lookup', stress, suite: 'stress', timeout: 120)
+test('lookup', stress, args: emulation_args, suite: 'stress', timeout: 120)
 
 # The installed Boost.Fiber does not tell the sanitizers of its switches.
 boost_fiber = dependency('boost', modules: ['fiber', 'context'], include_type: 'system', required: false)

@@ -10,9 +10,11 @@ hotforge_embed = executable(
 )
 meson.override_find_program('hotforge-embed', hotforge_embed)
 
+embed_tool = native_build == '' ? hotforge_embed : find_program(native_build / 'tools/embed/hotforge-embed')
+
 # Usage: executable('app', 'main.cpp', 'kernels.cpp', embed_kernels.process('kernels.cpp'), ...)
 embed_kernels = generator(
-  native_build == '' ? hotforge_embed : find_program(native_build / 'tools/embed/hotforge-embed'),
+  embed_tool,
   output: '@BASENAME@.embed.cpp',
   depfile: '@BASENAME@.embed.d',
   arguments: [
