@@ -2,7 +2,7 @@
 
 #include "fake.hpp"
 
-namespace test {
+namespace test::strides {
 namespace {
 
 using hotforge::StridedView;
@@ -89,4 +89,4 @@ TEST_CASE("widening leaves a stride that varies to run time, and keeps the other
 }
 
 }  // namespace
-}  // namespace test
+}  // namespace test::strides
