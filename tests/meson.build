@@ -9,6 +9,8 @@ if not doctest.found() or not json.found()
   subdir_done()
 endif
 
+subdir('emulation')
+
 # Tests spend their time compiling, not running.
 unoptimized = ['optimization=0']
 sanitized = get_option('b_sanitize') != 'none'
@@ -87,7 +89,7 @@ foreach folder : unit_sources.keys()
   test(
     folder,
     unit_tests,
-    args: '--source-file=*tests/@0@/*'.format(folder),
+    args: ['--source-file=*tests/@0@/*'.format(folder), emulation_args],
     env: unit_env,
     depends: unit_depends,
     suite: ['unit', folder in core_folders ? 'core' : folder],
@@ -110,9 +112,13 @@ foreach target : ['cpu_library', 'isolated_library', 'hotforge_compiler', 'cuda_
 endforeach
 
 subdir('drivers')
-subdir('headers')
-subdir('misuse')
-subdir('compatibility')
+if emulated
+  skipped += {'headers, misuse and compatibility': 'their scripts build for the machine that runs them'}
+else
+  subdir('headers')
+  subdir('misuse')
+  subdir('compatibility')
+endif
 
 if have_cpu and have_store and have_tool
   test('tutorial', find_program('docs/tutorial'), args: [meson.project_source_root(), meson.global_build_root()],
