@@ -208,7 +208,7 @@ endif
 
 install_subdir('include/hotforge', install_dir: get_option('includedir'))
 tool_paths = {}
-foreach name, tool : {'embed': 'embed', 'cc': 'cc', 'cxx': 'c++', 'compile': 'compile', 'compiler': 'compiler'}
+foreach name, tool : {'embed': 'embed', 'cc': 'cc', 'cxx': 'c++'}
   tool_paths += {'hotforge_' + name: '${prefix}' / get_option('bindir') / 'hotforge-' + tool}
 endforeach
 foreach name, package : cpu_packages

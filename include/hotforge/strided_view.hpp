@@ -47,7 +47,7 @@ struct StridedView {
   }
 
   /// Takes a `std::mdspan`, or another type with its `rank()`, `data_handle()`, `extent(d)` and `stride(d)`. The layout
-  /// must be strided, and the accessor must index a plain pointer.
+  /// must be strided, and the accessor must be `default_accessor` or `aligned_accessor`.
   template <detail::MdspanLike<T, Rank> Mdspan>
   constexpr StridedView(const Mdspan& other) : data(other.data_handle()) {
     if constexpr (Rank > 0) {

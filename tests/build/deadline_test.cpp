@@ -67,6 +67,16 @@ TEST_CASE("GetUntil does not wait for its deadline when its build is waiting for
   cache.Drain();
 }
 
+TEST_CASE("GetUntil inside a build on the only worker does not wait for a distant deadline") {
+  Cache cache(FakeBackend{}, {.workers = 1});
+  const auto inner = cache.Define<Echo>("inner", EchoSource());
+  const auto outer =
+      cache.Define<Echo>("outer", EchoSource([&](int n) { return inner.GetUntil(InAnHour(), n).status(); }));
+  CHECK(outer.GetUntil(InAnHour(), 1).ok());
+  cache.Drain();
+  CHECK(cache.Stats().compiles == 2);
+}
+
 TEST_CASE("GetUntil loads stored code while compiling is forbidden") {
   const hotforge::Options options{.store = std::make_shared<MemoryStore>()};
   CHECK(Cache(FakeBackend{}, options).Define<Echo>("echo", EchoSource())(1).ok());

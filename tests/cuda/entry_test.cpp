@@ -192,11 +192,17 @@ TEST_CASE_FIXTURE(ToPtx, "halves, complex numbers and wide integers are constant
   };
   CHECK(
       Stores(ptx_of("__global__ void F(int* p, __int128 x) { *p = (x >> 100) + (x & 15); }", (Wide{3} << 100) + 4), 7));
-  CHECK(Stores(ptx_of("__global__ void F(int* p, double2 z) { *p = z.x * z.y; }", std::complex(3.0, 4.0)), 12));
-  CHECK(Stores(ptx_of("__global__ void F(int* p, unsigned short bits) { *p = bits; }", Float16(1.0F)), 0x3C00));
+  CHECK(Stores(ptx_of("__global__ void F(int* p, double2 z) { *p = z.y - z.x == 1 ? 12 : 0; }", std::complex(3.0, 4.0)),
+               12));
+  CHECK(Stores(
+      ptx_of("__global__ void F(int* p, unsigned short bits) { *p = hotforge::arg2::value_or(bits); }", Float16(1.0F)),
+      0x3C00));
   const std::vector<std::complex<float>> roots{{1, 2}, {3, 9}};
-  CHECK(Stores(ptx_of("__global__ void F(int* p) { *p = hotforge::arg2::values[3] * hotforge::arg2::size; }", roots),
-               18));
+  CHECK(Stores(
+      ptx_of(
+          "__global__ void F(int* p) { constexpr int k = hotforge::arg2::values[3] * hotforge::arg2::size; *p = k; }",
+          roots),
+      18));
 }
 
 }  // namespace

@@ -76,6 +76,33 @@ TEST_CASE("arrays of those numbers stay opaque in a declaration, as stored recor
   CHECK(hotforge::detail::SchemaOf(declaration) == "void(opaque*, shaped opaque[rank 1], object)");
 }
 
+struct SplitComplexReference {
+  using value_type = double;
+  [[nodiscard]] double real() const { return *re; }
+  [[nodiscard]] double imag() const { return *im; }
+  const double *re, *im;
+};
+static_assert(!hotforge::detail::Keyable<SplitComplexReference>);
+
+struct Register {
+  volatile int bits;
+};
+
+}  // namespace
+}  // namespace test
+
+template <>
+struct hotforge::ParamTraits<test::Register> {
+  static void Encode(KeySink auto& sink, const test::Register& given) { sink.Value(given.bits); }
+};
+
+namespace test {
+namespace {
+
+TEST_CASE("a volatile number can be in a key") {
+  CHECK(hotforge::Signature<void(Register)>::Specialize("f", Register{7})->ToString() == "f(7)");
+}
+
 struct DecimalLiteral {
   Int128 digits;
   std::complex<double> scale;

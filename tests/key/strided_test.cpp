@@ -18,9 +18,16 @@ struct ColumnMajor {
   [[nodiscard]] static int stride(std::size_t d) { return d == 0 ? 1 : 2; }
   float* values;
 };
-struct Scaling : ColumnMajor {
-  using reference = float;  // NOLINT(readability-identifier-naming): this is the standard's name.
+// NOLINTBEGIN(readability-identifier-naming): these are the standard's names.
+template <class T>
+struct default_accessor {};
+template <class Accessor>
+struct WithAccessor : ColumnMajor {
+  using accessor_type = Accessor;
 };
+// NOLINTEND(readability-identifier-naming)
+template <class Inner>
+struct ScalingAccessor {};
 struct Triangular : ColumnMajor {
   static constexpr bool is_always_strided() { return false; }
 };
@@ -34,7 +41,9 @@ static_assert(std::is_trivially_copyable_v<Matrix>);
 static_assert(!std::convertible_to<Matrix, StridedView<float, 2>>);
 static_assert(!std::convertible_to<ColumnMajor, StridedView<float, 3>>);
 static_assert(!std::convertible_to<ColumnMajor, StridedView<int, 2>>);
-static_assert(!std::convertible_to<Scaling, Matrix> && !std::convertible_to<Triangular, Matrix>);
+static_assert(!std::convertible_to<Triangular, Matrix>);
+static_assert(std::convertible_to<WithAccessor<default_accessor<float>>, Matrix>);
+static_assert(!std::convertible_to<WithAccessor<ScalingAccessor<default_accessor<float>>>, Matrix>);
 
 TEST_CASE("a strided view converts from a dense one and from an mdspan, and finds the same elements") {
   std::array<float, 7> values{0, 1, 2, 3, 4, 5, 6};

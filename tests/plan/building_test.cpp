@@ -205,7 +205,7 @@ TEST_CASE_FIXTURE(Host, "a source that catches an exception loses no step silent
   CHECK_SAYS(ErrorOf([&](Builder& b) {
                CHECK_THROWS(b.Kernel("k", add, Read(b.Parameter("in", 1)), Unlucky(), Write(b.Result("out", 2))));
              }),
-             "declaring a step threw");
+             "left a step half declared");
 }
 
 TEST_CASE_FIXTURE(Host, "a complex item is aligned as its parts are") {

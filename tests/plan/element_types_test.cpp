@@ -28,22 +28,20 @@ struct TypedPlans : Host {
   std::string warnings;
 };
 
-TEST_CASE_FIXTURE(TypedPlans, "reading one floating-point type as another fails the build") {
-  CHECK_SAYS((Through<float, float, double>()),
-             R"(step "second": "between" holds f32, but the kernel takes it as f64)");
-  CHECK_SAYS((Through<std::byte, double, float>()), "holds f64, but the kernel takes it as f32");
+TEST_CASE_FIXTURE(TypedPlans, "a kernel that takes a buffer as another type than its Array gives a warning") {
+  CHECK_OK(Through<double, float, float>());
+  CHECK_SAYS(warnings, R"(step "first": "between" holds f64, but the kernel takes it as f32)");
+}
+
+TEST_CASE_FIXTURE(TypedPlans, "so does one that reads another type than a step or the caller wrote") {
+  CHECK_OK(Through<std::byte, float, int>());
+  CHECK_SAYS(warnings, R"(step "second": "between" holds f32, but the kernel takes it as i32)");
   const auto from_caller = plans.Define<absl::Status(Runner&, const double*, int*)>("plan", [](Builder& b) {
     b.Kernel("step", Converter<float, int>(), Read(b.Parameter("in", 1, ArrayOf<float>({1}))),
              Write(b.Result("out", 2, ArrayOf<int>({1}))));
   });
-  CHECK_SAYS(from_caller.Get(runner, nullptr, nullptr).status(), R"("in" holds f64)");
-}
-
-TEST_CASE_FIXTURE(TypedPlans, "another type that may be meant gives a warning, and the plan still runs") {
-  CHECK_OK(Through<double, float, float>());
-  CHECK_SAYS(warnings, R"(step "first": "between" holds f64, but the kernel takes it as f32)");
-  CHECK_OK(Through<float, float, int>());
-  CHECK_SAYS(warnings, R"(step "second": "between" holds f32, but the kernel takes it as i32)");
+  CHECK_OK(from_caller.Get(runner, nullptr, nullptr).status());
+  CHECK_SAYS(warnings, R"("in" holds f64, but the kernel takes it as f32)");
 }
 
 TEST_CASE_FIXTURE(TypedPlans, "bytes, signs and slices need no warning") {
@@ -59,13 +57,14 @@ TEST_CASE_FIXTURE(TypedPlans, "bytes, signs and slices need no warning") {
   CHECK(warnings.empty());
 }
 
-TEST_CASE_FIXTURE(TypedPlans, "a step may convert a buffer in place") {
+TEST_CASE_FIXTURE(TypedPlans, "a step may convert a buffer in place, or reuse one for another type") {
   const auto narrow = KernelOf<void(float*, const double*)>([](float*, const double*) {});
   CHECK_OK(ErrorOf([&](Builder& b) {
     const plan::Buffer between = b.Temporary("between", ArrayOf<std::byte>({8}, 8));
     b.Kernel("first", Converter<int, double>(), Read(b.Parameter("in", 1)), Write(between));
     b.Kernel("narrow", narrow, Write(between), Read(between));
-    b.Kernel("last", Converter<float, int>(), Read(between), Write(b.Result("out", 2)));
+    b.Kernel("reuse", Converter<int, short>(), Read(b.Parameter("again", 1)), Update(between));
+    b.Kernel("last", Converter<short, int>(), Read(between), Write(b.Result("out", 2)));
   }));
   CHECK(warnings.empty());
 }

@@ -21,7 +21,8 @@ using Form = ValueType::Form;
 /// Returns the type of the parts that a number is written in, where NVRTC has no built-in type for the whole.
 ElementType PartOf(ElementType type) {
   switch (type) {
-    case ElementType::kF16: return ElementType::kU16;
+    case ElementType::kF16:
+    case ElementType::kBF16: return ElementType::kU16;
     case ElementType::kC64: return ElementType::kF32;
     case ElementType::kC128: return ElementType::kF64;
     case ElementType::kI128:
@@ -102,14 +103,15 @@ std::string ShapeDefinitions(Node node, bool known) {
 /// Writes the definitions for one parameter. A value that is left to run time is not defined, so that a kernel which
 /// relies on it fails to compile.
 std::string Definitions(Node node, bool known) {
+  constexpr const char* kAsGiven =
+      "template <class Hf> constexpr __device__ Hf value_or(Hf hf_given) { return hf_given; }";
   switch (node.kind()) {
     case NodeKind::kScalar:
-      if (PartOf(node.type()) != node.type()) return ArrayOfParts(node);
+      if (PartOf(node.type()) != node.type()) return ArrayOfParts(node) + kAsGiven;
       return absl::StrCat(
           "constexpr ", TypeName(node.type()), " value = ", Literal(node.type(), node.body()),
           "; template <class Hf> constexpr __device__ Hf value_or(Hf) { return static_cast<Hf>(value); }");
-    case NodeKind::kUnknown:
-      return "template <class Hf> constexpr __device__ Hf value_or(Hf hf_given) { return hf_given; }";
+    case NodeKind::kUnknown: return kAsGiven;
     case NodeKind::kText:
     case NodeKind::kElements: return ArrayOfParts(node);
     case NodeKind::kShape: return ShapeDefinitions(node, known);

@@ -39,6 +39,7 @@ class RecordStore : public Store {
 
   Lookup Get(const Fields& identity) override {
     const std::string key = detail::StoreKeyOf(identity);
+    if (key.empty()) return {.errors = {NoChecksum()}};
     const auto held = bytes_->Get(key, options_.read_only ? ByteStore::Access::kInspect : ByteStore::Access::kUse);
     if (!held.ok()) return {.errors = {held.status()}};
     const std::optional<std::string>& bytes = *held;
@@ -54,6 +55,7 @@ class RecordStore : public Store {
   absl::StatusOr<bool> Put(const Record& record) override {
     if (options_.read_only) return false;
     const std::string key = detail::StoreKeyOf(record.identity);
+    if (key.empty()) return NoChecksum();
     const std::string bytes =
         record.artifact.size() < kMaxRecordBytes ? detail::EncodeRecord(record, options_.secret) : "";
     if (bytes.empty() || bytes.size() > kMaxRecordBytes) {
@@ -67,6 +69,7 @@ class RecordStore : public Store {
   absl::StatusOr<std::unique_ptr<StoreLock>> Lock(const Fields& identity) override {
     if (options_.read_only) return nullptr;
     const std::string key = detail::StoreKeyOf(identity);
+    if (key.empty()) return NoChecksum();
     const auto started = std::chrono::steady_clock::now();
     for (;;) {
       auto lock = bytes_->TryLock(key);
@@ -84,6 +87,11 @@ class RecordStore : public Store {
   }
 
  private:
+  [[nodiscard]] absl::Status NoChecksum() const {
+    return absl::UnavailableError(bytes_->Location() +
+                                  ": libcrypto cannot compute a checksum; use the store before the process exits");
+  }
+
   static constexpr std::size_t kShownDigits = 12;
 
   std::shared_ptr<ByteStore> bytes_;

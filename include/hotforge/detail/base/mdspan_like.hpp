@@ -2,6 +2,8 @@
 
 #include <concepts>
 #include <cstddef>
+#include <hotforge/detail/base/type_name.hpp>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -16,10 +18,16 @@ inline constexpr bool kIsStridedView = false;
 template <class From, class To>
 concept ViewableAs = std::convertible_to<From (*)[], To (*)[]>;
 
-/// An accessor that gives values or proxies, such as one that scales them, does not give what is in memory.
+/// Only these two are known to give the element at `pointer[i]`. Their namespace differs between libraries.
+template <class Accessor>
+constexpr bool IsStandardAccessor() {
+  const std::string_view name = TypeName<Accessor>().substr(0, TypeName<Accessor>().find('<'));
+  return name.ends_with("::default_accessor") || name.ends_with("::aligned_accessor");
+}
+
 template <class M>
 concept IsNotPlainMemory = requires { requires !M::is_always_strided(); } ||
-                           requires { requires !std::is_reference_v<typename M::reference>; };
+                           requires { requires !detail::IsStandardAccessor<typename M::accessor_type>(); };
 
 template <class M, class T, std::size_t Rank>
 concept MdspanLike = requires(const M& array) {

@@ -23,6 +23,7 @@ template <class T>
 concept ComplexNumber = requires(const T& number) {
   requires std::same_as<typename T::value_type, float> || std::same_as<typename T::value_type, double>;
   requires sizeof(T) == 2 * sizeof(typename T::value_type) && std::is_trivially_copyable_v<T>;
+  requires std::constructible_from<T, typename T::value_type, typename T::value_type>;  // A reference to one is not.
   number.real();
   number.imag();
 };
@@ -32,7 +33,11 @@ template <class T>
 concept Integer128 = !std::is_array_v<T> && sizeof(T) == 16 && std::is_trivially_copyable_v<T> &&
                      std::numeric_limits<T>::is_integer && std::numeric_limits<T>::digits >= 127;
 
+/// C++23 has `std::bfloat16_t`.
 template <class T>
-concept HalfComplexOrWide = HalfFloat<T> || ComplexNumber<T> || Integer128<T>;
+concept BrainFloat = std::is_floating_point_v<T> && sizeof(T) == 2 && !HalfFloat<T>;
+
+template <class T>
+concept HalfComplexOrWide = HalfFloat<T> || BrainFloat<T> || ComplexNumber<T> || Integer128<T>;
 
 }  // namespace hotforge::detail

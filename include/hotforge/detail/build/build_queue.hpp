@@ -40,6 +40,9 @@ class BuildQueue {
  public:
   using List = std::vector<std::shared_ptr<Build>>;
 
+  // A wait that may never end is given up after this long. Most compiles take a hundredth of it.
+  static constexpr std::chrono::seconds kLongestRiskyWait{2};
+
   BuildQueue(Mutex& mutex, Catalog& catalog, BuildLimits& limits, WaitGraph& waits)
       : mutex_(mutex), catalog_(catalog), limits_(limits), waits_(waits) {}
 
@@ -232,8 +235,6 @@ class BuildQueue {
   static constexpr std::size_t kMostBuilds = 8192;
   // Each caller that gives up at its deadline leaves a build behind, so their number needs a bound.
   static constexpr std::size_t kMostBuildsForDeadlines = 1024;
-  // A wait that may never end is given up after this long. Most compiles take a hundredth of it.
-  static constexpr std::chrono::seconds kLongestRiskyWait{2};
 
   static Outcome TooManyBuilds(const Specialization& spec) {
     const absl::Status error = absl::ResourceExhaustedError(

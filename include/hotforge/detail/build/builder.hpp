@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/status/status.h>
 
+#include <algorithm>
 #include <exception>
 #include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/floating_point.hpp>
@@ -84,33 +85,14 @@ class Builder {
   /// and goes on there after the deadline. If it is the wait that failed, and not the build, the reason is not
   /// `kError`.
   Outcome ObtainUntil(BuildableProgram& program, const Specialization& spec, Deadline deadline) {
-    // An executor may drop every task, and that must not keep this thread busy until the deadline.
-    for (int tries = 0; tries < kMostTriesByDeadline; ++tries) {
-      const std::shared_ptr<EntryBase> fresh = program.compiler->NewEntry(spec);
-      auto admitted =
-          queue_.Admit(program, fresh, Decision::Wait(), BuildMode::kUsual, Waiting::kForWorker, clock_.Now());
-      if (Outcome* outcome = std::get_if<Outcome>(&admitted)) {
-        return outcome->reason == Reason::kQueueFull ? NoWorker(spec) : std::move(*outcome);
-      }
-      std::shared_ptr<Build> build = *std::get_if<std::shared_ptr<Build>>(&admitted);
-      const bool is_own = build->entry == fresh;
-      if (is_own && !SendToBackground(build)) return NoWorker(spec);
-
-      Waited waited = queue_.Await(*build, Build::Stage::kPublished, Risk::kNone, deadline);
-      while (waited == Waited::kReached && build->replacement) {
-        build = build->replacement;
-        waited = queue_.Await(*build, Build::Stage::kPublished, Risk::kNone, deadline);
-      }
-      const std::shared_ptr<EntryBase>& entry = build->entry;
-      if (waited == Waited::kCycle) return WaitsForItself(spec);
-      if (entry->state() == EntryState::kReady) return {.code = entry.get(), .owner = entry};
-      if (entry->state() == EntryState::kFailed) return {.error = entry->failure};
-      const bool has_run = is_own && waited == Waited::kReached && build->thread != 0;
-      if (has_run && build->mode == BuildMode::kLoadOnly && entry->failure.ok()) return CompilingIsForbidden(spec);
-      if (HasPassed(deadline)) return TooLate(spec);
-      // The build was cancelled, was not meant to load code, or dropped out. The call starts again.
-    }
-    return NoWorker(spec);
+    // The background may be waiting for this very caller. Then a distant deadline would be a hang, so the caller soon
+    // does as one with no deadline.
+    const bool may_be_stuck = waits_.IsInside() || waits_.RiskOfBlocking() == Risk::kLikely;
+    const Deadline limit =
+        may_be_stuck ? std::min(deadline, Deadline::clock::now() + BuildQueue::kLongestRiskyWait) : deadline;
+    Outcome outcome = AwaitBackground(program, spec, limit);
+    if (outcome.reason != Reason::kBuilding || limit == deadline) return outcome;
+    return Obtain(program, spec, Decision::Wait(), BuildMode::kUsual);
   }
 
   /// Stores that `spec` is the fastest candidate of its signature.
@@ -233,6 +215,37 @@ class Builder {
     if (!background_.Submit([task = std::make_shared<Task>(self_, build)] { task->Run(); }, build)) return false;
     std::move(cancel).Cancel();  // From here on, the task cancels the build if it never runs.
     return true;
+  }
+
+  /// Has the build run in the background, unless one is under way, and waits for it until the deadline.
+  Outcome AwaitBackground(BuildableProgram& program, const Specialization& spec, Deadline deadline) {
+    // An executor may drop every task, and that must not keep this thread busy until the deadline.
+    for (int tries = 0; tries < kMostTriesByDeadline; ++tries) {
+      const std::shared_ptr<EntryBase> fresh = program.compiler->NewEntry(spec);
+      auto admitted =
+          queue_.Admit(program, fresh, Decision::Wait(), BuildMode::kUsual, Waiting::kForWorker, clock_.Now());
+      if (Outcome* outcome = std::get_if<Outcome>(&admitted)) {
+        return outcome->reason == Reason::kQueueFull ? NoWorker(spec) : std::move(*outcome);
+      }
+      std::shared_ptr<Build> build = *std::get_if<std::shared_ptr<Build>>(&admitted);
+      const bool is_own = build->entry == fresh;
+      if (is_own && !SendToBackground(build)) return NoWorker(spec);
+
+      Waited waited = queue_.Await(*build, Build::Stage::kPublished, Risk::kNone, deadline);
+      while (waited == Waited::kReached && build->replacement) {
+        build = build->replacement;
+        waited = queue_.Await(*build, Build::Stage::kPublished, Risk::kNone, deadline);
+      }
+      const std::shared_ptr<EntryBase>& entry = build->entry;
+      if (waited == Waited::kCycle) return WaitsForItself(spec);
+      if (entry->state() == EntryState::kReady) return {.code = entry.get(), .owner = entry};
+      if (entry->state() == EntryState::kFailed) return {.error = entry->failure};
+      const bool has_run = is_own && waited == Waited::kReached && build->thread != 0;
+      if (has_run && build->mode == BuildMode::kLoadOnly && entry->failure.ok()) return CompilingIsForbidden(spec);
+      if (HasPassed(deadline)) return TooLate(spec);
+      // The build was cancelled, was not meant to load code, or dropped out. The call starts again.
+    }
+    return NoWorker(spec);
   }
 
   /// Runs the build on this thread. It returns false if the build is no longer queued.

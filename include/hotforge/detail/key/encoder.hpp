@@ -125,7 +125,7 @@ class Encoder {
   }
 
   template <Number T>
-  [[gnu::always_inline]] void Write(const T& value) {
+  [[gnu::always_inline]] void Write(T value) {
     OpenFixed({NodeKind::kScalar, NumberTypeOf<T>(), 1});
     std::array<Word, WordsFor(sizeof(T))> words{};
     std::memcpy(words.data(), &value, sizeof value);

@@ -40,7 +40,7 @@ constexpr ElementType NumberTypeOf() {
   } else if constexpr (Integer128<T>) {
     return std::numeric_limits<T>::is_signed ? ElementType::kI128 : ElementType::kU128;
   } else {
-    return ElementType::kF16;
+    return BrainFloat<T> ? ElementType::kBF16 : ElementType::kF16;
   }
 }
 

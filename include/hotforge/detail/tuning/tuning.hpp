@@ -149,6 +149,8 @@ class Tuning {
     const bool is_first = turn.side == Side::kCandidate && trial_->calls(Side::kCandidate) == 0;
     errors_are_usual_ |= !time && !is_first && !candidate_failed_;
     candidate_failed_ |= !time && is_first && !errors_are_usual_;
+    // `Get` must not go on leasing code that has just failed, so the next request of any kind calls `Update`.
+    if (candidate_failed_) best_entry_.store(nullptr, std::memory_order_relaxed);
     trial_->Add(turn.side, time.value_or(Trial::kFailed));
     return !time && (candidate_failed_ || (turn.side == Side::kCandidate && baseline_ == Baseline::kBestCode));
   }

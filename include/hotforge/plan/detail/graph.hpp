@@ -209,18 +209,13 @@ class Graph {
     const std::size_t index = access.buffer.handle_.index;
     Storage& storage = storages_[index];
     if (access.buffer.bytes_ != storage.buffer.bytes || storage.buffer.bytes == 0) taken = ElementType::kOpaque;
-    const ElementType read = access.reads ? storage.held : ElementType::kOpaque;
-    const auto describe = [&](ElementType own) {
-      return NameOfBuffer(index)
-          .append(" holds ")
-          .append(NameOf(own))
-          .append(", but the kernel takes it as ")
-          .append(NameOf(taken));
-    };
-    if (CannotBeReadAs(read, taken)) Require(false, describe(read).append("; convert it in a step of its own"));
+    // An update may write before it reads, so it says nothing about what the buffer held.
+    const ElementType read = access.writes ? ElementType::kOpaque : storage.held;
     for (const ElementType own : {storage.declared, read}) {
       if (!warning_.empty() || !AreOtherNumbers(own, taken)) continue;
-      warning_ = NameOfStep(nodes_.size() - 1).append(": ").append(describe(own)).append("; make the two types agree");
+      warning_ =
+          NameOfStep(nodes_.size() - 1).append(": ").append(NameOfBuffer(index)).append(" holds ").append(NameOf(own));
+      warning_.append(", but the kernel takes it as ").append(NameOf(taken)).append("; make the two types agree");
     }
     if (access.writes) types_written_.emplace_back(index, taken);
   }
