@@ -171,5 +171,23 @@ TEST_CASE("an observer is told which member made a miss") {
   CHECK_SAYS(listener->why, "Link -> test::graphs::(anonymous namespace)::OtherLink");
 }
 
+struct Reading {
+  double wide;
+  float narrow;
+  friend void HotforgeConstants(hotforge::Constants& keep, const Reading& node) { keep(node.wide, node.narrow); }
+};
+
+TEST_CASE("a member that looks like a floating-point number is shown as one") {
+  struct Listener : hotforge::Observer {
+    void OnBuild(const hotforge::BuildEvent& event) override { why += event.why; }
+    std::string why;
+  };
+  const auto listener = std::make_shared<Listener>();
+  const auto program = Cache(FakeBackend(), {.observer = listener}).Define<std::int64_t(Const<Reading>)>("f", {});
+  for (const Reading reading : {Reading{2, 0}, {-0.5, 0}, {-0.5, 1}}) CHECK(program(reading).ok());
+  CHECK_SAYS(listener->why, "Reading: f64 2 -> f64 -0.5");
+  CHECK_SAYS(listener->why, "Reading: 0 -> 1065353216 (f32 1)");
+}
+
 }  // namespace
 }  // namespace test::graphs

@@ -1,10 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <hotforge/detail/base/graph_facts.hpp>
 #include <hotforge/detail/key/graph_notes.hpp>
 #include <hotforge/detail/key/key_format.hpp>
+#include <hotforge/detail/key/key_printer.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -58,9 +63,21 @@ class GraphOutline {
   static std::string ValueOf(Fact fact) {
     if (fact.kind() == FactKind::kBytes) return "contents";
     if (fact.is_address()) return "code";
-    if (fact.is_data()) return std::to_string(static_cast<std::int64_t>(fact.value()));
+    if (fact.is_data()) return NumberOf(fact);
     const Word offset = fact.value() & UINT32_MAX;
     return "node " + std::to_string(fact.value() >> 32) + (offset != 0 ? " + " + std::to_string(offset) : "");
+  }
+
+  /// A fact has no type. But few integers have the bits of a floating-point number of ordinary size.
+  static std::string NumberOf(Fact fact) {
+    std::string integer = std::to_string(static_cast<std::int64_t>(fact.value()));
+    const bool is_wide = fact.kind() == FactKind::kNumber8;
+    const double size = std::abs(is_wide ? std::bit_cast<double>(fact.value())
+                                         : std::bit_cast<float>(static_cast<std::uint32_t>(fact.value())));
+    if (!(size > 1e-12 && size < 1e12)) return integer;
+    const std::array words{Header{NodeKind::kScalar, is_wide ? ElementType::kF64 : ElementType::kF32, 1}.Pack(),
+                           fact.value()};
+    return is_wide ? "f64 " + KeyPrinter::Print(words) : integer + " (f32 " + KeyPrinter::Print(words) + ')';
   }
 
   std::vector<Word> words_;
