@@ -84,6 +84,7 @@ cpu_codegen_sources = files(
   'codegen/permanent.cpp',
   'codegen/prepare.cpp',
   'codegen/refusals.cpp',
+  'codegen/register_pairs.cpp',
   'codegen/retarget.cpp',
   'codegen/row_loops.cpp',
   'codegen/slots.cpp',

@@ -13,21 +13,23 @@ __extension__ using Wide = __int128;
 __extension__ using Float16 = _Float16;
 using Complex = std::complex<double>;
 
-// It is a macro, since the test must stand in the kernel itself.
-#define PLUS_IF_FOLDED(value) (static_cast<long>(value) + (__builtin_constant_p(value) ? 1000 : 0))
+template <class T>
+[[gnu::always_inline]] inline long PlusIfFolded(T value) {
+  return static_cast<long>(value) + (__builtin_constant_p(value) ? 1000 : 0);
+}
 
-long OfHalf(Float16 x) { return PLUS_IF_FOLDED(static_cast<float>(x) * 2); }
-long OfWide(Wide x) { return PLUS_IF_FOLDED((x >> 100) + (x & 15)); }
-long OfComplex(const Complex& z) { return PLUS_IF_FOLDED(std::norm(z)); }
-long OfSmallComplex(std::complex<float> z) { return PLUS_IF_FOLDED(z.real() - z.imag()); }
-long OfWides(std::span<const Wide> xs) { return PLUS_IF_FOLDED(xs[1] >> 100); }
-long OfComplexes(const std::vector<Complex>& zs) { return PLUS_IF_FOLDED(zs[1].imag()); }
-long OfOptional(const std::optional<Wide>& x) { return PLUS_IF_FOLDED(x.value_or(0) >> 100); }
+long OfHalf(Float16 x) { return PlusIfFolded(static_cast<float>(x) * 2); }
+long OfWide(Wide x) { return PlusIfFolded((x >> 100) + (x & 15)); }
+long OfComplex(const Complex& z) { return PlusIfFolded(std::norm(z)); }
+long OfSmallComplex(std::complex<float> z) { return PlusIfFolded(z.real() - z.imag()); }
+long OfWides(std::span<const Wide> xs) { return PlusIfFolded(xs[1] >> 100); }
+long OfComplexes(const std::vector<Complex>& zs) { return PlusIfFolded(zs[1].imag()); }
+long OfOptional(const std::optional<Wide>& x) { return PlusIfFolded(x.value_or(0) >> 100); }
 
 struct Gain {
   BOOST_HANA_DEFINE_STRUCT(Gain, (Float16, level), (Complex, phase));
 };
-long OfGain(const Gain& gain) { return PLUS_IF_FOLDED(static_cast<double>(gain.level) + gain.phase.imag()); }
+long OfGain(const Gain& gain) { return PlusIfFolded(static_cast<double>(gain.level) + gain.phase.imag()); }
 
 struct Decimal {
   char scale;
@@ -35,7 +37,7 @@ struct Decimal {
   Float16 error;
   friend void HotforgeConstants(hotforge::Constants& keep, const Decimal& node) { keep(node.digits, node.error); }
 };
-long OfDecimal(const Decimal& x) { return PLUS_IF_FOLDED((x.digits >> 100) + static_cast<int>(x.error)) + x.scale; }
+long OfDecimal(const Decimal& x) { return PlusIfFolded((x.digits >> 100) + static_cast<int>(x.error)) + x.scale; }
 
 TEST_CASE("halves, complex numbers and wide integers are folded, alone and inside other constants") {
   const Wide wide = (Wide{3} << 100) + 4;
@@ -63,7 +65,7 @@ long Weighted(Grid grid) {
   return sum;
 }
 
-long FoldedStrides(const Grid& grid) { return PLUS_IF_FOLDED(grid.strides[0]) + 10 * PLUS_IF_FOLDED(grid.strides[1]); }
+long FoldedStrides(const Grid& grid) { return PlusIfFolded(grid.strides[0]) + 10 * PlusIfFolded(grid.strides[1]); }
 
 TEST_CASE("strides are folded, negative ones too, and one that varies is read from the caller") {
   CHECK(Compiled<long(StridedGrid), FoldedStrides>()({nullptr, {2, 2}, {5, -1}}).value() == 1005 + 10 * 999);

@@ -209,6 +209,25 @@ long PassByValue(long width) {
   return ClearCopy(kFixed) + ClearCopy({width, 1, 1}) + ClearCopy(kFixed);
 }
 
+struct Pair {
+  long first;
+  long second;
+};
+
+// On Arm the last pair finds one register left, and so goes to the stack.
+[[gnu::noinline]] long WeighPairs(Pair a, double scale, Pair b, long c, Pair d, Pair e, long f) {
+  long sum = static_cast<long>(scale);
+  for (const long digit : {a.first, a.second, b.first, b.second, c, d.first, d.second, e.first, e.second, f})
+    sum = sum * 10 + digit;
+  return sum;
+}
+long (*volatile weigh_pairs)(Pair, double, Pair, long, Pair, Pair, long) = WeighPairs;
+
+long PassPairs(long value) {
+  return weigh_pairs({value, 2}, 1, {3, 4}, 5, {6, 7}, {8, 9}, 0) +
+         WeighPairs({value, 2}, 1, {3, 4}, 5, {6, 7}, {8, 9}, 0);
+}
+
 long PassVariadic(long value) { return SumOfArguments(3, value, 10L, 100L); }
 int CallReplaceable(int x) { return Replaceable(x); }
 

@@ -51,6 +51,7 @@ int ThroughForeignCall(long value);
 // Calls that are not plain.
 long PassByValue(long width);
 long PassVariadic(long value);
+long PassPairs(long value);
 int CallReplaceable(int x);
 int SumOfCoroutine(int last);
 long AddAtomically(long* total, long amount);

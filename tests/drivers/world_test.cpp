@@ -176,6 +176,10 @@ TEST_CASE("vectors of the processor's own length are passed between functions" *
 }
 #endif
 
+TEST_CASE("structs of two words arrive whole, in registers or on the stack") {
+  CHECK(RunWith<PassPairs>(1L) == 2 * 11234567890);
+}
+
 TEST_CASE("atomic operations need none of the helpers that are private to the host's binary") {
   for (const char* processor : {"", kOldestCpu}) {
     long total = 1;

@@ -11,6 +11,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "object_records.hpp"
+#include "register_pairs.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -43,7 +44,7 @@ llvm::GlobalObject* DeclareLike(const llvm::GlobalObject& source, llvm::Module& 
     declared->setAlignment(function->getAlign());
     declared->setCallingConv(function->getCallingConv());
     declared->setUnnamedAddr(source.getUnnamedAddr());
-    return declared;
+    return &SplitRegisterPairs(*declared);
   }
   const auto& variable = llvm::cast<llvm::GlobalVariable>(source);
   auto* declared = new llvm::GlobalVariable(module, source.getValueType(), variable.isConstant(),
@@ -93,7 +94,7 @@ llvm::Function* Importer::Copy(std::uint32_t definition) {
                           nullptr, &by_name);
   copy->setDSOLocal(true);
   if (keep_lines_ && copy->getSubprogram() == nullptr) DescribeWithoutLines(*copy);
-  return copy;
+  return &SplitRegisterPairs(*copy);
 }
 
 llvm::Constant* Importer::Declare(const HostGraph::Target& target) {

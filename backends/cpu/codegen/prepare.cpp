@@ -7,6 +7,7 @@
 #include "ir.hpp"
 #include "libm.hpp"
 #include "names.hpp"
+#include "register_pairs.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -96,6 +97,7 @@ void Prepare(Ir& ir, const Options& options) {
   SetTarget(ir);
   KeepOnlyEntryVisible(module);
   RemoveUnreachable(module);
+  for (llvm::Function* function : llvm::to_vector(llvm::make_pointer_range(module))) SplitRegisterPairs(*function);
   for (llvm::Function& function : module) {
     // With these, the function would be compiled for the machine that made the IR.
     for (const char* name : {"target-cpu", "target-features", "tune-cpu"}) function.removeFnAttr(name);

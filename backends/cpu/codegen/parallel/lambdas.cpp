@@ -32,6 +32,14 @@ bool IsPrivateToWrapper(const llvm::GlobalValue& value) {
          (name.starts_with("_ZN4llvm12function_refI") && name.contains("11callback_fnI"));
 }
 
+/// On Arm, a wrapper that is passed in registers has its function's address as an integer.
+llvm::Value* AsPointer(llvm::Value* value) {
+  auto* cast = llvm::dyn_cast<llvm::PtrToIntOperator>(value);
+  return cast != nullptr && llvm::isa<llvm::Constant>(value) && value->getType()->isIntegerTy(64)
+             ? cast->getPointerOperand()
+             : value;
+}
+
 bool HasEffect(const llvm::Instruction& instruction) {
   if (llvm::isAssumeLikeIntrinsic(&instruction)) return false;
   const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
@@ -95,12 +103,12 @@ class LambdaFolder {
   bool Replace(llvm::Use& use) {
     const std::vector<Place> closures = PlacesBeside(use);
     llvm::Constant* replacement = nullptr;
-    if (auto* function = llvm::dyn_cast<llvm::Function>(use.get())) {
+    if (auto* function = llvm::dyn_cast<llvm::Function>(AsPointer(use.get()))) {
       replacement = CopyForAny(*function, closures);
     } else if (!closures.empty() && llvm::isa<llvm::StoreInst>(use.getUser())) {
-      replacement = CopyVtable(*llvm::cast<llvm::Constant>(use.get()), closures.front());
+      replacement = CopyVtable(*llvm::cast<llvm::Constant>(AsPointer(use.get())), closures.front());
     }
-    if (replacement != nullptr) use.set(replacement);
+    if (replacement != nullptr) use.set(llvm::ConstantExpr::getPointerCast(replacement, use->getType()));
     return replacement != nullptr;
   }
 
@@ -221,7 +229,8 @@ bool FoldIntoLambdas(llvm::Module& module, specializer::Host& host) {
       for (llvm::Use& use : instruction.operands()) {
         const bool leaves = call != nullptr ? call->isArgOperand(&use)
                                             : llvm::isa<llvm::StoreInst>(instruction) && use.getOperandNo() == 0;
-        const auto* named = leaves ? llvm::dyn_cast<llvm::GlobalObject>(use->stripInBoundsConstantOffsets()) : nullptr;
+        const auto* named =
+            leaves ? llvm::dyn_cast<llvm::GlobalObject>(AsPointer(use)->stripInBoundsConstantOffsets()) : nullptr;
         if (named != nullptr && named->isDeclarationForLinker() && IsPrivateToWrapper(*named) &&
             BelongsToLambda(*named))
           handed_over.push_back(&use);
@@ -232,11 +241,11 @@ bool FoldIntoLambdas(llvm::Module& module, specializer::Host& host) {
   LambdaFolder folder(module, host);
   bool changed = false;
   for (llvm::Use* use : handed_over) {
-    llvm::Value* const original = use->get();
+    llvm::Value* const original = AsPointer(*use);
     if (!folder.Replace(*use)) continue;
     changed = true;
     // The thread that hands a loop over often runs a part of it too. A copy's own call of the original must stay.
-    original->replaceUsesWithIf(use->get(), [&](llvm::Use& other) {
+    original->replaceUsesWithIf(AsPointer(*use), [&](llvm::Use& other) {
       const auto* call = llvm::dyn_cast<llvm::CallBase>(other.getUser());
       return call != nullptr && call->isCallee(&other) &&
              call->getFunction() == llvm::cast<llvm::Instruction>(use->getUser())->getFunction();

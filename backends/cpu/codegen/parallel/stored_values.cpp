@@ -65,6 +65,8 @@ std::optional<Place> StoredValues::PlaceOf(const llvm::Value& address, int level
     earlier = ArgumentFor(*parameter);
   } else if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(base)) {
     earlier = SourceOf(*load, levels - 1).first;
+  } else if (const auto* cast = llvm::dyn_cast<llvm::IntToPtrInst>(base)) {
+    earlier = cast->getOperand(0);
   }
   if (!place && earlier != nullptr) place = PlaceOf(*earlier, levels - 1);
   if (!place || !offset.isSignedIntN(32)) return std::nullopt;
