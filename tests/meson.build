@@ -62,7 +62,8 @@ unit_sources += {
   'plan': ['building_test.cpp', 'element_types_test.cpp', 'random_graphs_test.cpp', 'running_test.cpp', 'warm_run_test.cpp'],
 }
 unit_extras = ['support/allocations.cpp']
-unit_needs = [support_dep, host_stream_dep, json]
+absl_hash = dependency('absl_hash', include_type: 'system', fallback: ['abseil-cpp', 'absl_hash_dep'])
+unit_needs = [support_dep, host_stream_dep, json, absl_hash]
 unit_env = {'HOTFORGE_TEST_SOURCE': meson.current_source_dir()}
 unit_depends = []
 

@@ -84,7 +84,8 @@ TEST_CASE_FIXTURE(Restarts, "stored code is bound to host functions again by nam
 
 TEST_CASE_FIXTURE(Restarts, "a warm-up fills the store for a CPU that this machine is not") {
   for (const bool cold : {true, false}) {
-    const auto program = Start(cpu::FromKernel<kernels::ThrowIfNegative>(), {.target_cpu = "bdver1"});
+    const auto program =
+        Start(cpu::FromKernel<kernels::ThrowIfNegative>(), {.target_cpu = kIsX86 ? "bdver1" : "ampere1b"});
     CHECK_OK(
         program.WarmUp(std::array{program.Specialize(1).value(), program.Specialize(2).value()}, {.store_only = true}));
     CHECK(program.Stats().compiles == (cold ? 2 : 0));

@@ -2,6 +2,8 @@
 emulated = meson.get_external_property('emulator', '') != ''
 emulation_args = []
 emulation_env = {}
+newest_cpu_env = {}
+isolated_emulation_args = []
 if not emulated
   subdir_done()
 endif
@@ -12,13 +14,26 @@ emulation_env = {
   'HOTFORGE_TEST_ROOT': meson.get_external_property('sys_root'),
 }
 
+# Some tests run on a processor with SVE, pointer authentication and BTI, whose model LLVM does not know.
+newest_cpu_env = emulation_env + {'QEMU_CPU': 'max,pauth-impdef=on'}
+
 no_seccomp = 'qemu-user refuses seccomp filters'
 cases = {
   'whichever file operation fails*': no_seccomp,
   'a listing fails if it cannot examine one of the files': no_seccomp,
   'the same holds where membarrier is not allowed': no_seccomp,
+  'a compile has a memory limit': 'qemu-user ignores RLIMIT_AS',
+  'a compiler that is missing*': 'qemu-user loses the errors of posix_spawn',
+  'children that are killed or stopped*': 'an emulated compiler does not start within its 300 ms',
 }
 subcases = {'its kernel has no pidfd': no_seccomp}
 
 emulation_args = ['--test-case-exclude=' + ','.join(cases.keys()), '--subcase-exclude=' + ','.join(subcases.keys())]
 skipped += cases + subcases
+
+# These do run with the compiler in process, which has no deadline.
+slow_compiles = ['Eigen*', 'fmt gives*', 'a long chain is right*']
+isolated_emulation_args = ['--test-case-exclude=' + ','.join(slow_compiles)]
+foreach name : slow_compiles
+  skipped += {name + ' without LLVM': 'an emulated compile can outlast compile_timeout'}
+endforeach
