@@ -39,4 +39,8 @@ if not sanitized
   endforeach
 endif
 
-test('embed', find_program('embed_test'), args: [emulated ? embed_tool.full_path() : hotforge_embed, include_flags], suite: 'tools', timeout: 240)
+if emulated
+  skipped += {'embed': 'its script builds for the machine that runs it'}
+else
+  test('embed', find_program('embed_test'), args: [hotforge_embed, include_flags], suite: 'tools', timeout: 240)
+endif

@@ -18,18 +18,19 @@ emulation_env = {
 newest_cpu_env = emulation_env + {'QEMU_CPU': 'max,pauth-impdef=on'}
 
 no_seccomp = 'qemu-user refuses seccomp filters'
+no_spawn_errors = 'qemu-user loses the errors of posix_spawn'
 cases = {
   'whichever file operation fails*': no_seccomp,
   'a listing fails if it cannot examine one of the files': no_seccomp,
   'the same holds where membarrier is not allowed': no_seccomp,
   'a compile has a memory limit': 'qemu-user ignores RLIMIT_AS',
-  'a compiler that is missing*': 'qemu-user loses the errors of posix_spawn',
+  'a compiler that is missing*': no_spawn_errors,
   'children that are killed or stopped*': 'an emulated compiler does not start within its 300 ms',
 }
 subcases = {'its kernel has no pidfd': no_seccomp}
 
 emulation_args = ['--test-case-exclude=' + ','.join(cases.keys()), '--subcase-exclude=' + ','.join(subcases.keys())]
-skipped += cases + subcases
+skipped += cases + subcases + {'isolation packages with a missing compiler': no_spawn_errors}
 
 # These do run with the compiler in process, which has no deadline.
 slow_compiles = ['Eigen*', 'fmt gives*', 'a long chain is right*']

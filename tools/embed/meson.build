@@ -10,11 +10,9 @@ hotforge_embed = executable(
 )
 meson.override_find_program('hotforge-embed', hotforge_embed)
 
-embed_tool = native_build == '' ? hotforge_embed : find_program(native_build / 'tools/embed/hotforge-embed')
-
 # Usage: executable('app', 'main.cpp', 'kernels.cpp', embed_kernels.process('kernels.cpp'), ...)
 embed_kernels = generator(
-  embed_tool,
+  native_build == '' ? hotforge_embed : find_program(native_build / 'tools/embed/hotforge-embed'),
   output: '@BASENAME@.embed.cpp',
   depfile: '@BASENAME@.embed.d',
   arguments: [
