@@ -19,6 +19,7 @@ newest_cpu_env = emulation_env + {'QEMU_CPU': 'max,pauth-impdef=on'}
 
 no_seccomp = 'qemu-user refuses seccomp filters'
 no_spawn_errors = 'qemu-user loses the errors of posix_spawn'
+no_threads_after_fork = 'qemu-user aborts if the child of a process with threads starts one'
 cases = {
   'whichever file operation fails*': no_seccomp,
   'a listing fails if it cannot examine one of the files': no_seccomp,
@@ -26,6 +27,11 @@ cases = {
   'a compile has a memory limit': 'qemu-user ignores RLIMIT_AS',
   'a compiler that is missing*': no_spawn_errors,
   'children that are killed or stopped*': 'an emulated compiler does not start within its 300 ms',
+  'what a host prints to its closed standard streams*': 'twenty emulated compilers do not start within its 30 seconds',
+  'a process that is forked during a compile*': no_threads_after_fork,
+  'a process that is forked at any moment*': no_threads_after_fork,
+  'a child forked between builds*': no_threads_after_fork,
+  'a forked process does not keep its dead parent*': 'qemu-user ignores MADV_DONTFORK',
 }
 subcases = {'its kernel has no pidfd': no_seccomp}
 
