@@ -24,6 +24,10 @@ absl::StatusOr<std::string> Generate(Ir& ir, llvm::Module& module, llvm::CodeGen
   for (llvm::Function& function : module) {
     for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) SplitLongBlock(block);
   }
+  // The code generator would take a variable that it adds itself, such as Arm's guard for the stack, to be nearby.
+  module.setModuleFlag(
+      llvm::Module::Max, "direct-access-external-data",
+      llvm::ConstantAsMetadata::get(llvm::ConstantInt::get(llvm::Type::getInt32Ty(module.getContext()), 0)));
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream out(bytes);
   llvm::legacy::PassManager passes;
