@@ -1,5 +1,6 @@
 #include "register_pairs.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -69,7 +70,11 @@ void SplitPairsOfCall(llvm::CallBase& call) {
     if (!split.IsPair(i)) {
       arguments.push_back(argument);
     } else {
-      for (const unsigned word : {0U, 1U}) arguments.push_back(builder.CreateExtractValue(argument, word));
+      for (const unsigned word : {0U, 1U}) {
+        // A word that is a literal must show as one now. Later it would be taken for a constant from the key.
+        llvm::Value* const inserted = llvm::FindInsertedValue(argument, word);
+        arguments.push_back(inserted != nullptr ? inserted : builder.CreateExtractValue(argument, word));
+      }
     }
   }
   llvm::SmallVector<llvm::OperandBundleDef> bundles;
