@@ -30,9 +30,11 @@ class Tuner {
   /// Says what a call runs. It has found `entry`, which is ready and which it keeps alive.
   Outcome Route(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller, Deadline deadline) const {
     Tuning& tuning = *entry.tuning;
-    const bool has_turn = caller == Caller::kCall && tuning.phase() == Tuning::Phase::kActive;
+    // Only a call takes a turn, but any request should get new code in place of code that has failed.
+    const bool may_change =
+        tuning.phase() == Tuning::Phase::kActive && (caller == Caller::kCall || tuning.best_has_failed());
     Outcome outcome =
-        tuning.WasBest(entry) && !has_turn ? Outcome{.code = &entry} : Update(program, entry, caller, deadline);
+        tuning.WasBest(entry) && !may_change ? Outcome{.code = &entry} : Update(program, entry, caller, deadline);
     // A caller that has nothing else to run goes on until it has a candidate that may work.
     for (std::size_t builds = 0; outcome.turn.trial == 0; ++builds) {
       const bool must_wait =
