@@ -75,18 +75,22 @@ struct Mdspan {
 
 /// Makes one record of each new kind of key, or else checks that each is a hit.
 void CallEverything(const char* directory, bool writing) {
-  hotforge::Cache cache(NumberBackend{}, {.store = std::make_shared<hotforge::DirectoryStore>(directory), .clock = kClock});
+  hotforge::Cache cache(NumberBackend{},
+                        {.store = std::make_shared<hotforge::DirectoryStore>(directory), .clock = kClock});
   cache.ForbidCompiling(!writing);
 
   const short codes[] = {1, 2, 3};
   Node leaf{.value = 7, .codes = codes, .count = 3, .visits = writing ? 1 : 2};
   Check(Must(cache.Define<long(Const<Node>)>("graph", One)({.value = 5, .next = &leaf, .other = &leaf})) == 1);
 
-  using Numbers = long(Const<_Float16>, Const<std::complex<double>>, Const<__int128>, Const<std::vector<std::complex<float>>>);
-  const auto numbers = cache.Define<Numbers>("numbers", +[](const Specialization& spec) {
-    return static_cast<long>(spec.Constant<_Float16>(0)) + static_cast<long>(spec.Constant<std::complex<double>>(1).imag()) +
-           static_cast<long>(spec.Constant<__int128>(2) >> 100);
-  });
+  using Numbers =
+      long(Const<_Float16>, Const<std::complex<double>>, Const<__int128>, Const<std::vector<std::complex<float>>>);
+  const auto numbers = cache.Define<Numbers>(
+      "numbers", +[](const Specialization& spec) {
+        return static_cast<long>(spec.Constant<_Float16>(0)) +
+               static_cast<long>(spec.Constant<std::complex<double>>(1).imag()) +
+               static_cast<long>(spec.Constant<__int128>(2) >> 100);
+      });
   Check(Must(numbers(static_cast<_Float16>(1), {0, 20}, __int128{300} << 100, {{1, 2}})) == 321);
 
   using Strided = hotforge::Strided<const float, 1>;
@@ -138,11 +142,14 @@ struct Trials : hotforge::Observer {
 void SlowerCode() {
   static_assert(hotforge::Facts{.payoff = 0.5}.payoff < 1);
   const auto trials = std::make_shared<Trials>();
-  hotforge::Cache cache(NumberBackend{}, hotforge::BreakEven{.compile_guess = 1ms}, {.observer = trials, .clock = kClock});
-  const auto slow = cache.Define<long(Const<int>)>("slow", +[](const Specialization&) { return 1000L; }, [](int) {
-    kClock->Advance(100us);
-    return 1000L;
-  });
+  hotforge::Cache cache(NumberBackend{}, hotforge::BreakEven{.compile_guess = 1ms},
+                        {.observer = trials, .clock = kClock});
+  const auto slow = cache.Define<long(Const<int>)>(
+      "slow", +[](const Specialization&) { return 1000L; },
+      [](int) {
+        kClock->Advance(100us);
+        return 1000L;
+      });
   for (int i = 0; i < 2000; ++i) Check(Must(slow(1)) == 1000);
   Check(trials->lost && slow.TryGet(1).reason() == hotforge::Reason::kSlower);
   Check(slow.Stats().time_saved < 0ns && slow.Stats().time_spent >= slow.Stats().compile_time);

@@ -38,7 +38,8 @@ int main(int argc, char** argv) {
   shared->Drain();
   Check(product(6, 7) == 42 && shared->Stats().compiles == 1 && !cpu::SetJitOptions(jit).ok());
 
-  hotforge::Cache cache(Must(cpu::Backend::Create(options)), {.store = std::make_shared<hotforge::DirectoryStore>(argv[1])});
+  hotforge::Cache cache(Must(cpu::Backend::Create(options)),
+                        {.store = std::make_shared<hotforge::DirectoryStore>(argv[1])});
   const Link last{2, nullptr, 100};
   const auto sum = Must(cache.Define<long(Const<Link>, long)>("sum", cpu::FromKernel<&Link::Sum>()).Get({1, &last}, 0));
   Check(sum({1, &last}, 5) == 145);

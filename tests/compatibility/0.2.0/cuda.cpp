@@ -23,7 +23,9 @@ int main(int argc, char** argv) {
   hotforge::Cache cache(Must(std::move(backend)), {.store = std::make_shared<hotforge::DirectoryStore>(argv[1])});
 
   cuda::Source source = cuda::embedded::scale_cu("Scale");
-  source.tiling = [](const hotforge::Specialization&) { return cuda::Tiling{.tile = {32}, .block = {32}, .shared_bytes = 0}; };
+  source.tiling = [](const hotforge::Specialization&) {
+    return cuda::Tiling{.tile = {32}, .block = {32}, .shared_bytes = 0};
+  };
   const auto scale = cache.Define<absl::Status(cuda::Launch, Column, Const<std::complex<float>>)>("scale", source);
   const auto fixed = cache.Define<absl::Status(cuda::ConstBlockLaunch, Column, Const<std::complex<float>>)>(
       "fixed", cuda::embedded::scale_cu("Fixed<hotforge::arg1::strides[0], hotforge::arg0::values[0]>"));
