@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <vector>
 
-enum class Op { kNumber, kColumn, kAdd, kSubtract, kMultiply };
+enum class Op : std::uint8_t { kNumber, kColumn, kAdd, kSubtract, kMultiply };
 
 struct Node {
   Op op = Op::kNumber;

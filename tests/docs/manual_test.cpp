@@ -56,7 +56,7 @@ TEST_CASE("strided arrays") {
   const std::array<float, 12> padded_columns{1, 0, 0, 9, 0, 2, 0, 9, 0, 0, 4, 9};
   const float* data = padded_columns.data();
   auto trace = cache.Define<float(hotforge::Strided<const float, 2>)>("trace", source, Trace);
-  absl::StatusOr<float> sum = trace({data, /*extents=*/{3, 3}, /*strides=*/{1, 4}});
+  absl::StatusOr<float> sum = trace({data, {3, 3}, {1, 4}});  // the data, its extents and its strides
   CHECK(sum.value() == 7);
 }
 

@@ -48,7 +48,7 @@ TEST_CASE_FIXTURE(TypedPlans, "bytes, signs and slices need no warning") {
   CHECK_OK(Through<float, float, float>());
   CHECK_OK(Through<std::byte, float, float>());
   CHECK_OK(Through<int, unsigned, int>());
-  CHECK_OK(Through<float, float, char>());
+  CHECK_OK(Through<float, float, unsigned char>());
   CHECK_OK(ErrorOf([](Builder& b) {
     const plan::Buffer part = b.Temporary("workspace", ArrayOf<double>({8})).Slice(8, 4);
     b.Kernel("first", Converter<int, float>(), Read(b.Parameter("in", 1)), Write(part));

@@ -102,7 +102,7 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   }
 
   Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, Deadline deadline) override {
-    if (deadline != kNoDeadline) return builder_.ObtainUntil(program, std::move(spec), deadline);
+    if (deadline != kNoDeadline) return builder_.ObtainUntil(program, spec, deadline);
     return builder_.Obtain(program, std::move(spec), decision, BuildMode::kUsual);
   }
 
