@@ -128,5 +128,23 @@ TEST_CASE("an address that the host could compare is the host's, or is refused b
   CHECK_SAYS(Define<int(int)>(cpu::FromKernel<kernels::ThrowPrivateType>())(1).status(), "PrivateError");
 }
 
+TEST_CASE("a stored address is the host's, even if it or its place is an integer, or the host returns the place") {
+  using cpu::FromKernel;
+  using kernels::Callback;
+  std::array<Callback, 2> callbacks{};
+  const auto handle = std::bit_cast<std::uintptr_t>(&callbacks[1]);
+  kernels::Stage stage{};
+  CHECK_OK(Define<void(std::span<Callback>)>(FromKernel<kernels::FillWithSuccessor>())(callbacks));
+  CHECK_OK(Define<void(std::uintptr_t)>(FromKernel<kernels::StoreSuccessorAt>())(handle + 1));
+  CHECK_OK(Define<void()>(FromKernel<kernels::StoreSuccessorInHost>())());
+  CHECK_OK(Define<void(kernels::Stage*, int)>(FromKernel<kernels::CopyStage>())(&stage, 1));
+
+  CHECK((callbacks[0] == &kernels::Successor));
+  CHECK((callbacks[1] == &kernels::Successor));
+  CHECK((kernels::CallbackOfHost() == &kernels::Successor));
+  CHECK((stage.callback == &kernels::Successor));
+  CHECK_SAYS(Define<void(std::uintptr_t)>(FromKernel<kernels::StorePrivateAt>())(handle), "Predecessor");
+}
+
 }  // namespace
 }  // namespace test

@@ -1,6 +1,8 @@
 #include "kernels.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <coroutine>
 #include <cstdio>
@@ -144,6 +146,20 @@ HOTFORGE_KERNEL(CatchFromHost);
 int Successor(int x) { return x + 1; }
 bool IsSuccessor(int (*function)(int)) { return function == &Successor; }
 HOTFORGE_KERNEL(IsSuccessor);
+void FillWithSuccessor(std::span<Callback> callbacks) { callbacks[0] = &Successor; }
+HOTFORGE_KERNEL(FillWithSuccessor);
+void StoreSuccessorAt(std::uintptr_t handle) { *std::bit_cast<Callback*>(handle & ~std::uintptr_t{1}) = &Successor; }
+HOTFORGE_KERNEL(StoreSuccessorAt);
+void StoreSuccessorInHost() { CallbackOfHost() = &Successor; }
+HOTFORGE_KERNEL(StoreSuccessorInHost);
+static int Predecessor(int x) { return x - 1; }
+void StorePrivateAt(std::uintptr_t handle) { *std::bit_cast<Callback*>(handle) = &Predecessor; }
+HOTFORGE_KERNEL(StorePrivateAt);
+void CopyStage(Stage* stage, int index) {
+  static constexpr std::array<Stage, 3> kStages{{{nullptr}, {&Successor}, {&InOtherFile}}};
+  *stage = kStages[static_cast<std::size_t>(index)];
+}
+HOTFORGE_KERNEL(CopyStage);
 
 const char* SignName(int x) { return x < 0 ? "minus" : "plus"; }
 HOTFORGE_KERNEL(SignName);

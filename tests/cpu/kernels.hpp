@@ -81,6 +81,15 @@ int CatchFromHost(int x);
 // Addresses.
 int Successor(int x);
 bool IsSuccessor(int (*function)(int));
+using Callback = int (*)(int);
+void FillWithSuccessor(std::span<Callback> callbacks);
+void StoreSuccessorAt(std::uintptr_t handle);
+void StoreSuccessorInHost();
+void StorePrivateAt(std::uintptr_t handle);
+struct Stage {
+  Callback callback;
+};
+void CopyStage(Stage* stage, int index);
 const char* SignName(int x);
 std::string_view FirstWord(std::string_view text);
 int ThrowPrivateType(int x);
@@ -93,9 +102,10 @@ struct Callbacks {
   const char* name;
   int (*check)(int);
 };
-/// Another file defines these three, so the kernels cannot see that the address is kept.
+/// Another file defines these four, so the kernels cannot see that the address is kept.
 extern const void* kept_by_host;
 void Keep(const void* address);
+Callback& CallbackOfHost();
 bool AreSame(const void* a, const void* b);
 bool TagsAreSame();
 int RunThreaded(const void** labels, int x);

@@ -10,6 +10,10 @@ int InOtherFile(int x) {
 
 const void* kept_by_host = nullptr;
 void Keep(const void* address) { kept_by_host = address; }
+Callback& CallbackOfHost() {
+  static Callback callback = nullptr;
+  return callback;
+}
 bool AreSame(const void* a, const void* b) { return a == b; }
 
 }  // namespace kernels

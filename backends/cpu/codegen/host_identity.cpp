@@ -1,3 +1,5 @@
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -24,8 +26,38 @@ bool HostHas(const llvm::GlobalObject& object) {
          (variable != nullptr && variable->hasAttribute(kHostHasItAttribute));
 }
 
+/// Returns the values that an address may be made from, such as objects, loads and parameters. A handle or a small
+/// struct carries a pointer as an integer, so this looks through integers and aggregates too.
+llvm::SmallVector<const llvm::Value*> OriginsOf(const llvm::Value* address) {
+  llvm::SmallVector<const llvm::Value*> origins;
+  llvm::SmallSetVector<const llvm::Value*, 8> steps;
+  steps.insert(address);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    llvm::SmallVector<const llvm::Value*> objects;
+    llvm::getUnderlyingObjects(steps[i], objects, nullptr, /*MaxLookup=*/0);
+    for (const llvm::Value* object : objects) {
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(object);
+      const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+      if (callee != nullptr && !callee->isDeclaration()) {
+        for (const llvm::BasicBlock& block : *callee) {
+          if (const auto* returned = llvm::dyn_cast<llvm::ReturnInst>(block.getTerminator()))
+            steps.insert(returned->op_begin(), returned->op_end());
+        }
+      } else if (llvm::isa<llvm::CastInst, llvm::BinaryOperator, llvm::FreezeInst, llvm::ExtractValueInst,
+                           llvm::InsertValueInst>(object)) {
+        const auto* operation = llvm::cast<llvm::User>(object);
+        steps.insert(operation->op_begin(), operation->op_end());
+      } else if (!llvm::isa<llvm::ConstantData>(object)) {
+        origins.push_back(object);
+      }
+    }
+  }
+  return origins;
+}
+
 /// Follows the address of one definition through the module, to see whether it is returned, stored for the host, thrown
-/// or compared. Passing it to a host function counts only if the host has that definition under the same name.
+/// or compared. What merely may show it to the host, such as passing it to a host function, counts only if the host has
+/// that definition under the same name, since a wrong guess then refuses nothing.
 class EscapeSearch {
  public:
   explicit EscapeSearch(const llvm::GlobalObject& object) : object_(object) {
@@ -60,7 +92,10 @@ class EscapeSearch {
       escaped_ |= IsEntry(*returned->getFunction());
       for (const llvm::User* caller : returned->getFunction()->users()) Follow(caller, relation);
     } else if (llvm::isa<llvm::LoadInst>(user)) {
-      if (relation == kPointsToAddress && user->getType()->isPtrOrPtrVectorTy()) Follow(user, kAddress);
+      const llvm::Type& type = *user->getType();
+      const bool may_be_small_struct = type.isIntOrIntVectorTy(64) || type.isAggregateType();
+      const bool may_be_address = type.isPtrOrPtrVectorTy() || (may_be_small_struct && HostHas(object_));
+      if (relation == kPointsToAddress && may_be_address) Follow(user, kAddress);
     } else if (llvm::isa<llvm::ICmpInst>(user)) {
       // The host's copy of a function or of a named object has another address. Loops compare within one array.
       const llvm::Value* other = user->getOperand(1 - use.getOperandNo());
@@ -90,11 +125,9 @@ class EscapeSearch {
   }
 
   void StoredAt(const llvm::Value* address) {
-    llvm::SmallVector<const llvm::Value*> places;
-    llvm::getUnderlyingObjects(address, places, nullptr, /*MaxLookup=*/0);
-    for (const llvm::Value* place : places) {
+    for (const llvm::Value* place : OriginsOf(address)) {
       if (!stored_at_.insert(place).second) continue;
-      escaped_ |= IsHostPointer(place);
+      escaped_ |= ComesFromHost(*place);
       Follow(place, kPointsToAddress);
       if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(place)) StoredAt(load->getPointerOperand());
       const auto* parameter = llvm::dyn_cast<llvm::Argument>(place);
@@ -106,12 +139,24 @@ class EscapeSearch {
     }
   }
 
-  static bool IsHostPointer(const llvm::Value* pointer) {
-    const llvm::Value* place = llvm::getUnderlyingObject(pointer, /*MaxLookup=*/0);
-    if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(place)) return IsHostPointer(load->getPointerOperand());
-    if (const auto* parameter = llvm::dyn_cast<llvm::Argument>(place)) return IsEntry(*parameter->getParent());
-    const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(place);
+  [[nodiscard]] bool ComesFromHost(const llvm::Value& origin) const {
+    if (const auto* parameter = llvm::dyn_cast<llvm::Argument>(&origin)) return IsEntry(*parameter->getParent());
+    if (llvm::isa<llvm::CallBase>(origin)) return HostHas(object_) && !llvm::isNoAliasCall(&origin);
+    const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&origin);
     return variable != nullptr && variable->isDeclaration();
+  }
+
+  /// Says whether a pointer may come from the host, itself or through memory.
+  [[nodiscard]] bool IsHostPointer(const llvm::Value* pointer) const {
+    llvm::SmallSetVector<const llvm::Value*, 8> pointers;
+    pointers.insert(pointer);
+    for (std::size_t i = 0; i < pointers.size(); ++i) {
+      for (const llvm::Value* origin : OriginsOf(pointers[i])) {
+        if (ComesFromHost(*origin)) return true;
+        if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(origin)) pointers.insert(load->getPointerOperand());
+      }
+    }
+    return false;
   }
 
   const llvm::GlobalObject& object_;
