@@ -1,3 +1,8 @@
+#ifdef __aarch64__
+#include <arm_sve.h>
+#include <sys/auxv.h>
+#endif
+
 #include <hotforge/detail/base/mutex.hpp>
 #include <thread>
 
@@ -120,6 +125,23 @@ TEST_CASE("a shared variable that is written again is not folded") {
   CHECK(Run<WrittenByLambda>(7) == Rows(8));
   CHECK(Run<WrittenThroughGlobal>(7) == Rows(8));
 }
+
+#ifdef __aarch64__
+[[gnu::target("sve")]] void ReadInScalableVectors(const float* in, float* out, int n) {
+  float weights[64];
+#pragma clang loop unroll(full)
+  for (int k = 0; k < 64; ++k) weights[k] = static_cast<float>(n + k);
+#pragma omp parallel for num_threads(kThreads)
+  for (int y = 0; y < kRows; ++y) out[y] = in[y] * svaddv(svptrue_b32(), svld1(svptrue_b32(), weights));
+}
+
+TEST_CASE("a region reads a shared array in vectors of the processor's own length" *
+          doctest::skip((getauxval(AT_HWCAP) & HWCAP_SVE) == 0)) {
+  std::vector<float> expected(kRows);
+  ReadInScalableVectors(Ones().data(), expected.data(), 7);
+  CHECK(Run<ReadInScalableVectors>(7) == expected);
+}
+#endif
 
 void InFunction(const float* in, float* out, int n) {
   parallel_loops::OnThreads(kRows, [&](int y) { out[y] = Sum(in + y, n); });

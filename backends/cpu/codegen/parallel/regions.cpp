@@ -79,7 +79,7 @@ class LocalUses {
   }
 
   [[nodiscard]] Access AccessBy(llvm::Instruction& instruction, std::int64_t offset) const {
-    const auto bytes = layout_->getTypeStoreSize(llvm::getLoadStoreType(&instruction)).getKnownMinValue();
+    const auto bytes = layout_->getTypeStoreSize(llvm::getLoadStoreType(&instruction)).getFixedValue();
     return {&instruction, offset, offset + static_cast<std::int64_t>(bytes)};
   }
 
@@ -98,6 +98,9 @@ class LocalUses {
       return Follow(user, is_known ? std::optional(*offset + more.getSExtValue()) : std::nullopt);
     }
     if (auto* call = llvm::dyn_cast<llvm::CallBase>(&user)) return FollowCall(*call, use, offset);
+    // The length of a scalable vector is not known, and so neither are the bytes that it covers.
+    if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(user) && llvm::getLoadStoreType(&user)->isScalableTy())
+      offset.reset();
     if (llvm::isa<llvm::LoadInst>(user)) {
       if (offset) loads_.push_back(AccessBy(user, *offset));
       has_other_readers_ |= !offset;
