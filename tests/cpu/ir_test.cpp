@@ -194,6 +194,20 @@ TEST_CASE("narrow numbers pass through a callback") {
   CHECK(Define<float(Const<float>)>(identity)(-0.1F).value() == -0.1F);
 }
 
+TEST_CASE("a block that cannot be reached may hold a value that is made of itself") {
+  const auto source = cpu::FromModule(R"(
+    define void @take([2 x i64] %pair) { ret void }
+    define i64 @f(i64 %x) {
+      ret i64 %x
+    dead:
+      %pair = insertvalue [2 x i64] %pair, i64 1, 1
+      call void @take([2 x i64] %pair)
+      br label %dead
+    })",
+                                      "f");
+  CHECK(Define<std::int64_t(std::int64_t)>(source)(3).value() == 3);
+}
+
 TEST_CASE("a callback's mistakes are errors") {
   const auto error_of = [](const auto& emit) { return Define<Binary>(FromIr(emit))(1, 2).status(); };
   CHECK_SAYS(error_of([](FunctionBuilder&) {}), "terminator");

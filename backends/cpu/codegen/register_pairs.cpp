@@ -6,6 +6,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/TargetParser/Triple.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -115,6 +116,8 @@ void MoveBodyToSplit(llvm::Function& from, llvm::Function& to, const SplitProtot
 
 llvm::Function& SplitRegisterPairs(llvm::Function& function) {
   if (function.isIntrinsic() || !llvm::Triple(function.getParent()->getTargetTriple()).isAArch64()) return function;
+  // In a block that cannot be reached, a value may be made of itself, and the search for a pair's words would not end.
+  if (!function.isDeclaration()) llvm::EliminateUnreachableBlocks(function);
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) SplitPairsOfCall(*call);
   }
@@ -125,6 +128,7 @@ llvm::Function& SplitRegisterPairs(llvm::Function& function) {
   replacement->copyAttributesFrom(&function);
   replacement->setAttributes(split.Attributes(function.getAttributes(), function.arg_size()));
   replacement->copyMetadata(&function, 0);
+  replacement->setMetadata(llvm::LLVMContext::MD_callback, nullptr);  // It names parameters by their positions.
   replacement->takeName(&function);
   if (!function.isDeclaration()) MoveBodyToSplit(function, *replacement, split);
   function.replaceAllUsesWith(replacement);
