@@ -136,6 +136,22 @@ TEST_CASE("GetUntil keeps its deadline when a tuned signature's code has failed 
   CHECK(tuned.GetUntil(kLongAgo, 4).value()(4) == 8);
 }
 
+TEST_CASE("GetUntil passes over candidates that do not compile, while a worker is still finishing them") {
+  Cache cache(FakeBackend{}, {.warn = nullptr});
+  for (int round = 0; round < 200; ++round) {
+    FakeBackend::Source source =
+        EchoSource([](int n) { return n == 1 || n == 5 ? absl::OkStatus() : absl::InternalError("no"); });
+    bool throws = true;
+    source.on_call = [&] {
+      if (throws) throw std::runtime_error("first call");
+    };
+    const auto tuned = cache.Define<std::int64_t(hotforge::Tuned<int, 1, 2, 3, 4, 5>)>("tuned", source);
+    CHECK_THROWS(tuned(1).IgnoreError());
+    throws = false;
+    REQUIRE(tuned.GetUntil(InAnHour(), 1).value()(1) == 5);
+  }
+}
+
 TEST_CASE("callers with deadlines get the right code while it is cleared and evicted") {
   Cache cache(FakeBackend{}, {.max_entries = 2, .workers = 2});
   const auto echo = cache.Define<Echo>("echo", EchoSource());

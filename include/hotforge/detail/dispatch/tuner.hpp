@@ -30,16 +30,16 @@ class Tuner {
   /// Says what a call runs. It has found `entry`, which is ready and which it keeps alive.
   Outcome Route(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller, Deadline deadline) const {
     Tuning& tuning = *entry.tuning;
+    Progress seen(tuning);
     // Only a call takes a turn, but any request should get new code in place of code that has failed.
-    const bool may_change =
-        tuning.phase() == Tuning::Phase::kActive && (caller == Caller::kCall || tuning.best_has_failed());
+    const bool may_change = seen.phase == Tuning::Phase::kActive && (caller == Caller::kCall || seen.best_has_failed);
     Outcome outcome =
-        tuning.WasBest(entry) && !may_change ? Outcome{.code = &entry} : Update(program, entry, caller, deadline);
+        tuning.WasBest(entry) && !may_change ? Outcome{.code = &entry} : Update(program, entry, caller, deadline, seen);
     // A caller that has nothing else to run goes on until it has a candidate that may work.
     for (std::size_t builds = 0; outcome.turn.trial == 0; ++builds) {
       const bool must_wait =
-          tuning.best_has_failed() && (caller == Caller::kGet || (caller == Caller::kCall && !program.has_fallback));
-      const Tuning::Phase phase = tuning.phase();
+          seen.best_has_failed && (caller == Caller::kGet || (caller == Caller::kCall && !program.has_fallback));
+      const Tuning::Phase phase = seen.phase;
       const bool wants_build = must_wait ? builds < 2 * kMostCandidates &&
                                                (phase == Tuning::Phase::kUnbuilt || phase == Tuning::Phase::kBuilding)
                                          : builds == 0 && phase == Tuning::Phase::kUnbuilt && caller == Caller::kCall;
@@ -48,7 +48,7 @@ class Tuner {
       if (decision.action() != Decision::Action::kDecline) {
         Outcome built = BuildCandidate(program, entry, decision, deadline);
         if (deadline != kNoDeadline && built.reason != Reason::kError) return built;  // It is the wait that failed.
-        outcome = Update(program, entry, caller, deadline);
+        outcome = Update(program, entry, caller, deadline, seen);
       }
       outcome.timed = decision.is_timed();
       outcome.timed_hash = entry.hash;
@@ -68,12 +68,21 @@ class Tuner {
   }
 
  private:
+  /// How a Tuning stood when a request's code was chosen. A build on another thread can change the phase at any time,
+  /// so a request that read it again might find nothing left to wait for, and keep code that has failed.
+  struct Progress {
+    explicit Progress(const Tuning& tuning) : phase(tuning.phase()), best_has_failed(tuning.best_has_failed()) {}
+
+    Tuning::Phase phase;
+    bool best_has_failed;
+  };
+
   static bool PrefersFallback(const ProgramState& program, const Tuning& tuning) {
     return tuning.fallback_is_faster() || (tuning.best_has_failed() && program.has_fallback);
   }
 
-  /// Brings the signature's Tuning up to date. The result has the call's turn, or else the best code.
-  Outcome Update(ProgramState& program, EntryBase& entry, Caller caller, Deadline deadline) const {
+  /// Brings the signature's Tuning and `seen` up to date. The result has the call's turn, or else the best code.
+  Outcome Update(ProgramState& program, EntryBase& entry, Caller caller, Deadline deadline, Progress& seen) const {
     Tuning& tuning = *entry.tuning;
     if (program.has_queued_timer) ReadTimers(tuning);
     Garbage garbage;
@@ -85,6 +94,7 @@ class Tuner {
       std::vector<EntryBase*> members = program.index.TableOf(entry).WithHash(entry.hash);
       std::erase_if(members, [&](const EntryBase* member) { return member->tuning != entry.tuning; });
       standing = tuning.Update(members, program.candidates, program.has_fallback);
+      seen = Progress(tuning);
       if (standing.best == nullptr) return outcome;
       if (standing.verdict) Account(program, tuning, *standing.verdict);
       for (EntryBase* member : members) {
