@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "../../backends/redis/src/socket.hpp"
+#include "../../backends/redis/src/tls_session.hpp"
 #include "certificates.hpp"
 #include "checks.hpp"
 #include "servers.hpp"
@@ -37,6 +39,27 @@ std::string TryRedisWith(const char* variable, const std::string& value, const s
            return std::fputs(TryRedis(url, options).ToString().c_str(), stderr) < 0 ? 1 : 0;
          })
       .output;
+}
+
+/// Shakes hands with a server on loopback as if `name` had led to it. No name but `localhost` leads there on every
+/// host.
+absl::Status ShakeHandsAs(const std::string& name, const RedisServer& server, const Authority& authority) {
+  namespace redis = hotforge::redis;
+  const redis::Url url{{"127.0.0.1", std::stoi(server.tls_port())}, {}, true};
+  const hotforge::RedisOptions options = authority.Trusted();
+  return redis::TlsSession::Start(redis::Socket::Connect(url.address, options.timeout).value(),
+                                  redis::MakeTlsContext(url, options).value(), redis::ServerNames(name, name),
+                                  std::chrono::steady_clock::now() + options.timeout)
+      .status();
+}
+
+TEST_CASE("a wildcard in a certificate stands for one whole label") {
+  const Authority authority;
+  const RedisServer server(authority.ServerSettings(authority.Issue("DNS:*.cache.invalid,DNS:node*.other.invalid")));
+  CHECK_OK(ShakeHandsAs("primary.cache.invalid", server, authority));
+  CHECK_OK(ShakeHandsAs("primary.cache.invalid.", server, authority));
+  for (const std::string name : {"cache.invalid", "a.b.cache.invalid", "node1.other.invalid"})
+    CHECK_SAYS(ShakeHandsAs(name, server, authority), "certificate is not for " + name + ";");
 }
 
 TEST_CASE("a server's certificate must be for the URL's name or IP address") {
