@@ -37,7 +37,7 @@ struct Sequence {
 
   template <BySequence T>
   static Sequence Of(const T& values) {
-    return {values.data(), static_cast<std::int64_t>(values.size())};
+    return {static_cast<const void*>(values.data()), static_cast<std::int64_t>(values.size())};
   }
 
   template <BySequence T>
