@@ -40,6 +40,18 @@ Specialization KeyOf(const T& constant) {
   return hotforge::Signature<void(Const<T>)>::Specialize("f", constant).value();
 }
 
+struct Plus {};
+struct Minus {};
+struct Sign {
+  std::variant<Plus, Minus> which;
+  friend void HotforgeConstants(Constants& keep, const Sign& sign) { keep(sign.which); }
+};
+
+TEST_CASE("an empty struct needs no list of members") {
+  CHECK(KeyOf(Sign{Plus{}}) == KeyOf(Sign{Plus{}}));
+  CHECK(KeyOf(Sign{Plus{}}) != KeyOf(Sign{Minus{}}));
+}
+
 TEST_CASE("a graph's key is its listed content, and no address, capacity or other member") {
   std::vector<Link> a = Chain(3);
   std::vector<Link> b = Chain(3);

@@ -86,8 +86,9 @@ class MemberFacts {
     } else if constexpr (requires { OtherMembers<T>::List(*this, member); }) {
       OtherMembers<T>::List(*this, member);
     } else {
+      // An empty struct has nothing to list.
       static_assert(
-          std::same_as<T, std::monostate>,
+          std::is_empty_v<T>,
           "hotforge: keep cannot take a member of this type; give the type a HotforgeConstants, or leave it out");
     }
   }
