@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <hotforge/detail/base/language.hpp>
 #include <new>
 #include <stdexcept>
 #include <string>

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <hotforge/detail/base/language.hpp>
 #include <span>
 
 // A graph of objects is described by a list of facts. The nodes are numbered in the order in which the walk meets them,
