@@ -158,6 +158,7 @@ TEST_CASE("a program says what did not fold, with source lines") {
   const auto lease = counting.Get(rows, machine).value();
   CHECK_SAYS(lease.executable().not_folded(),
              "reads the member at offset 8 of interpreters::Row at run time, since it is not listed");
+  CHECK_LACKS(lease.executable().not_folded(), "without optimization");
 
   interpreters::Dice dice;
   const interpreters::Instructions code = interpreters::RandomInstructions(dice, 400);

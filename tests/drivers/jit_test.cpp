@@ -118,5 +118,23 @@ TEST_CASE("a bad option is an error, and the options can then be given again") {
   CHECK_MESSAGE(result.exit_code == 0, result.output);
 }
 
+struct Counted {
+  long listed = 1;
+  long unlisted = 2;
+  friend void HotforgeConstants(hotforge::Constants& keep, const Counted& counted) { keep(counted.listed); }
+};
+
+[[clang::optnone]] long AddMembers(const Counted& counted) { return counted.listed + counted.unlisted; }
+
+TEST_CASE("the cache of the Jits can say what does not fold, and that a function was not optimized") {
+  InNewProcess({}, [] {
+    const auto program = cpu::GetJitCache()->Define<long(Const<Counted>)>("check", cpu::FromKernel<AddMembers>());
+    const auto lease = program.Get(Counted{}).value();
+    const std::string& text = lease.executable().not_folded();
+    REQUIRE_IN_CHILD(text.find("since it is not listed") != std::string::npos);
+    REQUIRE_IN_CHILD(text.find("was built without optimization") < text.find("since it is not listed"));
+  });
+}
+
 }  // namespace
 }  // namespace test

@@ -3,6 +3,7 @@
 #include "call_follower.hpp"
 #include "ir.hpp"
 #include "specializer/specializer.hpp"
+#include "symbol_name.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -51,6 +52,12 @@ void ExplainFolding(const Ir& ir, const Request& request, Compiled& compiled) {
                              ", or leave it unmarked";
     compiled.not_folded += line + '\n';
     if (compiled.warning.empty()) compiled.warning = line;
+  }
+  // The remarks above would blame the code, when it is only the build that needs to change.
+  if (!compiled.not_folded.empty() && ir.follower && !ir.follower->importer().first_unoptimized().empty()) {
+    compiled.not_folded.insert(0,
+                               ReadableName(ir.follower->importer().first_unoptimized()) +
+                                   " was built without optimization, so less is folded; build it with -O1 or more\n");
   }
 }
 

@@ -80,6 +80,7 @@ Importer::Importer(Ir& ir, const HostGraph& graph) : ir_(ir), graph_(graph) {
 llvm::Function* Importer::Copy(std::uint32_t definition) {
   auto* source = llvm::cast_or_null<llvm::Function>(Read(graph_.definitions[definition]));
   if (source == nullptr) return nullptr;
+  if (source->hasOptNone() && first_unoptimized_.empty()) first_unoptimized_ = source->getName();
   if (!keep_lines_) llvm::stripDebugInfo(*source);
   llvm::ValueToValueMapTy values;
   DeclareReferences(graph_.definitions[definition], values);

@@ -41,6 +41,9 @@ class Importer {
 
   [[nodiscard]] bool HasRead(std::uint32_t module) const { return loaded_.contains(module); }
 
+  /// Returns the name of the first copied function that was built without optimization. It is empty if none was.
+  [[nodiscard]] const std::string& first_unoptimized() const { return first_unoptimized_; }
+
   /// Has later copies leave out their source lines, and removes those that the module has.
   void DropLines();
 
@@ -68,6 +71,7 @@ class Importer {
   Ir& ir_;
   const HostGraph& graph_;
   bool keep_lines_ = true;
+  std::string first_unoptimized_;
   std::map<std::uint32_t, Loaded> loaded_;
   std::vector<Binding> bindings_;  // A declaration's metadata has its position here.
   // The optimizer removes declarations that are not used, and these handles then become null.
