@@ -127,12 +127,16 @@ TEST_CASE("a shared variable that is written again is not folded") {
 }
 
 #ifdef __aarch64__
-[[gnu::target("sve")]] void ReadInScalableVectors(const float* in, float* out, int n) {
+[[gnu::target("sve")]] float SumOfOneVector(const float* numbers) {
+  return svaddv(svptrue_b32(), svld1(svptrue_b32(), numbers));
+}
+
+void ReadInScalableVectors(const float* in, float* out, int n) {
   float weights[64];
 #pragma clang loop unroll(full)
   for (int k = 0; k < 64; ++k) weights[k] = static_cast<float>(n + k);
 #pragma omp parallel for num_threads(kThreads)
-  for (int y = 0; y < kRows; ++y) out[y] = in[y] * svaddv(svptrue_b32(), svld1(svptrue_b32(), weights));
+  for (int y = 0; y < kRows; ++y) out[y] = in[y] * SumOfOneVector(weights);
 }
 
 TEST_CASE("a region reads a shared array in vectors of the processor's own length" *
