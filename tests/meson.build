@@ -46,8 +46,10 @@ host_stream_dep = have_cpu ? hotforge_cpu_dep : declare_dependency(
 # Most tests are in one program, so that they share one precompiled header. Each folder runs as a test of its own. The
 # first folders are named after those in include/hotforge/detail.
 unit_sources = {
-  'base': ['mutex_test.cpp', 'text_test.cpp'],
-  'key': ['graphs_test.cpp', 'keys_test.cpp', 'numbers_test.cpp', 'strided_test.cpp'],
+  'base': ['text_test.cpp'],
+  'host': ['mutex_test.cpp'],
+  'graph': ['graphs_test.cpp'],
+  'key': ['keys_test.cpp', 'numbers_test.cpp', 'strided_test.cpp'],
   'profile': ['break_even_test.cpp', 'widening_test.cpp'],
   'tuning': ['payoff_test.cpp', 'tuned_test.cpp'],
   'report': ['observing_test.cpp'],

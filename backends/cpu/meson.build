@@ -122,7 +122,7 @@ cpu_digest = custom_target(
   input: [cpu_sources, 'codegen/libm.hpp', 'codegen/specializer/known.hpp', 'codegen/specializer/version.hpp',
           'runtime/compiled.hpp', 'runtime/image.hpp', 'runtime/isolation/protocol.hpp', 'runtime/names.hpp', 'runtime/request.hpp',
           'runtime/wire.hpp', 'include/hotforge/cpu/detail/convention.hpp', '../../include/hotforge/declaration.hpp',
-          '../../include/hotforge/detail/base/graph_facts.hpp', '../../include/hotforge/element_type.hpp'],
+          '../../include/hotforge/detail/graph/graph_facts.hpp', '../../include/hotforge/element_type.hpp'],
   output: 'source_digest.hpp',
   command: [source_digest, 'HOTFORGE_CPU_DIGEST', '@INPUT@'],
   capture: true,

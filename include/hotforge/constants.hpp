@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <hotforge/detail/base/member_facts.hpp>
+#include <hotforge/detail/graph/member_facts.hpp>
 #include <type_traits>
 
 // NOLINTBEGIN(*-multi-level-implicit-pointer-conversion): a member's place is often a pointer's.

@@ -3,7 +3,7 @@
 #include <sys/auxv.h>
 #endif
 
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <thread>
 
 #include "driver_support.hpp"

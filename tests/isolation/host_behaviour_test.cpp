@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/store/directory.hpp>
 #include <thread>
 

@@ -1,4 +1,4 @@
-#include <hotforge/detail/base/fence.hpp>
+#include <hotforge/detail/host/fence.hpp>
 #include <random>
 #include <thread>
 

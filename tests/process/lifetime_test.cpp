@@ -1,4 +1,4 @@
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <optional>
 #include <thread>
 

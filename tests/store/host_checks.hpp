@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/store/record_store.hpp>
 #include <memory>
 #include <vector>

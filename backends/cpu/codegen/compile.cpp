@@ -2,7 +2,7 @@
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Support/SHA256.h>
 
-#include <hotforge/detail/base/run_compiler.hpp>
+#include <hotforge/detail/host/run_compiler.hpp>
 
 #include "call_follower.hpp"
 #include "compiler.hpp"

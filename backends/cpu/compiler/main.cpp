@@ -8,7 +8,7 @@
 
 #include <csignal>
 #include <cstdio>
-#include <hotforge/detail/base/run_compiler.hpp>
+#include <hotforge/detail/host/run_compiler.hpp>
 #include <string>
 #include <string_view>
 

@@ -1,5 +1,5 @@
 #include <hotforge/cpu/backend.hpp>
-#include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 #include <optional>
 
 #include "compiler.hpp"

@@ -2,7 +2,7 @@
 
 #include <absl/status/status.h>
 
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <optional>
 
 namespace hotforge::cpu::detail {

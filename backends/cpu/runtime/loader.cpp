@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <hotforge/detail/base/fork_safe_mutex.hpp>
 #include <hotforge/detail/base/never_freed.hpp>
+#include <hotforge/detail/host/fork_safe_mutex.hpp>
 #include <map>
 #include <new>
 #include <optional>

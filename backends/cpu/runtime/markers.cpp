@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <hotforge/detail/base/dynamic_loader.hpp>
-#include <hotforge/detail/base/fork_safe_mutex.hpp>
+#include <hotforge/detail/host/dynamic_loader.hpp>
+#include <hotforge/detail/host/fork_safe_mutex.hpp>
 #include <span>
 
 #include "driver_release.hpp"

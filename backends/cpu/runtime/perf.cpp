@@ -11,7 +11,7 @@
 #include <chrono>
 #include <concepts>
 #include <cstdint>
-#include <hotforge/detail/base/dynamic_loader.hpp>
+#include <hotforge/detail/host/dynamic_loader.hpp>
 #include <string>
 
 namespace hotforge::cpu::detail {

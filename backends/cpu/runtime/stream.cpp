@@ -1,8 +1,8 @@
 #include <cstring>
 #include <deque>
 #include <hotforge/cpu/stream.hpp>
-#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/fail.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 #include <new>
 #include <string>
 #include <thread>

@@ -5,8 +5,8 @@
 
 #include <chrono>
 #include <cstdlib>
-#include <hotforge/detail/base/run_compiler.hpp>
-#include <hotforge/detail/base/start_thread.hpp>
+#include <hotforge/detail/host/run_compiler.hpp>
+#include <hotforge/detail/host/start_thread.hpp>
 #include <memory>
 #include <vector>
 

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/made_once.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 
 namespace hotforge::cuda::detail {
 namespace {

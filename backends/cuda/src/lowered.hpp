@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/cuda/backend.hpp>
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <memory>
 #include <optional>
 #include <string>

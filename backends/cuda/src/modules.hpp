@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <memory>
 #include <string>
 #include <vector>

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <hotforge/detail/base/never_freed.hpp>
-#include <hotforge/detail/base/run_compiler.hpp>
+#include <hotforge/detail/host/run_compiler.hpp>
 
 #include "headers.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <list>
 #include <memory>
 #include <string>

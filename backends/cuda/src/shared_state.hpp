@@ -1,8 +1,8 @@
 #pragma once
 
 #include <concepts>
-#include <hotforge/detail/base/fork_safe_mutex.hpp>
 #include <hotforge/detail/base/never_freed.hpp>
+#include <hotforge/detail/host/fork_safe_mutex.hpp>
 
 namespace hotforge::cuda::detail {
 

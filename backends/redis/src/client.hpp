@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include <hotforge/detail/base/fork_safe_mutex.hpp>
+#include <hotforge/detail/host/fork_safe_mutex.hpp>
 #include <hotforge/redis/store.hpp>
 #include <map>
 #include <memory>

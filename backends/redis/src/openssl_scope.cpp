@@ -5,8 +5,8 @@
 #include <pthread.h>
 
 #include <cstdlib>
-#include <hotforge/detail/base/fork_safe_mutex.hpp>
 #include <hotforge/detail/base/never_freed.hpp>
+#include <hotforge/detail/host/fork_safe_mutex.hpp>
 #include <set>
 #include <system_error>
 

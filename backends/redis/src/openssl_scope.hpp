@@ -4,8 +4,8 @@
 #include <openssl/types.h>
 
 #include <concepts>
-#include <hotforge/detail/base/cancellation.hpp>
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <memory>
 #include <optional>
 #include <string>

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 #include <string>
 #include <system_error>
 

@@ -2,7 +2,7 @@
 #include <absl/strings/str_replace.h>
 
 #include <atomic>
-#include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 #include <hotforge/redis/store.hpp>
 #include <hotforge/store/detail/random_token.hpp>
 #include <set>

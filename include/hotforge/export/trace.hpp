@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/base/trace_format.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/observer.hpp>
 #include <string>
 #include <string_view>

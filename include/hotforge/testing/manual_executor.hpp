@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <deque>
 #include <functional>
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/executor.hpp>
 #include <utility>
 

@@ -3,8 +3,8 @@
 #include <llvm/ADT/ArrayRef.h>
 
 #include <cstdint>
-#include <hotforge/detail/base/graph_facts.hpp>
-#include <hotforge/detail/key/graph_notes.hpp>
+#include <hotforge/detail/graph/graph_facts.hpp>
+#include <hotforge/detail/graph/graph_notes.hpp>
 #include <optional>
 #include <span>
 #include <string>

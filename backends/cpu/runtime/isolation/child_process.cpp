@@ -12,8 +12,8 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <hotforge/detail/base/fork_safe_mutex.hpp>
 #include <hotforge/detail/base/text.hpp>
+#include <hotforge/detail/host/fork_safe_mutex.hpp>
 #include <system_error>
 #include <vector>
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <functional>
-#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/fail.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 
 #include "remote_compile.hpp"
 

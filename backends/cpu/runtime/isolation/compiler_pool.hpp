@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <hotforge/backend.hpp>
 #include <hotforge/cpu/options.hpp>
-#include <hotforge/detail/base/fork_safe_mutex.hpp>
+#include <hotforge/detail/host/fork_safe_mutex.hpp>
 #include <map>
 #include <memory>
 #include <string>

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 #include <utility>
 
 namespace hotforge::cpu::detail {

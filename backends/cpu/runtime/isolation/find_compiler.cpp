@@ -6,8 +6,8 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <hotforge/detail/base/dynamic_loader.hpp>
 #include <hotforge/detail/base/text.hpp>
+#include <hotforge/detail/host/dynamic_loader.hpp>
 #include <span>
 #include <utility>
 #include <vector>

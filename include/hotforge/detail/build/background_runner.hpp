@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <functional>
 #include <hotforge/detail/base/fail.hpp>
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/build/workers.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/executor.hpp>
 #include <memory>
 #include <utility>

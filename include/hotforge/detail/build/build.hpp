@@ -3,9 +3,9 @@
 #include <atomic>
 #include <cstdint>
 #include <hotforge/clock.hpp>
-#include <hotforge/detail/base/thread.hpp>
 #include <hotforge/detail/build/buildable_program.hpp>
 #include <hotforge/detail/build/outcome.hpp>
+#include <hotforge/detail/host/thread.hpp>
 #include <hotforge/entry.hpp>
 #include <memory>
 

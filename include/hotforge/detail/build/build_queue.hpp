@@ -7,13 +7,13 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/build/build.hpp>
 #include <hotforge/detail/build/build_limits.hpp>
 #include <hotforge/detail/build/deadline.hpp>
 #include <hotforge/detail/build/outcome.hpp>
 #include <hotforge/detail/build/signature_entries.hpp>
 #include <hotforge/detail/build/wait_graph.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/detail/residency/catalog.hpp>
 #include <hotforge/detail/residency/failure.hpp>
 #include <memory>

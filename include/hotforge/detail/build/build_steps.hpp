@@ -4,10 +4,10 @@
 
 #include <hotforge/clock.hpp>
 #include <hotforge/detail/base/fail.hpp>
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/build/build_queue.hpp>
 #include <hotforge/detail/build/producer.hpp>
 #include <hotforge/detail/build/stored_winner.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/detail/report/reporter.hpp>
 #include <hotforge/detail/residency/catalog.hpp>
 #include <hotforge/detail/residency/failure.hpp>

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <exception>
-#include <hotforge/detail/base/cancellation.hpp>
-#include <hotforge/detail/base/floating_point.hpp>
 #include <hotforge/detail/base/never_freed.hpp>
 #include <hotforge/detail/build/background_runner.hpp>
 #include <hotforge/detail/build/build_queue.hpp>
@@ -14,6 +12,8 @@
 #include <hotforge/detail/build/outcome.hpp>
 #include <hotforge/detail/build/slow_build_alarm.hpp>
 #include <hotforge/detail/build/wait_graph.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
+#include <hotforge/detail/host/floating_point.hpp>
 #include <memory>
 #include <optional>
 #include <utility>

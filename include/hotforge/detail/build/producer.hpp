@@ -7,12 +7,12 @@
 
 #include <cstdint>
 #include <hotforge/clock.hpp>
-#include <hotforge/detail/base/cancellation.hpp>
 #include <hotforge/detail/base/fail.hpp>
 #include <hotforge/detail/build/build.hpp>
 #include <hotforge/detail/build/compiler.hpp>
 #include <hotforge/detail/build/identity.hpp>
 #include <hotforge/detail/build/outcome.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 #include <hotforge/store.hpp>
 #include <memory>
 #include <optional>

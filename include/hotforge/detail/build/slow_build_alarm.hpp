@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <hotforge/clock.hpp>
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/build/build_queue.hpp>
 #include <hotforge/detail/build/workers.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/detail/report/reporter.hpp>
 #include <memory>
 #include <utility>

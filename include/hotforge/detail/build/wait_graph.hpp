@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <hotforge/detail/base/dynamic_loader.hpp>
-#include <hotforge/detail/base/large_stack.hpp>
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/base/never_freed.hpp>
-#include <hotforge/detail/base/thread.hpp>
 #include <hotforge/detail/build/build.hpp>
+#include <hotforge/detail/host/dynamic_loader.hpp>
+#include <hotforge/detail/host/large_stack.hpp>
+#include <hotforge/detail/host/mutex.hpp>
+#include <hotforge/detail/host/thread.hpp>
 #include <list>
 
 namespace hotforge::detail {

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <deque>
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/build/builder.hpp>
 #include <hotforge/detail/build/workers.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/warm_up.hpp>
 #include <memory>
 #include <span>

@@ -9,9 +9,9 @@
 #include <deque>
 #include <functional>
 #include <hotforge/clock.hpp>
-#include <hotforge/detail/base/cancellation.hpp>
-#include <hotforge/detail/base/mutex.hpp>
-#include <hotforge/detail/base/start_thread.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
+#include <hotforge/detail/host/mutex.hpp>
+#include <hotforge/detail/host/start_thread.hpp>
 #include <memory>
 #include <optional>
 #include <utility>

@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <hotforge/detail/base/fence.hpp>
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/build/builder.hpp>
 #include <hotforge/detail/build/warm_up_run.hpp>
 #include <hotforge/detail/dispatch/core.hpp>
 #include <hotforge/detail/dispatch/tuner.hpp>
+#include <hotforge/detail/host/fence.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/detail/process/main_thread_exit.hpp>
 #include <hotforge/detail/process/process_hooks.hpp>
 #include <hotforge/detail/process/thread_exit.hpp>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <hotforge/detail/base/thread.hpp>
 #include <hotforge/detail/dispatch/core.hpp>
 #include <hotforge/detail/dispatch/program_state.hpp>
+#include <hotforge/detail/host/thread.hpp>
 #include <hotforge/detail/lookup/reader.hpp>
 
 namespace hotforge::detail {

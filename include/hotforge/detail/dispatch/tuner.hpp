@@ -3,9 +3,9 @@
 #include <absl/status/status.h>
 
 #include <algorithm>
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/build/builder.hpp>
 #include <hotforge/detail/dispatch/decide.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/detail/report/reporter.hpp>
 #include <hotforge/detail/residency/catalog.hpp>
 #include <hotforge/detail/tuning/tuning.hpp>

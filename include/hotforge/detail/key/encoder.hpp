@@ -8,11 +8,11 @@
 #include <cstdint>
 #include <cstring>
 #include <hotforge/argument.hpp>
+#include <hotforge/detail/graph/walked_graph.hpp>
 #include <hotforge/detail/key/graph_kinds.hpp>
 #include <hotforge/detail/key/key_format.hpp>
 #include <hotforge/detail/key/sinks.hpp>
 #include <hotforge/detail/key/value_kinds.hpp>
-#include <hotforge/detail/key/walked_graph.hpp>
 #include <span>
 #include <variant>
 

@@ -10,8 +10,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <hotforge/detail/base/graph_facts.hpp>
 #include <hotforge/detail/base/text.hpp>
+#include <hotforge/detail/graph/graph_facts.hpp>
 #include <hotforge/detail/key/key_format.hpp>
 #include <span>
 #include <string>

@@ -5,7 +5,7 @@
 #include <cassert>
 #include <concepts>
 #include <cstddef>
-#include <hotforge/detail/base/thread.hpp>
+#include <hotforge/detail/host/thread.hpp>
 #include <hotforge/detail/lookup/reader.hpp>
 #include <memory>
 #include <utility>

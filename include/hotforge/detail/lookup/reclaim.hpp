@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
-#include <hotforge/detail/base/fence.hpp>
+#include <hotforge/detail/host/fence.hpp>
 #include <hotforge/detail/lookup/entry_index.hpp>
 #include <memory>
 #include <vector>

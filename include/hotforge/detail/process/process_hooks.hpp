@@ -6,9 +6,9 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/base/never_freed.hpp>
 #include <hotforge/detail/build/wait_graph.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/detail/process/process_member.hpp>
 #include <memory>
 #include <utility>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hotforge/detail/base/thread.hpp>
+#include <hotforge/detail/host/thread.hpp>
 #include <hotforge/detail/residency/program_record.hpp>
 
 namespace hotforge::detail {

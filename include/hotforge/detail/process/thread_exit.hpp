@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include <cstddef>
-#include <hotforge/detail/base/dynamic_loader.hpp>
+#include <hotforge/detail/host/dynamic_loader.hpp>
 #include <hotforge/detail/process/process_member.hpp>
 #include <memory>
 #include <optional>

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <hotforge/detail/base/graph_facts.hpp>
-#include <hotforge/detail/key/graph_notes.hpp>
+#include <hotforge/detail/graph/graph_facts.hpp>
+#include <hotforge/detail/graph/graph_notes.hpp>
 #include <hotforge/detail/key/key_format.hpp>
 #include <hotforge/detail/key/key_printer.hpp>
 #include <optional>

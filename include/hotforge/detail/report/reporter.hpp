@@ -8,8 +8,8 @@
 #include <concepts>
 #include <cstddef>
 #include <hotforge/detail/base/fail.hpp>
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/base/text.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/detail/report/build_history.hpp>
 #include <hotforge/detail/report/explain_widening.hpp>
 #include <hotforge/detail/report/program_reports.hpp>

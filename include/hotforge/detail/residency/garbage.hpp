@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 #include <hotforge/detail/residency/program_record.hpp>
 #include <hotforge/entry.hpp>
 #include <memory>

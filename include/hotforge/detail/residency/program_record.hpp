@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
-#include <hotforge/detail/base/unload_guard.hpp>
+#include <hotforge/detail/host/unload_guard.hpp>
 #include <hotforge/detail/lookup/entry_index.hpp>
 #include <hotforge/detail/profile/program_profile.hpp>
 #include <hotforge/stats.hpp>

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
-#include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 #include <hotforge/store/byte_store.hpp>
 #include <hotforge/store/detail/file.hpp>
 #include <hotforge/store/detail/file_lock.hpp>

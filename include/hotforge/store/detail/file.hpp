@@ -11,7 +11,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 #include <memory>
 #include <string>
 #include <string_view>

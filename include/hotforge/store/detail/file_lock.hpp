@@ -3,7 +3,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 
-#include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 #include <hotforge/store.hpp>
 #include <hotforge/store/detail/file.hpp>
 #include <memory>

@@ -5,8 +5,8 @@
 #include <openssl/hmac.h>
 
 #include <cstddef>
-#include <hotforge/detail/base/cancellation.hpp>
-#include <hotforge/detail/base/fork_safe_mutex.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
+#include <hotforge/detail/host/fork_safe_mutex.hpp>
 #include <string>
 #include <string_view>
 

@@ -8,8 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/cpu/source.hpp>
-#include <hotforge/detail/base/graph_facts.hpp>
 #include <hotforge/detail/base/type_name.hpp>
+#include <hotforge/detail/graph/graph_facts.hpp>
 #include <hotforge/detail/key/key_format.hpp>
 #include <hotforge/detail/key/value_kinds.hpp>
 #include <memory>

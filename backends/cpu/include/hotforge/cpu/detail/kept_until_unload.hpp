@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <hotforge/detail/base/dynamic_loader.hpp>
+#include <hotforge/detail/host/dynamic_loader.hpp>
 #include <memory>
 #include <utility>
 

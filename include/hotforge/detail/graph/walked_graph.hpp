@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <hotforge/constants.hpp>
 #include <hotforge/detail/base/cache_line.hpp>
-#include <hotforge/detail/base/thread.hpp>
-#include <hotforge/detail/key/graph_notes.hpp>
+#include <hotforge/detail/graph/graph_notes.hpp>
+#include <hotforge/detail/host/thread.hpp>
 #include <map>
 #include <memory>
 #include <span>

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <hotforge/detail/base/graph_facts.hpp>
+#include <hotforge/detail/graph/graph_facts.hpp>
 #include <span>
 #include <string_view>
 #include <utility>

@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 
 // Where one thread stores and then loads, and another does the reverse, both normally need a fence. With the membarrier
 // system call, the side that runs seldom makes every core fence, and the side that runs often pays nothing.

@@ -6,7 +6,7 @@
 
 #include <chrono>
 #include <concepts>
-#include <hotforge/detail/base/cancellation.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
 #include <memory>
 
 #if defined(__SANITIZE_THREAD__)

@@ -1,5 +1,5 @@
 #include <deque>
-#include <hotforge/detail/base/mutex.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 
 #include "checks.hpp"
 #include "support.hpp"

@@ -4,8 +4,8 @@
 
 #include <atomic>
 #include <cstdint>
-#include <hotforge/detail/base/cancellation.hpp>
-#include <hotforge/detail/base/dynamic_loader.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
+#include <hotforge/detail/host/dynamic_loader.hpp>
 
 namespace hotforge::detail {
 

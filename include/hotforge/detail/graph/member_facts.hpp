@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <hotforge/detail/base/graph_walk.hpp>
 #include <hotforge/detail/base/numbers.hpp>
 #include <hotforge/detail/base/standard_types.hpp>
 #include <hotforge/detail/base/type_name.hpp>
+#include <hotforge/detail/graph/graph_walk.hpp>
 #include <string_view>
 #include <type_traits>
 #include <typeinfo>

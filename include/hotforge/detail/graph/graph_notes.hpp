@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <hotforge/detail/base/graph_facts.hpp>
+#include <hotforge/detail/graph/graph_facts.hpp>
 #include <map>
 #include <span>
 #include <string>

@@ -2,9 +2,9 @@
 
 #include <absl/functional/function_ref.h>
 
-#include <hotforge/detail/base/cancellation.hpp>
-#include <hotforge/detail/base/floating_point.hpp>
-#include <hotforge/detail/base/large_stack.hpp>
+#include <hotforge/detail/host/cancellation.hpp>
+#include <hotforge/detail/host/floating_point.hpp>
+#include <hotforge/detail/host/large_stack.hpp>
 
 namespace hotforge::detail {
 

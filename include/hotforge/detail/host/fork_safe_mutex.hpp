@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 
-#include <hotforge/detail/base/mutex.hpp>
 #include <hotforge/detail/base/never_freed.hpp>
+#include <hotforge/detail/host/mutex.hpp>
 #include <type_traits>
 
 namespace hotforge::detail {
