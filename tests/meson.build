@@ -54,7 +54,7 @@ unit_sources = {
   'tuning': ['payoff_test.cpp', 'tuned_test.cpp'],
   'report': ['observing_test.cpp'],
   'residency': ['memory_test.cpp'],
-  'build': ['background_test.cpp', 'deadline_test.cpp', 'thread_state_test.cpp'],
+  'build': ['background_test.cpp', 'deadline_test.cpp', 'optional_members_test.cpp', 'thread_state_test.cpp'],
   'process': ['hosts_stress_test.cpp', 'lifetime_test.cpp', 'plugin_test.cpp'],
   'dispatch': ['calls_test.cpp', 'conveniences_test.cpp', 'fibers_test.cpp', 'hot_path_test.cpp', 'policies_test.cpp'],
 }

@@ -7,8 +7,11 @@
 #include <hotforge/clock.hpp>
 #include <hotforge/specialization.hpp>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <type_traits>
 #include <utility>
 
 namespace hotforge {
@@ -16,42 +19,45 @@ namespace hotforge {
 /// Holds compiled code as bytes. They contain no address of this process, so another process can load them.
 using Artifact = std::string;
 
-/// Holds named facts that decide what code a compile produces, such as `{"compiler", "LLVM 19.1.7"}`.
+/// Holds the named values that decide what code a compile produces, such as `{"compiler", "LLVM 19.1.7"}`.
 using Fields = std::map<std::string, std::string>;
 
-namespace detail {
+/// Tells a compile that nobody wants its code any more, because the cache is being destroyed or the process is exiting.
+/// A backend may take one as the last argument of `Compile` or `Emit`. It is thread-safe.
+class Cancellation {
+ public:
+  /// Says whether the compile should stop, and return the code `Cancelled`. Nothing wakes a compile, so it must ask.
+  [[nodiscard]] bool is_requested() const { return requested_.load(); }
+  /// Makes `is_requested` true for good. The cache calls this, and so may a test of a backend.
+  void Request() { requested_.store(true); }
 
-/// Hotforge's own backends may have `Status Check(CanLoad) const`. If it fails, no compile is spent on code that this
-/// process could not load.
-struct CanLoad {};
-
-/// They may have `bool Check(CompilesApart, const Source&) const`, which says that a compile runs in another process.
-/// A fork then cannot leave the compiler locked.
-struct CompilesApart {};
-
-/// Those that do also take this as a third argument of `Emit`, and may return `Cancelled` once it is set.
-struct Abandoned {
-  std::atomic<bool> is_set{false};
+ private:
+  std::atomic<bool> requested_{false};
 };
 
-/// Their executables may have `std::string Warning(ForTheCache) const`. A program gives the first such text.
-struct ForTheCache {};
-
-/// Times one call that only queues its work. Executables whose calls do that have
-/// `unique_ptr<QueuedTimer> StartTimer(ForTheCache, arguments...) const`, which returns null if the call cannot be
-/// timed. When such a call returns an error, it has queued nothing. One thread uses a timer at a time.
+/// Times the work that one call queues, as on a GPU, so that `Tuned` compares that work and not the queueing. An
+/// executable's `StartTimer` makes one; see the concept Backend. One thread uses a timer at a time.
 class QueuedTimer {
  public:
   virtual ~QueuedTimer() = default;
   /// Is called right after the call, on its thread.
   virtual void Stop() = 0;
-  /// Returns nothing while the work is not done. It never waits.
+  /// Returns the work's time, or nothing while the work is not done. It must not wait. After an error, the cache drops
+  /// the timer.
   virtual absl::StatusOr<std::optional<Duration>> Read() = 0;
 };
 
+namespace detail {
+
+template <class Executable>
+concept HasWarning = requires(const Executable& code) {
+  { code.Warning() } -> std::convertible_to<std::string_view>;
+};
+
 template <class Executable, class... Arguments>
-concept HasQueuedTimer =
-    requires(const Executable& code, const Arguments&... arguments) { code.StartTimer(ForTheCache{}, arguments...); };
+concept HasQueuedTimer = requires(const Executable& code, const std::remove_reference_t<Arguments>&... arguments) {
+  { code.StartTimer(arguments...) } -> std::convertible_to<std::unique_ptr<QueuedTimer>>;
+};
 
 template <class B>
 concept HasSource = std::move_constructible<typename B::Source>;
@@ -74,10 +80,19 @@ concept HasIdentity = requires(const B& backend, const UnitOf<B>& unit) {
   { backend.Target() } -> std::convertible_to<Fields>;
 };
 
-template <class B>
-concept HasEmit = requires(const B& backend, UnitOf<B>& unit, const Specialization& spec) {
-  { backend.Emit(unit, spec) } -> std::same_as<absl::StatusOr<Artifact>>;
+template <class B, class... Extra>
+concept EmitsWith = requires(const B& backend, UnitOf<B>& unit, const Specialization& spec, const Extra&... extra) {
+  { backend.Emit(unit, spec, extra...) } -> std::same_as<absl::StatusOr<Artifact>>;
 };
+
+template <class B>
+concept HasEmit = EmitsWith<B> || EmitsWith<B, Cancellation>;
+
+template <class B, class... Extra>
+concept CompilesWith =
+    requires(const B& backend, const typename B::Source& source, const Specialization& spec, const Extra&... extra) {
+      { backend.Compile(source, spec, extra...) } -> std::same_as<absl::StatusOr<typename B::Executable>>;
+    };
 
 template <class B, class... Unit>
 concept LoadsWith = requires(const B& backend, const Artifact& code, const Specialization& spec, const Unit&... unit) {
@@ -93,9 +108,7 @@ concept HasLoad = LoadsWith<B> || LoadsWith<B, UnitOf<B>>;
 /// and `Executable`, and a const member `Compile`.
 template <class B>
 concept DirectBackend = detail::HasSource<B> && detail::HasExecutable<B> &&
-                        requires(const B& backend, const typename B::Source& source, const Specialization& spec) {
-                          { backend.Compile(source, spec) } -> std::same_as<absl::StatusOr<typename B::Executable>>;
-                        };
+                        (detail::CompilesWith<B> || detail::CompilesWith<B, Cancellation>);
 
 /// A persistent backend compiles in steps, so that its code can be stored. It has the types `Source` and `Executable`,
 /// and these const members:
@@ -117,9 +130,23 @@ concept PersistentBackend = detail::HasSource<B> && detail::HasExecutable<B> && 
 /// executables, are called from many threads at once.
 ///
 /// An executable is called with all of a program's arguments, by a const `operator()`, or by `Call<Prototype>(args...)`
-/// if it needs their declared types. It may report its memory with `SizeBytes()`. The backend, the source and the
-/// Specialization outlive it, and it outlives its last call and last Lease. An exception that it throws can outlive it,
-/// so the exception's type must be the host's.
+/// if it needs their declared types. The backend, the source and the Specialization outlive it, and it outlives its
+/// last call and last Lease. An exception that it throws can outlive it, so the exception's type must be the host's.
+///
+/// These const members are optional:
+///
+/// | Of | Member | Effect |
+/// |---|---|---|
+/// | the backend | `Compile` or `Emit` with a last `const Cancellation&` | A closing cache need not wait for it. |
+/// | the backend | `CheckCanLoad() -> Status` | If it fails, `Emit` is not spent on code that cannot be loaded. |
+/// | the backend | `CompilesInAnotherProcess(source) -> bool` | A fork cannot leave that compiler locked. |
+/// | an executable | `SizeBytes() -> size_t` | It counts against `Options::max_bytes`. |
+/// | an executable | `Warning() -> string_view` | The cache warns with a program's first text that is not empty. |
+/// | an executable | `StartTimer(arguments...) -> unique_ptr<QueuedTimer>` | Trials time the work that a call queues. |
+///
+/// `StartTimer` is called just before the call, and returns null if that call cannot be timed. When a call of such an
+/// executable returns an error, it must have queued nothing and left its arguments alone, since the cache may give them
+/// to another candidate.
 ///
 /// A build that fails with the code `Unavailable`, `ResourceExhausted`, `DeadlineExceeded`, `Aborted`, `Cancelled` or
 /// `Unknown` is tried again later. Any other failure is remembered.

@@ -4,6 +4,7 @@
 #include <hotforge/backend.hpp>
 #include <hotforge/detail/build/compiler.hpp>
 #include <hotforge/detail/dispatch/create_core.hpp>
+#include <hotforge/detail/dispatch/decider_for.hpp>
 #include <hotforge/detail/dispatch/fallback.hpp>
 #include <hotforge/options.hpp>
 #include <hotforge/policy.hpp>
@@ -42,7 +43,8 @@ concept FallbackFor = !std::same_as<Callable, ProgramOptions> &&
 }  // namespace detail
 
 /// Compiles the specializations of its programs with a backend, when a policy says so, and keeps them within a budget.
-/// Any number of threads may use it at once.
+/// It instantiates the steps of a build for `B`, and the decision of a miss for `P`. Any number of threads may use it
+/// at once.
 template <detail::ExplainedBackend B, detail::ExplainedPolicy P = Strict>
 class Cache {
  public:
@@ -54,7 +56,8 @@ class Cache {
   /// Makes a cache. It starts no thread until its first build.
   explicit Cache(B backend, P policy = {}, Options options = {})
       : backend_(std::make_shared<const B>(std::move(backend))),
-        core_(detail::CreateCore(detail::Erase(std::move(policy)), std::move(options))) {}
+        core_(
+            detail::CreateCore(std::make_unique<const detail::DeciderFor<P>>(std::move(policy)), std::move(options))) {}
 
   /// Makes a cache whose policy has its defaults. This is a template so that a braced list which suits both a policy
   /// and the options, such as `{}`, is taken for the policy.
@@ -129,7 +132,7 @@ class Cache {
   Program<B, F> Make(std::string name, S source, typename FallbackOf<F>::Holder fallback, const ProgramOptions& options,
                      detail::UnloadGuard& unload_guard) {
     detail::ProgramSetup setup{
-        .declaration = detail::DeclareInFull(Signature<F>(), std::move(name)),
+        .declaration = Signature<F>::Declare(std::move(name)),
         .compiler = std::make_shared<const detail::CompilerFor<B>>(backend_, detail::Adapt<B, F>(std::move(source))),
         .options = options,
         .has_fallback = static_cast<bool>(fallback),

@@ -3,9 +3,9 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <hotforge/detail/base/mdspan_like.hpp>
 #include <hotforge/detail/base/standard_types.hpp>
 #include <hotforge/element_type.hpp>
+#include <hotforge/strided_view.hpp>
 #include <hotforge/version.hpp>
 #include <hotforge/view.hpp>
 #include <span>
@@ -30,7 +30,8 @@ struct ValueType {
 
   /// Says which of the other members have a meaning.
   Form form = Form::kVoid;
-  /// Holds the type of a scalar, or of what a pointer, sequence or view refers to.
+  /// Holds the type of a `Scalar`, or of the `Scalar` that a pointer, sequence or view refers to. It is `kOpaque` for
+  /// anything else.
   ElementType element = ElementType::kOpaque;
   /// Holds a view's number of dimensions.
   std::size_t rank = 0;
@@ -56,6 +57,9 @@ struct Parameter {
   Keyed keyed = Keyed::kNothing;
   /// Says whether it is also marked `Widenable`.
   bool widenable = false;
+  /// Says whether a copy of the argument's bytes is a valid argument. This is no part of a stored record's identity, so
+  /// a persistent backend whose code depends on it must put it in its `Fingerprint`.
+  bool is_trivially_copyable = false;
 
   bool operator==(const Parameter&) const = default;
 };
@@ -72,19 +76,27 @@ struct Declaration {
 
 namespace detail {
 
-/// Adds what only Hotforge's own backends read.
-struct FullDeclaration : Declaration {
-  std::vector<bool> is_trivially_copyable;  // It says so of each parameter's argument.
-};
-
 template <class T>
 inline constexpr bool kIsView = false;
 template <class T, std::size_t Rank>
 inline constexpr bool kIsView<View<T, Rank>> = true;
 
+template <class T>
+inline constexpr bool kIsStridedView = false;
+template <class T, std::size_t Rank>
+inline constexpr bool kIsStridedView<StridedView<T, Rank>> = true;
+
 /// `T` for `const T&` and `const T`, which a callee cannot tell apart when `T` only borrows.
 template <class T>
 using Unborrowed = std::conditional_t<std::is_const_v<std::remove_reference_t<T>>, std::remove_cvref_t<T>, T>;
+
+/// Outlines a pointer, sequence or view. A record's identity names only elements that are a Scalar, and a backend must
+/// see no more of a type than the identity has.
+template <class Element>
+constexpr ValueType ArrayOutline(ValueType::Form form, std::size_t rank = 0) {
+  if constexpr (Scalar<Element>) return {form, ElementTypeOf<Element>(), rank};
+  return {form, ElementType::kOpaque, rank};
+}
 
 template <class T>
 constexpr ValueType ValueTypeOf() {
@@ -95,13 +107,13 @@ constexpr ValueType ValueTypeOf() {
   } else if constexpr (Scalar<T>) {
     return {Form::kScalar, ElementTypeOf<T>()};
   } else if constexpr (std::is_pointer_v<T>) {
-    return {Form::kPointer, ElementTypeOf<std::remove_pointer_t<T>>()};
+    return ArrayOutline<std::remove_pointer_t<T>>(Form::kPointer);
   } else if constexpr (std::same_as<Plain, std::string_view>) {
     return {Form::kSequence, ElementType::kI8};  // A record's key must not depend on whether `char` has a sign.
   } else if constexpr (kIsSpan<Plain>) {
-    return {Form::kSequence, ElementTypeOf<typename Plain::value_type>()};
+    return ArrayOutline<typename Plain::value_type>(Form::kSequence);
   } else if constexpr (kIsView<Plain>) {
-    return {Form::kView, ElementTypeOf<std::remove_pointer_t<decltype(Plain::data)>>(), Plain{}.extents.size()};
+    return ArrayOutline<std::remove_pointer_t<decltype(Plain::data)>>(Form::kView, Plain{}.extents.size());
   } else {
     return {Form::kObject};
   }

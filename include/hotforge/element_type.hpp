@@ -5,6 +5,8 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <hotforge/detail/base/numbers.hpp>
+#include <limits>
 #include <string_view>
 #include <type_traits>
 
@@ -75,11 +77,17 @@ constexpr std::string_view NameOf(ElementType type) { return detail::InfoOf(type
 /// Returns the bytes of one element, or 0 for `kOpaque`.
 constexpr std::size_t SizeOf(ElementType type) { return detail::InfoOf(type).size; }
 
-/// Returns the type of a `Scalar`, and `kOpaque` for anything else. An enum counts as its underlying type.
+/// Returns the type of a number, and `kOpaque` for anything else. An enum counts as its underlying type.
 template <class Qualified>
 constexpr ElementType ElementTypeOf() {
   using T = std::remove_cv_t<Qualified>;
-  if constexpr (!Scalar<T>) {
+  if constexpr (detail::HalfFloat<T> || detail::BrainFloat<T>) {
+    return detail::HalfFloat<T> ? ElementType::kF16 : ElementType::kBF16;
+  } else if constexpr (detail::ComplexNumber<T>) {
+    return sizeof(T) == SizeOf(ElementType::kC64) ? ElementType::kC64 : ElementType::kC128;
+  } else if constexpr (detail::Integer128<T>) {
+    return std::numeric_limits<T>::is_signed ? ElementType::kI128 : ElementType::kU128;
+  } else if constexpr (!Scalar<T>) {
     return ElementType::kOpaque;
   } else if constexpr (std::is_enum_v<T>) {
     return ElementTypeOf<std::underlying_type_t<T>>();

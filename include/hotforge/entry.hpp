@@ -1,134 +1,32 @@
 #pragma once
 
-#include <absl/status/status.h>
-
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <concepts>
 #include <cstddef>
-#include <cstdint>
 #include <hotforge/backend.hpp>
-#include <hotforge/clock.hpp>
-#include <hotforge/detail/base/cache_line.hpp>
-#include <hotforge/detail/key/key_format.hpp>
+#include <hotforge/detail/base/serves_as.hpp>
 #include <hotforge/detail/key/tuned_values.hpp>
-#include <hotforge/specialization.hpp>
-#include <memory>
+#include <hotforge/detail/lookup/entry_base.hpp>
+#include <hotforge/params.hpp>
 #include <optional>
-#include <string>
+#include <type_traits>
 #include <utility>
 
 namespace hotforge {
-namespace detail {
 
-/// A key of up to this many words is copied into its entry, so that a hit need not follow a pointer to compare it.
-inline constexpr std::size_t kShortKeyWords = 12;
-
-struct ProgramRecord;
-class Tuning;
-
-/// An entry leaves `kPending` once, under its cache's lock. A retry is a new entry.
-enum class EntryState : std::uint8_t { kPending, kReady, kFailed };
-
-/// The part of an Entry that does not depend on the backend. Only the thread that builds it writes it while it is
-/// pending. After that, any thread may read it. Hits update `frequency` and `marks` without a lock, and the other
-/// bookkeeping changes under the cache's lock.
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what a hit reads starts on a line of its own.
-struct EntryBase : std::enable_shared_from_this<EntryBase> {
-  EntryBase(std::shared_ptr<const void> owners, Specialization specialization)
-      : backend_and_source(std::move(owners)), spec(std::move(specialization)), hash(KeyAccess::Hash(spec)) {
-    const auto words = KeyAccess::Words(spec);
-    key = words.data();
-    if (words.size() > short_key.size()) return;
-    std::copy(words.begin(), words.end(), short_key.begin());
-    key = short_key.data();
-  }
-  EntryBase(const EntryBase&) = delete;
-  EntryBase& operator=(const EntryBase&) = delete;
-  virtual ~EntryBase() = default;
-
-  [[nodiscard]] EntryState state() const { return current_state.load(std::memory_order_acquire); }
-  [[nodiscard]] std::size_t KeyBytes() const { return KeyAccess::Words(spec).size_bytes(); }
-
-  /// Eviction watches an entry to learn whether it is still in use, and the next hit ends that.
-  [[nodiscard]] bool is_watched() const { return (marks.load(std::memory_order_relaxed) & kWatched) != 0; }
-  void Watch() { marks.fetch_or(kWatched, std::memory_order_relaxed); }
-  void StopWatching() { marks.fetch_and(kOnTrial, std::memory_order_release); }
-
-  /// The Tuner decides what a call of an entry on trial runs. Code that has lost to the fallback stays on trial.
-  [[nodiscard]] bool is_on_trial() const { return (marks.load(std::memory_order_relaxed) & kOnTrial) != 0; }
-  /// No other thread may have seen the entry yet.
-  void BeginTrials(std::shared_ptr<Tuning> shared, Choice own) {
-    tuning = std::move(shared);
-    choice = own;
-    marks.store(kWatched | kOnTrial, std::memory_order_relaxed);
-  }
-  void EndTrials() { marks.store(kWatched, std::memory_order_release); }
-
-  /// What ExpectedUse knew at the entry's last `Watch`.
-  struct Use {
-    std::uint32_t first_frequency = 0;  // The entry had this when it became ready.
-    std::uint32_t rebuilds = 0;
-    std::uint64_t hits = 0;
-    float age = 0;  // It is in the whole cache's hits.
-  };
-
-  // Eviction reads these, so they are together.
-  std::atomic<std::uint32_t> frequency{0};  // It estimates the calls, and is halved now and then.
-  std::size_t bytes = 0;
-  Duration rebuild_cost{};
-  Use use;
-
-  const std::shared_ptr<const void> backend_and_source;
-  const Specialization spec;
-  const std::uint64_t hash;
-
-  // A backend may have something to say of code that works. It is set before the entry leaves kPending.
-  std::string warning;
-
-  std::shared_ptr<Tuning> tuning;        // It is null if the entry was never on trial.
-  std::atomic<Duration::rep> saving{0};  // A call ends this much sooner than the fallback would.
-
-  // A failed build sets these before the entry leaves kPending.
-  absl::Status failure;
-  Duration retry_at = Duration::max();
-  Duration retry_delay{};
-
-  // These are used under the cache's lock. `program` may dangle once the entry has been reclaimed.
-  ProgramRecord* program = nullptr;
-  std::size_t eviction_index = 0;  // This is its place in the EvictionSet.
-
-  // A hit reads only these, and the executable that follows them.
-  alignas(kCacheLine) const Word* key;
-  std::atomic<EntryState> current_state{EntryState::kPending};
-  // An entry starts out watched, and only a hit ends that. So one with no mark is ready, and a hit need not check the
-  // state.
-  std::atomic<std::uint8_t> marks{kWatched};
-  Choice choice{};
-  std::array<Word, kShortKeyWords> short_key{};
-
- private:
-  static constexpr std::uint8_t kWatched = 1;
-  static constexpr std::uint8_t kOnTrial = 2;
-};
-
-}  // namespace detail
-
-/// Holds one specialization's state, executable, cost and size. It has no member for users, who reach it through a
-/// Lease from any thread.
+/// Holds one signature's executable in a cache, and runs it. Its base has the key, the state, the cost and the size. It
+/// has no member for users, who reach it through a Lease from any thread.
 template <Backend B>
 class Entry final : public detail::EntryBase {
  public:
-  /// \private This is the backend's type of compiled code.
+  /// \cond
   using Executable = typename B::Executable;
   using EntryBase::EntryBase;
 
-  /// \private Takes the built code, and measures it. It is called once, before the entry is ready.
+  /// Takes the built code, and measures it. It is called once, before the entry is ready.
   void Install(Executable code) {
     const Executable& installed = executable_.emplace(std::move(code));
-    if constexpr (requires { installed.Warning(detail::ForTheCache{}); })
-      warning = installed.Warning(detail::ForTheCache{});
+    if constexpr (detail::HasWarning<Executable>) warning = installed.Warning();
     if constexpr (requires { installed.SizeBytes(); }) {
       bytes = KeyBytes() + static_cast<std::size_t>(installed.SizeBytes());
     } else {
@@ -136,12 +34,56 @@ class Entry final : public detail::EntryBase {
     }
   }
 
-  /// \private The entry must be ready.
+  /// The entry must be ready.
   [[nodiscard]] const Executable& executable() const {
     return *executable_;  // NOLINT(bugprone-unchecked-optional-access)
   }
 
+  /// Runs the code of a program that was declared as `R(Params...)`. Each Tuned parameter gets the value that the code
+  /// was built for.
+  template <class R, class... Params>
+  [[gnu::always_inline]] R Run(detail::Passed<Params>&&... arguments) const {
+    if constexpr ((detail::kIsTuned<Params> || ...)) {
+      return [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) -> R {
+        return Invoke<R, detail::Passed<Params>...>(
+            Chosen<Params, I, Params...>(std::forward<detail::Passed<Params>>(arguments))...);
+      }(std::index_sequence_for<Params...>{});
+    } else {
+      return Invoke<R, detail::Passed<Params>...>(std::forward<detail::Passed<Params>>(arguments)...);
+    }
+  }
+  /// \endcond
+
  private:
+  /// Returns the argument for the declared parameter `P`, which is at `kPosition` among `Params`.
+  template <class P, std::size_t kPosition, class... Params>
+  [[nodiscard, gnu::always_inline]] decltype(auto) Chosen([[maybe_unused]] detail::Passed<P>&& given) const {
+    if constexpr (detail::kIsTuned<P>) {
+      constexpr std::array kTuned{detail::kIsTuned<Params>...};
+      constexpr auto kRank = static_cast<std::size_t>(std::count(kTuned.begin(), kTuned.begin() + kPosition, true));
+      return detail::Passed<P>(detail::kTunedValues<std::remove_cvref_t<P>>[choice[kRank]]);
+    } else {
+      return std::forward<detail::Passed<P>>(given);
+    }
+  }
+
+  /// Calls the executable in whichever of the two ways it offers.
+  template <class R, class... Arguments>
+  [[gnu::always_inline]] R Invoke(std::type_identity_t<Arguments>&&... arguments) const {
+    const Executable& code = executable();
+    if constexpr (requires { code.template Call<R(Arguments...)>(std::forward<Arguments>(arguments)...); }) {
+      return code.template Call<R(Arguments...)>(std::forward<Arguments>(arguments)...);
+    } else {
+      static_assert(
+          requires {
+            { code(std::forward<Arguments>(arguments)...) } -> detail::ServesAs<R>;
+          },
+          "hotforge: the backend's Executable needs a const operator() that takes all of the program's arguments and "
+          "returns its result type");
+      return code(std::forward<Arguments>(arguments)...);
+    }
+  }
+
   std::optional<Executable> executable_;
 };
 

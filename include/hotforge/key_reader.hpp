@@ -88,9 +88,9 @@ class KeyReader {
 
   template <detail::Number T>
   detail::Node Numbers(Kind kind = Kind::kElements) {
-    const std::string_view wanted = NameOf(detail::NumberTypeOf<T>());
+    const std::string_view wanted = NameOf(ElementTypeOf<T>());
     const detail::Node node = Leaf(kind, kind == Kind::kScalar ? wanted : "an array of numbers");
-    Require(node.type() == detail::NumberTypeOf<T>(), wanted);
+    Require(node.type() == ElementTypeOf<T>(), wanted);
     return node;
   }
 

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <hotforge/backend.hpp>
 #include <hotforge/detail/base/fail.hpp>
-#include <hotforge/detail/dispatch/invoke.hpp>
 #include <hotforge/detail/dispatch/widened_key.hpp>
 #include <hotforge/entry.hpp>
 #include <hotforge/signature.hpp>
@@ -40,7 +39,7 @@ class Lease<B, R(Params...)> {
 #ifndef NDEBUG
     Check(arguments...);
 #endif
-    return detail::RunEntry<R, Params...>(*entry_, std::forward<detail::Passed<Params>>(arguments)...);
+    return entry_->template Run<R, Params...>(std::forward<detail::Passed<Params>>(arguments)...);
   }
 
   /// Returns the key that the code was built for. The result lasts only as long as the Lease, so a temporary Lease does
@@ -53,25 +52,25 @@ class Lease<B, R(Params...)> {
 
  private:
   friend class Program<B, R(Params...)>;
+  using Signature = hotforge::Signature<R(Params...)>;
 
   explicit Lease(std::shared_ptr<detail::EntryBase> entry)
       : entry_(std::static_pointer_cast<const Entry<B>>(std::move(entry))) {}
 
   [[nodiscard]] bool Matches(detail::Borrowed<Params>... arguments) const {
-    if constexpr (detail::Key<Params...>::kWidenable) {
+    if constexpr (Signature::kWidenable) {
       if (spec().is_widened()) {
-        return detail::Key<Params...>::Hash(SIZE_MAX, arguments...).valid &&
+        return Signature::Hash(SIZE_MAX, arguments...).valid &&
                detail::WidenedKey<Params...>::Matches(entry_->key, detail::KeyAccess::Pattern(spec()), arguments...);
       }
     }
-    return detail::Key<Params...>::Matches(entry_->key, arguments...);
+    return Signature::Matches(entry_->key, arguments...);
   }
 
   void Check(detail::Borrowed<Params>... arguments) const {
-    using Key = detail::Key<Params...>;
     if (entry_ == nullptr) detail::Abort("an empty Lease was called");
     if (Matches(arguments...)) return;
-    const auto given = Key::Record(detail::KeyAccess::SharedDeclaration(spec()), SIZE_MAX, arguments...);
+    const auto given = Signature::Record(detail::KeyAccess::SharedDeclaration(spec()), SIZE_MAX, arguments...);
     detail::Abort("a Lease for " + spec().ToString() + " was called as " +
                   (given.ok() ? given->ToString() : std::string(given.status().message())) +
                   "; get another Lease for those arguments");

@@ -61,7 +61,7 @@ struct ParamTraits<Shaped<T, Rank>> {
   using Passed = const View<T, Rank>&;  // A copy would go through memory, and delay the hash.
   static constexpr Keyed kKeyed = Keyed::kExtents;
   [[gnu::always_inline]] static void Encode(KeySink auto& sink, Passed view) {
-    sink.Shape(ElementTypeOf<T>(), std::span<const std::int64_t, Rank>(view.extents));
+    sink.Shape(detail::ValueTypeOf<T*>().element, std::span<const std::int64_t, Rank>(view.extents));
   }
 };
 

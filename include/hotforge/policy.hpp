@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/clock.hpp>
+#include <type_traits>
 
 namespace hotforge {
 
@@ -103,18 +104,48 @@ class Decision {
   std::uint32_t max_outstanding_;
 };
 
-/// Decides what a call does when its code is not ready. It is called from many threads at once, under no lock, on
-/// every such call of a program with a fallback, and by `TryGet`.
+namespace detail {
+
 template <class P>
-concept Policy = std::move_constructible<P> && requires(const P& policy, const Facts& facts) {
+concept HasDecide = requires(const P& policy, const Facts& facts) {
   { policy.Decide(facts) } noexcept -> std::same_as<Decision>;
 };
+
+template <class P>
+concept HasDecideInVariant = requires(const P& policy, const Facts& facts) {
+  { policy.DecideInVariant(facts) } noexcept -> std::same_as<Decision>;
+};
+
+template <class P>
+concept SaysIfItCountsRequests = requires { typename std::bool_constant<P::kCountsRequests>; };
+
+/// An optional member in another form is a mistake, and must not be passed over.
+template <class P>
+concept HasNoMisshapenMember = (HasDecideInVariant<P> || !requires { &P::DecideInVariant; }) &&
+                               (SaysIfItCountsRequests<P> || !requires { P::kCountsRequests; });
+
+}  // namespace detail
+
+/// Decides what a call does when its code is not ready. It is called from many threads at once, under no lock, on
+/// every such call of a program with a fallback, and by `TryGet`. These members are all that a cache knows of a policy:
+///
+///     Decision Decide(const Facts&) const noexcept;
+///     Decision DecideInVariant(const Facts&) const noexcept;  // Optional.
+///     static constexpr bool kCountsRequests;                  // Optional.
+///
+/// PolicyTraits says what the optional two mean, and gives their defaults. A policy that wraps another forwards them.
+template <class P>
+concept Policy = std::move_constructible<P> && detail::HasDecide<P> && detail::HasNoMisshapenMember<P>;
 
 namespace detail {
 
 template <class P>
 constexpr bool ExplainPolicy() {
-  static_assert(Policy<P>, "hotforge: a policy needs Decision Decide(const Facts&) const noexcept");
+  static_assert(std::move_constructible<P> && HasDecide<P>,
+                "hotforge: a policy needs Decision Decide(const Facts&) const noexcept");
+  static_assert(HasNoMisshapenMember<P>,
+                "hotforge: a policy's DecideInVariant must be declared as its Decide is, and its kCountsRequests as a "
+                "static constexpr bool");
   return true;
 }
 

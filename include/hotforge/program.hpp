@@ -8,8 +8,8 @@
 #include <hotforge/backend.hpp>
 #include <hotforge/detail/dispatch/fallback.hpp>
 #include <hotforge/detail/dispatch/held_reader.hpp>
-#include <hotforge/detail/dispatch/invoke.hpp>
 #include <hotforge/detail/dispatch/registration.hpp>
+#include <hotforge/detail/dispatch/result.hpp>
 #include <hotforge/detail/dispatch/router.hpp>
 #include <hotforge/detail/dispatch/turn_timer.hpp>
 #include <hotforge/detail/dispatch/variant_router.hpp>
@@ -80,7 +80,7 @@ class Program<B, R(Params...)> {
                                                detail::Borrowed<Params>... arguments) const {
     const detail::HeldReader held(*state_);
     const detail::Outcome outcome =
-        detail::Router<Params...>(*state_, held.get(), detail::Caller::kGet, deadline).Route(arguments...);
+        detail::Router<R(Params...)>(*state_, held.get(), detail::Caller::kGet, deadline).Route(arguments...);
     if (outcome.code == nullptr) return outcome.error;
     return Lease(outcome.code->shared_from_this());
   }
@@ -102,7 +102,7 @@ class Program<B, R(Params...)> {
 
   /// Returns the Specialization that such a call would have. Only keyed values are read, so other pointers may be null.
   [[nodiscard]] absl::StatusOr<Specialization> Specialize(detail::Borrowed<Params>... arguments) const {
-    return Key::Record(state_->declaration, state_->max_constant_bytes, arguments...);
+    return Signature::Record(state_->declaration, state_->max_constant_bytes, arguments...);
   }
 
   /// Builds, in parallel, specializations from this program's `Specialize`. It tries them all, and returns the first
@@ -122,9 +122,11 @@ class Program<B, R(Params...)> {
 
  private:
   friend struct detail::ProgramAccess;
-  using Key = detail::Key<Params...>;
-  using Router = std::conditional_t<Key::kWidenable, detail::VariantRouter<Params...>, detail::Router<Params...>>;
-  using Fallback = typename detail::FallbackTraits<R(detail::Passed<Params>...)>::Holder;
+  using Signature = hotforge::Signature<R(Params...)>;
+  template <FunctionType F>
+  using RouterFor = std::conditional_t<Signature::kWidenable, detail::VariantRouter<F>, detail::Router<F>>;
+  using Router = RouterFor<R(Params...)>;
+  using Fallback = typename detail::FallbackTraits<typename Signature::Prototype>::Holder;
 
   static constexpr bool kHasQueuedTimer = detail::HasQueuedTimer<typename B::Executable, detail::Passed<Params>...>;
 
@@ -148,11 +150,12 @@ class Program<B, R(Params...)> {
   }
 
   [[gnu::always_inline]] detail::KeyHash Hash(detail::Borrowed<Params>... arguments) const {
-    return Key::Hash(state_->max_constant_bytes, arguments...);
+    return Signature::Hash(state_->max_constant_bytes, arguments...);
   }
 
   [[gnu::always_inline]] static bool Matches(const detail::EntryBase& entry, detail::Borrowed<Params>... arguments) {
-    return Key::Matches(Key::kMostWords <= detail::kShortKeyWords ? entry.short_key.data() : entry.key, arguments...);
+    return Signature::Matches(Signature::kMostWords <= detail::kShortKeyWords ? entry.short_key.data() : entry.key,
+                              arguments...);
   }
 
   /// Starts a call that has graphs, and walks each only once for a hit. The Reader is taken first, since a walk runs
@@ -160,9 +163,7 @@ class Program<B, R(Params...)> {
   [[gnu::noinline]] Result CallWithGraphs(detail::Passed<Params>&&... arguments) const {
     const detail::HeldReader held(*state_);
     const auto route = [&](const auto&... walked) {
-      using Walked = std::conditional_t<Key::kWidenable, detail::VariantRouter<detail::AfterWalk<Params>...>,
-                                        detail::Router<detail::AfterWalk<Params>...>>;
-      return Walked(*state_, held.get(), detail::Caller::kCall).Route(walked...);
+      return RouterFor<R(detail::AfterWalk<Params>...)>(*state_, held.get(), detail::Caller::kCall).Route(walked...);
     };
     const detail::Outcome outcome = route(detail::WalkIfGraph<Params>(arguments, state_->max_constant_bytes)...);
     return Run(outcome, held.get(), std::forward<detail::Passed<Params>>(arguments)...);
@@ -175,7 +176,7 @@ class Program<B, R(Params...)> {
     {
       const detail::HeldReader held(*state_, reader);
       if (!Hash(arguments...).valid) return CallFromTheStart(std::forward<detail::Passed<Params>>(arguments)...);
-      if constexpr (Key::kWidenable) {
+      if constexpr (Signature::kWidenable) {
         const Router router(*state_, reader, detail::Caller::kCall);
         const detail::VariantSearch search = router.SearchVariants(hash, arguments...);
         if (router.HitsAtOnce(search)) [[likely]] {
@@ -183,7 +184,8 @@ class Program<B, R(Params...)> {
         }
         return CallAfterSearch(search, reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
       } else {
-        const Decision decision = detail::Decide(*state_, reader, hash, nullptr, /*must_wait=*/!state_->has_fallback);
+        const Decision decision =
+            state_->decider->Decide(*state_, reader, hash, nullptr, /*must_wait=*/!state_->has_fallback);
         if (decision.action() != Decision::Action::kDecline || decision.is_timed()) [[unlikely]] {
           return CallAsDecided(decision, reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
         }
@@ -202,7 +204,7 @@ class Program<B, R(Params...)> {
 
   [[gnu::noinline]] Result CallAfterSearch(detail::VariantSearch search, detail::Reader& reader, std::uint64_t hash,
                                            detail::Passed<Params>&&... arguments) const
-    requires Key::kWidenable
+    requires Signature::kWidenable
   {
     return Run(Router(*state_, reader, detail::Caller::kCall).RouteAfter(search, hash, arguments...), reader,
                std::forward<detail::Passed<Params>>(arguments)...);
@@ -240,14 +242,13 @@ class Program<B, R(Params...)> {
   /// Runs one side of a trial, and gives the Tuner its time.
   [[gnu::noinline]] Result RunTurn(const detail::Outcome& outcome, detail::Passed<Params>&&... arguments) const {
     if constexpr (kHasQueuedTimer) {
-      auto timer =
-          static_cast<const Entry<B>*>(outcome.code)->executable().StartTimer(detail::ForTheCache{}, arguments...);
+      auto timer = static_cast<const Entry<B>*>(outcome.code)->executable().StartTimer(std::as_const(arguments)...);
       Result result = RunCode(*outcome.code, std::forward<detail::Passed<Params>>(arguments)...);
       if (result.ok() && timer) {
         timer->Stop();
         state_->core->EndTurn(outcome, std::nullopt, std::move(timer));
       } else if (!result.ok() && state_->core->EndTurn(outcome, std::nullopt, nullptr)) {
-        // Nothing was queued, and such code only reads its arguments, so another candidate can take the call.
+        // Such a call has queued nothing and has left its arguments alone, so another candidate can take it.
         return CallFromTheStart(std::forward<detail::Passed<Params>>(arguments)...);  // NOLINT(*-use-after-move)
       }
       return result;
@@ -263,8 +264,8 @@ class Program<B, R(Params...)> {
 
   [[gnu::always_inline]] static Result RunCode(const detail::EntryBase& entry, detail::Passed<Params>&&... arguments) {
     return detail::AsResult<R>([&]() -> R {
-      return detail::RunEntry<R, Params...>(static_cast<const Entry<B>&>(entry),
-                                            std::forward<detail::Passed<Params>>(arguments)...);
+      return static_cast<const Entry<B>&>(entry).template Run<R, Params...>(
+          std::forward<detail::Passed<Params>>(arguments)...);
     });
   }
 

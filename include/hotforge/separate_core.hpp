@@ -9,8 +9,8 @@
 
 #ifdef HOTFORGE_CORE_IS_SEPARATE
 // It is weak, since the program and several of Hotforge's libraries may each have a copy.
-[[gnu::weak]] std::shared_ptr<hotforge::detail::Core> hotforge::detail::separate_core::CreateCore(ErasedPolicy policy,
-                                                                                                  Options options) {
-  return CoreImpl::Create(std::move(policy), std::move(options));
+[[gnu::weak]] std::shared_ptr<hotforge::detail::Core> hotforge::detail::separate_core::CreateCore(
+    std::unique_ptr<const Decider> decider, Options options) {
+  return CoreImpl::Create(std::move(decider), std::move(options));
 }
 #endif

@@ -96,80 +96,17 @@ decltype(auto) WalkIfGraph(Borrowed<P> argument, [[maybe_unused]] std::size_t li
   }
 }
 
-/// Hashes, compares and records the exact key of a call. The first two read the arguments where they are, and build
-/// nothing. It has no state, so any thread may use it.
-template <class... Params>
-class Key {
- public:
-  [[gnu::always_inline]] static KeyHash Hash(std::size_t limit, Borrowed<Params>... arguments) {
-    HashSink sink(limit);
-    Walk(sink, arguments...);
-    return {sink.Finish(), sink.fault() == KeyFault::kNone};
-  }
-
-  [[gnu::always_inline]] static bool Matches(const Word* key, Borrowed<Params>... arguments) {
-    CompareSink sink(key);
-    Walk(sink, arguments...);
-    return sink.equal();
-  }
-
-  static constexpr bool kWidenable = (ParameterOf<Params>().widenable || ...);
-
-  /// A key has at most this many words. The number is huge if the declaration alone sets no bound.
-  static constexpr std::size_t kMostWords = (std::size_t{0} + ... + MostWordsOf(ParameterOf<Params>()));
-
-  static absl::StatusOr<Specialization> Record(const std::shared_ptr<const FullDeclaration>& declaration,
-                                               std::size_t limit, Borrowed<Params>... arguments) {
-    RecordSink sink(limit);
-    Walk(sink, arguments...);
-    if (sink.fault() != KeyFault::kNone) return FaultStatus(*declaration, sink, limit);
-    return KeyAccess::Make(declaration, std::move(sink).Take(Hash(limit, arguments...).value));
-  }
-
- private:
-  template <class P>
-  struct Marked {
-    Borrowed<P> argument;
-  };
-
-  // Every step down to the sink is inlined by force. Left to a compiler's budget, the sink ends up in memory.
-  template <WordSink Sink>
-  [[gnu::always_inline]] static void Walk(Sink& sink, Borrowed<Params>... arguments) {
-    [[maybe_unused]] const auto marked = boost::hana::make_basic_tuple(Marked<Params>{arguments}...);
-    [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
-      (EncodeParameter<Params>(sink, boost::hana::at_c<I>(marked).argument), ...);
-    }(std::index_sequence_for<Params...>{});
-  }
-};
-
 }  // namespace detail
 
 template <FunctionType F>
-struct Signature;
+class Signature;
 
-namespace detail {
-
-/// A parameter may be a reference to a type that is not complete.
-template <class T>
-constexpr bool IsTriviallyCopyable() {
-  if constexpr (requires { sizeof(T); }) {  // NOLINT(bugprone-sizeof-expression)
-    return std::is_trivially_copyable_v<T>;
-  } else {
-    return false;
-  }
-}
-
-template <class R, class... Params>
-FullDeclaration DeclareInFull(Signature<R(Params...)> signature, std::string name) {
-  return {signature.Declare(std::move(name)), {IsTriviallyCopyable<std::remove_cvref_t<Passed<Params>>>()...}};
-}
-
-}  // namespace detail
-
-/// Describes a program's declared type, so that a backend can be driven or tested without a cache. It has no state, so
+/// Turns the arguments of a call of type `F` into their key: it hashes them, compares them with a recorded key, and
+/// records them as a Specialization. With it, a backend can be driven or tested without a cache. It has no state, so
 /// any thread may use it.
 template <class R, class... Params>
-struct Signature<R(Params...)> {
+class Signature<R(Params...)> {
+ public:
   static_assert(!std::is_reference_v<R>, "hotforge: a program cannot return a reference; return a pointer");
 
   /// This is the function type with its marks removed, which is the type of a fallback and of compiled code.
@@ -177,15 +114,69 @@ struct Signature<R(Params...)> {
 
   /// Returns the declaration that a backend would see for a program of this type and name.
   static Declaration Declare(std::string name) {
-    return {std::move(name), detail::ValueTypeOf<R>(), {detail::ParameterOf<Params>()...}};
+    return {std::move(name), detail::ValueTypeOf<R>(), {DeclareParameter<Params>()...}};
   }
 
   /// Returns the Specialization that a call would have. It fails if an argument cannot be keyed, as when it is too
   /// large.
   static absl::StatusOr<Specialization> Specialize(std::string name, detail::Borrowed<Params>... arguments) {
-    const auto declaration =
-        std::make_shared<const detail::FullDeclaration>(detail::DeclareInFull(Signature(), std::move(name)));
-    return detail::Key<Params...>::Record(declaration, kDefaultMaxConstantBytes, arguments...);
+    return Record(std::make_shared<const Declaration>(Declare(std::move(name))), kDefaultMaxConstantBytes,
+                  arguments...);
+  }
+
+  /// \cond
+  // A cache uses the members below. `Hash` and `Matches` read the arguments where they are, and build nothing.
+
+  static constexpr bool kWidenable = (detail::ParameterOf<Params>().widenable || ...);
+  /// A key has at most this many words. The number is huge if the declaration alone sets no bound.
+  static constexpr std::size_t kMostWords = (std::size_t{0} + ... + detail::MostWordsOf(detail::ParameterOf<Params>()));
+
+  [[gnu::always_inline]] static detail::KeyHash Hash(std::size_t limit, detail::Borrowed<Params>... arguments) {
+    detail::HashSink sink(limit);
+    Walk(sink, arguments...);
+    return {sink.Finish(), sink.fault() == detail::KeyFault::kNone};
+  }
+
+  [[gnu::always_inline]] static bool Matches(const detail::Word* key, detail::Borrowed<Params>... arguments) {
+    detail::CompareSink sink(key);
+    Walk(sink, arguments...);
+    return sink.equal();
+  }
+
+  static absl::StatusOr<Specialization> Record(const std::shared_ptr<const Declaration>& declaration, std::size_t limit,
+                                               detail::Borrowed<Params>... arguments) {
+    detail::RecordSink sink(limit);
+    Walk(sink, arguments...);
+    if (sink.fault() != detail::KeyFault::kNone) return detail::FaultStatus(*declaration, sink, limit);
+    return detail::KeyAccess::Make(declaration, std::move(sink).Take(Hash(limit, arguments...).value));
+  }
+  /// \endcond
+
+ private:
+  template <class P>
+  struct Marked {
+    detail::Borrowed<P> argument;
+  };
+
+  // This is apart from `ParameterOf`, which may be evaluated before the parameter's type is complete. The type of a
+  // reference need never be.
+  template <class P>
+  static Parameter DeclareParameter() {
+    using Value = std::remove_cvref_t<detail::Passed<P>>;
+    Parameter parameter = detail::ParameterOf<P>();
+    if constexpr (requires { sizeof(Value); }) {  // NOLINT(bugprone-sizeof-expression)
+      parameter.is_trivially_copyable = std::is_trivially_copyable_v<Value>;
+    }
+    return parameter;
+  }
+
+  // Every step down to the sink is inlined by force. Left to a compiler's budget, the sink ends up in memory.
+  template <detail::WordSink Sink>
+  [[gnu::always_inline]] static void Walk(Sink& sink, detail::Borrowed<Params>... arguments) {
+    [[maybe_unused]] const auto marked = boost::hana::make_basic_tuple(Marked<Params>{arguments}...);
+    [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
+      (detail::EncodeParameter<Params>(sink, boost::hana::at_c<I>(marked).argument), ...);
+    }(std::index_sequence_for<Params...>{});
   }
 };
 

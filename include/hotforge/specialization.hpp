@@ -120,7 +120,7 @@ class Specialization {
  private:
   friend struct detail::KeyAccess;
 
-  Specialization(std::shared_ptr<const detail::FullDeclaration> declaration, detail::RecordedKey key)
+  Specialization(std::shared_ptr<const Declaration> declaration, detail::RecordedKey key)
       : declaration_(std::move(declaration)), key_(std::move(key)) {}
 
   [[nodiscard]] std::span<const detail::Word> WordsOf(std::size_t parameter) const {
@@ -133,7 +133,7 @@ class Specialization {
     return std::span(key_.words).subspan(key_.starts[parameter], end - key_.starts[parameter]);
   }
 
-  std::shared_ptr<const detail::FullDeclaration> declaration_;
+  std::shared_ptr<const Declaration> declaration_;
   detail::RecordedKey key_;
 };
 
@@ -141,7 +141,7 @@ namespace detail {
 
 /// The library's own way to a Specialization's words.
 struct KeyAccess {
-  static Specialization Make(std::shared_ptr<const FullDeclaration> declaration, RecordedKey key) {
+  static Specialization Make(std::shared_ptr<const Declaration> declaration, RecordedKey key) {
     return {std::move(declaration), std::move(key)};
   }
   static std::uint64_t Hash(const Specialization& spec) { return spec.key_.hash; }
@@ -170,7 +170,7 @@ struct KeyAccess {
     }
     return words;
   }
-  static const std::shared_ptr<const FullDeclaration>& SharedDeclaration(const Specialization& spec) {
+  static const std::shared_ptr<const Declaration>& SharedDeclaration(const Specialization& spec) {
     return spec.declaration_;
   }
 };
@@ -179,9 +179,9 @@ struct KeyAccess {
 }  // namespace hotforge
 
 /// @cond
-// `absl::Hash` uses this too. It is a partial specialization, so that a program may still have a full one of its own.
-template <std::same_as<hotforge::Specialization> Spec>
-struct std::hash<Spec> {  // NOLINT(*-std-namespace-modification): the concept admits only Hotforge's own type.
-  std::size_t operator()(const Spec& spec) const noexcept { return hash_value(spec); }
+// `absl::Hash` uses this too.
+template <>
+struct std::hash<hotforge::Specialization> {
+  std::size_t operator()(const hotforge::Specialization& spec) const noexcept { return hash_value(spec); }
 };
 /// @endcond

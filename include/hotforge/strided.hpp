@@ -6,7 +6,6 @@
 #include <hotforge/strided_view.hpp>  // IWYU pragma: export
 #include <span>
 
-// hotforge.hpp leaves this header out, since existing programs have types of their own with these names.
 namespace hotforge {
 
 /// Marks a parameter whose extents and strides are in the key. The caller passes a `StridedView<T, Rank>`, or what
@@ -21,7 +20,7 @@ struct ParamTraits<Strided<T, Rank>> {
   using Passed = const StridedView<T, Rank>&;
   static constexpr Keyed kKeyed = Keyed::kStrides;
   [[gnu::always_inline]] static void Encode(KeySink auto& sink, Passed view) {
-    sink.Shape(ElementTypeOf<T>(), std::span<const std::int64_t, Rank>(view.extents));
+    sink.Shape(detail::ValueTypeOf<T*>().element, std::span<const std::int64_t, Rank>(view.extents));
     sink.Strides(std::span<const std::int64_t, Rank>(view.strides));
   }
 };

@@ -72,9 +72,4 @@ struct StridedView {
   }
 };
 
-namespace detail {
-template <class T, std::size_t Rank>
-inline constexpr bool kIsStridedView<StridedView<T, Rank>> = true;
-}  // namespace detail
-
 }  // namespace hotforge

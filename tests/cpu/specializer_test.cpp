@@ -6,7 +6,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/SourceMgr.h>
 
-#include <hotforge/detail/graph/walked_graph.hpp>
+#include <hotforge/detail/key/walked_graph.hpp>
 
 #include "cpu_support.hpp"
 

@@ -2,7 +2,6 @@
 #include <absl/strings/str_split.h>
 
 #include <complex>
-#include <hotforge/strided.hpp>
 
 #include "offline.hpp"
 

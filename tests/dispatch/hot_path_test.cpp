@@ -13,13 +13,13 @@ namespace detail = hotforge::detail;
 /// A program whose cache's locks a test can take, by pretending that a fork is under way.
 template <hotforge::FunctionType F>
 struct Lockable {
-  Lockable(detail::ErasedPolicy policy, const hotforge::Options& options, FakeBackend::Source source,
-           std::int64_t (*fallback)(int))
-      : core(detail::CreateCore(std::move(policy), options)),
+  template <hotforge::Policy P>
+  Lockable(P policy, const hotforge::Options& options, FakeBackend::Source source, std::int64_t (*fallback)(int))
+      : core(detail::CreateCore(std::make_unique<detail::DeciderFor<P>>(std::move(policy)), options)),
         program(detail::ProgramAccess::Make<hotforge::Program<FakeBackend, F>>(
             core,
             detail::ProgramSetup{
-                .declaration = detail::DeclareInFull(hotforge::Signature<F>(), "f"),
+                .declaration = hotforge::Signature<F>::Declare("f"),
                 .compiler = std::make_shared<detail::CompilerFor<FakeBackend>>(std::make_shared<FakeBackend>(), source),
                 .options = {},
                 .has_fallback = fallback != nullptr,
@@ -83,9 +83,8 @@ TEST_CASE("a warm hit allocates nothing, whatever its parameters") {
 
 TEST_CASE("hits and declined calls go on, without allocating, while the cache's lock is held") {
   const Rig rig;
-  const auto policy = [](const hotforge::Facts& facts) { return hotforge::Async{hotforge::Lazy{}, 1U}.Decide(facts); };
   const auto source = EchoSource([](int n) { return n == 0 ? absl::InternalError("zero") : absl::OkStatus(); });
-  const Lockable<Echo> cache({.decide = policy}, rig.options, source, Negated);
+  const Lockable<Echo> cache(hotforge::Async{hotforge::Lazy{}, 1U}, rig.options, source, Negated);
   const EchoProgram& echo = cache.program;
   // One key is ready, one has failed and one is queued. The queue is then full.
   REQUIRE((echo.Get(1).ok() && !echo.Get(0).ok() && *echo(2) == -2 && *echo(2) == -2));
@@ -102,7 +101,7 @@ TEST_CASE("a call that a widened variant serves takes no lock and allocates noth
   using Declared = std::int64_t(hotforge::Widenable<Const<int>>);
   const Rig rig;
   const FakeBackend::Source source{.compile = [&](const Specialization&) { return rig.clock->Advance(30ms), 0; }};
-  const Lockable<Declared> cache({}, rig.options, source, nullptr);
+  const Lockable<Declared> cache(hotforge::Strict{}, rig.options, source, nullptr);
   const auto& program = cache.program;
   for (int n = 0; n < 5; ++n) REQUIRE(program(n).ok());
 

@@ -5,7 +5,6 @@
 #include <hotforge/store/chain.hpp>
 #include <hotforge/store/directory.hpp>
 #include <hotforge/stream/event_pool.hpp>
-#include <hotforge/strided.hpp>
 
 #include "fake.hpp"
 #include "function_backend.hpp"

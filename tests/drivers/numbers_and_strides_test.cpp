@@ -1,7 +1,6 @@
 // Each kernel adds 1000 to its result if it saw its argument as a constant.
 #include <boost/hana/define_struct.hpp>
 #include <complex>
-#include <hotforge/strided.hpp>
 #include <numeric>
 
 #include "driver_support.hpp"

@@ -70,10 +70,22 @@ TEST_CASE("those numbers nest in other constants") {
   CHECK(std::ranges::equal(spec.Constant<Roots>(0), roots));
 }
 
+TEST_CASE("each of those numbers has an element type") {
+  using hotforge::ElementType, hotforge::ElementTypeOf;
+  CHECK(ElementTypeOf<const std::complex<float>>() == ElementType::kC64);
+  CHECK(ElementTypeOf<std::complex<double>>() == ElementType::kC128);
+  CHECK(ElementTypeOf<Int128>() == ElementType::kI128);
+  CHECK(ElementTypeOf<absl::uint128>() == ElementType::kU128);
+  CHECK(ElementTypeOf<Half>() == (std::is_class_v<Half> ? ElementType::kOpaque : ElementType::kF16));
+  CHECK(ElementTypeOf<long double>() == ElementType::kOpaque);
+}
+
 TEST_CASE("arrays of those numbers stay opaque in a declaration, as stored records have them") {
   const auto declaration =
       hotforge::Signature<void(std::complex<float>*, hotforge::Shaped<Half, 1>, Int128)>::Declare("f");
   CHECK(hotforge::detail::SchemaOf(declaration) == "void(opaque*, shaped opaque[rank 1], object)");
+  using Shapes = hotforge::Signature<void(hotforge::Shaped<Int128, 1>, hotforge::Strided<std::complex<float>, 1>)>;
+  CHECK(Shapes::Specialize("f", {nullptr, {2}}, {nullptr, {3}, {1}})->ToString().starts_with("f(opaque[2], opaque[3]"));
 }
 
 struct SplitComplexReference {

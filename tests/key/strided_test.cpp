@@ -1,4 +1,3 @@
-#include <hotforge/strided.hpp>
 
 #include "fake.hpp"
 

@@ -1,4 +1,3 @@
-#include <hotforge/strided.hpp>
 
 #include "plan_support.hpp"
 

@@ -52,10 +52,10 @@ absl::StatusOr<Backend> Backend::Create(Options options) {
   return Backend(std::make_shared<const Shared>(std::move(options)));
 }
 
-absl::Status Backend::Check(hotforge::detail::CanLoad /*unused*/) { return detail::CodePages::CheckAllowed(); }
+absl::Status Backend::CheckCanLoad() { return detail::CodePages::CheckAllowed(); }
 
 // A callback uses LLVM in this process.
-bool Backend::Check(hotforge::detail::CompilesApart /*unused*/, const Source& source) const {
+bool Backend::CompilesInAnotherProcess(const Source& source) const {
   return shared_->options.isolate && !std::holds_alternative<detail::CallbackSource>(source.source_->value);
 }
 
@@ -68,16 +68,13 @@ Fields Backend::Fingerprint(const Unit& unit) const { return detail::IdentityOf(
 
 Fields Backend::Target() const { return shared_->target; }
 
-absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec) const { return Emit(unit, spec, {}); }
-
-absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec,
-                                       const hotforge::detail::Abandoned& abandoned) const {
+absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec, const Cancellation& cancellation) const {
   const Options& options = shared_->options;
   detail::Request& request = unit->request;
   request.may_add_permanent_code = detail::HasRoomForPermanentCode();
   request.absent_features = detail::ThisMachine().absent_features;
   absl::StatusOr<detail::CompilerOutput> output = options.isolate
-                                                      ? shared_->compilers->Compile(request, options, abandoned)
+                                                      ? shared_->compilers->Compile(request, options, cancellation)
                                                       : detail::Compile(request, options, &spec);
   if (!output.ok()) return output.status();
   if (options.after_codegen) options.after_codegen(output->object, spec);

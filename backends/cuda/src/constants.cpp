@@ -146,11 +146,11 @@ void AddKnownBytes(Node node, std::span<const std::int64_t> strides, Lowered& un
 }  // namespace
 
 absl::Status AddConstants(const Specialization& spec, Lowered& unit) {
-  const hotforge::detail::FullDeclaration& declaration = *hotforge::detail::KeyAccess::SharedDeclaration(spec);
+  const Declaration& declaration = spec.declaration();
   for (std::size_t i = 0; i < declaration.parameters.size(); ++i) {
     const Parameter& parameter = declaration.parameters[i];
     // This agrees with the concept KernelParameter.
-    const bool is_passed = i > 0 && declaration.is_trivially_copyable[i] && parameter.type.form != Form::kSequence;
+    const bool is_passed = i > 0 && parameter.is_trivially_copyable && parameter.type.form != Form::kSequence;
     if (parameter.keyed == Keyed::kValue || parameter.keyed == Keyed::kExtents || parameter.keyed == Keyed::kStrides) {
       const Node node(hotforge::detail::KeyAccess::Words(spec, i).data());
       const auto strides = parameter.keyed == Keyed::kStrides ? spec.Strides(i) : std::vector<std::int64_t>();

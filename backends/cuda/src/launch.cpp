@@ -62,7 +62,7 @@ Executable::~Executable() {
 // The image is counted twice, since there is one copy on the host and one on the device.
 std::size_t Executable::SizeBytes() const { return 2 * module_->image.size(); }
 
-std::string Executable::Warning(hotforge::detail::ForTheCache /*unused*/) const { return module_->warning; }
+std::string Executable::Warning() const { return module_->warning; }
 
 absl::Status Executable::Enqueue(const Launch& given, void** addresses, std::span<const std::size_t> sizes) const {
   const detail::LaunchSettings& fixed = module_->launch;

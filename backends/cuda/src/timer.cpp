@@ -6,7 +6,7 @@ namespace hotforge::cuda {
 namespace {
 
 /// Times one launch by an event on each side of it. One thread may use it at a time.
-class EventTimer final : public hotforge::detail::QueuedTimer {
+class EventTimer final : public QueuedTimer {
  public:
   EventTimer(Stream& stream, Event before, Event after)
       : stream_(&stream), before_(std::move(before)), after_(std::move(after)), status_(stream.Record(before_)) {}
@@ -29,7 +29,7 @@ class EventTimer final : public hotforge::detail::QueuedTimer {
 
 }  // namespace
 
-std::unique_ptr<hotforge::detail::QueuedTimer> Executable::TimerFor(const Launch& launch) {
+std::unique_ptr<QueuedTimer> Executable::TimerFor(const Launch& launch) {
   Stream* stream = launch.stream.get();
   // A captured launch does not run now, and the events would become part of the graph.
   if (stream == nullptr || stream->IsCapturing()) return nullptr;

@@ -7,7 +7,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
-#include <hotforge/detail/dispatch/invoke.hpp>
+#include <hotforge/detail/dispatch/result.hpp>
 #include <hotforge/plan/builder.hpp>
 #include <hotforge/plan/detail/body.hpp>
 #include <hotforge/plan/layout.hpp>
@@ -44,9 +44,8 @@ class Plan {
            layout().buffers.size() * sizeof(Layout::Buffer);
   }
 
-  /// @cond
-  [[nodiscard]] const std::string& Warning(hotforge::detail::ForTheCache /*unused*/) const { return warning_; }
-  /// @endcond
+  /// Says what is doubtful in the plan, if anything is. The cache warns with this text.
+  [[nodiscard]] const std::string& Warning() const { return warning_; }
 
  private:
   friend class Backend<S>;

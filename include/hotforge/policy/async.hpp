@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <hotforge/policy.hpp>
 #include <hotforge/policy/strict.hpp>
+#include <hotforge/policy/traits.hpp>
 
 namespace hotforge {
 
@@ -14,6 +15,9 @@ struct Async {
   /// Limits the builds that are queued or running at once, over the whole cache.
   std::uint32_t max_outstanding = 10;
 
+  /// It needs the counts only if `inner` does.
+  static constexpr bool kCountsRequests = PolicyTraits<Inner>::kCountsRequests;
+
   /// Meets the concept `Policy`. Any thread may call it.
   [[nodiscard]] constexpr Decision Decide(const Facts& facts) const noexcept {
     const Decision decision = inner.Decide(facts);
@@ -21,6 +25,11 @@ struct Async {
     // The cache holds the cap under its lock. Declining here spares most calls that lock.
     if (facts.background_builds >= max_outstanding) return Decision::Decline(Reason::kQueueFull);
     return Decision::Background(max_outstanding);
+  }
+
+  /// Leaves this to `inner`.
+  [[nodiscard]] constexpr Decision DecideInVariant(const Facts& facts) const noexcept {
+    return PolicyTraits<Inner>::DecideInVariant(inner, facts);
   }
 };
 

@@ -24,6 +24,9 @@ struct BreakEven {
     const Duration load = facts.load_time > Duration::zero() ? facts.load_time : load_guess;
     return (facts.may_be_stored && facts.spent >= load ? Decision::LoadOnly() : Decision::Decline()).Timed();
   }
+
+  /// Counts the time in a widened variant as it does the time in a fallback.
+  [[nodiscard]] constexpr Decision DecideInVariant(const Facts& facts) const noexcept { return Decide(facts); }
 };
 
 }  // namespace hotforge

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <hotforge/policy.hpp>
 #include <hotforge/policy/strict.hpp>
+#include <hotforge/policy/traits.hpp>
 
 namespace hotforge {
 
@@ -28,6 +29,11 @@ struct Megamorphic {
       return Decision::Decline(Reason::kMegamorphic);
     }
     return inner.Decide(facts);
+  }
+
+  /// Leaves this to `inner`.
+  [[nodiscard]] constexpr Decision DecideInVariant(const Facts& facts) const noexcept {
+    return PolicyTraits<Inner>::DecideInVariant(inner, facts);
   }
 };
 

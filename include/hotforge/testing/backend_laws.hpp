@@ -28,7 +28,7 @@ absl::Status CheckPersistence(const B& backend, const typename B::Source& source
       Fields(backend.Target()) != Fields(backend.Target())) {
     return BackendLawError("the same source has the same identity", spec);
   }
-  const auto artifact = backend.Emit(*first, spec);
+  const auto artifact = EmitArtifact(backend, *first, spec, Cancellation());
   if (!artifact.ok()) return BackendLawError("compiling can be repeated", spec, artifact.status());
   // Load with a different unit than the one that was emitted, as happens after a restart.
   const auto load = [&] { return LoadArtifact(backend, *artifact, spec, *second); };

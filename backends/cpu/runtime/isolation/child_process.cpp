@@ -156,8 +156,8 @@ ChildProcess::Ending ChildProcess::End() {
 }
 
 absl::Status ChildProcess::Await(short events, const Patience& patience) {
-  constexpr std::chrono::milliseconds kLongestSleep(10);  // Nothing wakes this thread when the build is abandoned.
-  if (patience.abandoned.is_set) return absl::CancelledError("");
+  constexpr std::chrono::milliseconds kLongestSleep(10);  // Nothing wakes this thread when the build is cancelled.
+  if (patience.cancellation.is_requested()) return absl::CancelledError("");
   const auto left = patience.deadline - std::chrono::steady_clock::now();
   if (left <= left.zero()) return absl::DeadlineExceededError("");
   const timespec sleep{0, std::min<std::chrono::nanoseconds>(left, kLongestSleep).count()};

@@ -19,7 +19,7 @@ namespace hotforge::cpu::detail {
 /// Says when to stop waiting for a child.
 struct Patience {
   std::chrono::steady_clock::time_point deadline;
-  const hotforge::detail::Abandoned& abandoned;
+  const Cancellation& cancellation;
 };
 
 /// A program that this process has started, and exchanges messages with. Its standard input is a socket, what it prints

@@ -21,10 +21,11 @@ constexpr std::size_t kMostFailingJobs = 4096;
 CompilerPool::CompilerPool(const std::string& compiler) : finder_(compiler) { ChildProcess::Prepare(); }
 
 absl::StatusOr<CompilerOutput> CompilerPool::Compile(const Request& request, const Options& options,
-                                                     const hotforge::detail::Abandoned& abandoned) {
+                                                     const Cancellation& cancellation) {
   const hotforge::detail::DeferCancellation defer;
   const auto now = std::chrono::steady_clock::now();
-  const Patience patience{now + std::min(options.compile_timeout, Duration::max() - now.time_since_epoch()), abandoned};
+  const Patience patience{now + std::min(options.compile_timeout, Duration::max() - now.time_since_epoch()),
+                          cancellation};
   const std::string job = EncodeJob(request, options);
   for (;;) {
     absl::StatusOr<std::unique_ptr<ChildProcess>> child = TakeIdleChild();

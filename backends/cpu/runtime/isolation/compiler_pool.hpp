@@ -26,7 +26,7 @@ class CompilerPool {
   explicit CompilerPool(const std::string& compiler);
 
   absl::StatusOr<CompilerOutput> Compile(const Request& request, const Options& options,
-                                         const hotforge::detail::Abandoned& abandoned);
+                                         const Cancellation& cancellation);
 
  private:
   [[nodiscard]] absl::StatusOr<std::unique_ptr<ChildProcess>> StartChild() const;

@@ -10,10 +10,6 @@
 // These recognize `std::mdspan` and the types that imitate it, without including any of them.
 namespace hotforge::detail {
 
-/// The header that has StridedView sets this, so that other headers need not declare that name.
-template <class T>
-inline constexpr bool kIsStridedView = false;
-
 /// It allows adding `const`, but not converting to a base class, whose elements have another size.
 template <class From, class To>
 concept ViewableAs = std::convertible_to<From (*)[], To (*)[]>;

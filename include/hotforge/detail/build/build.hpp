@@ -2,11 +2,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <hotforge/backend.hpp>
 #include <hotforge/clock.hpp>
 #include <hotforge/detail/build/buildable_program.hpp>
 #include <hotforge/detail/build/outcome.hpp>
 #include <hotforge/detail/host/thread.hpp>
-#include <hotforge/entry.hpp>
+#include <hotforge/detail/lookup/entry_base.hpp>
 #include <memory>
 
 namespace hotforge::detail {
@@ -34,7 +35,7 @@ struct Build {
   // A duplicate has published the key's code first, so this one's goes only to its own caller.
   std::atomic<bool> superseded{false};
   std::atomic<bool> skip_loading{false};  // The process is exiting, or the cache's shared object is being closed.
-  Abandoned abandoned;                    // The cache is closing, and is waiting for this build to end.
+  Cancellation cancellation;              // The cache is closing, and is waiting for this build to end.
   bool starts_tuning = false;
   // If this is set, the entry has left its table, and the build of another candidate answers those who were waiting.
   std::shared_ptr<Build> replacement;

@@ -117,7 +117,7 @@ class BuildQueue {
       fresh->retry_delay = build.entry->retry_delay;
       build.replacement = Enqueue(program, std::move(fresh), build.background, build.mode, /*is_duplicate=*/false);
       build.replacement->skip_loading = build.skip_loading.load();
-      build.replacement->abandoned.is_set = build.abandoned.is_set.load();
+      if (build.cancellation.is_requested()) build.replacement->cancellation.Request();
     }
     catalog_.Remove(*build.entry, garbage);
     Advance(build, Build::Stage::kPublished);
@@ -195,19 +195,19 @@ class BuildQueue {
   /// Refuses background builds from now on, and cancels those that are queued.
   void Close() { SetAndCancelQueued(limits_.closed); }
 
-  /// Asks the running builds in the background to give up, and at exit all others too. Only a compile in another
-  /// process can. It returns the unfinished builds.
+  /// Asks the running builds in the background to give up, and at exit all others too. Only a backend that takes
+  /// a Cancellation can. It returns the unfinished builds.
   List Abandon(bool at_exit) {
     const Locked lock(mutex_);
     for (const auto& build : builds_) {
       if (at_exit) build->skip_loading = build->background;
-      if (at_exit || build->background) build->abandoned.is_set = true;
+      if (at_exit || build->background) build->cancellation.Request();
     }
     return builds_;
   }
 
   [[nodiscard]] bool MayBeLockedByFork(const BuildableProgram& program) const {
-    return waits_.forked_during_build && !program.compiles_apart;
+    return waits_.forked_during_build && !program.compiles_in_another_process;
   }
 
   [[nodiscard]] bool compiling_forbidden() const { return limits_.compiling_forbidden.load(); }

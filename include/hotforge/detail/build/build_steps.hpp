@@ -33,14 +33,15 @@ class BuildSteps {
     if (build.starts_tuning && program.candidates.is_tuned() && program.store != nullptr && YieldsToWinner(build))
       return;
     Producer producer(build, options_.store_namespace, clock_);
-    const absl::Status status = Guarded([&] { return program.compiler->Fill(*build.entry, producer); });
+    const absl::Status status =
+        Guarded([&] { return program.compiler->Fill(*build.entry, producer, build.cancellation); });
     // A load-only build that found nothing publishes nothing, so `BuildQueue::Finish` removes its pending entry.
     if (producer.origin() == Producer::Origin::kNowhere) {
       FinishWithStore(build, producer, /*succeeded=*/false);
       return LookForAnotherCandidate(build);
     }
-    // Nor does an abandoned one in the background. Any caller that was waiting for it starts its own.
-    if (build.background && build.abandoned.is_set && absl::IsCancelled(status)) return producer.Unlock();
+    // Nor does a cancelled one in the background. Any caller that was waiting for it starts its own.
+    if (build.background && build.cancellation.is_requested() && absl::IsCancelled(status)) return producer.Unlock();
 
     const Duration now = clock_.Now();
     Result result{status, producer.origin() == Producer::Origin::kStore, now, now - build.started - producer.waited()};

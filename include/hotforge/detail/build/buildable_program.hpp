@@ -16,11 +16,11 @@ namespace hotforge::detail {
 struct BuildableProgram : ProgramRecord {
   using ProgramRecord::ProgramRecord;
 
-  std::shared_ptr<const FullDeclaration> declaration;
+  std::shared_ptr<const Declaration> declaration;
   std::shared_ptr<const Compiler> compiler;
   Store* store = nullptr;  // It is the cache's store, if this program uses it.
   Candidates candidates;
-  bool compiles_apart = false;
+  bool compiles_in_another_process = false;
   bool has_fallback = false;
   bool time_calls = true;
   bool has_queued_timer = false;

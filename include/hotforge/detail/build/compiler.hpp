@@ -16,7 +16,7 @@ namespace hotforge::detail {
 /// the thread that runs the build uses it.
 class ArtifactSource {
  public:
-  using Emit = absl::FunctionRef<absl::StatusOr<Artifact>(const Abandoned&)>;
+  using Emit = absl::FunctionRef<absl::StatusOr<Artifact>()>;
   using Load = absl::FunctionRef<absl::Status(const Artifact&)>;
 
   [[nodiscard]] virtual bool has_store() const = 0;
@@ -29,6 +29,16 @@ class ArtifactSource {
  protected:
   ~ArtifactSource() = default;
 };
+
+template <PersistentBackend B>
+absl::StatusOr<Artifact> EmitArtifact(const B& backend, UnitOf<B>& unit, const Specialization& spec,
+                                      [[maybe_unused]] const Cancellation& cancellation) {
+  if constexpr (EmitsWith<B, Cancellation>) {
+    return backend.Emit(unit, spec, cancellation);
+  } else {
+    return backend.Emit(unit, spec);
+  }
+}
 
 template <PersistentBackend B>
 absl::StatusOr<typename B::Executable> LoadArtifact(const B& backend, const Artifact& artifact,
@@ -49,9 +59,9 @@ class Compiler : public std::enable_shared_from_this<Compiler> {
   [[nodiscard]] virtual std::shared_ptr<EntryBase> NewEntry(Specialization spec) const = 0;
 
   /// Gives an entry from `NewEntry` its executable, unless `artifacts` chooses to load nothing.
-  virtual absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts) const = 0;
+  virtual absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts, const Cancellation& cancellation) const = 0;
 
-  [[nodiscard]] virtual bool compiles_apart() const = 0;
+  [[nodiscard]] virtual bool compiles_in_another_process() const = 0;
 
   /// Gives the backend's part of the identity that the code for `spec` would have.
   virtual absl::Status Describe(const Specialization& spec, Fields& fingerprint, Fields& target) const = 0;
@@ -68,7 +78,8 @@ class CompilerFor final : public Compiler {
     return std::make_shared<Entry<B>>(shared_from_this(), std::move(spec));
   }
 
-  absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts) const override {
+  absl::Status Fill(EntryBase& entry, ArtifactSource& artifacts,
+                    [[maybe_unused]] const Cancellation& cancellation) const override {
     if constexpr (PersistentBackend<B>) {
       auto unit = backend_->Lower(source_, entry.spec);
       if (!unit.ok()) return unit.status();
@@ -76,18 +87,24 @@ class CompilerFor final : public Compiler {
       return artifacts.Supply(
           has_store ? Fields(backend_->Fingerprint(*unit)) : Fields(),
           has_store ? Fields(backend_->Target()) : Fields(),
-          [&](const Abandoned& abandoned) { return Emit(*unit, entry.spec, artifacts.loads(), abandoned); },
+          [&]() -> absl::StatusOr<Artifact> {
+            if (absl::Status status = artifacts.loads() ? CheckCanLoad() : absl::OkStatus(); !status.ok())
+              return status;
+            return EmitArtifact(*backend_, *unit, entry.spec, cancellation);
+          },
           [&](const Artifact& artifact) {
             return Install(LoadArtifact(*backend_, artifact, entry.spec, *unit), entry);
           });
+    } else if constexpr (CompilesWith<B, Cancellation>) {
+      return Install(backend_->Compile(source_, entry.spec, cancellation), entry);
     } else {
       return Install(backend_->Compile(source_, entry.spec), entry);
     }
   }
 
-  [[nodiscard]] bool compiles_apart() const override {
-    if constexpr (requires { backend_->Check(CompilesApart{}, source_); }) {
-      return backend_->Check(CompilesApart{}, source_);
+  [[nodiscard]] bool compiles_in_another_process() const override {
+    if constexpr (requires { backend_->CompilesInAnotherProcess(source_); }) {
+      return backend_->CompilesInAnotherProcess(source_);
     } else {
       return false;
     }
@@ -105,16 +122,11 @@ class CompilerFor final : public Compiler {
   }
 
  private:
-  template <class Unit>
-  absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec, [[maybe_unused]] bool will_load,
-                                [[maybe_unused]] const Abandoned& abandoned) const {
-    if constexpr (requires { backend_->Check(CanLoad{}); }) {
-      if (absl::Status status = will_load ? backend_->Check(CanLoad{}) : absl::OkStatus(); !status.ok()) return status;
-    }
-    if constexpr (requires { backend_->Check(CompilesApart{}, source_); }) {
-      return backend_->Emit(unit, spec, abandoned);
+  [[nodiscard]] absl::Status CheckCanLoad() const {
+    if constexpr (requires { backend_->CheckCanLoad(); }) {
+      return backend_->CheckCanLoad();
     } else {
-      return backend_->Emit(unit, spec);
+      return absl::OkStatus();
     }
   }
 

@@ -3,8 +3,8 @@
 #include <absl/status/status.h>
 
 #include <cstdint>
+#include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/tuning/turn.hpp>
-#include <hotforge/entry.hpp>
 #include <hotforge/policy.hpp>
 #include <memory>
 

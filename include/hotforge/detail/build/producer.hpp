@@ -56,7 +56,7 @@ class Producer final : public ArtifactSource {
       if (const auto fetched = look_again ? Fetch(load) : std::nullopt) return *fetched;
     }
     const Duration started = clock_.Now();
-    absl::StatusOr<Artifact> artifact = emit(build_.abandoned);
+    absl::StatusOr<Artifact> artifact = emit();
     if (!artifact.ok()) return artifact.status();
     record_.compile_time = clock_.Now() - started;
     record_.artifact = *std::move(artifact);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <hotforge/detail/build/buildable_program.hpp>
+#include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/tuning/tuning.hpp>
-#include <hotforge/entry.hpp>
 #include <memory>
 #include <optional>
 #include <utility>

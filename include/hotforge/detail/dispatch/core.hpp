@@ -9,7 +9,6 @@
 #include <hotforge/detail/build/build_limits.hpp>
 #include <hotforge/detail/build/deadline.hpp>
 #include <hotforge/detail/build/outcome.hpp>
-#include <hotforge/detail/dispatch/erased_policy.hpp>
 #include <hotforge/detail/dispatch/program_state.hpp>
 #include <hotforge/options.hpp>
 #include <hotforge/policy.hpp>
@@ -28,7 +27,7 @@ enum class Caller : std::uint8_t { kCall, kTryGet, kGet };
 
 /// What `Cache::Define` knows of a new program.
 struct ProgramSetup {
-  FullDeclaration declaration;
+  Declaration declaration;
   std::shared_ptr<const Compiler> compiler;
   ProgramOptions options;
   bool has_fallback;
@@ -48,7 +47,6 @@ class Core {
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
 
-  [[nodiscard]] const ErasedPolicy& policy() const { return policy_; }
   [[nodiscard]] const Clock& clock() const { return *clock_; }
   [[nodiscard]] const BuildLimits& limits() const { return limits_; }
 
@@ -81,14 +79,12 @@ class Core {
   virtual void Close() = 0;
 
  protected:
-  Core(ErasedPolicy policy, std::shared_ptr<const Clock> clock)
-      : policy_(std::move(policy)), clock_(std::move(clock)) {}
+  explicit Core(std::shared_ptr<const Clock> clock) : clock_(std::move(clock)) {}
   ~Core() = default;
 
   BuildLimits& mutable_limits() { return limits_; }
 
  private:
-  const ErasedPolicy policy_;
   const std::shared_ptr<const Clock> clock_;
   BuildLimits limits_;
 };

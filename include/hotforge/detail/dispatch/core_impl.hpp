@@ -26,17 +26,18 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
                                                              public ProcessMember,
                                                              public std::enable_shared_from_this<CoreImpl> {
  public:
-  static std::shared_ptr<CoreImpl> Create(ErasedPolicy policy, Options options) {
+  static std::shared_ptr<CoreImpl> Create(std::unique_ptr<const Decider> decider, Options options) {
     // An executor may run or destroy a task, which is this binary's code, at any time after the cache is gone.
     if (options.executor) NeverUnloadThisBinary();
-    auto core = std::make_shared<CoreImpl>(std::move(policy), std::move(options));
+    auto core = std::make_shared<CoreImpl>(std::move(decider), std::move(options));
     core->builder_.SetOwner(core);
     core->hooks_.Add(core);
     return core;
   }
 
-  CoreImpl(ErasedPolicy policy, Options options)
-      : Core(std::move(policy), options.clock ? options.clock : std::make_shared<const Clock>()),
+  CoreImpl(std::unique_ptr<const Decider> decider, Options options)
+      : Core(options.clock ? options.clock : std::make_shared<const Clock>()),
+        decider_(std::move(decider)),
         options_(std::move(options)),
         reporter_(options_),
         catalog_(options_),
@@ -48,14 +49,15 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
 
   std::shared_ptr<ProgramState> AddProgram(ProgramSetup setup) override {
     auto program = std::make_shared<ProgramState>(readers_need_fence_);
-    program->declaration = std::make_shared<const FullDeclaration>(std::move(setup.declaration));
+    program->declaration = std::make_shared<const Declaration>(std::move(setup.declaration));
     program->compiler = std::move(setup.compiler);
-    program->compiles_apart = program->compiler->compiles_apart();
+    program->compiles_in_another_process = program->compiler->compiles_in_another_process();
     program->store = setup.can_be_stored && setup.options.use_store ? options_.store.get() : nullptr;
     program->has_fallback = setup.has_fallback;
     program->candidates = Candidates(std::move(setup.tuned));
     program->has_queued_timer = setup.has_queued_timer;
     program->core = this;
+    program->decider = decider_.get();
     program->unload_guard = setup.unload_guard;
     program->max_constant_bytes = setup.options.max_constant_bytes.value_or(options_.max_constant_bytes);
     program->time_calls = setup.options.time_calls;
@@ -211,10 +213,11 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   /// Asks the policy whether it would now decline a new signature as megamorphic.
   [[nodiscard]] bool IsMegamorphic(const ProgramProfile& profile, const Stats& stats) const {
     return profile.went_megamorphic.load() &&
-           policy().decide({.compiles = profile.compiler_runs.load(), .hits = stats.hits}).reason() ==
+           decider_->Ask({.compiles = profile.compiler_runs.load(), .hits = stats.hits}).reason() ==
                Reason::kMegamorphic;
   }
 
+  const std::unique_ptr<const Decider> decider_;
   Options options_;  // It is constant once the executor has been moved out.
   const bool readers_need_fence_ = !EnableProcessFence();
   ProcessHooks& hooks_ = ProcessHooks::Get();

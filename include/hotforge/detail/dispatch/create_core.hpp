@@ -23,7 +23,7 @@
 
 namespace hotforge::detail {
 inline namespace separate_core {
-std::shared_ptr<Core> CreateCore(ErasedPolicy policy, Options options);
+std::shared_ptr<Core> CreateCore(std::unique_ptr<const Decider> decider, Options options);
 }  // namespace separate_core
 }  // namespace hotforge::detail
 
@@ -34,8 +34,8 @@ std::shared_ptr<Core> CreateCore(ErasedPolicy policy, Options options);
 #include <hotforge/detail/dispatch/core_impl.hpp>
 
 namespace hotforge::detail {
-inline std::shared_ptr<Core> CreateCore(ErasedPolicy policy, Options options) {
-  return CoreImpl::Create(std::move(policy), std::move(options));
+inline std::shared_ptr<Core> CreateCore(std::unique_ptr<const Decider> decider, Options options) {
+  return CoreImpl::Create(std::move(decider), std::move(options));
 }
 }  // namespace hotforge::detail
 

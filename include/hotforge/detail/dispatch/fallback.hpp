@@ -5,7 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
-#include <hotforge/detail/dispatch/invoke.hpp>
+#include <hotforge/detail/base/serves_as.hpp>
 #include <hotforge/signature.hpp>
 #include <type_traits>
 #include <utility>

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <hotforge/detail/build/buildable_program.hpp>
+#include <hotforge/detail/dispatch/decider.hpp>
 #include <hotforge/detail/profile/widening.hpp>
 #include <memory>
 
@@ -15,6 +16,7 @@ struct ProgramState : BuildableProgram {
   using BuildableProgram::BuildableProgram;
 
   Core* core = nullptr;                 // The program's Registration keeps it alive.
+  const Decider* decider = nullptr;     // The core owns it.
   UnloadGuard* unload_guard = nullptr;  // It belongs to the executable or shared object that defined the program.
   std::size_t max_constant_bytes = 0;
   bool falls_back_on_any_error = false;

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <hotforge/detail/build/outcome.hpp>
-#include <hotforge/detail/dispatch/decide.hpp>
 #include <hotforge/detail/dispatch/held_reader.hpp>
 #include <hotforge/signature.hpp>
 #include <memory>
@@ -19,10 +18,13 @@ namespace hotforge::detail {
 /// Says whether a key with this entry needs no more builds.
 inline bool IsFinal(const EntryBase* entry) { return IsReady(entry) && !entry->is_on_trial(); }
 
+template <FunctionType F>
+class Router;
+
 /// Takes a call to the code for its exact key: it searches the table, has the call decided, and has that decision
 /// carried out. It is a local variable of one call, which must hold `reader` for as long as it uses the Outcome.
-template <class... Params>
-class Router {
+template <class R, class... Params>
+class Router<R(Params...)> {
  public:
   /// Only `Caller::kGet` may have a deadline.
   Router(ProgramState& program, Reader& reader, Caller caller, Deadline deadline = kNoDeadline)
@@ -43,7 +45,7 @@ class Router {
   Outcome Follow(Decision decision, std::uint64_t hash, Borrowed<Params>... arguments) const {
     if (decision.action() == Decision::Action::kDecline) return Declined(decision, hash);
     absl::StatusOr<Specialization> spec =
-        Key<Params...>::Record(program_.declaration, program_.max_constant_bytes, arguments...);
+        Signature<R(Params...)>::Record(program_.declaration, program_.max_constant_bytes, arguments...);
     if (!spec.ok()) return {.allows_fallback = false, .error = spec.status()};
     return Obtain(*std::move(spec), decision, hash);
   }
@@ -59,12 +61,12 @@ class Router {
   // The rest are single steps, which the VariantRouter uses too.
 
   [[nodiscard]] KeyHash Hash(Borrowed<Params>... arguments) const {
-    return Key<Params...>::Hash(program_.max_constant_bytes, arguments...);
+    return Signature<R(Params...)>::Hash(program_.max_constant_bytes, arguments...);
   }
 
   /// Returns the exact key's entry, in any state, or null. The Reader protects it until the next search.
   [[nodiscard]] EntryBase* Find(std::uint64_t hash, Borrowed<Params>... arguments) const {
-    const auto matches = [&](const Word* key) { return Key<Params...>::Matches(key, arguments...); };
+    const auto matches = [&](const Word* key) { return Signature<R(Params...)>::Matches(key, arguments...); };
     return program_.index.exact.Find(hash, reader_, matches);
   }
 
@@ -83,7 +85,8 @@ class Router {
 
   /// `Get` always waits, and so does a call that has no fallback to run meanwhile.
   [[nodiscard]] Decision DecideFor(std::uint64_t hash, const EntryBase* entry) const {
-    return Decide(program_, reader_, hash, entry, /*must_wait=*/caller_ != Caller::kTryGet && !FallsBack());
+    return program_.decider->Decide(program_, reader_, hash, entry,
+                                    /*must_wait=*/caller_ != Caller::kTryGet && !FallsBack());
   }
 
   /// Says whether the key's build has failed, and the caller gets that error in place of a fallback's answer.

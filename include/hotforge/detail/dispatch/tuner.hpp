@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <hotforge/detail/build/builder.hpp>
-#include <hotforge/detail/dispatch/decide.hpp>
+#include <hotforge/detail/dispatch/core.hpp>
 #include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/detail/report/reporter.hpp>
 #include <hotforge/detail/residency/catalog.hpp>
@@ -44,7 +44,7 @@ class Tuner {
                                                (phase == Tuning::Phase::kUnbuilt || phase == Tuning::Phase::kBuilding)
                                          : builds == 0 && phase == Tuning::Phase::kUnbuilt && caller == Caller::kCall;
       if (!wants_build || !builder_.MayCompile(program)) break;
-      const Decision decision = Decide(program, reader, entry.hash, nullptr, must_wait);
+      const Decision decision = program.decider->Decide(program, reader, entry.hash, nullptr, must_wait);
       if (decision.action() != Decision::Action::kDecline) {
         Outcome built = BuildCandidate(program, entry, decision, deadline);
         if (deadline != kNoDeadline && built.reason != Reason::kError) return built;  // It is the wait that failed.

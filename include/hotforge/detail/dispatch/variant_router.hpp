@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <hotforge/detail/dispatch/router.hpp>
 #include <hotforge/detail/dispatch/widened_key.hpp>
+#include <hotforge/detail/residency/failure.hpp>
 #include <optional>
 #include <utility>
 
@@ -18,12 +19,15 @@ struct VariantSearch {
   bool timed;  // The call is to be timed in that variant.
 };
 
+template <FunctionType F>
+class VariantRouter;
+
 /// Routes the calls of a program that has a Widenable parameter. A variant is code that leaves some of the key to run
 /// time, and so serves many signatures. A call takes its exact code if that is ready, else a variant, and else has one
 /// of the two built. `Get` wants exact code, and so does not use this class. Like a Router, it is a local variable of
 /// one call, which must hold `reader`.
-template <class... Params>
-class VariantRouter {
+template <class R, class... Params>
+class VariantRouter<R(Params...)> {
  public:
   VariantRouter(ProgramState& program, Reader& reader, Caller caller)
       : program_(program), reader_(reader), caller_(caller) {}
@@ -85,7 +89,7 @@ class VariantRouter {
  private:
   using Wide = WidenedKey<Params...>;
 
-  [[nodiscard, gnu::always_inline]] Router<Params...> exact() const { return {program_, reader_, caller_}; }
+  [[nodiscard, gnu::always_inline]] Router<R(Params...)> exact() const { return {program_, reader_, caller_}; }
 
   /// Returns the narrowest variant that is ready for this call. If there is none, it returns the entry of the widest,
   /// which may be null.
@@ -120,17 +124,17 @@ class VariantRouter {
     return outcome;
   }
 
-  /// A BreakEven says when exact code is due, with the guesses of the cache's own if it has one. The cache's policy
-  /// then says how it is built, with the variant in the place of a fallback.
+  /// The policy's `DecideInVariant` says when exact code is due. Its `Decide` then says how that code is built, with
+  /// the variant in the place of a fallback.
   Outcome BuildExactIfPaidFor(std::uint64_t hash, Borrowed<Params>... arguments) const {
     const ColdTime time = program_.profile.cold_times.Find(hash);
     Facts facts;
     program_.profile.AddTimes(time, program_.store != nullptr, facts);
-    Decision decision = program_.core->policy().break_even.Decide(facts);
+    Decision decision = program_.decider->DecideInVariant(facts);
     if (decision.action() == Decision::Action::kLoadOnly) program_.profile.cold_times.MarkStoreAsked(hash);
-    if (decision.action() == Decision::Action::kWait) {
+    if (decision.action() == Decision::Action::kWait || decision.action() == Decision::Action::kBackground) {
       if (program_.core->limits().compiling_forbidden.load(std::memory_order_relaxed)) return {};
-      decision = Decide(program_, reader_, hash, nullptr, /*must_wait=*/false);
+      decision = program_.decider->Decide(program_, reader_, hash, nullptr, /*must_wait=*/false);
     }
     if (decision.action() == Decision::Action::kLoadOnly && time.store_was_asked()) return {};
     return exact().Follow(decision, hash, arguments...);

@@ -33,7 +33,7 @@ class WidenedKey {
     return sink.equal();
   }
 
-  static Specialization Record(std::shared_ptr<const FullDeclaration> declaration, const Mask* pattern,
+  static Specialization Record(std::shared_ptr<const Declaration> declaration, const Mask* pattern,
                                Borrowed<Params>... arguments) {
     RecordSink sink(SIZE_MAX);
     const Mask* next = pattern;
@@ -78,7 +78,7 @@ class WidenedKey {
   static void VisitValues([[maybe_unused]] Borrowed<P> argument, [[maybe_unused]] const Visit& visit) {
     constexpr Keyed kKeyed = ParameterOf<P>().widenable ? ParameterOf<P>().keyed : Keyed::kNothing;
     if constexpr (kKeyed == Keyed::kValue) {
-      visit(Key<P>::Hash(SIZE_MAX, argument).value);
+      visit(Signature<void(P)>::Hash(SIZE_MAX, argument).value);
     } else if constexpr (kKeyed == Keyed::kExtents || kKeyed == Keyed::kStrides) {
       for (const std::int64_t extent : argument.extents) visit(static_cast<Word>(extent));
       if constexpr (kKeyed == Keyed::kStrides) {

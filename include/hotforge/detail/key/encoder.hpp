@@ -8,11 +8,11 @@
 #include <cstdint>
 #include <cstring>
 #include <hotforge/argument.hpp>
-#include <hotforge/detail/graph/walked_graph.hpp>
 #include <hotforge/detail/key/graph_kinds.hpp>
 #include <hotforge/detail/key/key_format.hpp>
 #include <hotforge/detail/key/sinks.hpp>
 #include <hotforge/detail/key/value_kinds.hpp>
+#include <hotforge/detail/key/walked_graph.hpp>
 #include <span>
 #include <variant>
 
@@ -126,7 +126,7 @@ class Encoder {
 
   template <Number T>
   [[gnu::always_inline]] void Write(T value) {
-    OpenFixed({NodeKind::kScalar, NumberTypeOf<T>(), 1});
+    OpenFixed({NodeKind::kScalar, ElementTypeOf<T>(), 1});
     std::array<Word, WordsFor(sizeof(T))> words{};
     std::memcpy(words.data(), &value, sizeof value);
     sink_.Add(words.front());
@@ -141,7 +141,7 @@ class Encoder {
   template <Sequence T>
   void Write(const T& values) {
     if constexpr (PackedSequence<T>) {
-      WritePacked({NodeKind::kElements, NumberTypeOf<ElementOf<T>>(), std::size(values)}, std::data(values));
+      WritePacked({NodeKind::kElements, ElementTypeOf<ElementOf<T>>(), std::size(values)}, std::data(values));
     } else if (OpenList(std::size(values))) {
       for (const auto& value : values) Value(value);
     }

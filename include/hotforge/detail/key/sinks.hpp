@@ -9,8 +9,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <hotforge/detail/graph/walked_graph.hpp>
 #include <hotforge/detail/key/key_format.hpp>
+#include <hotforge/detail/key/walked_graph.hpp>
 #include <map>
 #include <utility>
 #include <vector>

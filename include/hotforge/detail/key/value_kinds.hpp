@@ -11,7 +11,6 @@
 #include <hotforge/detail/base/numbers.hpp>
 #include <hotforge/element_type.hpp>
 #include <iterator>
-#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,20 +28,6 @@ concept HanaStruct = std::is_class_v<T> && boost::hana::Struct<T>::value;
 /// A value that is keyed by its bytes. A complex type that a user has adapted for Hana keeps the key of its members.
 template <class T>
 concept Number = Scalar<T> || (HalfComplexOrWide<std::remove_cv_t<T>> && !HanaStruct<T>);
-
-/// `ElementTypeOf` cannot name the other numbers, since stored declarations have arrays of them as opaque.
-template <Number T>
-constexpr ElementType NumberTypeOf() {
-  if constexpr (Scalar<T>) {
-    return ElementTypeOf<T>();
-  } else if constexpr (ComplexNumber<T>) {
-    return sizeof(T) == SizeOf(ElementType::kC64) ? ElementType::kC64 : ElementType::kC128;
-  } else if constexpr (Integer128<T>) {
-    return std::numeric_limits<T>::is_signed ? ElementType::kI128 : ElementType::kU128;
-  } else {
-    return BrainFloat<T> ? ElementType::kBF16 : ElementType::kF16;
-  }
-}
 
 /// Its numbers lie side by side in memory with no padding, so they can be taken as bytes.
 template <class T>

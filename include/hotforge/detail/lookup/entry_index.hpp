@@ -1,8 +1,8 @@
 #pragma once
 
+#include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/lookup/readers.hpp>
 #include <hotforge/detail/lookup/table.hpp>
-#include <hotforge/entry.hpp>
 #include <memory>
 #include <vector>
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <hotforge/detail/base/cache_line.hpp>
 #include <hotforge/detail/base/random.hpp>
-#include <hotforge/entry.hpp>
+#include <hotforge/detail/lookup/entry_base.hpp>
 
 namespace hotforge::detail {
 

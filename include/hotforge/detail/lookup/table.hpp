@@ -6,8 +6,8 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/lookup/reader.hpp>
-#include <hotforge/entry.hpp>
 #include <memory>
 #include <vector>
 

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <hotforge/clock.hpp>
 #include <hotforge/detail/base/cache_line.hpp>
+#include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/lookup/reader.hpp>
 #include <hotforge/detail/profile/cold_call_times.hpp>
 #include <hotforge/detail/profile/request_counts.hpp>
-#include <hotforge/entry.hpp>
 #include <hotforge/policy.hpp>
 #include <utility>
 

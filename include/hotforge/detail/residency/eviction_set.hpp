@@ -7,9 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/detail/base/random.hpp>
+#include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/residency/expected_use.hpp>
 #include <hotforge/detail/residency/program_record.hpp>
-#include <hotforge/entry.hpp>
 #include <limits>
 #include <memory>
 #include <span>

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/residency/program_record.hpp>
-#include <hotforge/entry.hpp>
 #include <utility>
 
 namespace hotforge::detail {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <hotforge/detail/base/fail.hpp>
-#include <hotforge/entry.hpp>
+#include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/options.hpp>
 #include <hotforge/specialization.hpp>
 #include <string>

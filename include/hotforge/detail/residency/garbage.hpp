@@ -1,8 +1,8 @@
 #pragma once
 
 #include <hotforge/detail/host/cancellation.hpp>
+#include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/residency/program_record.hpp>
-#include <hotforge/entry.hpp>
 #include <memory>
 #include <vector>
 

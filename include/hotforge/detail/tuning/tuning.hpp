@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <hotforge/backend.hpp>
 #include <hotforge/clock.hpp>
+#include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/tuning/candidates.hpp>
 #include <hotforge/detail/tuning/trial.hpp>
-#include <hotforge/entry.hpp>
 #include <memory>
 #include <optional>
 #include <span>

@@ -35,19 +35,18 @@ class Backend {
   [[nodiscard]] Fields Fingerprint(const Unit& unit) const;
   /// Returns the rest of that identity: the compiler, the processor, and each option that affects code.
   [[nodiscard]] Fields Target() const;
-  /// Optimizes the unit and generates machine code, which is the expensive step.
-  [[nodiscard]] absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec) const;
+  /// Optimizes the unit and generates machine code, which is the expensive step. Only a compile in a child process can
+  /// be cancelled.
+  [[nodiscard]] absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec,
+                                              const Cancellation& cancellation = {}) const;
   /// Maps the code into this process, and binds it to the host's symbols. It refuses code that this machine cannot run.
   [[nodiscard]] absl::StatusOr<Executable> Load(const Artifact& artifact, const Specialization& spec,
                                                 const Unit& unit) const;
 
-  /// \private Tells the cache whether this process may map code at all.
-  static absl::Status Check(hotforge::detail::CanLoad);
-  /// \private Tells the cache whether this source compiles in a child process.
-  [[nodiscard]] bool Check(hotforge::detail::CompilesApart, const Source& source) const;
-  /// \private Lets the cache give up a compile that runs in a child process.
-  [[nodiscard]] absl::StatusOr<Artifact> Emit(Unit& unit, const Specialization& spec,
-                                              const hotforge::detail::Abandoned& abandoned) const;
+  /// Fails if this process is allowed no new executable memory.
+  static absl::Status CheckCanLoad();
+  /// Says whether this source compiles in a child process.
+  [[nodiscard]] bool CompilesInAnotherProcess(const Source& source) const;
 
  private:
   struct Shared;

@@ -105,8 +105,8 @@ class Executable {
   /// line. Each starts with its source line if the drivers built that file with `-g`. The wording may change.
   [[nodiscard]] const std::string& not_folded() const { return code_->not_folded; }
 
-  /// \private Gives the cache the text to warn with, if there is any.
-  [[nodiscard]] const std::string& Warning(hotforge::detail::ForTheCache /*unused*/) const { return code_->warning; }
+  /// Says that a constant argument gained nothing, if that is so. The cache warns with this text.
+  [[nodiscard]] const std::string& Warning() const { return code_->warning; }
 
  private:
   friend class Backend;

@@ -59,12 +59,11 @@ class Executable {
   /// Returns twice the size of the compiled image, since the host and the device each hold a copy.
   [[nodiscard]] std::size_t SizeBytes() const;
 
-  /// \private Tells the cache why the kernel's parameters are not constants, if they are not.
-  [[nodiscard]] std::string Warning(hotforge::detail::ForTheCache /*unused*/) const;
+  /// Says why the kernel's parameters are not constants, if they are not. The cache warns with this text.
+  [[nodiscard]] std::string Warning() const;
 
-  /// \private Lets the cache time a launch on the device.
-  [[nodiscard]] static std::unique_ptr<hotforge::detail::QueuedTimer> StartTimer(
-      hotforge::detail::ForTheCache /*unused*/, const Launch& launch, const auto&... /*arguments*/) {
+  /// Lets the cache time a launch on the device. It returns null while the stream is being captured.
+  [[nodiscard]] static std::unique_ptr<QueuedTimer> StartTimer(const Launch& launch, const auto&... /*arguments*/) {
     return TimerFor(launch);
   }
 
@@ -73,7 +72,7 @@ class Executable {
   Executable(std::shared_ptr<detail::Context> context, std::shared_ptr<const detail::Module> module)
       : context_(std::move(context)), module_(std::move(module)) {}
 
-  static std::unique_ptr<hotforge::detail::QueuedTimer> TimerFor(const Launch& launch);
+  static std::unique_ptr<QueuedTimer> TimerFor(const Launch& launch);
   absl::Status Enqueue(const Launch& given, void** addresses, std::span<const std::size_t> sizes) const;
 
   std::shared_ptr<detail::Context> context_;
