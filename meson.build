@@ -4,7 +4,9 @@ project(
   version: '0.3.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true'],
+  # Most of a file's time goes into the headers of LLVM, Abseil and the standard library, so files are built together.
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true',
+                    'unity=on', 'unity_size=16'],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -71,7 +73,10 @@ include_flags = [
   '-I' + abseil[0].get_variable(pkgconfig: 'includedir', default_value: abseil_in_wrap),
 ]
 
+# Stored code is tied to the sources that made it, and not to a version that someone must remember to raise. A backend's
+# digest covers its own folder and this one.
 source_digest = find_program('scripts/source-digest')
+core_headers = meson.current_source_dir() / 'include'
 
 subdir('backends/core')
 subdir('backends/cpu')

@@ -45,26 +45,29 @@ if have_cpu
       ['-c', '@INPUT@', '-o', '@OUTPUT@'],
     ],
   )
-  embedded = embed_kernels.process('kernels_embedded.cpp')
+  kernels = static_library('kernels', compile_with_drivers.process('kernels.cpp'), override_options: with_drivers,
+                           dependencies: hotforge_cpu_dep.partial_dependency(compile_args: true, includes: true),
+                           build_by_default: false)
+  kernels_dep = declare_dependency(link_with: kernels)
   benchmarks += {
-    'code_quality': [[embedded, kernels_by_clang], [ratios_dep, hotforge_cpu_dep]],
-    'cold_call': [[embedded], [ratios_dep, hotforge_cpu_dep]],
-    'long_running': [[embedded], [hotforge_cpu_dep]],
+    'code_quality': [[kernels_by_clang], [kernels_dep, ratios_dep, hotforge_cpu_dep]],
+    'cold_call': [[], [kernels_dep, ratios_dep, hotforge_cpu_dep]],
+    'long_running': [[], [kernels_dep, hotforge_cpu_dep]],
   }
   if is_variable('replay_dep')
-    benchmarks += {'widening': [[embedded], [hotforge_cpu_dep, replay_dep]]}
+    benchmarks += {'widening': [[], [kernels_dep, hotforge_cpu_dep, replay_dep]]}
   endif
   if have_isolated and is_variable('helpers_dep')
     warm_starts = []
     foreach name, package : {'with_llvm': hotforge_cpu_dep, 'without_llvm': hotforge_cpu_isolated_dep}
-      warm_starts += executable('warm_start_' + name, 'warm_start.cpp', embedded, cpp_args: '-DNDEBUG',
-                                dependencies: [package, hotforge_store_dep], build_by_default: false)
+      warm_starts += executable('warm_start_' + name, 'warm_start.cpp', cpp_args: '-DNDEBUG',
+                                dependencies: [kernels_dep, package, hotforge_store_dep], build_by_default: false)
     endforeach
     both_are_built = custom_target(output: 'warm_starts.hpp', command: 'true', capture: true, depends: warm_starts)
-    benchmarks += {'isolation': [[embedded, both_are_built], [ratios_dep, hotforge_cpu_dep, helpers_dep]]}
+    benchmarks += {'isolation': [[both_are_built], [kernels_dep, ratios_dep, hotforge_cpu_dep, helpers_dep]]}
   endif
   if is_variable('redis_servers_dep')
-    benchmarks += {'stores': [[embedded], [ratios_dep, hotforge_cpu_dep, hotforge_redis_dep, redis_servers_dep]]}
+    benchmarks += {'stores': [[], [kernels_dep, ratios_dep, hotforge_cpu_dep, hotforge_redis_dep, redis_servers_dep]]}
   endif
 endif
 

@@ -1,4 +1,8 @@
-test('own_backend', executable('own_backend', 'own_backend.cpp', dependencies: hotforge_dep), suite: 'examples')
+# The examples spend their time in kernels, and only those are worth a full optimization.
+quick_to_build = ['optimization=0']
+
+own_backend = executable('own_backend', 'own_backend.cpp', dependencies: hotforge_dep, override_options: quick_to_build)
+test('own_backend', own_backend, suite: 'examples')
 
 if have_cuda
   subdir('cuda')
@@ -8,15 +12,13 @@ if not have_cpu
   subdir_done()
 endif
 
-first_program = executable('first_program', compile_with_drivers.process('first_program.cpp'),
-                           dependencies: hotforge_cpu_dep, override_options: ['unity=off'])
-test('first_program', first_program, suite: 'examples')
-
-foreach name, has_kernels : {'own_cache': true, 'query_filter': false, 'server_loop': true}
-  source = name + '.cpp'
-  example = executable(name, source, has_kernels ? embed_kernels.process(source) : [], dependencies: hotforge_cpu_dep)
+foreach name : ['first_program', 'own_cache', 'server_loop']
+  example = executable(name, compile_with_drivers.process(name + '.cpp', extra_args: '-O1'), dependencies: hotforge_cpu_dep,
+                       override_options: with_drivers + quick_to_build)
   test(name, example, suite: 'examples')
 endforeach
+query_filter = executable('query_filter', 'query_filter.cpp', dependencies: hotforge_cpu_dep, override_options: quick_to_build)
+test('query_filter', query_filter, suite: 'examples')
 
 subdir('query_engine')
 

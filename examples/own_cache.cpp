@@ -8,7 +8,6 @@ long Power(long x, int n) {
   for (int i = 0; i < n; ++i) y *= x;
   return y;
 }
-HOTFORGE_KERNEL(Power);
 
 int main() {
   hotforge::Cache cache(hotforge::cpu::Backend::Create().value());

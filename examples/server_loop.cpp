@@ -22,7 +22,6 @@ float LargestRowSum(hotforge::View<const float, 2> batch) {
   }
   return largest;
 }
-HOTFORGE_KERNEL(LargestRowSum);
 
 namespace {
 

@@ -1,17 +1,14 @@
 if have_cpu
-  # The installed tools find the headers and the plugin from their own place, so the prefix can be moved.
-  places = {'LLVM_BIN': llvm['bindir']}
-  foreach name, folder : {'INCLUDE_FROM_BIN': get_option('includedir'), 'PLUGIN_FROM_BIN': private_folder}
-    relative = run_command(
-      'realpath',
-      '--canonicalize-missing',
-      '--no-symlinks',
-      '--relative-to=' + get_option('prefix') / get_option('bindir'),
-      get_option('prefix') / folder,
-      check: true,
-    )
-    places += {name: relative.stdout().strip()}
-  endforeach
+  # The installed drivers find the plugin from their own place, so the prefix can be moved.
+  plugin_from_bin = run_command(
+    'realpath',
+    '--canonicalize-missing',
+    '--no-symlinks',
+    '--relative-to=' + get_option('prefix') / get_option('bindir'),
+    get_option('prefix') / private_folder,
+    check: true,
+  ).stdout().strip()
+  places = {'LLVM_BIN': llvm['bindir'], 'PLUGIN_FROM_BIN': plugin_from_bin}
   configure_file(input: 'tool_config.hpp.in', output: 'tool_config.hpp', configuration: places)
   tool_config_include = include_directories('.')
 
@@ -20,9 +17,7 @@ if have_cpu
 
   subdir('plugin')
   subdir('driver')
-  subdir('host_command')
   subdir('compile')
-  subdir('embed')
 endif
 
 if have_cuda

@@ -1,7 +1,7 @@
 cpu_include = include_directories('include')
-cpu_stream_sources = files('runtime/event.cpp', 'runtime/stream.cpp')
+cpu_stream_sources = files('runtime/stream/event.cpp', 'runtime/stream/stream.cpp')
 
-# dependency('llvm') in Meson 1.0 knows no version above 15, and hotforge-embed needs the Clang of the same LLVM.
+# dependency('llvm') in Meson 1.0 knows no version above 15, and the drivers need the Clang of the same LLVM.
 have_cpu = false
 have_isolated = false
 llvm_version = ''
@@ -46,68 +46,42 @@ openmp_flags = fs.exists(libomp) ? ['-Wl,--push-state,--as-needed,@0@,--pop-stat
 # With this, a plugin's Jit uses the executable's cache.
 jit_flags = ['-Wl,--export-dynamic-symbol=hotforge_jit_cache']
 
-cpu_runtime_sources = files(
-  'runtime/backend.cpp',
-  'runtime/code_pages.cpp',
-  'runtime/compiled.cpp',
-  'runtime/debuggers.cpp',
-  'runtime/helpers.cpp',
-  'runtime/host_graph.cpp',
-  'runtime/identity.cpp',
-  'runtime/loader.cpp',
-  'runtime/machine.cpp',
-  'runtime/mapped_image.cpp',
-  'runtime/markers.cpp',
-  'runtime/perf.cpp',
-  'runtime/source.cpp',
-  'runtime/symbols.cpp',
-  'runtime/unit.cpp',
-  'runtime/unwinders.cpp',
-)
-foreach name : ['channel', 'child_process', 'compiler_pool', 'find_compiler', 'protocol', 'remote_compile']
-  cpu_runtime_sources += files('runtime/isolation' / name + '.cpp')
+cpu_runtime_sources = []
+foreach room, names : {
+  'exchange': ['compiled'],
+  'host': ['helpers', 'machine', 'markers', 'walk'],
+  'debug': ['debuggers', 'perf'],
+  'load': ['code_pages', 'loader', 'mapped_image', 'unwinders'],
+  'isolation': ['channel', 'child_process', 'compiler_pool', 'find_compiler', 'protocol', 'remote_compile'],
+  'backend': ['backend', 'identity', 'source', 'symbols', 'unit'],
+}
+  foreach name : names
+    cpu_runtime_sources += files('runtime' / room / name + '.cpp')
+  endforeach
 endforeach
-cpu_codegen_sources = files(
-  'codegen/call_follower.cpp',
-  'codegen/captures.cpp',
-  'codegen/compile.cpp',
-  'codegen/constant_arguments.cpp',
-  'codegen/constant_flow.cpp',
-  'codegen/emit.cpp',
-  'codegen/function_builder.cpp',
-  'codegen/host_identity.cpp',
-  'codegen/importer.cpp',
-  'codegen/link.cpp',
-  'codegen/lower.cpp',
-  'codegen/optimize.cpp',
-  'codegen/parse.cpp',
-  'codegen/permanent.cpp',
-  'codegen/prepare.cpp',
-  'codegen/refusals.cpp',
-  'codegen/register_pairs.cpp',
-  'codegen/retarget.cpp',
-  'codegen/row_loops.cpp',
-  'codegen/slots.cpp',
-  'codegen/source_lines.cpp',
-  'codegen/target_machine.cpp',
-)
-foreach name : ['analysis', 'body_writer', 'context', 'evaluator', 'facts', 'findings', 'memory_uses', 'node_addresses',
-                'original', 'planner', 'specializer', 'writer']
-  cpu_codegen_sources += files('codegen/specializer' / name + '.cpp')
+cpu_codegen_sources = []
+foreach room, names : {
+  'base': ['cleanup', 'pass_runner', 'target', 'workspace'],
+  'import': ['call_follower', 'constant_flow', 'function_builder', 'importer', 'lower', 'parse', 'prepare', 'refusals',
+             'register_pairs', 'retarget', 'slots'],
+  'specialize': ['analysis', 'body_writer', 'constant_arguments', 'constant_memory', 'context', 'evaluator', 'findings',
+                 'lambdas', 'memory_uses', 'node_addresses', 'original', 'planner', 'regions', 'specializer',
+                 'stored_values', 'writer'],
+  'loops': ['access_ranges', 'lanes', 'overlap', 'range_tests', 'result_in_local', 'unrolling', 'vector_width'],
+  'escape': ['arguments', 'captures', 'permanent'],
+  'emit': ['emit', 'link', 'sanitize', 'source_lines'],
+  'pipeline': ['compile', 'optimize'],
+}
+  foreach name : names
+    cpu_codegen_sources += files('codegen' / room / name + '.cpp')
+  endforeach
 endforeach
-foreach name : ['access_ranges', 'lanes', 'overlap', 'unrolling', 'vector_width']
-  cpu_codegen_sources += files('codegen/loops' / name + '.cpp')
-endforeach
-foreach name : ['lambdas', 'regions', 'stored_values']
-  cpu_codegen_sources += files('codegen/parallel' / name + '.cpp')
-endforeach
-cpu_sources = cpu_runtime_sources + cpu_codegen_sources
 cpu_private_include = include_directories('.', 'runtime', 'codegen')
 private_folder = get_option('libdir') / 'hotforge'
 compiler_build_folder = meson.current_build_dir() / 'compiler'
 
 configure_file(
-  input: 'runtime/build_config.hpp.in',
+  input: 'runtime/exchange/build_config.hpp.in',
   output: 'build_config.hpp',
   configuration: {'LLVM_VERSION': llvm_version, 'TRIPLE': run_command(llvm_config, '--host-target', check: true).stdout().strip()},
 )
@@ -117,30 +91,19 @@ configure_file(
   configuration: {'FOLDER': meson.is_subproject() ? compiler_build_folder : ''},
 )
 
-# Stored code is tied to the sources that made it, and not to a version that someone must remember to raise.
 cpu_digest = custom_target(
-  input: [cpu_sources, 'codegen/libm.hpp', 'codegen/specializer/known.hpp', 'codegen/specializer/version.hpp',
-          'runtime/compiled.hpp', 'runtime/image.hpp', 'runtime/isolation/protocol.hpp', 'runtime/names.hpp', 'runtime/request.hpp',
-          'runtime/wire.hpp', 'include/hotforge/cpu/detail/convention.hpp', '../../include/hotforge/declaration.hpp',
-          '../../include/hotforge/detail/graph/graph_facts.hpp', '../../include/hotforge/element_type.hpp'],
   output: 'source_digest.hpp',
-  command: [source_digest, 'HOTFORGE_CPU_DIGEST', '@INPUT@'],
+  depfile: 'source_digest.hpp.d',
+  command: [source_digest, 'HOTFORGE_CPU_DIGEST', '@DEPFILE@', '', meson.current_source_dir(), core_headers],
   capture: true,
 )
 
-# Objects that the drivers built are tied in the same way to the plugin that wrote their records.
-plugin_sources = []
-foreach name : ['copyable', 'kernels', 'plugin', 'references', 'relocatable_code', 'select', 'snapshot', 'stand_ins',
-                'weaken', 'write_records']
-  plugin_sources += files('../../tools/plugin' / name + '.cpp')
-endforeach
-# LLVM's own llvm-config.h would not do, since it also names the machine, and the drivers may run on another.
-llvm_release = configure_file(output: 'llvm_release.txt', configuration: {'LLVM_VERSION': llvm_version})
+# Objects that the drivers built are tied in the same way to the plugin that wrote their records, and to its LLVM.
 driver_release = custom_target(
-  input: [plugin_sources, 'runtime/object_records.hpp', 'include/hotforge/cpu/detail/kernel_entry.hpp',
-          'include/hotforge/cpu/detail/kernel_image.hpp', llvm_release],
   output: 'driver_release.hpp',
-  command: [source_digest, 'HOTFORGE_DRIVER_RELEASE', '@INPUT@'],
+  depfile: 'driver_release.hpp.d',
+  command: [source_digest, 'HOTFORGE_DRIVER_RELEASE', '@DEPFILE@', llvm_version, meson.project_source_root() / 'tools/plugin',
+            meson.current_source_dir() / 'include', meson.current_source_dir() / 'runtime/exchange'],
   capture: true,
 )
 
@@ -162,6 +125,7 @@ cpu_runtime_objects = static_library(
 cpu_library = static_library(
   'hotforge-cpu',
   cpu_codegen_sources,
+  cpp_pch: 'codegen/pch/precompiled.hpp',
   objects: [cpu_runtime_objects, core_objects],
   cpp_args: unloadable_flags,
   include_directories: [cpu_include, cpu_private_include],
@@ -209,7 +173,7 @@ endif
 
 install_subdir('include/hotforge', install_dir: get_option('includedir'))
 tool_paths = {}
-foreach name, tool : {'embed': 'embed', 'cc': 'cc', 'cxx': 'c++'}
+foreach name, tool : {'cc': 'cc', 'cxx': 'c++'}
   tool_paths += {'hotforge_' + name: '${prefix}' / get_option('bindir') / 'hotforge-' + tool}
 endforeach
 foreach name, package : cpu_packages

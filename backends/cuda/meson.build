@@ -15,36 +15,32 @@ if not have_cuda
   subdir_done()
 endif
 
-# Stored code is tied to these sources.
-cuda_codegen = []
-foreach name : ['backend', 'compiler', 'constants', 'directives', 'entry', 'header_file', 'header_identity', 'headers',
-                'launch_settings', 'nvrtc', 'precompiled_headers', 'ptx', 'standard_headers']
-  cuda_codegen += files('src' / name + '.cpp')
+cuda_sources = []
+foreach room, names : {
+  'headers': ['directives', 'header_file', 'header_identity', 'headers', 'standard_headers'],
+  'driver': ['device', 'driver', 'launch_settings', 'modules'],
+  'compile': ['backend', 'compiler', 'constants', 'deadline', 'nvrtc', 'precompiled_headers', 'ptx', 'toolchain',
+              'wrapper'],
+  'stream': ['event', 'launch', 'queue', 'stream', 'timer'],
+}
+  foreach name : names
+    cuda_sources += files('src' / room / name + '.cpp')
+  endforeach
 endforeach
 cuda_include = include_directories('include')
 cuda_private_include = include_directories('src')
 
 cuda_library = static_library(
   'hotforge-cuda',
-  cuda_codegen,
-  'src/deadline.cpp',
-  'src/device.cpp',
-  'src/driver.cpp',
-  'src/event.cpp',
-  'src/launch.cpp',
-  'src/modules.cpp',
-  'src/queue.cpp',
-  'src/stream.cpp',
-  'src/timer.cpp',
-  'src/toolchain.cpp',
+  cuda_sources,
   custom_target(
-    input: cuda_codegen,
     output: 'source_digest.hpp',
-    command: [source_digest, 'HOTFORGE_CUDA_DIGEST', '@INPUT@'],
+    depfile: 'source_digest.hpp.d',
+    command: [source_digest, 'HOTFORGE_CUDA_DIGEST', '@DEPFILE@', '', meson.current_source_dir(), core_headers],
     capture: true,
   ),
   objects: core_objects,
-  include_directories: cuda_include,
+  include_directories: [cuda_include, cuda_private_include],
   dependencies: [hotforge_dep, cuda_headers],
   pic: true,
   install: true,

@@ -25,7 +25,7 @@ across_files = executable(
   link_with: known_with_lto,
   cpp_args: header_flags,
   dependencies: [ratios_dep, hotforge_cpu_dep],
-  override_options: ['unity=off'],
+  override_options: with_drivers,
   build_by_default: false,
 )
 benchmark('across_files', across_files, timeout: 600, verbose: true)
@@ -35,7 +35,7 @@ never_slower = executable(
   compile_with_drivers.process('never_slower.cpp', 'eigen_loops.cpp', '../../tests/drivers/ordinary_loops.cpp', extra_args: kernel_flags),
   cpp_args: header_flags,
   dependencies: hotforge_cpu_dep,
-  override_options: ['unity=off'],
+  override_options: with_drivers,
   build_by_default: false,
 )
 benchmark('never_slower', never_slower, timeout: 600, verbose: true)
@@ -46,7 +46,7 @@ if libxsmm.found()
     'tuned_product',
     compile_with_drivers.process('tuned_product.cpp', extra_args: kernel_flags),
     dependencies: [hotforge_cpu_dep, dependency('libxsmm'), libxsmm],
-    override_options: ['unity=off'],
+    override_options: with_drivers,
     build_by_default: false,
   )
   benchmark('tuned_product', tuned_product, timeout: 600, verbose: true)
@@ -58,7 +58,7 @@ if is_variable('engine_dep')
     compile_with_drivers.process('interpreters.cpp', 'by_hand.cpp', 'machines.cpp', engine_sources, extra_args: kernel_flags),
     cpp_args: header_flags,
     dependencies: [ratios_dep, hotforge_cpu_dep, engine_dep.partial_dependency(includes: true)],
-    override_options: ['unity=off'],
+    override_options: with_drivers,
     build_by_default: false,
   )
   benchmark('interpreters', interpreters, timeout: 600, verbose: true)

@@ -4,10 +4,10 @@ engine_dep = declare_dependency(
     'engine',
     compile_with_drivers.process(engine_sources),
     dependencies: hotforge_dep,
-    override_options: ['unity=off'],
+    override_options: with_drivers,
   ),
   include_directories: '.',
 )
 query_engine = executable('query_engine', compile_with_drivers.process('main.cpp'),
-                          dependencies: [engine_dep, hotforge_cpu_dep], override_options: ['unity=off'])
+                          dependencies: [engine_dep, hotforge_cpu_dep], override_options: with_drivers)
 test('query_engine', query_engine, suite: 'examples')

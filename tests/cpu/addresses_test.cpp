@@ -123,9 +123,10 @@ TEST_CASE("IR may hand out its own constants and functions, also through a table
   CHECK(std::string_view(text) == "b");
 }
 
-TEST_CASE("an address that the host could compare is the host's, or is refused by name") {
+TEST_CASE("an address that the host could compare is the host's") {
   CHECK(Define<bool(int (*)(int))>(cpu::FromKernel<kernels::IsSuccessor>())(kernels::Successor).value());
-  CHECK_SAYS(Define<int(int)>(cpu::FromKernel<kernels::ThrowPrivateType>())(1).status(), "PrivateError");
+  const auto throw_private = Define<int(int)>(cpu::FromKernel<kernels::ThrowPrivateType>());
+  CHECK(kernels::CatchesPrivateType([&] { throw_private(-1).IgnoreError(); }));
 }
 
 TEST_CASE("a stored address is the host's, even if it or its place is an integer, or the host returns the place") {
@@ -143,7 +144,10 @@ TEST_CASE("a stored address is the host's, even if it or its place is an integer
   CHECK((callbacks[1] == &kernels::Successor));
   CHECK((kernels::CallbackOfHost() == &kernels::Successor));
   CHECK((stage.callback == &kernels::Successor));
-  CHECK_SAYS(Define<void(std::uintptr_t)>(FromKernel<kernels::StorePrivateAt>())(handle), "Predecessor");
+
+  kernels::StorePrivateAt(std::bit_cast<std::uintptr_t>(callbacks.data()));
+  CHECK_OK(Define<void(std::uintptr_t)>(FromKernel<kernels::StorePrivateAt>())(handle));
+  CHECK((callbacks[1] == callbacks[0]));
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 #include <llvm/ADT/StringMap.h>
 #include <llvm/TargetParser/Host.h>
 
-#include "../../backends/cpu/codegen/target.hpp"
-#include "../../backends/cpu/runtime/compiled.hpp"
-#include "../../backends/cpu/runtime/machine.hpp"
+#include "base/target.hpp"
 #include "cpu_support.hpp"
+#include "exchange/compiled.hpp"
+#include "host/machine.hpp"
 
 namespace test::images {
 namespace {

@@ -163,12 +163,16 @@ TEST_CASE("globals with linkage, constructed ones too, are the host's") {
   CHECK(DefineUnary<ReadConstructed>()(1).value() == 20);
 }
 
-TEST_CASE("state that cannot be shared is refused by name") {
-  CHECK_SAYS(DefineUnary<BumpPrivate>()(1).status(),
-             "mutable global 'kernels::(anonymous namespace)::private_counter'");
-  CHECK_SAYS(DefineUnary<BumpStaticLocal>()(1).status(), "static local 'kernels::BumpStaticLocal(int)::calls'");
-  CHECK_SAYS(DefineUnary<BumpThreadLocal>()(1).status(), "thread_local 'kernels::(anonymous namespace)::per_thread'");
-  CHECK_SAYS(DefineUnary<ReadPrivateConstructed>()(1).status(), "kPrivateConstructed");
+TEST_CASE("private and thread-local state is the host's too") {
+  const auto check_shared = [](const auto& compiled, int (*host)(int)) {
+    const int before = host(5);
+    CHECK(compiled(2).value() == before + 2);
+    CHECK(host(1) == before + 3);
+  };
+  check_shared(DefineUnary<BumpPrivate>(), BumpPrivate);
+  check_shared(DefineUnary<BumpStaticLocal>(), BumpStaticLocal);
+  check_shared(DefineUnary<BumpThreadLocal>(), BumpThreadLocal);
+  CHECK(DefineUnary<ReadPrivateConstructed>()(1).value() == 2);
 }
 
 TEST_CASE("a kernel calls the program's other files, and sees the build's macros") {

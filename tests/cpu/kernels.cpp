@@ -173,6 +173,15 @@ int ThrowPrivateType(int x) {
 }
 HOTFORGE_KERNEL(ThrowPrivateType);
 
+bool CatchesPrivateType(const std::function<void()>& thrower) {
+  try {
+    thrower();
+  } catch (const PrivateError&) {
+    return true;
+  }
+  return false;
+}
+
 int Print(char* buffer, int x) { return std::snprintf(buffer, 16, "<%d>", x); }
 HOTFORGE_KERNEL(Print);
 
@@ -244,9 +253,7 @@ double Root(double x) { return std::sqrt(x); }
 HOTFORGE_KERNEL(Root);
 
 double StrictQuotient(double x, double y) {
-#ifdef __clang__
 #pragma STDC FENV_ACCESS ON
-#endif
   return x / y;
 }
 HOTFORGE_KERNEL(StrictQuotient);

@@ -3,6 +3,7 @@
 #include <array>
 #include <boost/hana/define_struct.hpp>
 #include <cstdint>
+#include <functional>
 #include <hotforge/view.hpp>
 #include <memory>
 #include <span>
@@ -93,6 +94,7 @@ void CopyStage(Stage* stage, int index);
 const char* SignName(int x);
 std::string_view FirstWord(std::string_view text);
 int ThrowPrivateType(int x);
+bool CatchesPrivateType(const std::function<void()>& thrower);
 int Print(char* buffer, int x);
 
 struct Label {

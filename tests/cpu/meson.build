@@ -8,16 +8,15 @@ unit_sources += {
           'specializer_test.cpp', 'widening_test.cpp'] + (have_store ? ['stored_test.cpp'] : []),
 }
 
-# The kernels are a library of their own, so that hotforge-embed does not read the precompiled header's contents.
+# A driver builds only the kernels, as in a project that stays on another compiler.
 kernels_dep = declare_dependency(
   link_whole: static_library(
     'kernels',
-    'kernels.cpp',
     'kernels_host.cpp',
-    embed_kernels.process('kernels.cpp'),
+    compile_with_drivers.process('kernels.cpp', extra_args: '-O2'),
     cpp_args: '-DFROM_THE_BUILD=7',
     dependencies: hotforge_cpu_dep.partial_dependency(compile_args: true, includes: true),
-    override_options: unoptimized + ['unity=off'],
+    override_options: unoptimized + with_drivers,
   ),
 )
 
@@ -40,7 +39,7 @@ if not sanitized
 endif
 
 if emulated
-  skipped += {'embed': 'its script builds for the machine that runs it'}
+  skipped += {'flags of another compiler': 'its script builds for the machine that runs it'}
 else
-  test('embed', find_program('embed_test'), args: [hotforge_embed, include_flags], suite: 'tools', timeout: 240)
+  test('flags of another compiler', find_program('host_flags'), args: hotforge_compile, suite: 'drivers', timeout: 240)
 endif

@@ -1,5 +1,5 @@
 // Runs the specializer alone, on small modules of IR. Each entry takes a pointer to the root of its graph first.
-#include "../../backends/cpu/codegen/specializer/specializer.hpp"
+#include "specialize/specializer.hpp"
 
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/IR/Module.h>

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <utility>
 
-#include "driver.hpp"
+#include "driver/driver.hpp"
 #include "driver_objects.hpp"
 
 namespace driver_double {

@@ -1,7 +1,7 @@
 // How headers are found, and that none is missed by the identity. NVRTC is real.
 #include <absl/cleanup/cleanup.h>
 
-#include "directives.hpp"
+#include "headers/directives.hpp"
 #include "offline.hpp"
 
 namespace test {

@@ -13,8 +13,8 @@ driver_double = shared_library(
   dependencies: [cuda_headers, hotforge_dep.partial_dependency(compile_args: true, includes: true)],
   override_options: unoptimized,
 )
-unit_sources += {'cuda': ['double_test.cpp', 'embed_test.cpp', 'entry_test.cpp', 'headers_test.cpp', 'libraries_test.cpp', 'nvrtc_test.cpp',
-                          'plan_test.cpp', 'precompiled_test.cpp', 'tiling_test.cpp', 'toolchain_test.cpp']}
+unit_sources += {'cuda': ['double_test.cpp', 'embed_test.cpp', 'headers_test.cpp', 'libraries_test.cpp', 'nvrtc_test.cpp',
+                          'plan_test.cpp', 'precompiled_test.cpp', 'tiling_test.cpp', 'toolchain_test.cpp', 'wrapper_test.cpp']}
 unit_extras += embed_cuda.process('embedded/scale.cu', extra_args: meson.current_source_dir() / 'embedded/outside')
 unit_needs += [hotforge_cuda_dep, cuda_headers, declare_dependency(link_with: driver_double, include_directories: cuda_private_include)]
 unit_env += {'HOTFORGE_TEST_EMBED_CUDA': hotforge_embed_cuda.full_path()}

@@ -2,9 +2,9 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_replace.h>
 
+#include "compile/precompiled_headers.hpp"
+#include "compile/toolchain.hpp"
 #include "offline.hpp"
-#include "precompiled_headers.hpp"
-#include "toolchain.hpp"
 
 namespace test {
 namespace {

@@ -1,7 +1,7 @@
 // Which NVRTC and architecture a backend takes, and its deadline. NVRTC is real, and the driver is the double.
-#include "toolchain.hpp"
+#include "compile/toolchain.hpp"
 
-#include "deadline.hpp"
+#include "compile/deadline.hpp"
 #include "double_support.hpp"
 #include "offline.hpp"
 

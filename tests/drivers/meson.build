@@ -3,8 +3,7 @@ if not have_cpu or not have_store
   subdir_done()
 endif
 
-# A file that a driver builds takes its flags from a stub, which a unity build would hide.
-apart = unoptimized + ['unity=off']
+apart = unoptimized + with_drivers
 driver_includes = include_directories('.', '../cpu')
 
 drivers_to_run = emulated ? meson.get_external_property('cross_drivers') : drivers

@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <string>
 
-#include "compiled.hpp"
-#include "mapped_image.hpp"
-#include "wire.hpp"
+#include "exchange/compiled.hpp"
+#include "exchange/wire.hpp"
+#include "load/mapped_image.hpp"
 
 namespace {
 

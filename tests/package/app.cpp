@@ -5,9 +5,8 @@
 #include <hotforge/hotforge.hpp>
 #include <hotforge/store/directory.hpp>
 
-// OFFSET comes from the build, so the embedded kernel must get the build's flags too.
+// OFFSET comes from the build, so the driver must get the build's flags too.
 int Scale(int x, int by) { return x * by + OFFSET; }
-HOTFORGE_KERNEL(Scale);
 
 int main(int argc, char** argv) {
   if (argc != 2) return 2;

@@ -64,7 +64,7 @@ llvm::Expected<int> CompileWithDriver(const HostCommand& host, const std::string
   const Language language = is_c ? Language::kC : Language::kCxx;
   command.back() = FindDriver(language);
 
-  auto flags = HostFlags(host, Output::kObject, language);
+  auto flags = HostFlags(host, language);
   if (!flags) return flags.takeError();
   llvm::append_range(command, *flags);
   llvm::SmallString<128> scratch_file;

@@ -1,14 +1,21 @@
 hotforge_compile = executable(
   'hotforge-compile',
+  'compile_commands.cpp',
+  'host_flags.cpp',
   'main.cpp',
-  dependencies: host_command_dep,
+  'openmp_locks.cpp',
+  'run.cpp',
+  include_directories: tool_config_include,
+  dependencies: llvm_dep,
   link_depends: drivers,
   install_rpath: llvm['libdir'],
   install: true,
 )
 meson.override_find_program('hotforge-compile', hotforge_compile)
 
-# Usage: executable('app', 'main.cpp', compile_with_drivers.process('kernels.cpp'), ...)
+# Usage: executable('app', 'main.cpp', compile_with_drivers.process('kernels.cpp'), override_options: with_drivers, ...)
+# Such a file takes its flags from a stub, which a unity build would hide.
+with_drivers = ['unity=off']
 compile_with_drivers = generator(
   native_build == '' ? hotforge_compile : find_program(native_build / 'tools/compile/hotforge-compile'),
   output: ['@PLAINNAME@.o', 'flags_of_@PLAINNAME@'],

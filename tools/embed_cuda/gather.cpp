@@ -7,8 +7,8 @@
 #include <optional>
 #include <set>
 
-#include "directives.hpp"
-#include "header_file.hpp"
+#include "headers/directives.hpp"
+#include "headers/header_file.hpp"
 
 namespace hotforge::embed_cuda {
 namespace {

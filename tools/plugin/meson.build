@@ -1,7 +1,16 @@
 # Clang supplies LLVM's symbols, and has no sanitizer's run-time library.
 hotforge_plugin = shared_module(
   'hotforge-plugin',
-  plugin_sources,
+  'copyable.cpp',
+  'mistakes.cpp',
+  'plugin.cpp',
+  'references.cpp',
+  'relocatable_code.cpp',
+  'select.cpp',
+  'snapshot.cpp',
+  'stand_ins.cpp',
+  'weaken.cpp',
+  'write_records.cpp',
   driver_release,
   name_prefix: '',
   cpp_args: [llvm_cflags, '-fno-sanitize=all'],

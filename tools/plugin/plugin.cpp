@@ -16,7 +16,7 @@
 #include <concepts>
 
 #include "driver_release.hpp"
-#include "kernels.hpp"
+#include "mistakes.hpp"
 #include "weaken.hpp"
 #include "write_records.hpp"
 
@@ -34,9 +34,8 @@ bool CanRunHotforge(const llvm::Module& module) {
   return triple.isOSLinux() && llvm::is_contained(machines, triple.getArch()) && !has_short_pointers;
 }
 
-void Embed(llvm::Module& module) {
+void AddRecords(llvm::Module& module) {
   if (!CanRunHotforge(module) || module.getNamedMetadata(kHasRecords) != nullptr) return;
-  PreferEmbeddedKernels(module);
   const Selection selection = SelectDefinitions(module);
   ReportMistakes(module, selection);
   if (selection.definitions.empty() && selection.marked_only.empty()) return;
@@ -73,7 +72,7 @@ struct Required : Pass {
 
 void Register(llvm::PassBuilder& builder) {
   builder.registerOptimizerEarlyEPCallback(
-      [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(Embed)); });
+      [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(AddRecords)); });
   builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, auto... /*context*/) {
     // Without optimization, or with ThinLTO, these would happen too late for `Finish` to see which calls they remove.
     passes.addPass(llvm::createModuleToFunctionPassAdaptor(Required<llvm::LowerConstantIntrinsicsPass>()));

@@ -6,7 +6,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 
-#include "object_records.hpp"
+#include "exchange/object_records.hpp"
 
 namespace hotforge::plugin {
 

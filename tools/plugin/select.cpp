@@ -6,7 +6,7 @@
 #include <llvm/TargetParser/Triple.h>
 
 #include "copyable.hpp"
-#include "object_records.hpp"
+#include "exchange/object_records.hpp"
 
 namespace hotforge::plugin {
 namespace {

@@ -7,7 +7,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "object_records.hpp"
+#include "exchange/object_records.hpp"
 #include "relocatable_code.hpp"
 
 namespace hotforge::plugin {

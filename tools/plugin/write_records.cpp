@@ -13,7 +13,7 @@
 #include <cstring>
 
 #include "driver_release.hpp"
-#include "object_records.hpp"
+#include "exchange/object_records.hpp"
 #include "stand_ins.hpp"
 
 namespace hotforge::plugin {
@@ -185,8 +185,8 @@ class RecordWriter {
   const Selection& selection_;
   const Snapshot& snapshot_;
   llvm::IntegerType* const word_type_ = llvm::Type::getInt32Ty(module_.getContext());
-  // On Arm, LLVM writes the distance to a function as PLT32, and to an entry of the linker's table as GOTPCREL32. GNU's
-  // linkers know neither relocation.
+  // On Arm, LLVM writes the distance to a function as PLT32, and to an entry of the linker's table as GOTPCREL32.
+  // GNU's linkers know neither relocation.
   const bool can_refer_to_linkers_tables_ = llvm::Triple(module_.getTargetTriple()).isX86();
   llvm::DenseMap<const llvm::GlobalObject*, GlobalVariable*> records_;
   llvm::DenseMap<const Constant*, GlobalVariable*> pointers_;

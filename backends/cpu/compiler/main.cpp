@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "compiler.hpp"
+#include "exchange/compiler.hpp"
 #include "isolation/channel.hpp"
 #include "isolation/protocol.hpp"
 #include "limits.hpp"

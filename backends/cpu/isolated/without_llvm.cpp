@@ -3,7 +3,7 @@
 #include <hotforge/store/detail/sha256.hpp>
 #include <new>
 
-#include "compiler.hpp"
+#include "exchange/compiler.hpp"
 
 // The package hotforge-cpu-isolated has this file in place of codegen/.
 namespace hotforge::cpu::detail {

@@ -4,7 +4,7 @@
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include "libm.hpp"
+#include "base/libm.hpp"
 
 namespace hotforge::cpu::detail::loops {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "libm.hpp"
+#include "base/libm.hpp"
 
 namespace hotforge::cpu::detail::loops {
 namespace {

@@ -4,8 +4,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "base/libm.hpp"
 #include "lanes.hpp"
-#include "libm.hpp"
 #include "overlap.hpp"
 #include "vector_width.hpp"
 

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "child_process.hpp"
-#include "compiled.hpp"
+#include "exchange/compiled.hpp"
+#include "exchange/request.hpp"
 #include "find_compiler.hpp"
-#include "request.hpp"
 
 namespace hotforge::cpu::detail {
 

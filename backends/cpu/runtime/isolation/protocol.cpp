@@ -1,8 +1,8 @@
 #include "protocol.hpp"
 
 #include "build_config.hpp"
+#include "exchange/wire.hpp"
 #include "source_digest.hpp"
-#include "wire.hpp"
 
 namespace hotforge::cpu::detail {
 namespace wire {

@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
-#include "compiled.hpp"
-#include "host_graph.hpp"
-#include "request.hpp"
+#include "exchange/compiled.hpp"
+#include "exchange/host_graph.hpp"
+#include "exchange/request.hpp"
 
 // These are the messages between a host and hotforge-compiler. The compiler keeps nothing from one job to the next.
 //

@@ -24,7 +24,7 @@ namespace detail {
 struct LoadedCode {
   virtual ~LoadedCode() = default;
 
-  void (*entry)() = nullptr;
+  void (*adapter)() = nullptr;
   std::size_t mapped_bytes = 0;
   std::string ir;
   std::string assembly;
@@ -39,12 +39,12 @@ struct Caller;
 
 template <class R, class... Arguments>
 struct Caller<R(Arguments...)> {
-  HOTFORGE_CALLS_GENERATED_CODE static R Call(void (*entry)(), std::remove_reference_t<Arguments>&... arguments) {
+  HOTFORGE_CALLS_GENERATED_CODE static R Call(void (*adapter)(), std::remove_reference_t<Arguments>&... arguments) {
     if constexpr (ByValue<R>) {
-      return reinterpret_cast<R (*)(Wire<Arguments>...)>(entry)(Send(Stage<Arguments>(arguments))...);
+      return reinterpret_cast<R (*)(Wire<Arguments>...)>(adapter)(Send(Stage<Arguments>(arguments))...);
     } else {
       Unbuilt<std::conditional_t<BySequence<R>, Sequence, R>> result;
-      reinterpret_cast<void (*)(void*, Wire<Arguments>...)>(entry)(&result, Send(Stage<Arguments>(arguments))...);
+      reinterpret_cast<void (*)(void*, Wire<Arguments>...)>(adapter)(&result, Send(Stage<Arguments>(arguments))...);
       if constexpr (BySequence<R>) {
         return result.value.template As<R>();
       } else {
@@ -89,7 +89,7 @@ class Executable {
   template <class Prototype, class... Arguments>
     requires std::is_function_v<Prototype>
   decltype(auto) Call(Arguments&&... arguments) const {
-    return detail::Caller<Prototype>::Call(entry_, arguments...);
+    return detail::Caller<Prototype>::Call(adapter_, arguments...);
   }
 
   /// Returns what the cache counts against `max_bytes`: the mapped pages, and the three texts below.
@@ -110,9 +110,10 @@ class Executable {
 
  private:
   friend class Backend;
-  explicit Executable(std::unique_ptr<const detail::LoadedCode> code) : entry_(code->entry), code_(std::move(code)) {}
+  explicit Executable(std::unique_ptr<const detail::LoadedCode> code)
+      : adapter_(code->adapter), code_(std::move(code)) {}
 
-  void (*entry_)();  // A copy of `code_->entry`, so that a hit need not read `*code_`.
+  void (*adapter_)();  // A copy of `code_->adapter`, so that a hit need not read `*code_`.
   std::unique_ptr<const detail::LoadedCode> code_;
 };
 

@@ -11,7 +11,7 @@ namespace hotforge::cpu {
 /// Makes a function a source for `Define`. A member function takes its object as the program's first parameter.
 ///
 /// Any function will do if hotforge-c++ builds this file, and a driver builds the one that defines the function.
-/// Otherwise that one must mark it with `HOTFORGE_KERNEL`, and be built by a driver or run through `hotforge-embed`.
+/// If another compiler builds this file, that one must also mark the function with `HOTFORGE_KERNEL`.
 template <auto Kernel>
   requires detail::KernelFunction<Kernel>
 detail::KernelSourceFor<Kernel> FromKernel() {
@@ -33,16 +33,12 @@ detail::CallableSourceFor<Callable> FromLambda(Callable callable) {
 /// scope, after the function's body.
 #define HOTFORGE_KERNEL(...) HOTFORGE_KERNEL_NUMBERED(__COUNTER__, __VA_ARGS__)
 #define HOTFORGE_KERNEL_NUMBERED(number, ...) HOTFORGE_KERNEL_RECORD(number, __VA_ARGS__)
-#if defined(HOTFORGE_EMBEDDING)
-#define HOTFORGE_KERNEL_RECORD(number, ...)                                                                           \
-  [[gnu::used, gnu::section("hotforge_kernels")]] static constexpr ::hotforge::cpu::detail::KernelRecord<__VA_ARGS__> \
-      hotforge_kernel_##number {}
-#elif defined(HOTFORGE_DRIVER)
-#define HOTFORGE_KERNEL_RECORD(number, ...)                             \
-  [[gnu::used]] static constexpr const void* hotforge_kernel_##number = \
-      &::hotforge::cpu::detail::KernelThatNeedsHotforgeEmbedOrDriver<__VA_ARGS__>::kImage
+
+#ifdef HOTFORGE_DRIVER
+#define HOTFORGE_KERNEL_RECORD(number, ...)                      \
+  [[gnu::used]] static constexpr auto hotforge_kernel_##number = \
+      &::hotforge::cpu::detail::KernelThatNeedsHotforgeDriver<__VA_ARGS__>::Locate
 #else
-#undef HOTFORGE_KERNEL
-#define HOTFORGE_KERNEL(...) \
+#define HOTFORGE_KERNEL_RECORD(number, ...) \
   static_assert(::hotforge::cpu::detail::KernelFunction<__VA_ARGS__>, "hotforge: HOTFORGE_KERNEL takes a function")
 #endif

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <hotforge/cpu/detail/kernel_image.hpp>
+#include <hotforge/cpu/detail/host_kernel.hpp>
 #include <hotforge/specialization.hpp>
 #include <memory>
 #include <optional>
@@ -31,7 +31,7 @@ struct SlotValue {
 
 /// Describes a source from `FromKernel` or `FromLambda`.
 struct KernelSource {
-  const KernelImage* image;
+  HostKernel (*locate)();
   std::vector<SlotValue> (*fill_slots)(const Specialization&);  // It gives a slot for each parameter.
   std::shared_ptr<const void> callable;                         // This is the lambda, if there is one.
   const char* release;                                          // It is never read. It makes the linker check releases.

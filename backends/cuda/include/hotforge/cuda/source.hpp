@@ -19,7 +19,7 @@ struct Source {
   /// Writes the text for each specialization. It is called from many threads at once.
   std::function<absl::StatusOr<std::string>(const Specialization&)> write{};
   /// Names the kernel. For C++ it is an expression, such as `Scale<hotforge::arg2::value>`. For PTX it is the name of
-  /// an entry.
+  /// a wrapper.
   std::string kernel{};
   /// Says that the text is PTX, which the driver compiles, and not CUDA C++.
   bool is_ptx = false;
@@ -52,8 +52,8 @@ inline Source FromCuda(std::string text, std::string kernel) {
 /// Makes a source of PTX, given as text or by a callback. The driver compiles it, so it needs a device.
 template <class Text>
   requires requires(Text text) { FromCuda(std::move(text), ""); }
-Source FromPtx(Text text, std::string entry) {
-  Source source = FromCuda(std::move(text), std::move(entry));
+Source FromPtx(Text text, std::string wrapper) {
+  Source source = FromCuda(std::move(text), std::move(wrapper));
   source.is_ptx = true;
   return source;
 }

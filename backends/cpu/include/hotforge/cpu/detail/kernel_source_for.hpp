@@ -2,7 +2,7 @@
 
 #include <concepts>
 #include <hotforge/cpu/detail/fill_slots.hpp>
-#include <hotforge/cpu/detail/kernel_image.hpp>
+#include <hotforge/cpu/detail/host_kernel.hpp>
 #include <hotforge/cpu/detail/kernel_prototype.hpp>
 #include <hotforge/cpu/source.hpp>
 #include <hotforge/detail/base/serves_as.hpp>
@@ -11,14 +11,8 @@
 #include <type_traits>
 #include <utility>
 
-// A kernel's image is declared here, and may be defined in another file or not at all.
-#ifdef __clang__
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wundefined-var-template"
-#endif
-
-#if defined(HOTFORGE_EMBEDDING) || defined(HOTFORGE_DRIVER)
-#include <hotforge/cpu/detail/kernel_entry.hpp>
+#ifdef HOTFORGE_DRIVER
+#include <hotforge/cpu/detail/kernel_adapter.hpp>
 #endif
 
 // The classes here stand for a kernel until `Define` supplies the program's type. `For` then checks at compile time
@@ -28,11 +22,11 @@ namespace hotforge::cpu::detail {
 using hotforge::detail::Passed;
 
 template <class... Params>
-Source SourceOf(const KernelImage* image, std::shared_ptr<const void> callable) {
+Source SourceOf(HostKernel (*locate)(), std::shared_ptr<const void> callable) {
 #ifdef HOTFORGE_DRIVER
-  return Source(KernelSource{image, &FillSlots<Params...>, std::move(callable), &kLibraryOfThisRelease});
+  return Source(KernelSource{locate, &FillSlots<Params...>, std::move(callable), &kLibraryOfThisRelease});
 #else
-  return Source(KernelSource{image, &FillSlots<Params...>, std::move(callable), nullptr});
+  return Source(KernelSource{locate, &FillSlots<Params...>, std::move(callable), nullptr});
 #endif
 }
 
@@ -54,12 +48,10 @@ class CallableSourceFor {
                   "hotforge: the lambda must take every parameter of the program, keyed ones too");
     static_assert(hotforge::detail::ServesAs<std::invoke_result_t<Callable&, Passed<Params>...>, R>,
                   "hotforge: the lambda's result type differs from the program's");
-#if defined(HOTFORGE_DRIVER)
-    return SourceOf<Params...>(&kOwnImage<CallableKernel<Callable>, R(Passed<Params>...)>, callable_);
+#ifdef HOTFORGE_DRIVER
+    return SourceOf<Params...>(&KernelAdapter<CallableKernel<Callable>, R(Passed<Params>...)>::Locate, callable_);
 #else
-#ifndef HOTFORGE_EMBEDDING
     static_assert(sizeof(Callable) == 0, "hotforge: a file that uses FromLambda must be built by hotforge-c++");
-#endif
     return SourceOf<Params...>(nullptr, callable_);
 #endif
   }
@@ -88,7 +80,7 @@ class KernelSourceFor {
       // A member function can also be called on a pointer, or on an object of a derived class.
       if constexpr (std::is_member_pointer_v<decltype(Kernel)> && std::invocable<decltype(Kernel), Passed<Params>...> &&
                     !(TakesAsPassed<Taken, Passed<Params>> && ...)) {
-        return SourceOf<Params...>(&kOwnImage<NamedKernel<Kernel>, R(Passed<Params>...)>, nullptr);
+        return SourceOf<Params...>(&KernelAdapter<NamedKernel<Kernel>, R(Passed<Params>...)>::Locate, nullptr);
       } else
 #endif
       {
@@ -96,12 +88,8 @@ class KernelSourceFor {
                       "hotforge: a parameter's type differs between the kernel and the program");
       }
     }
-    return SourceOf<Params...>(&KernelThatNeedsHotforgeEmbedOrDriver<Kernel>::kImage, nullptr);
+    return SourceOf<Params...>(&KernelThatNeedsHotforgeDriver<Kernel>::Locate, nullptr);
   }
 };
 
 }  // namespace hotforge::cpu::detail
-
-#ifdef __clang__
-#pragma clang diagnostic pop
-#endif

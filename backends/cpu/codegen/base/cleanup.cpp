@@ -1,0 +1,34 @@
+#include "cleanup.hpp"
+
+#include <llvm/Transforms/IPO/GlobalDCE.h>
+#include <llvm/Transforms/Scalar/EarlyCSE.h>
+#include <llvm/Transforms/Scalar/SCCP.h>
+#include <llvm/Transforms/Scalar/SROA.h>
+#include <llvm/Transforms/Scalar/SimplifyCFG.h>
+
+#include "pass_runner.hpp"
+
+namespace hotforge::cpu::detail {
+
+void FoldConstants(const Workspace& workspace, llvm::Function& function) {
+  llvm::FunctionPassManager passes;
+  passes.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
+  passes.addPass(llvm::SCCPPass());
+  passes.addPass(llvm::EarlyCSEPass());
+  passes.addPass(llvm::SimplifyCFGPass());
+  PassRunner(workspace).Run(std::move(passes), function);
+}
+
+void RemoveUnreachable(llvm::Module& module) {
+  llvm::ModuleAnalysisManager unused;
+  llvm::GlobalDCEPass().run(module, unused);
+}
+
+void MakeImport(llvm::GlobalObject& object) {
+  if (auto* function = llvm::dyn_cast<llvm::Function>(&object)) function->deleteBody();
+  if (auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&object)) variable->setInitializer(nullptr);
+  object.setLinkage(llvm::GlobalValue::ExternalLinkage);
+  object.setDSOLocal(false);
+}
+
+}  // namespace hotforge::cpu::detail

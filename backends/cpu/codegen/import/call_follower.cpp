@@ -1,0 +1,231 @@
+#include "call_follower.hpp"
+
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "base/cleanup.hpp"
+#include "retarget.hpp"
+#include "slots.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+constexpr llvm::StringRef kKernelCall = "hotforge.kernel";
+constexpr llvm::StringRef kLeftToHost = "hotforge.host";
+
+// All sizes are in instructions.
+constexpr std::int64_t kMostInAModule = 20'000;
+constexpr std::uint32_t kMostInASmallFunction = 60;  // LLVM would not inline much more.
+constexpr std::int64_t kMostInAChain = 160;
+constexpr std::int64_t kCostOfAModule = 80;  // Reading one takes about as long as compiling this many.
+
+/// A large function may have a few versions, and a small one many, as when its recursion is unrolled.
+std::size_t MostVersionsOf(const llvm::Function& function) {
+  return std::clamp<std::size_t>(1000 / function.getInstructionCount(), 4, 64);
+}
+
+/// A constant helps only if the callee uses that parameter. One that is passed `byval` is the callee's own copy.
+std::vector<llvm::Constant*> UsefulConstants(const llvm::CallBase& call, const llvm::Function& callee) {
+  std::vector<llvm::Constant*> constants(callee.arg_size());
+  for (const llvm::Argument& parameter : callee.args()) {
+    auto* constant = llvm::dyn_cast<llvm::Constant>(call.getArgOperand(parameter.getArgNo()));
+    if (constant == nullptr || llvm::isa<llvm::UndefValue>(constant) || parameter.use_empty()) continue;
+    if (!parameter.hasPassPointeeByValueCopyAttr()) constants[parameter.getArgNo()] = constant;
+  }
+  return constants;
+}
+
+/// The adapter's call of the kernel comes from the host marked as one not to inline.
+void MarkKernelCalls(llvm::Function& adapter) {
+  for (llvm::CallBase* call : UsualCalls(adapter)) {
+    if (!call->getAttributes().hasFnAttr(llvm::Attribute::NoInline)) continue;
+    call->removeFnAttr(llvm::Attribute::NoInline);
+    call->addFnAttr(llvm::Attribute::get(adapter.getContext(), kKernelCall));
+  }
+}
+
+/// Returns false if the function has assembly.
+bool KeepToHostsPaths(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call != nullptr && call->isInlineAsm()) return false;
+    if (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::is_constant) {
+      instruction.replaceAllUsesWith(llvm::ConstantInt::getFalse(call->getType()));
+    }
+  }
+  return true;
+}
+
+/// Forcing a call inline skips LLVM's own checks, and code for another processor may then fail to compile.
+void InlineIfSafe(llvm::CallBase& call, const llvm::TargetMachine& machine) {
+  const llvm::Function& caller = *call.getFunction();
+  const llvm::Function& callee = *call.getCalledFunction();
+  if (!callee.hasFnAttribute(llvm::Attribute::NoInline) && llvm::AttributeFuncs::areInlineCompatible(caller, callee) &&
+      machine.getTargetTransformInfo(caller).areInlineCompatible(&caller, &callee)) {
+    call.addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+}
+
+}  // namespace
+
+CallFollower::CallFollower(Workspace& workspace, const HostGraph& graph, const Target& target, const Options& options,
+                           bool cautious)
+    : workspace_(workspace),
+      graph_(graph),
+      target_(target),
+      options_(options),
+      cautious_(cautious),
+      importer_(workspace, graph),
+      instructions_left_(kMostInAModule) {}
+
+llvm::Function* CallFollower::ImportAdapter(const Request& request) {
+  llvm::Function* unbound = Copy(0);
+  if (unbound == nullptr) return nullptr;
+  MarkKernelCalls(*unbound);
+  return &BindSlots(*unbound, request);
+}
+
+absl::Status CallFollower::FollowCalls() {
+  if (!options_.register_with_gdb && !options_.register_with_perf) importer_.DropLines();
+  for (llvm::Function& function : *workspace_.module) {
+    if (!function.isDeclaration()) Enqueue(function, {});
+  }
+  instructions_left_ = kMostInAModule;  // The specializer has a budget of its own.
+  VisitQueued();
+  return workspace_.Diagnosed();
+}
+
+llvm::Function* CallFollower::CopyOf(const llvm::Function& declared) {
+  const std::optional<Importer::Binding> binding = importer_.BindingOf(declared);
+  llvm::Function* copy = binding && binding->definition ? Copy(*binding->definition) : nullptr;
+  if (copy != nullptr) FoldConstants(workspace_, *copy);
+  return copy;
+}
+
+llvm::Constant* CallFollower::InVtable(std::uint64_t rank, std::int64_t offset) {
+  const auto found = graph_.targets.find({rank, offset});
+  return found != graph_.targets.end() ? importer_.Declare(found->second) : nullptr;
+}
+
+bool CallFollower::FollowAgain() {
+  bool changed = false;
+  for (llvm::Function* function : llvm::to_vector(llvm::make_pointer_range(*workspace_.module))) {
+    if (function->isDeclaration()) continue;
+    // The optimizer has moved the stores whose marks told literals apart, so only plain constants count here.
+    for (llvm::CallBase* call : UsualCalls(*function)) changed |= Follow(*call, Carriers());
+  }
+  return VisitQueued() || changed;
+}
+
+llvm::Function* CallFollower::Copy(std::uint32_t definition) {
+  llvm::Function* copy = importer_.Copy(definition);
+  if (copy == nullptr) return nullptr;
+  if (cautious_ && !KeepToHostsPaths(*copy)) return nullptr;
+  Retarget(*copy, target_, options_);
+  MarkLiterals(*copy);
+  return copy;
+}
+
+bool CallFollower::VisitQueued() {
+  bool changed = false;
+  for (; !queue_.empty(); queue_.pop_front()) {
+    const Carriers carriers(*queue_.front(), carried_parameters_[queue_.front()]);
+    for (llvm::CallBase* call : UsualCalls(*queue_.front())) changed |= Follow(*call, carriers);
+  }
+  copies_.clear();
+  versions_.clear();
+  carried_parameters_.clear();
+  allowances_.clear();
+  RemoveUnreachable(*workspace_.module);
+  return changed;
+}
+
+bool CallFollower::Follow(llvm::CallBase& call, const Carriers& carriers) {
+  llvm::Function* const callee = call.getCalledFunction();
+  if (callee == nullptr) return false;
+  const auto is_new = [&call](unsigned position) { return IsNewConstant(call, position); };
+  const llvm::SmallBitVector carried = carriers.Among(call);
+  const std::optional<Importer::Binding> binding = importer_.BindingOf(*callee);
+  const bool is_kernel = call.getAttributes().hasFnAttr(kKernelCall);
+  if (instructions_left_ <= 0 && !is_kernel) return false;
+
+  llvm::Function* general = callee;
+  std::int64_t allowance = kMostInAChain;
+  if (callee->isDeclaration()) {
+    if (!binding || !binding->definition) return false;
+    if (!is_kernel && carried.none() && llvm::none_of(llvm::seq(call.arg_size()), is_new)) {
+      allowance = AllowanceAfter(call, graph_.definitions[*binding->definition]);
+      if (allowance < 0) return false;
+    }
+    llvm::Function*& copy = copies_[*binding->definition];
+    general = copy != nullptr ? copy : copy = Copy(*binding->definition);
+    // A C file may declare a function in another way than its definition does.
+    if (general == nullptr || general->getFunctionType() != call.getFunctionType() ||
+        general->getCallingConv() != call.getCallingConv()) {
+      return false;
+    }
+  }
+
+  const Constants constants = UsefulConstants(call, *general);
+  const bool learns = llvm::any_of(llvm::seq(static_cast<unsigned>(constants.size())),
+                                   [&](unsigned position) { return constants[position] && is_new(position); });
+  llvm::Function* const chosen = learns ? VersionFor(*general, constants) : general;
+  if (chosen != callee || carried_parameters_.contains(chosen)) Enqueue(*chosen, carried);
+  allowances_.try_emplace(chosen, allowance);
+  call.setCalledFunction(chosen);
+  if (chosen != general) call.removeFnAttr(llvm::Attribute::Memory);
+  if (is_kernel) InlineIfSafe(call, *workspace_.machine);
+  return chosen != callee;
+}
+
+/// A callee that gets no constant is copied only for LLVM to inline. Small functions call one another without end, so a
+/// chain of them has a bound too. The result is negative if this call is to go to the host.
+std::int64_t CallFollower::AllowanceAfter(llvm::CallBase& call, const HostGraph::Definition& callee) {
+  const auto listed = allowances_.find(call.getFunction());
+  const std::int64_t left = (listed != allowances_.end() ? listed->second : kMostInAChain) - callee.instructions -
+                            (importer_.HasRead(callee.module) ? 0 : kCostOfAModule);
+  if (left >= 0 && callee.instructions <= kMostInASmallFunction && !call.getAttributes().hasFnAttr(kLeftToHost))
+    return left;
+  call.addFnAttr(
+      llvm::Attribute::get(call.getContext(), kLeftToHost));  // The next round must not start the chain afresh.
+  return -1;
+}
+
+llvm::Function* CallFollower::VersionFor(llvm::Function& general, Constants constants) {
+  Versions& versions = versions_[&general];
+  if (const auto made = versions.by_constants.find(constants); made != versions.by_constants.end()) return made->second;
+  if (versions.by_constants.empty()) versions.never_varied = constants;
+  for (const auto& [so_far, now] : llvm::zip(versions.never_varied, constants)) {
+    if (so_far != now) so_far = nullptr;
+  }
+  if (versions.by_constants.size() >= MostVersionsOf(general)) constants = versions.never_varied;
+  if (llvm::all_of(constants, [](const llvm::Constant* constant) { return constant == nullptr; })) return &general;
+
+  llvm::Function*& version = versions.by_constants[constants];
+  if (version == nullptr) {
+    // The parameters stay, so that calls need no other change. LLVM removes those that are not used.
+    llvm::ValueToValueMapTy values;
+    version = llvm::CloneFunction(&general, values);
+    // What it reached through a parameter, it may now reach through a global.
+    version->removeFnAttr(llvm::Attribute::Memory);
+    for (const auto& [parameter, constant] : llvm::zip(version->args(), constants)) {
+      if (constant != nullptr) parameter.replaceAllUsesWith(constant);
+    }
+  }
+  return version;
+}
+
+void CallFollower::Enqueue(llvm::Function& function, const llvm::SmallBitVector& carriers) {
+  const auto [listed, is_first] = carried_parameters_.try_emplace(&function);
+  if (is_first) {
+    FoldConstants(workspace_, function);
+    instructions_left_ -= function.getInstructionCount();
+  }
+  if (is_first || carriers.test(listed->second)) queue_.push_back(&function);
+  listed->second |= carriers;
+}
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,179 @@
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/Support/SHA256.h>
+
+#include <hotforge/detail/host/run_compiler.hpp>
+
+#include "base/cleanup.hpp"
+#include "emit/emit.hpp"
+#include "emit/link.hpp"
+#include "emit/sanitize.hpp"
+#include "emit/source_lines.hpp"
+#include "escape/arguments.hpp"
+#include "escape/permanent.hpp"
+#include "exchange/compiler.hpp"
+#include "exchange/symbol_name.hpp"
+#include "import/lower.hpp"
+#include "import/prepare.hpp"
+#include "import/refusals.hpp"
+#include "optimize.hpp"
+#include "specialize/constant_arguments.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+/// The state of one try at a request, from its source to its optimized module.
+struct Draft {
+  Draft(const Target& target, const Options& options) : workspace(target, options) {}
+
+  Workspace workspace;
+  std::unique_ptr<CallFollower> follower;                 // It is set for a kernel.
+  std::unique_ptr<specializer::Specializer> specializer;  // It is set for a kernel with constants other than numbers.
+};
+
+/// Takes one request to machine code, by running the steps of the other folders in order. Only the compiling thread
+/// uses it.
+class Compilation {
+ public:
+  Compilation(Request request, const Target& target, const Options& options, bool cautious)
+      : request_(std::move(request)), target_(target), options_(options), cautious_(cautious) {}
+
+  /// The user's hooks run between the stages, because `RunCompiler` must not run user code.
+  absl::StatusOr<CompilerOutput> Run(const Specialization* spec) {
+    do {
+      if (absl::Status status = Stage(&Compilation::Import); !status.ok()) return status;
+      if (options_.before_optimization) options_.before_optimization(*draft_->workspace.module, *spec);
+      if (absl::Status status = Stage(&Compilation::Specialize); !status.ok()) return status;
+    } while (!draft_);
+    if (options_.after_optimization) options_.after_optimization(*draft_->workspace.module, *spec);
+    if (absl::Status status = Stage(&Compilation::Emit); !status.ok()) return status;
+    return CompilerOutput{ToArtifact(compiled_), std::move(object_)};
+  }
+
+ private:
+  absl::Status Stage(absl::Status (Compilation::*stage)()) {
+    absl::Status status;
+    hotforge::detail::RunCompiler([&] { status = (this->*stage)(); });
+    return status;
+  }
+
+  absl::Status Import() {
+    draft_ = std::make_unique<Draft>(target_, options_);
+    return request_.is_kernel() ? ImportKernel(*draft_) : ImportIr(draft_->workspace);
+  }
+
+  absl::Status ImportIr(Workspace& workspace) const {
+    if (absl::Status status = LowerCode(workspace, request_); !status.ok()) return status;
+    Prepare(workspace, options_);
+    return CheckSupported(workspace, target_);
+  }
+
+  /// Nothing is refused here, since Clang has compiled the same IR for the host, and all state is the host's.
+  absl::Status ImportKernel(Draft& draft) const {
+    auto& [workspace, follower, specializer] = draft;
+    workspace.module = std::make_unique<llvm::Module>("", workspace.context);
+    workspace.SetTarget();
+    follower = std::make_unique<CallFollower>(workspace, *request_.host, target_, options_, cautious_);
+    specializer = SpecializerFor(request_, options_, *follower);
+
+    llvm::Function* adapter = follower->ImportAdapter(request_);
+    if (adapter == nullptr) return workspace.Diagnosed();
+    if (specializer) {
+      FoldConstants(workspace, *adapter);
+      if (absl::Status status = specializer->Run(*adapter).status(); !status.ok()) return status;
+      RemoveUnreachable(*workspace.module);
+    }
+    return follower->FollowCalls();
+  }
+
+  /// It drops the draft if the compile must start again, with fewer constants folded.
+  absl::Status Specialize() {
+    auto& [workspace, follower, specializer] = *draft_;
+    absl::Status status = Optimize(workspace, request_, options_, follower.get(), specializer.get());
+    if (!status.ok() || !request_.is_kernel()) return status;
+
+    compiled_.host_symbols = follower->importer().Finish();
+    for (const auto& [name, symbol] : compiled_.host_symbols) {
+      if (request_.host->symbols[symbol] == nullptr) return absl::NotFoundError("the host lacks " + ReadableName(name));
+    }
+    const std::vector<std::size_t> stuck = ReturnArgumentsToCaller(*workspace.module, request_.declaration);
+    for (const std::size_t parameter : stuck) request_.slots[parameter].bytes.reset();
+    if (!stuck.empty()) draft_.reset();
+    return absl::OkStatus();
+  }
+
+  absl::Status Emit() {
+    auto& [workspace, follower, specializer] = *draft_;
+    if (follower) ExplainFolding(request_, specializer.get(), follower->importer().first_unoptimized(), compiled_);
+    if (!options_.target_cpu.empty()) compiled_.features.assign(target_.features.begin(), target_.features.end());
+    if (options_.keep_ir) llvm::raw_string_ostream(compiled_.ir) << *workspace.module;
+    PermanentPart permanent = SplitOffPermanentPart(*workspace.module);
+    compiled_.permanent_constants = std::move(permanent.constants);
+    if (follower) Sanitize(workspace);
+
+    absl::Status status;
+    const auto keep = [&status](auto result, auto& place) {
+      status.Update(result.status());
+      if (result.ok()) place = *std::move(result);
+    };
+    if (options_.keep_assembly) keep(EmitAssembly(workspace), compiled_.assembly);
+    if (status.ok() && permanent.module) keep(EmitObject(workspace, *permanent.module), object_);
+    if (status.ok() && permanent.module) keep(Link(object_, /*for_gdb=*/false), compiled_.permanent_image);
+    if (status.ok()) keep(EmitObject(workspace, *workspace.module), object_);
+    if (status.ok()) keep(Link(object_, options_.register_with_gdb), compiled_.image);
+    if (status.ok() && options_.register_with_perf) compiled_.lines = SourceLinesOf(object_);
+    return status;
+  }
+
+  Request request_;
+  const Target& target_;
+  const Options& options_;
+  const bool cautious_;
+  std::unique_ptr<Draft> draft_;
+  std::string object_;
+  Compiled compiled_;
+};
+
+}  // namespace
+
+bool HasLlvm() { return true; }
+
+absl::Status PrepareCompiler(const Options& options) { return DescribeTarget(options.target_cpu, {}).status(); }
+
+absl::StatusOr<std::string> RunCallback(const CallbackSource& source, const Specialization& spec,
+                                        const Request& request, const Options& options) {
+  const absl::StatusOr<Target> target = DescribeTarget(options.target_cpu, {});
+  if (!target.ok()) return target.status();
+  const hotforge::detail::DefaultFloatingPoint floating_point;  // An IRBuilder folds constants too.
+  Workspace workspace(*target, options);
+  if (absl::Status status = LowerCallback(workspace, source, spec, request); !status.ok()) return status;
+  std::string bitcode;
+  hotforge::detail::RunCompiler([&] {
+    llvm::raw_string_ostream out(bitcode);
+    llvm::WriteBitcodeToFile(*workspace.module, out);
+  });
+  return bitcode;
+}
+
+absl::StatusOr<CompilerOutput> Compile(const Request& request, const Options& options, const Specialization* spec) {
+  const absl::StatusOr<Target> target = DescribeTarget(options.target_cpu, request.absent_features);
+  if (!target.ok()) return target.status();
+  absl::StatusOr<CompilerOutput> output = Compilation(request, *target, options, /*cautious=*/false).Run(spec);
+  if (output.ok() || !request.is_kernel()) return output;
+  if (absl::IsFailedPrecondition(output.status())) {
+    // A constant that is keyed by its values may have a mutable member, which the code is free to write.
+    Request again = request;
+    bool had_facts = false;
+    for (const auto& [argument, slot] : llvm::zip(again.arguments, again.slots)) {
+      if (!argument.is_graph) had_facts |= !std::exchange(slot.facts, {}).empty();
+    }
+    return had_facts ? Compile(again, options, spec) : output;
+  }
+  return Compilation(request, *target, options, /*cautious=*/true).Run(spec);
+}
+
+std::string Digest(std::string_view bytes) {
+  return llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(bytes)), /*LowerCase=*/true);
+}
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,218 @@
+#include "optimize.hpp"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Coroutines/CoroCleanup.h>
+#include <llvm/Transforms/Coroutines/CoroEarly.h>
+#include <llvm/Transforms/Coroutines/CoroSplit.h>
+#include <llvm/Transforms/IPO/AlwaysInliner.h>
+#include <llvm/Transforms/IPO/FunctionAttrs.h>
+#include <llvm/Transforms/IPO/GlobalDCE.h>
+#include <llvm/Transforms/Scalar/InstSimplifyPass.h>
+#include <llvm/Transforms/Scalar/SROA.h>
+#include <llvm/Transforms/Scalar/SimplifyCFG.h>
+#include <llvm/Transforms/Utils/LCSSA.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
+
+#include <array>
+
+#include "base/pass_runner.hpp"
+#include "exchange/names.hpp"
+#include "loops/overlap.hpp"
+#include "loops/range_tests.hpp"
+#include "loops/result_in_local.hpp"
+#include "loops/unrolling.hpp"
+#include "specialize/lambdas.hpp"
+#include "specialize/regions.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+using Level = llvm::OptimizationLevel;
+constexpr auto kNoLto = llvm::ThinOrFullLTOPhase::None;
+
+/// The vectorizer of straight code takes quadratic time in a block's scattered loads, such as those from the nodes of a
+/// long chain, and gains nothing from them.
+bool HasScatteredLoads(const llvm::Function& function) {
+  constexpr std::ptrdiff_t kMostPointers = 128;
+  return llvm::any_of(function, [](const llvm::BasicBlock& block) {
+    return llvm::count_if(block, [](const llvm::Instruction& instruction) {
+             return llvm::isa<llvm::LoadInst>(instruction) && instruction.getType()->isPointerTy();
+           }) > kMostPointers;
+  });
+}
+
+/// Even unoptimized code needs its constants in place, and to be known not to throw.
+llvm::ModulePassManager LeastPasses() {
+  llvm::ModulePassManager passes;
+  passes.addPass(llvm::AlwaysInlinerPass());
+  // The code generator aborts on a coroutine that has not been split.
+  passes.addPass(llvm::CoroEarlyPass());
+  passes.addPass(llvm::createModuleToPostOrderCGSCCPassAdaptor(llvm::CoroSplitPass()));
+  passes.addPass(llvm::CoroCleanupPass());
+  llvm::FunctionPassManager simplify;
+  simplify.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
+  simplify.addPass(llvm::InstSimplifyPass());
+  simplify.addPass(llvm::SimplifyCFGPass());
+  passes.addPass(llvm::createModuleToFunctionPassAdaptor(std::move(simplify)));
+  passes.addPass(llvm::createModuleToPostOrderCGSCCPassAdaptor(llvm::PostOrderFunctionAttrsPass()));
+  passes.addPass(llvm::GlobalDCEPass());
+  return passes;
+}
+
+/// LLVM inlines a function of any size into its only caller. The kernel's own copy must be gone by then, or it would
+/// count as a second caller.
+llvm::ModulePassManager InlineKernel() {
+  llvm::ModulePassManager passes;
+  passes.addPass(llvm::AlwaysInlinerPass());
+  passes.addPass(llvm::GlobalDCEPass());
+  return passes;
+}
+
+/// A helper that was too large to inline gets its constants only now that the adapter has been simplified.
+bool PassesConstantsToHelpers(const llvm::Module& module) {
+  return llvm::any_of(llvm::instructions(module.getFunction(kAdapterName)), [](const llvm::Instruction& instruction) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    return call != nullptr && call->getCalledFunction() != nullptr && !call->getCalledFunction()->isDeclaration() &&
+           llvm::any_of(call->args(), llvm::IsaPred<llvm::Constant>);
+  });
+}
+
+bool IsThorough(const Options& options) { return options.optimization_level >= 2 && !options.skip_expensive_passes; }
+
+Level LevelOf(const Options& options) {
+  const std::array levels{Level::O0, Level::O1, Level::O2, Level::O3};
+  return options.optimize_for_size ? Level::Os : levels.at(static_cast<std::size_t>(options.optimization_level));
+}
+
+llvm::PipelineTuningOptions TuningOf(const Options& options) {
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = tuning.LoopUnrolling =
+      IsThorough(options);
+  return tuning;
+}
+
+/// Optimizes one module at a level above 0. It is a local variable of `Optimize`.
+class Optimizer {
+ public:
+  Optimizer(Workspace& workspace, const Request& request, const Options& options, CallFollower* follower,
+            specializer::Specializer* specializer)
+      : module_(*workspace.module),
+        request_(request),
+        options_(options),
+        follower_(follower),
+        specializer_(specializer),
+        runner_(workspace, TuningOf(options)) {
+    runner_.callbacks().registerShouldRunOptionalPassCallback(
+        [this](llvm::StringRef pass, const llvm::Any& unit) { return ShouldRun(pass, unit); });
+    if (!ShapesLoops()) return;
+    runner_.builder().registerLateLoopOptimizationsEPCallback(
+        [this](llvm::LoopPassManager& passes, Level /*level*/) { passes.addPass(loops::ChooseUnrolling(stage_)); });
+  }
+
+  absl::Status Run() {
+    // Simplifying exposes constants to Hotforge's own steps, which expose more to the next round.
+    constexpr int kMostRounds = 3;
+    Simplify();
+    for (int round = 1; round < kMostRounds; ++round) {
+      const absl::StatusOr<bool> changed = SpreadConstants(round);
+      if (!changed.ok()) return changed.status();
+      if (!*changed) break;
+      Simplify();
+    }
+    if (specializer_ != nullptr) specializer_->Finish(module_);
+    runner_.ForgetAnalyses();
+    if (ShapesLoops()) PrepareLoopsForVectorizer();
+    runner_.Run(runner_.builder().buildModuleOptimizationPipeline(LevelOf(options_), kNoLto), module_);
+    if (IsThorough(options_)) loops::KeepRangeTestsWhole(module_);
+    return absl::OkStatus();
+  }
+
+ private:
+  [[nodiscard]] bool ShapesLoops() const { return IsThorough(options_) && !options_.optimize_for_size; }
+  [[nodiscard]] llvm::Function& Adapter() const { return *module_.getFunction(kAdapterName); }
+
+  [[nodiscard]] bool ShouldRun(llvm::StringRef pass, const llvm::Any& unit) const {
+    if (pass == "SLPVectorizerPass") return !HasScatteredLoads(*llvm::any_cast<const llvm::Function*>(unit));
+    // This one would hide the contents of the host's constants before loops over them are unrolled.
+    if (pass == "EliminateAvailableExternallyPass") return follower_ == nullptr;
+    // This one turns tables of addresses into 32-bit distances, which cannot reach a literal that has been moved out.
+    return pass != "RelLookupTableConverterPass";
+  }
+
+  void Simplify() {
+    if (follower_ != nullptr) runner_.Run(InlineKernel(), module_);
+    runner_.Run(runner_.builder().buildModuleSimplificationPipeline(LevelOf(options_), kNoLto), module_);
+  }
+
+  /// Returns whether another round has anything to work on.
+  absl::StatusOr<bool> SpreadConstants(int round) {
+    runner_.ForgetAnalyses();
+    absl::StatusOr<bool> changed = specializer_ != nullptr ? specializer_->Run(Adapter()) : false;
+    if (!changed.ok()) return changed;
+    *changed |= FoldIntoParallelLoops();
+    *changed |= BuildResultInLocalOnce();
+    *changed |= FollowCalls(round);
+    return changed;
+  }
+
+  bool FoldIntoParallelLoops() {
+    if (!IsThorough(options_)) return false;
+    HostCode only_the_module;
+    HostCode& host = follower_ != nullptr ? *follower_ : only_the_module;
+    const bool has_lambdas = request_.may_add_permanent_code && FoldIntoLambdas(module_, host);
+    return FoldIntoRegions(module_, host) || has_lambdas;
+  }
+
+  bool BuildResultInLocalOnce() {
+    const bool returns_object = request_.is_kernel() && request_.declaration.result.form == ValueType::Form::kObject;
+    if (!IsThorough(options_) || !returns_object || result_is_in_local_) return false;
+    return result_is_in_local_ = loops::BuildResultInLocal(Adapter());
+  }
+
+  /// A user's IR has all of its callees already, and one more round takes the constants into them.
+  bool FollowCalls(int round) {
+    if (follower_ != nullptr) return !options_.skip_expensive_passes && follower_->FollowAgain();
+    return IsThorough(options_) && round == 1 && PassesConstantsToHelpers(module_);
+  }
+
+  /// A function whose loops get overlap checks is simplified once more, which also unrolls those that are to be.
+  void PrepareLoopsForVectorizer() {
+    stage_ = loops::Stage::kAfterChecks;
+    for (llvm::Function& function : module_) {
+      if (function.isDeclaration()) continue;
+      llvm::FunctionPassManager passes;
+      if (loops::HasWaitingLoop(function)) {
+        passes.addPass(llvm::LoopSimplifyPass());
+        passes.addPass(llvm::LCSSAPass());
+        passes.addPass(loops::CheckOverlap());
+        passes.addPass(runner_.builder().buildFunctionSimplificationPipeline(LevelOf(options_), kNoLto));
+      }
+      passes.addPass(loops::ReleaseLoops());
+      runner_.Run(std::move(passes), function);
+    }
+    runner_.ForgetAnalyses();  // Costs depend on a function's width of vectors.
+  }
+
+  llvm::Module& module_;
+  const Request& request_;
+  const Options& options_;
+  CallFollower* const follower_;
+  specializer::Specializer* const specializer_;
+  loops::Stage stage_ = loops::Stage::kBeforeChecks;
+  bool result_is_in_local_ = false;
+  PassRunner runner_;
+};
+
+}  // namespace
+
+absl::Status Optimize(Workspace& workspace, const Request& request, const Options& options, CallFollower* follower,
+                      specializer::Specializer* specializer) {
+  if (options.optimization_level == 0) {
+    PassRunner(workspace).Run(LeastPasses(), *workspace.module);
+    return absl::OkStatus();
+  }
+  const absl::Status status = Optimizer(workspace, request, options, follower, specializer).Run();
+  return status.ok() ? workspace.Diagnosed() : status;
+}
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,230 @@
+#include "evaluator.hpp"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/GetElementPtrTypeIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/KnownBits.h>
+
+#include "exchange/names.hpp"
+#include "node_addresses.hpp"
+
+namespace hotforge::cpu::detail::specializer {
+namespace {
+
+using Kind = Known::Kind;
+
+bool HasBase(const Known& value) {
+  return value.kind == Kind::kNode || value.kind == Kind::kLocal || value.kind == Kind::kVtable;
+}
+bool HaveOneBase(const Known& a, const Known& b) { return HasBase(a) && a.kind == b.kind && a.index == b.index; }
+bool IsAddressSized(const llvm::Type* type) { return type->isPointerTy() || type->isIntegerTy(64); }
+
+/// No object is large enough for an offset past this bound, and keeping within it rules out overflow.
+Known Moved(Known address, const llvm::APInt& bytes) {
+  constexpr unsigned kMostBits = 48;
+  if (!bytes.isSignedIntN(kMostBits) || !llvm::isIntN(kMostBits, address.offset)) return {};
+  address.offset += bytes.getSExtValue();
+  return address;
+}
+
+Known FromBits(llvm::Type* type, const llvm::KnownBits& bits) {
+  if (bits.isConstant()) return Known::Of(llvm::ConstantInt::get(type, bits.getConstant()));
+  const std::uint64_t known_bits = (bits.Zero | bits.One).getZExtValue();
+  Known partial{Kind::kPartial};
+  for (unsigned byte = 0; byte < sizeof known_bits; ++byte) {
+    const std::uint64_t mask = std::uint64_t{0xFF} << 8 * byte;
+    if ((known_bits & mask) != mask) continue;
+    partial.index |= 1U << byte;
+    partial.offset |= static_cast<std::int64_t>(bits.One.getZExtValue() & mask);
+  }
+  return partial.index != 0 ? partial : Known();
+}
+
+/// Takes a struct apart that was loaded as one integer, padding and all.
+Known PartOf(const llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) {
+  llvm::Type* const type = instruction.getType();
+  if (!type->isIntegerTy() || type->getIntegerBitWidth() > 64) return {};
+  llvm::KnownBits bits(64);
+  for (unsigned byte = 0; byte < 8; ++byte) {
+    if ((operands[0].index >> byte & 1) == 0) continue;
+    const llvm::APInt value(8, static_cast<std::uint64_t>(operands[0].offset) >> 8 * byte & 0xFF);
+    bits.insertBits(llvm::KnownBits::makeConstant(value), 8 * byte);
+  }
+  bits = bits.anyextOrTrunc(instruction.getOperand(0)->getType()->getIntegerBitWidth());
+  if (llvm::isa<llvm::TruncInst, llvm::ZExtInst>(instruction))
+    return FromBits(type, bits.zextOrTrunc(type->getIntegerBitWidth()));
+  if (!llvm::isa<llvm::BinaryOperator>(instruction) || operands[1].integer() == nullptr) return {};
+  const llvm::KnownBits other = llvm::KnownBits::makeConstant(operands[1].integer()->getValue());
+  if (instruction.isShift() && other.getConstant().uge(bits.getBitWidth())) return {};
+  switch (instruction.getOpcode()) {
+    case llvm::Instruction::And: return FromBits(type, bits & other);
+    case llvm::Instruction::Shl: return FromBits(type, llvm::KnownBits::shl(bits, other));
+    case llvm::Instruction::LShr: return FromBits(type, llvm::KnownBits::lshr(bits, other));
+    case llvm::Instruction::AShr: return FromBits(type, llvm::KnownBits::ashr(bits, other));
+    default: return {};
+  }
+}
+
+Known Arithmetic(const llvm::BinaryOperator& operation, const Known& a, const Known& b) {
+  llvm::Constant* const absorber = llvm::ConstantExpr::getBinOpAbsorber(operation.getOpcode(), operation.getType());
+  if (absorber != nullptr && (a.constant == absorber || b.constant == absorber)) return Known::Of(absorber);
+  if (operation.getOpcode() == llvm::Instruction::Sub) {
+    // Nodes can overlap or touch, so only a distance within one is known.
+    if (HaveOneBase(a, b)) return Known::Of(llvm::ConstantInt::getSigned(operation.getType(), a.offset - b.offset));
+    if (HasBase(a) && b.integer() != nullptr) return Moved(a, -b.integer()->getValue());
+  }
+  if (operation.getOpcode() != llvm::Instruction::Add) return {};
+  if (HasBase(a) && b.integer() != nullptr) return Moved(a, b.integer()->getValue());
+  return HasBase(b) && a.integer() != nullptr ? Moved(b, a.integer()->getValue()) : Known();
+}
+
+}  // namespace
+
+bool Known::is_constant_data() const {
+  return kind == Kind::kNode || (kind == Kind::kConstant && constant->getType()->isPointerTy() &&
+                                 llvm::getUnderlyingObject(constant)->getName().starts_with(kConstantPrefix));
+}
+
+Known Evaluator::Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) const {
+  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) return Load(*load, operands[0]);
+  if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) return Call(*call, operands);
+  if (instruction.mayReadOrWriteMemory() || instruction.isTerminator() || instruction.isEHPad()) return {};
+  if (llvm::all_of(operands, [](const Known& operand) { return operand.constant != nullptr; })) {
+    const auto constants = llvm::map_to_vector(operands, [](const Known& operand) { return operand.constant; });
+    return Known::Of(llvm::ConstantFoldInstOperands(&instruction, constants, layout_));
+  }
+  if (operands[0].kind == Kind::kPartial) return PartOf(instruction, operands);
+  if (auto* step = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction)) return Offset(*step, operands);
+  if (auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(&instruction))
+    return Compare(*comparison, operands[0], operands[1]);
+  if (auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(&instruction))
+    return Arithmetic(*operation, operands[0], operands[1]);
+  if (llvm::isa<llvm::SelectInst>(instruction)) {
+    const llvm::ConstantInt* condition = operands[0].integer();
+    return condition != nullptr ? operands[condition->isOne() ? 1 : 2] : Either(operands[1], operands[2]);
+  }
+  const bool keeps_address = llvm::isa<llvm::PtrToIntInst, llvm::IntToPtrInst, llvm::FreezeInst>(instruction) &&
+                             IsAddressSized(instruction.getType()) &&
+                             IsAddressSized(instruction.getOperand(0)->getType());
+  return keeps_address ? operands[0] : Known();
+}
+
+Known Evaluator::Load(llvm::LoadInst& load, const Known& address) const {
+  llvm::Type* const type = load.getType();
+  if (!load.isUnordered()) return {};
+  if (address.kind == Kind::kConstant)
+    return Known::Of(llvm::ConstantFoldLoadFromConstPtr(address.constant, type, layout_));
+  if (address.kind == Kind::kNode) return LoadFromNode(type, address);
+  return address.kind == Kind::kVtable && IsAddressSized(type)
+             ? Convert(host_.InVtable(address.index, address.offset), type)
+             : Known();
+}
+
+Known Evaluator::LoadFromNode(llvm::Type* type, const Known& address) const {
+  if (!type->isSingleValueType() || type->isScalableTy()) return {};
+  const std::uint64_t size = layout_.getTypeStoreSize(type);
+  const llvm::ArrayRef<Fact> memory = memory_.Overlapping(address.index, address.offset, size);
+  if (memory.size() == 1 && !memory[0].is_data() && memory[0].offset() == address.offset && IsAddressSized(type)) {
+    const std::uint64_t value = memory[0].value();
+    if (memory[0].kind() == FactKind::kFunction) return Convert(host_.CodeAt(value), type);
+    if (memory[0].kind() == FactKind::kVtable) return {Kind::kVtable, static_cast<std::uint32_t>(value)};
+    const std::uint32_t target = memory_.TargetOf(address.index, memory[0]);
+    return memory_.CanBeFound(target) ? Known{Kind::kNode, target, static_cast<std::int64_t>(value & UINT32_MAX)}
+                                      : Known();
+  }
+  if (const std::string bytes = memory_.BytesAt(address.index, address.offset, size); bytes.size() == size) {
+    llvm::Constant* contents = llvm::ConstantDataArray::getString(type->getContext(), bytes, /*AddNull=*/false);
+    return Known::Of(llvm::ConstantFoldLoadFromConst(contents, type, layout_));
+  }
+  if (!type->isIntegerTy(static_cast<unsigned>(8 * size)) || size > 8) return {};
+  llvm::KnownBits bits(type->getIntegerBitWidth());
+  for (unsigned byte = 0; byte < size; ++byte) {
+    const std::string value = memory_.BytesAt(address.index, address.offset + byte, 1);
+    if (value.empty()) continue;
+    bits.insertBits(llvm::KnownBits::makeConstant(llvm::APInt(8, static_cast<std::uint8_t>(value[0]))), 8 * byte);
+  }
+  return FromBits(type, bits);
+}
+
+Known Evaluator::Convert(llvm::Constant* number, llvm::Type* type) const {
+  return Known::Of(number != nullptr ? llvm::ConstantFoldLoadThroughBitcast(number, type, layout_) : nullptr);
+}
+
+Known Evaluator::Offset(llvm::GetElementPtrInst& step, llvm::ArrayRef<Known> operands) const {
+  if (!step.getType()->isPointerTy()) return {};
+  llvm::SmallVector<llvm::Value*> indexes;
+  for (const Known& index : operands.drop_front()) {
+    if (index.integer() == nullptr) return operands[0].Blurred();
+    indexes.push_back(index.constant);
+  }
+  if (!HasBase(operands[0]) || step.getSourceElementType()->isScalableTy()) return operands[0].Blurred();
+  const std::int64_t bytes = layout_.getIndexedOffsetInType(step.getSourceElementType(), indexes);
+  return Moved(operands[0], llvm::APInt(64, static_cast<std::uint64_t>(bytes)));
+}
+
+Known Evaluator::Compare(llvm::ICmpInst& comparison, const Known& a, const Known& b) const {
+  const auto answer = [&comparison](bool holds) {
+    return Known::Of(llvm::ConstantInt::getBool(comparison.getType(), holds));
+  };
+  const auto as_bits = [](std::int64_t offset) { return llvm::APInt(64, static_cast<std::uint64_t>(offset)); };
+  // An empty range may be at null, and an address before that would wrap round.
+  if (HaveOneBase(a, b) && (comparison.isEquality() || a.kind != Kind::kNode || !memory_.node(a.index).may_be_null ||
+                            std::min(a.offset, b.offset) >= 0)) {
+    return answer(llvm::ICmpInst::compare(as_bits(a.offset), as_bits(b.offset), comparison.getSignedPredicate()));
+  }
+  const auto is_null = [](const Known& value) { return value.constant != nullptr && value.constant->isNullValue(); };
+  const auto is_object = [this](const Known& value) {
+    return value.kind == Kind::kNode ? !memory_.node(value.index).may_be_null : HasBase(value);
+  };
+  if (comparison.isEquality() && ((is_object(a) && is_null(b)) || (is_null(a) && is_object(b)))) {
+    return answer(comparison.getPredicate() == llvm::ICmpInst::ICMP_NE);
+  }
+  return {};
+}
+
+/// Evaluates `strlen`, `strchr` and `memchr`, with which interpreters scan their programs.
+Known Evaluator::Search(llvm::CallBase& call, llvm::ArrayRef<Known> operands) const {
+  constexpr std::uint64_t kLongest = 4096;
+  const llvm::StringRef name = call.getCalledFunction()->getName();
+  const unsigned count = name == "strlen" ? 1 : name == "strchr" ? 2 : name == "memchr" ? 3 : 0;
+  if (count == 0 || call.arg_size() != count || call.getType()->isPointerTy() != (count > 1) ||
+      !IsAddressSized(call.getType()) ||
+      llvm::any_of(operands.slice(1, count - 1), [](const Known& number) { return number.integer() == nullptr; })) {
+    return {};
+  }
+  const Known& start = operands[0];
+  std::string bytes = start.kind == Kind::kNode ? memory_.BytesAt(start.index, start.offset, kLongest) : "";
+  if (llvm::StringRef text;
+      start.constant != nullptr && llvm::getConstantStringInfo(start.constant, text, /*TrimAtNul=*/false)) {
+    bytes = text.take_front(kLongest);
+  }
+  const std::size_t end = bytes.find('\0');
+  if (count == 1) return end != std::string::npos ? Known::Of(llvm::ConstantInt::get(call.getType(), end)) : Known();
+  const std::uint64_t length = count == 3                 ? operands[2].integer()->getLimitedValue()
+                               : end != std::string::npos ? end + 1
+                                                          : UINT64_MAX;
+  const std::size_t found = bytes.find(static_cast<char>(operands[1].integer()->getLimitedValue()));
+  if (found >= length)
+    return length <= bytes.size() ? Known::Of(llvm::Constant::getNullValue(call.getType())) : Known();
+  if (start.kind == Kind::kNode) return Moved(start, llvm::APInt(64, found));
+  llvm::IRBuilder<> folder(call.getContext());
+  return Known::Of(llvm::ConstantFoldConstant(
+      llvm::cast<llvm::Constant>(folder.CreatePtrAdd(start.constant, folder.getInt64(found))), layout_));
+}
+
+Known Evaluator::Call(llvm::CallBase& call, llvm::ArrayRef<Known> operands) const {
+  const llvm::Function* callee = call.getCalledFunction();
+  if (callee == nullptr) return {};
+  if (const std::optional<std::uint32_t> node = NodeWhoseAddressIs(call)) return {Kind::kNode, *node};
+  if (callee->isDeclaration() && !callee->isIntrinsic()) return call.isNoBuiltin() ? Known() : Search(call, operands);
+  if (!callee->isIntrinsic() || call.mayHaveSideEffects() ||
+      llvm::any_of(operands, [](const Known& operand) { return operand.constant == nullptr; })) {
+    return {};
+  }
+  const auto constants = llvm::map_to_vector(operands, [](const Known& operand) { return operand.constant; });
+  return Known::Of(llvm::ConstantFoldInstOperands(&call, constants, layout_));
+}
+
+}  // namespace hotforge::cpu::detail::specializer

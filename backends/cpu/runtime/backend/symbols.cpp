@@ -1,0 +1,28 @@
+#include "symbols.hpp"
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "exchange/names.hpp"
+#include "host/helpers.hpp"
+
+namespace hotforge::cpu::detail {
+
+const void* FindSymbol(std::string_view name, const Options& options, const Lowered& unit, const Compiled& compiled) {
+  if (const HostGraph* host = unit.request.host) {
+    if (name == kCallableName) return unit.kernel()->callable.get();
+    const auto listed = compiled.host_symbols.find(std::string(name));
+    if (listed != compiled.host_symbols.end() && listed->second < host->symbols.size()) {
+      return host->symbols[listed->second];
+    }
+  }
+  if (const auto imported = options.imports.find(name); imported != options.imports.end()) {
+    return imported->second.get();
+  }
+  if (const void* address = CommonHelper(name)) return address;
+  if (const void* address = dlsym(RTLD_DEFAULT, std::string(name).c_str())) return address;
+  return RareHelper(name);
+}
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,79 @@
+#include "unit.hpp"
+
+#include <bit>
+#include <map>
+
+#include "exchange/compiler.hpp"
+#include "host/walk.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+using hotforge::detail::KeyAccess;
+
+Request::Argument ArgumentOf(const Specialization& spec, std::size_t parameter) {
+  const Parameter& declared = spec.declaration().parameters[parameter];
+  Request::Argument argument;
+  argument.is_constant = declared.keyed == Keyed::kValue && spec.IsKnown(parameter);
+  argument.is_graph = KeyAccess::NotesOf(spec, parameter) != nullptr;
+  if (argument.is_constant && declared.type.form == ValueType::Form::kScalar) {
+    argument.scalar = *hotforge::detail::Node(KeyAccess::Words(spec, parameter).data()).body();
+  }
+  return argument;
+}
+
+absl::Status LowerKernel(const KernelSource& kernel, const Specialization& spec, Lowered& unit) {
+  Request& request = unit.request;
+  request.has_callable = kernel.callable != nullptr;
+  request.slots = kernel.fill_slots(spec);
+  std::vector<AddressInConstant> addresses;
+  std::map<std::uint64_t, std::uint64_t> ranks;
+  for (SlotValue& slot : request.slots) {
+    hotforge::detail::ForEachFact(slot.facts, [&](std::size_t /*node*/, hotforge::detail::Fact fact) {
+      if (!fact.is_address() || !ranks.try_emplace(fact.value(), ranks.size()).second) return;
+      addresses.push_back(
+          {std::bit_cast<const char*>(fact.value()), fact.kind() == hotforge::detail::FactKind::kVtable});
+    });
+    hotforge::detail::RankAddresses(slot.facts, ranks);
+  }
+  request.kind = Request::Kind::kKernel;
+  if (addresses.empty()) {
+    const absl::StatusOr<const HostGraph*> host = unit.source->Host();
+    request.host = host.value_or(nullptr);
+    return host.status();
+  }
+  absl::StatusOr<HostGraph> host = WalkHost(kernel.locate(), addresses);
+  if (!host.ok()) return host.status();
+  unit.own_host = std::make_unique<const HostGraph>(*std::move(host));
+  request.host = unit.own_host.get();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Lowered>> Lower(std::shared_ptr<const AnySource> source, const Specialization& spec,
+                                               const Options& options) {
+  auto unit = std::make_shared<Lowered>();
+  unit->source = std::move(source);
+  Request& request = unit->request;
+  request.declaration = spec.declaration();
+  for (std::size_t i = 0; i < request.declaration.parameters.size(); ++i)
+    request.arguments.push_back(ArgumentOf(spec, i));
+
+  if (const KernelSource* kernel = unit->kernel()) {
+    if (absl::Status status = LowerKernel(*kernel, spec, *unit); !status.ok()) return status;
+  } else if (const auto* module = std::get_if<ModuleSource>(&unit->source->value)) {
+    request.kind = Request::Kind::kModule;
+    request.code = module->bytes;
+    request.function = module->function;
+  } else {
+    absl::StatusOr<std::string> emitted =
+        RunCallback(std::get<CallbackSource>(unit->source->value), spec, request, options);
+    if (!emitted.ok()) return emitted.status();
+    request.kind = Request::Kind::kEmitted;
+    request.code = unit->emitted = *std::move(emitted);
+  }
+  return unit;
+}
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "exchange/object_records.hpp"
+
+namespace hotforge::cpu::detail {
+
+/// Finds a function's records from its address, among the executables and shared objects that were loaded when it was
+/// made. It never changes, so any thread may use it.
+class MarkerFinder {
+ public:
+  /// This does not take the lock that the dynamic loader holds while it runs initializers and finalizers.
+  MarkerFinder();
+
+  /// Any address may be given. It returns null for a function that cannot be copied. The error is `NotFound` if no
+  /// driver built the function, and `FailedPrecondition` if one from another release did.
+  [[nodiscard]] absl::StatusOr<const DefinitionRecord*> Find(const void* function) const;
+
+  /// One readable part of a binary.
+  struct Segment {
+    std::uintptr_t start;
+    std::uintptr_t end;
+    std::size_t binary;  // The executable is 0.
+    bool is_code;
+    bool is_fixed;  // It is at the address that the linker chose, as in an executable that is not position-independent.
+
+    [[nodiscard]] bool Has(const void* address, std::size_t bytes) const {
+      return start <= reinterpret_cast<std::uintptr_t>(address) &&
+             reinterpret_cast<std::uintptr_t>(address) + bytes <= end;
+    }
+  };
+
+  /// Says whether a binary is sure to have been loaded with the executable, so that it is never unloaded. The loader
+  /// lists itself among those, after the executable's own libraries.
+  [[nodiscard]] bool WasLoadedAtStart(std::size_t binary) const { return binary <= loader_; }
+
+  /// Returns null for any other address.
+  [[nodiscard]] const Segment* SegmentAt(const void* address) const;
+
+ private:
+  std::vector<Segment> segments_;  // They are in the order of their addresses.
+  std::size_t binaries_ = 0;
+  std::size_t loader_ = 0;
+};
+
+}  // namespace hotforge::cpu::detail

@@ -1,0 +1,212 @@
+#include "walk.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+#include <span>
+#include <unordered_map>
+
+#include "exchange/compiler.hpp"
+#include "markers.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+/// The walk is breadth first, so in a large program it keeps the definitions that are nearest to the kernel. A call of
+/// any other goes to the host.
+constexpr std::size_t kMostDefinitions = 8192;
+
+template <class T>
+const T* TargetOf(const std::int32_t& distance) {
+  return distance == 0 ? nullptr : reinterpret_cast<const T*>(reinterpret_cast<const char*>(&distance) + distance);
+}
+
+/// The word may lie just outside a vtable, where the address sanitizer would object.
+[[gnu::no_sanitize_address]] std::int64_t ReadWord(const char* place) {
+  return *reinterpret_cast<const volatile std::int64_t*>(place);
+}
+
+absl::Status NoBitcode(const absl::Status& why) {
+  return absl::FailedPreconditionError(
+      !absl::IsFailedPrecondition(why)
+          ? "the kernel has no bitcode; build the file that defines it with hotforge-cc or hotforge-c++"
+          : "the kernel was built by the drivers of another release of Hotforge than this library's; build it again");
+}
+
+/// Builds one HostGraph. It is a local variable of `WalkHost`.
+class Walk {
+ public:
+  absl::StatusOr<HostGraph> Run(HostKernel kernel, std::span<const AddressInConstant> addresses) && {
+    const absl::StatusOr<const DefinitionRecord*> adapter = markers_.Find(kernel.adapter);
+    if (!adapter.ok() || *adapter == nullptr) return NoBitcode(adapter.status());
+    NumberOf(*adapter);
+    ReadAll();
+
+    for (const HostGraph::Reference& reference : graph_.definitions.front().references) {
+      if (reference.definition || kernel.function == nullptr || graph_.symbols[reference.symbol] != kernel.function)
+        continue;
+      if (const auto found = markers_.Find(kernel.function); !found.ok()) return NoBitcode(found.status());
+    }
+    if (!addresses.empty()) AddTargets(kernel, addresses);
+    graph_.digest = Digest(digested_);
+    return std::move(graph_);
+  }
+
+ private:
+  using Target = HostGraph::Target;
+
+  void ReadAll() {
+    while (graph_.definitions.size() < records_.size()) Read(*records_[graph_.definitions.size()]);
+  }
+
+  /// A plugin may be closed while the cache has code for its objects, and another may then get the same addresses. So
+  /// only the binaries that were loaded at the start, and those that the kernel's own is bound to, give targets.
+  void AddTargets(HostKernel kernel, std::span<const AddressInConstant> addresses) {
+    const auto note_binary = [this](const void* address) {
+      if (const MarkerFinder::Segment* segment = markers_.SegmentAt(address)) lasting_binaries_.insert(segment->binary);
+    };
+    note_binary(kernel.adapter);
+    std::ranges::for_each(graph_.symbols, note_binary);
+    for (std::size_t rank = 0; rank < addresses.size(); ++rank) {
+      addresses[rank].is_vtable ? AddVtable(rank, addresses[rank].address)
+                                : AddFunction(rank, 0, addresses[rank].address);
+    }
+    ReadAll();
+    for (std::size_t rank = 0; rank < addresses.size(); ++rank) {
+      const auto label = labels_.find(addresses[rank].address);
+      if (label != labels_.end()) graph_.targets[{rank, 0}] = label->second;
+    }
+    for (const auto& [place, target] : graph_.targets) {
+      Note(place.first, place.second, static_cast<std::uint8_t>(target.kind), target.symbol, target.number);
+    }
+  }
+
+  [[nodiscard]] const MarkerFinder::Segment* LastingSegmentAt(const void* address) const {
+    const MarkerFinder::Segment* segment = markers_.SegmentAt(address);
+    return segment != nullptr &&
+                   (markers_.WasLoadedAtStart(segment->binary) || lasting_binaries_.contains(segment->binary))
+               ? segment
+               : nullptr;
+  }
+
+  void AddFunction(std::size_t rank, std::int64_t offset, const void* address) {
+    const DefinitionRecord* record =
+        LastingSegmentAt(address) != nullptr ? markers_.Find(address).value_or(nullptr) : nullptr;
+    const std::optional<std::uint32_t> definition = record != nullptr ? NumberOf(record) : std::nullopt;
+    if (definition) graph_.targets[{rank, offset}] = {Target::Kind::kFunction, SymbolAt(address), *definition};
+  }
+
+  /// Nothing says how long a vtable is. Its functions are taken up to the first word that is no address of code, and
+  /// the offsets in front of it back to the first that is no small number. A word too many is never loaded by valid
+  /// code.
+  void AddVtable(std::size_t rank, const char* table) {
+    const MarkerFinder::Segment* segment = LastingSegmentAt(table);
+    constexpr std::int64_t kWord = sizeof(void*);
+    const auto word_at = [&](std::int64_t offset) -> std::optional<std::int64_t> {
+      if (segment == nullptr || !segment->Has(table + offset, kWord)) return std::nullopt;
+      return ReadWord(table + offset);
+    };
+    for (std::int64_t offset = 0;; offset += kWord) {
+      const auto* function = std::bit_cast<const void*>(word_at(offset).value_or(0));
+      const MarkerFinder::Segment* code = markers_.SegmentAt(function);
+      if (code == nullptr || !code->is_code) break;
+      AddFunction(rank, offset, function);
+    }
+    constexpr std::int64_t kLargestOffset = 1 << 20;
+    for (std::int64_t offset = -2 * kWord; offset > -64 * kWord; offset -= kWord) {
+      const std::int64_t number = word_at(offset).value_or(kLargestOffset);
+      if (number <= -kLargestOffset || number >= kLargestOffset) break;
+      graph_.targets[{rank, offset}] = {Target::Kind::kNumber, 0, number};
+    }
+  }
+
+  void Read(const DefinitionRecord& record) {
+    HostGraph::Definition definition{
+        NumberOf(*TargetOf<ModuleRecord>(record.module)), record.value, record.instructions, {}};
+    Note(definition.module, definition.value, record.reference_count);
+    definition.references.reserve(record.reference_count);
+    for (const ReferenceRecord& listed :
+         std::span(reinterpret_cast<const ReferenceRecord*>(&record + 1), record.reference_count)) {
+      const HostGraph::Reference& reference = definition.references.emplace_back(Resolve(listed));
+      Note(reference.value, reference.symbol, reference.offset, reference.definition.value_or(UINT32_MAX),
+           graph_.symbols[reference.symbol] == nullptr);
+    }
+    graph_.definitions.push_back(std::move(definition));
+  }
+
+  HostGraph::Reference Resolve(const ReferenceRecord& record) {
+    const auto has = [&record](std::uint32_t flag) { return (record.value_and_flags & flag) != 0; };
+    const std::uint32_t value = record.value_and_flags >> ReferenceRecord::kFlagBits;
+    const char* address =
+        has(ReferenceRecord::kIndirect) ? *TargetOf<const char*>(record.address) : TargetOf<char>(record.address);
+    if (has(ReferenceRecord::kLabel)) {
+      const char* first = *TargetOf<const char*>(record.definition);
+      labels_[address] = {Target::Kind::kLabel, SymbolAt(first), address - first};
+      return {value, SymbolAt(first), address - first, std::nullopt};
+    }
+    const auto* own = TargetOf<DefinitionRecord>(record.definition);
+    const DefinitionRecord* definition =
+        has(ReferenceRecord::kFunction) ? FunctionAt(address, own) : ConstantAt(address, own);
+    return {value, SymbolAt(address), 0, definition != nullptr ? NumberOf(definition) : std::nullopt};
+  }
+
+  /// The module's own copy of an inline function is preferred, so that the code depends on no further file.
+  const DefinitionRecord* FunctionAt(const void* address, const DefinitionRecord* own) const {
+    if (own != nullptr && own->digest_of_flags == 0) return own;
+    const DefinitionRecord* kept = markers_.Find(address).value_or(own);
+    return own != nullptr && kept != nullptr && kept->digest_of_flags == own->digest_of_flags ? own : kept;
+  }
+
+  static const DefinitionRecord* ConstantAt(const void* address, const DefinitionRecord* own) {
+    return own != nullptr && (own->own_address == 0 || TargetOf<char>(own->own_address) == address) ? own : nullptr;
+  }
+
+  /// Two modules that mention one address get one symbol, or else LLVM would take them for different variables.
+  std::uint32_t SymbolAt(const void* address) {
+    const auto [listed, added] = symbols_.try_emplace(address, graph_.symbols.size());
+    if (added || address == nullptr) {
+      listed->second = static_cast<std::uint32_t>(graph_.symbols.size());
+      graph_.symbols.push_back(address);
+    }
+    return listed->second;
+  }
+
+  std::optional<std::uint32_t> NumberOf(const DefinitionRecord* record) {
+    if (const auto listed = definitions_.find(record); listed != definitions_.end()) return listed->second;
+    if (records_.size() == kMostDefinitions) return std::nullopt;
+    records_.push_back(record);
+    return definitions_[record] = static_cast<std::uint32_t>(records_.size() - 1);
+  }
+
+  std::uint32_t NumberOf(const ModuleRecord& record) {
+    const auto [listed, added] = modules_.try_emplace(&record, graph_.modules.size());
+    if (added) {
+      graph_.modules.push_back(
+          {{reinterpret_cast<const char*>(&record + 1), record.compressed_bytes}, record.bitcode_bytes});
+      digested_.append(record.digest.data(), record.digest.size());
+    }
+    return listed->second;
+  }
+
+  void Note(std::integral auto... numbers) {
+    (digested_.append(reinterpret_cast<const char*>(&numbers), sizeof numbers), ...);
+  }
+
+  const MarkerFinder markers_;
+  std::unordered_map<const void*, Target> labels_;
+  std::set<std::size_t> lasting_binaries_;
+  HostGraph graph_;
+  std::string digested_;
+  std::vector<const DefinitionRecord*> records_;
+  std::unordered_map<const DefinitionRecord*, std::uint32_t> definitions_;
+  std::unordered_map<const ModuleRecord*, std::uint32_t> modules_;
+  std::unordered_map<const void*, std::uint32_t> symbols_;
+};
+
+}  // namespace
+
+absl::StatusOr<HostGraph> WalkHost(HostKernel kernel, std::span<const AddressInConstant> addresses) {
+  return Walk().Run(kernel, addresses);
+}
+
+}  // namespace hotforge::cpu::detail

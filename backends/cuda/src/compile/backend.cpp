@@ -1,0 +1,177 @@
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <array>
+#include <hotforge/cuda/backend.hpp>
+#include <hotforge/detail/base/parts.hpp>
+#include <hotforge/detail/base/text.hpp>
+
+#include "compiler.hpp"
+#include "deadline.hpp"
+#include "driver/context.hpp"
+#include "headers/directives.hpp"
+#include "headers/shared_state.hpp"
+#include "source_digest.hpp"
+
+namespace hotforge::cuda {
+namespace {
+
+using hotforge::detail::Locked;
+using hotforge::detail::Quoted;
+using FoundHeaders = std::shared_ptr<const absl::StatusOr<detail::HeaderSet>>;
+
+absl::Status CheckFlag(const std::string& flag) {
+  constexpr std::array kRefused{"-I",   "--include-path", "-include", "--pre-include", "-arch", "--gpu-architecture",
+                                "-pch", "--pch",          "-use-pch", "--use-pch"};
+  if (std::ranges::none_of(kRefused, [&](const char* start) { return flag.starts_with(start); }))
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the flag ", Quoted(flag), " is refused; use Source::include_directories or Options::architecture"));
+}
+
+absl::Status AddTiling(const Tiling& tiling, detail::LaunchSettings& launch) {
+  if (launch.block) return absl::InvalidArgumentError("a tiling already fixes the block; declare a plain Launch");
+  if (std::min({tiling.tile.x, tiling.tile.y, tiling.tile.z}) < 1)
+    return absl::InvalidArgumentError("a tiling's tile must be at least 1 in each dimension");
+  launch = {launch.carveout, tiling.block, tiling.tile, tiling.shared_bytes};
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Backend> Backend::Create(const Device& device, Options options) {
+  return Make(device.context_, std::move(options));
+}
+
+absl::StatusOr<Backend> Backend::CreateOffline(Options options) { return Make(nullptr, std::move(options)); }
+
+absl::StatusOr<Backend> Backend::Make(std::shared_ptr<detail::Context> context, Options options) {
+  detail::CompilesMutex();  // Its first use must come before any build.
+  absl::StatusOr<detail::Toolchain> toolchain =
+      detail::ChooseToolchain(context ? &context->properties : nullptr, options);
+  absl::Status status = toolchain.status();
+  for (const std::string& flag : options.flags) status.Update(CheckFlag(flag));
+  if (options.compile_timeout <= Duration::zero()) {
+    status.Update(
+        absl::InvalidArgumentError("compile_timeout must be more than 0; for no limit, give Duration::max()"));
+  }
+  if (!status.ok()) return status;
+
+  // With this flag NVRTC would read other headers than the identity has.
+  std::erase_if(options.flags,
+                [](const std::string& flag) { return flag == "--no-source-include" || flag == "-no-source-include"; });
+  options.flags.insert(options.flags.begin(), {"--std=c++20", options.fast_math  ? "--use_fast_math"
+                                                              : options.contract ? "--fmad=true"
+                                                                                 : "--fmad=false"});
+  Backend backend;
+  backend.context_ = std::move(context);
+  backend.compiler_ = std::make_shared<detail::Compiler>(*std::move(toolchain), std::move(options.flags));
+  backend.compile_timeout_ = options.compile_timeout;
+  return backend;
+}
+
+absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Specialization& spec) {
+  if (!source.write) return absl::InvalidArgumentError("the source is empty; make one with FromCuda or FromPtx");
+  if (source.shared_memory_carveout < -1 || source.shared_memory_carveout > 100) {
+    return absl::InvalidArgumentError("shared_memory_carveout must be a percentage, or -1");
+  }
+  absl::StatusOr<std::string> text = source.write(spec);
+  if (!text.ok()) return text.status();
+  detail::Lowered unit{{nullptr, source.kernel, source.is_ptx, source.headers, source.include_directories},
+                       detail::WithoutByteOrderMark(*std::move(text)),
+                       {source.shared_memory_carveout}};
+  unit.text.erase(unit.text.find_last_not_of('\0') + 1);
+  if (unit.text.find('\0') != std::string::npos) {
+    return absl::InvalidArgumentError("the source is not UTF-8 text: it has NUL bytes, as UTF-16 does");
+  }
+  absl::Status status = detail::AddConstants(spec, unit);
+  if (status.ok() && source.tiling) status = AddTiling(source.tiling(spec), unit.launch);
+  if (!status.ok()) return status;
+  return std::make_shared<const detail::Lowered>(std::move(unit));
+}
+
+// The constants are left out, since they follow from the key. The kernel's parameters that they go to do not.
+Fields Backend::Fingerprint(const Unit& unit) const {
+  Fields fields{{unit->source.is_ptx ? "ptx" : "text", unit->text},
+                {"kernel", unit->source.kernel},
+                {"launch", unit->launch.ToString()}};
+  if (unit->source.is_ptx) {
+    if (context_)
+      fields["driver"] =
+          absl::StrCat(context_->properties.driver_version, " for sm_", context_->properties.compute_capability);
+    return fields;
+  }
+  std::string& folded = fields["folded parameters"];
+  for (const detail::KnownBytes& known : unit->known) absl::StrAppend(&folded, known.parameter, " ");
+  absl::StrAppend(&folded, "of ", unit->parameter_count);
+
+  const hotforge::detail::DeferCancellation defer;
+  const auto headers = std::make_shared<const absl::StatusOr<detail::HeaderSet>>(compiler_->HeadersOf(*unit));
+  // No record has the second field, so the build goes on to `Emit`, which returns the error.
+  fields.merge(headers->ok() ? Fields((*headers)->identity) : Fields{{"error", headers->status().ToString()}});
+  const Locked lock(detail::CompilesMutex());
+  unit->headers = headers;
+  return fields;
+}
+
+Fields Backend::Target() const {
+  const auto quoted = [](std::string* out, const std::string& flag) { out->append(Quoted(flag)); };
+  return {{"compiler", compiler_->toolchain.nvrtc->name},
+          {"backend", HOTFORGE_CUDA_DIGEST},
+          {"architecture", compiler_->toolchain.architecture},
+          {"flags", absl::StrJoin(compiler_->flags, " ", quoted)}};
+}
+
+absl::StatusOr<detail::Compiled> Backend::CompileByDeadline(const Unit& unit) const {
+  const hotforge::detail::DeferCancellation defer;
+  FoundHeaders in_identity;
+  {
+    const Locked lock(detail::CompilesMutex());
+    in_identity = unit->headers;
+  }
+  const auto result = std::make_shared<absl::StatusOr<detail::Compiled>>();
+  const auto compile = [=, compiler = compiler_, context = unit->source.is_ptx ? context_ : nullptr](
+                           const std::atomic<bool>& given_up) -> absl::StatusOr<detail::Compiled> {
+    if (context) return detail::CompilePtx(*unit, *context);
+    const absl::StatusOr<detail::HeaderSet> headers = in_identity ? *in_identity : compiler->HeadersOf(*unit);
+    if (!headers.ok()) return headers.status();
+    absl::StatusOr<detail::Compiled> compiled = compiler->Compile(*unit, *headers, given_up);
+    // NVRTC reads the files itself, so its code may not be what the identity says.
+    if (in_identity && compiler->HeadersOf(*unit).value_or(detail::HeaderSet()).version != headers->version)
+      return absl::AbortedError("a header changed during the compile");
+    return compiled;
+  };
+  const absl::Status status =
+      detail::RunWithin(compile_timeout_, [=](const std::atomic<bool>& given_up) { *result = compile(given_up); });
+  if (!status.ok()) return status;
+  return std::move(*result);
+}
+
+absl::StatusOr<Artifact> Backend::Emit(const Unit& unit, const Specialization& /*spec*/) const {
+  if (unit->source.is_ptx && !context_)
+    return absl::FailedPreconditionError("the driver compiles PTX, so it needs a device");
+  const absl::StatusOr<detail::Compiled> compiled = CompileByDeadline(unit);
+  if (!compiled.ok()) return compiled.status();
+  const std::string warning = compiled->warning.empty() ? "" : '\n' + compiled->warning;
+  return hotforge::detail::JoinParts({compiled->image, compiled->kernel, unit->launch.ToString() + warning});
+}
+
+// The last part has the launch's settings, and any warning on a second line.
+absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Specialization& spec) const {
+  if (!context_) return absl::UnavailableError("an offline backend cannot load code; warm up with store_only");
+  const auto [image, kernel, rest] =
+      hotforge::detail::SplitParts<3>(artifact).value_or(std::array<std::string_view, 3>{});
+  const std::size_t line = std::min(rest.find('\n'), rest.size());
+  const std::optional<detail::LaunchSettings> launch = detail::LaunchSettings::Parse(rest.substr(0, line));
+  if (!launch) return absl::DataLossError("the artifact is not one of this backend's");
+  const hotforge::detail::DeferCancellation defer;
+  auto module = detail::LoadModule(
+      *context_,
+      {spec.ToString(), std::string(image), *launch, std::string(rest.substr(std::min(line + 1, rest.size())))},
+      std::string(kernel));
+  if (!module.ok()) return module.status();
+  return Executable(context_, *std::move(module));
+}
+
+}  // namespace hotforge::cuda

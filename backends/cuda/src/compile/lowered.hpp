@@ -1,0 +1,54 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <hotforge/cuda/backend.hpp>
+#include <hotforge/detail/host/mutex.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/launch_settings.hpp"
+#include "headers/headers.hpp"
+
+namespace hotforge::cuda::detail {
+
+/// Some bytes of one of the kernel's parameters, whose value is in the key. It is a plain value.
+struct KnownBytes {
+  std::size_t parameter;  // It counts only what is passed to the kernel.
+  std::size_t parameter_size;
+  std::size_t offset;
+  std::size_t size;
+  std::uint64_t bits;
+};
+
+/// Holds all that one compile is given. Only `headers` ever changes, so any thread may use it.
+struct Lowered {
+  Source source;  // It has no callbacks.
+  std::string text;
+  LaunchSettings launch{};
+  std::string constants{};  // It defines `hotforge::argN`.
+  std::size_t parameter_count = 0;
+  std::vector<KnownBytes> known{};
+
+  /// These are the headers as the fingerprint last found them. Code must be made of just these to be stored.
+  mutable std::shared_ptr<const absl::StatusOr<HeaderSet>> headers{};  // `CompilesMutex` guards it.
+};
+
+/// Sets the members that follow from the key: `constants`, `parameter_count`, `known`, and a keyed block.
+absl::Status AddConstants(const Specialization& spec, Lowered& unit);
+
+/// Holds the output of one compile. It is a plain value.
+struct Compiled {
+  std::string image;   // It is a cubin or PTX.
+  std::string kernel;  // It is the kernel's symbol in the image.
+  std::string warning{};
+};
+
+/// Compiles PTX with the driver, to a cubin for the context's device.
+absl::StatusOr<Compiled> CompilePtx(const Lowered& unit, const Context& context);
+
+}  // namespace hotforge::cuda::detail

@@ -1,0 +1,122 @@
+#include <hotforge/cuda/device.hpp>
+#include <map>
+
+#include "context.hpp"
+
+namespace hotforge::cuda {
+namespace detail {
+
+absl::StatusOr<std::shared_ptr<Context>> Context::Create(const Driver& driver, CUcontext handle, bool primary) {
+  /// Maps each driver context's id to its Context, for the whole process. Any thread may use it while holding `mutex`.
+  /// It is never destroyed, so it still works while the process exits.
+  struct Registry {
+    hotforge::detail::Mutex mutex;
+    std::map<unsigned long long, std::weak_ptr<Context>> by_id;
+  };
+  static Registry* const kRegistry = new Registry();
+  unsigned long long id = 0;
+  if (absl::Status status = driver.Check(driver.cuCtxGetId(handle, &id), "identifying the context"); !status.ok())
+    return status;
+  const hotforge::detail::Locked lock(kRegistry->mutex);
+  std::erase_if(kRegistry->by_id, [](const auto& known) { return known.second.expired(); });
+  std::shared_ptr<Context> context = kRegistry->by_id[id].lock();
+  if (!context || context->destroyed) {
+    context = std::make_shared<Context>(driver, handle);
+    context->id = id;
+    if (absl::Status status = context->Run("querying the device", [&] { return context->QueryProperties(); });
+        !status.ok())
+      return status;
+    kRegistry->by_id[id] = context;
+  }
+  context->primary_references_ += primary ? 1 : 0;
+  return context;
+}
+
+CUresult Context::QueryProperties() {
+  CUresult result = driver.cuCtxGetDevice(&device_);
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    if (result == CUDA_SUCCESS) result = driver.cuDeviceGetAttribute(&value, which, device_);
+    return value;
+  };
+  properties.compute_capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  properties.max_shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  properties.max_grid = {attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X), attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+                         attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};
+  properties.max_block = {attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+                          attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+                          attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)};
+  std::array<char, 256> name{};
+  driver.cuDeviceGetName(name.data(), name.size() - 1, device_);
+  properties.name = name.data();
+  driver.cuDriverGetVersion(&properties.driver_version);
+  return result;
+}
+
+CaptureState Context::FindCapture(CUstream stream) const {
+  CaptureState capture;
+  CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUresult result = CallInContext(
+      [&] { return driver.cuStreamGetCaptureInfo(stream, &state, &capture.id, &capture.graph, nullptr, nullptr); });
+  capture.active = state != CU_STREAM_CAPTURE_STATUS_NONE || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  if (result != CUDA_SUCCESS || state != CU_STREAM_CAPTURE_STATUS_ACTIVE) capture.graph = nullptr;
+  return capture;
+}
+
+Context::~Context() {
+  unloader.WaitAndUnload();
+  for (int i = 0; i < primary_references_; ++i) driver.cuDevicePrimaryCtxRelease(device_);
+}
+
+void DriverDeleter::operator()(void* memory) const {
+  context->CallInContext([&] { return context->driver.cuMemFree(reinterpret_cast<CUdeviceptr>(memory)); });
+}
+
+}  // namespace detail
+
+absl::StatusOr<Device> Device::Open(int ordinal) {
+  const auto loaded = detail::Driver::Get();
+  if (!loaded.ok()) return loaded.status();
+  const detail::Driver& driver = **loaded;
+  CUdevice device = 0;
+  CUcontext handle = nullptr;
+  CUresult result = driver.cuDeviceGet(&device, ordinal);
+  if (result == CUDA_SUCCESS) result = driver.cuDevicePrimaryCtxRetain(&handle, device);
+  if (result != CUDA_SUCCESS)
+    return driver.Check(result, std::string("opening device ").append(std::to_string(ordinal)));
+  auto context = detail::Context::Create(driver, handle, /*primary=*/true);
+  if (context.ok()) return Device(*std::move(context));
+  driver.cuDevicePrimaryCtxRelease(device);
+  return context.status();
+}
+
+absl::StatusOr<Device> Device::Borrow(CUctx_st* context) {
+  const auto driver = detail::Driver::Get();
+  if (!driver.ok()) return driver.status();
+  if (context == nullptr) (*driver)->cuCtxGetCurrent(&context);
+  if (context == nullptr) return absl::FailedPreconditionError("this thread has no current context; use Device::Open");
+  auto made = detail::Context::Create(**driver, context, /*primary=*/false);
+  if (!made.ok()) return made.status();
+  return Device(*std::move(made));
+}
+
+CUctx_st* Device::context() const { return context_->handle; }
+const std::string& Device::name() const { return context_->properties.name; }
+int Device::compute_capability() const { return context_->properties.compute_capability; }
+void Device::Abandon() const { context_->destroyed.store(true); }
+void Device::Collect() const { context_->unloader.UnloadUnused(); }
+
+absl::StatusOr<Buffer> Device::Allocate(std::size_t bytes) const {
+  Buffer buffer;
+  if (bytes == 0) return buffer;
+  CUdeviceptr address = 0;
+  absl::Status status =
+      context_->Run("allocating device memory", [&] { return context_->driver.cuMemAlloc(&address, bytes); });
+  if (!status.ok()) return status;
+  buffer.memory_ = {reinterpret_cast<void*>(address), {context_}};  // NOLINT(performance-no-int-to-ptr)
+  buffer.size_ = bytes;
+  return buffer;
+}
+
+}  // namespace hotforge::cuda

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <hotforge/cuda/stream.hpp>
+#include <memory>
+#include <unordered_set>
+
+#include "driver/context.hpp"
+
+namespace hotforge::cuda::detail {
+
+/// Implements a `cuda::Stream`. It keeps the stream's first error, its callbacks, and references to the modules that
+/// its launches may still be running. Only one thread may use it at a time; the driver's callback thread touches only a
+/// `Callback`.
+class Queue {
+ public:
+  Queue(std::shared_ptr<Context> owner, CUstream raw, bool owned)
+      : context(std::move(owner)), handle(raw), owned_(owned) {}
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue();
+
+  /// Runs `call`, a driver call that queues work, unless the stream has failed. If the call fails, its error becomes
+  /// the stream's status for good.
+  template <std::invocable Call>
+  absl::Status Enqueue(std::string_view action, const Call& call) {
+    if (IsNullStream() && IsCapturing()) return NullStreamInCaptureError();
+    if (status.ok()) status = context->Run(action, call);
+    return status;
+  }
+
+  /// Notes that the stream may be captured from now on, so each launch must ask the driver whether it is.
+  void AllowCapture();
+  [[nodiscard]] bool IsCapturing() const { return may_capture_ && context->FindCapture(handle).active; }
+
+  /// Keeps `module` loaded until the coming launch is over, or for as long as the graph that captures it exists. Call
+  /// it before each launch. Repeated launches of one module on a stream that cannot be captured take no driver call
+  /// here.
+  absl::Status KeepLoaded(const std::shared_ptr<const Module>& module) {
+    const bool already_held = module.get() == last_held_ && !may_capture_ && !AnExecutableWasDestroyed();
+    return already_held ? absl::OkStatus() : KeepLoadedSlowPath(module);
+  }
+
+  absl::Status Then(StreamCallback callback);
+  absl::Status Synchronize();
+
+  const std::shared_ptr<Context> context;
+  CUstream_st* const handle;
+  absl::Status status;
+
+ private:
+  /// Holds a callback from `Then`. The driver's thread runs it, writes `thrown`, and then sets `done`. If the driver
+  /// never does, `Synchronize` runs it. The stream's user destroys it in either case.
+  struct Callback {
+    explicit Callback(StreamCallback given) : run(std::move(given)) {}
+    StreamCallback run;
+    absl::Status refusal;  // Set if it was not queued because of a capture.
+    absl::Status thrown;   // Set if it threw on the driver's thread.
+    std::atomic<bool> done{false};
+  };
+  using ModuleSet = std::unordered_set<std::shared_ptr<const Module>>;
+
+  [[nodiscard]] bool AnExecutableWasDestroyed() const {
+    return context->unloader.destroyed_executables.load(std::memory_order_relaxed) != destroyed_executables_seen_;
+  }
+  [[nodiscard]] bool IsNullStream() const { return handle == nullptr || handle == CU_STREAM_LEGACY; }
+  static absl::Status NullStreamInCaptureError();
+  absl::Status KeepLoadedSlowPath(const std::shared_ptr<const Module>& module);
+  absl::Status PinToGraph(const CaptureState& capture, const std::shared_ptr<const Module>& module);
+  ModuleRefs TakeHeld();
+  /// Runs the callbacks that the driver did not, and destroys them all. The stream's work must be over.
+  void RunRemainingCallbacks();
+
+  const bool owned_;
+  bool may_capture_ = false;
+  std::uint64_t destroyed_executables_seen_ = context->unloader.destroyed_executables.load();
+  ModuleSet held_;  // The modules launched since the last Synchronize or ReleaseAfter.
+  const Module* last_held_ = nullptr;
+  // These are the latest capture's id, and the modules already tied to its graph. The graph keeps those modules alive,
+  // so their addresses cannot be reused during that capture.
+  cuuint64_t pinned_capture_ = 0;
+  std::unordered_set<const Module*> pinned_;
+  std::deque<Callback> callbacks_;
+};
+
+}  // namespace hotforge::cuda::detail
