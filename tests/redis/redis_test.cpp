@@ -30,6 +30,7 @@ TEST_CASE("Redis keeps the store laws, and a second run compiles nothing") {
   CHECK(Run(Open(server.Url())).CompilesFor(1, 3) == 0);
   CHECK(Run(Open(server.Url() + "/2")).CompilesFor(1, 3) == 3);
   CHECK(server.Cli({"-n", "2", "DBSIZE"}) == "3");
+  CHECK(Run(Open(server.Url(), {.records = {.secret = "new"}})).CompilesFor(1, 3) == 3);
 }
 
 TEST_CASE("a record expires unless it is used, and a damaged one is replaced") {
@@ -158,6 +159,12 @@ TEST_CASE("the tool copies between a directory and Redis" *
   CHECK(server.Cli({"DBSIZE"}) == "0");
   CHECK(tool({"copy", "--store", folder.path(), server.Url()}) == 0);
   CHECK(Run(Open(server.Url())).CompilesFor(1, 3) == 0);
+
+  const std::string other = server.Url() + "/1";
+  CHECK(tool({"copy", "--store", folder.path(), other, "--redis-prefix", "own:", "--redis-expiry", "2h"}) == 0);
+  const std::string key = server.Cli({"-n", "1", "RANDOMKEY"});
+  CHECK(key.starts_with("own:"));
+  CHECK(std::stoi(server.Cli({"-n", "1", "TTL", key})) == doctest::Approx(7200).epsilon(0.05));
 }
 
 }  // namespace

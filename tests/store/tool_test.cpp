@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <nlohmann/json.hpp>
@@ -45,11 +46,24 @@ struct Tool {
   std::vector<std::string> keys;
 };
 
+/// A report may gain members, so only those that are named are compared.
+bool HasMembers(const json& report, const json& members) {
+  json updated = report;
+  updated.update(members);
+  return updated == report;
+}
+
 TEST_CASE("the tool lists, sums and shows records, and sends no control character") {
   const Tool tool;
-  CHECK(tool.Json({"stats"})["records"] == 2);
-  CHECK(tool.Json({"stats"})["programs"][0]["compile_seconds"] == 0.06);
-  CHECK(tool.Json({"list"})[0]["key"] == tool.keys[1]);
+  const auto bytes = fs::file_size(tool.PathOf(1));
+  const json sum{{"records", 2}, {"bytes", 2 * bytes}, {"compile_seconds", 0.06}};
+  const json stats = tool.Json({"stats"});
+  CHECK(HasMembers(stats, sum));
+  CHECK(HasMembers(stats.at("programs").at(0), sum));
+  const json first = tool.Json({"list"})[0];
+  CHECK(HasMembers(first,
+                   {{"key", tool.keys[1]}, {"bytes", bytes}, {"specialization", "f(\n1)"}, {"compile_seconds", 0.03}}));
+  CHECK((first.contains("last_used") && first.at("name") == stats.at("programs").at(0).at("name")));
   CHECK(tool.Json({"show", tool.keys[0].substr(0, 8)})["identity"]["target.compiler"] == "LLVM 19.1.7");
   for (const std::vector<std::string>& words :
        {std::vector<std::string>{"stats"}, {"list"}, {"show", tool.keys[0]}, {"show", tool.keys[0], "--json"}}) {
@@ -65,6 +79,8 @@ TEST_CASE("diff names the fields that differ") {
   const ChildResult result = tool({"diff", tool.keys[0], tool.keys[1]});
   CHECK(result.output == "target.compiler: LLVM 19.1.7 -> 22.1.8\n");
   CHECK(result.exit_code == 1);
+  CHECK(HasMembers(tool.Json({"diff", tool.keys[0], tool.keys[1]})[0],
+                   {{"field", "target.compiler"}, {"from", "LLVM 19.1.7"}, {"to", "LLVM 22.1.8"}}));
   CHECK(tool({"diff", tool.keys[0], tool.keys[0]}).exit_code == 0);
 }
 
@@ -74,11 +90,36 @@ TEST_CASE("damage is found by verify, not copied, and pruned") {
   fs::resize_file(tool.PathOf(0), 100);
   CHECK(tool({"verify"}).exit_code == 1);
   CHECK(tool.Json({"verify"})["bad"][0]["key"] == tool.keys[0]);
+  CHECK(tool.Json({"verify"})["bad"][0].contains("problem"));
+  CHECK(tool.Json({"stats"})["unreadable"] == 1);
   const TemporaryDirectory other;
   CHECK(tool({"copy", "--to", other.path() / "new"}).exit_code == 1);
   CHECK(tool.Json({"stats", "--store", other.path() / "new"})["records"] == 1);
-  CHECK(tool.Json({"prune", "--damaged"})["removed"] == 1);
+  CHECK(HasMembers(tool.Json({"copy", "--to", other.path() / "new"}),
+                   {{"copied", 1}, {"bad", 1}, {"unknown_version", 0}}));
+  CHECK(HasMembers(tool.Json({"prune", "--damaged"}),
+                   {{"records", 2}, {"removed", 1}, {"bytes", 100}, {"dry_run", false}}));
   CHECK(tool({"verify"}).exit_code == 0);
+}
+
+TEST_CASE("a copy to a directory that others can write to needs --shared") {
+  const Tool tool;
+  const TemporaryDirectory other;
+  fs::permissions(other.path(), fs::perms::group_all, fs::perm_options::add);
+  CHECK(tool({"copy", "--to", other.path()}).exit_code == 3);
+  CHECK(tool.Json({"copy", "--to", other.path(), "--shared"})["copied"] == 2);
+}
+
+TEST_CASE("the tool takes its store and its secret from the environment") {
+  const Tool tool;
+  const auto verify_with = [](const std::string& one, const std::string& other) {
+    const std::string program = std::getenv("HOTFORGE_TEST_TOOL");
+    return InChild([&] { return Exec({"env", "-u", "HOTFORGE_STORE", one, other, program, "verify"}); }).exit_code;
+  };
+  const std::string folder = tool.folder.path();
+  CHECK(verify_with("HOTFORGE_STORE=" + folder, "HOTFORGE_CACHE_DIR=" + folder + "/absent") == 0);
+  CHECK(verify_with("HOTFORGE_CACHE_DIR=" + folder, "HOTFORGE_SECRET=") == 0);
+  CHECK(verify_with("HOTFORGE_CACHE_DIR=" + folder, "HOTFORGE_SECRET=other") == 1);
 }
 
 TEST_CASE("prune takes sizes and ages as people type them") {
@@ -91,7 +132,9 @@ TEST_CASE("prune takes sizes and ages as people type them") {
     CHECK_MESSAGE(tool({"prune", "--max-size", size}).exit_code == 2, std::string(size));
   CHECK(tool({"prune", "--older-than", "5"}).exit_code == 2);
   CHECK(tool({"prune"}).exit_code == 2);
-  CHECK(tool.Json({"prune", "--older-than", "3d"})["removed"] == 0);
+  for (const auto& [age, removed] : {std::pair{"86400s", 1}, {"1440min", 1}, {"3d", 0}, {"1w", 0}}) {
+    CHECK_MESSAGE(tool.Json({"prune", "--dry-run", "--older-than", age})["removed"] == removed, std::string(age));
+  }
   CHECK(tool.Json({"prune", "--older-than", "36h"})["removed"] == 1);
   CHECK(fs::exists(tool.PathOf(1)));
 }
@@ -103,8 +146,24 @@ TEST_CASE("clear does not ask off a terminal, and leaves other files") {
   CHECK(fs::exists(tool.folder.path() / "mine"));
 }
 
+TEST_CASE("clear asks at a terminal, unless it has --yes") {
+  const Tool tool;
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+  REQUIRE((terminal >= 0 && unlockpt(terminal) == 0));
+  for (const std::string flag : {"", "--yes"}) {
+    REQUIRE(write(terminal, "n\n", 2) == 2);
+    InChild([&] {
+      return Exec({"sh", "-c", R"("$HOTFORGE_TEST_TOOL" clear --store "$0" $1 < "$2" 2> "$2")", tool.folder.path(),
+                   flag, ptsname(terminal)});
+    });
+    CHECK(fs::exists(tool.PathOf(0)) == flag.empty());
+  }
+  close(terminal);
+}
+
 TEST_CASE("misuse and a missing store have their own exit codes, and never show a password") {
   const Tool tool;
+  CHECK(tool({"--help"}).exit_code == 0);
   CHECK(tool({"frobnicate"}).exit_code == 2);
   CHECK(tool({"show", ""}).exit_code == 2);
   CHECK(tool({"list", "--store", tool.folder.path() / "absent"}).exit_code == 3);
