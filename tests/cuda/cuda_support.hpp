@@ -27,6 +27,7 @@ inline cuda::Source MeasureSource() {
   return cuda::FromCuda(R"(
     __global__ void Measure(hotforge::View<int, 2> out, int n) {
       using namespace hotforge;
+      static_assert(arg1::rank == 2);
       static_assert(arg1::extent_or(0, -5) == 2 && arg1::known_extents[0] == 2 && arg1::known == arg2::known);
       const long long digits = 10000 * arg1::extent_or(0, out.extents[0]) + 100 * arg1::extent_or(1, out.extents[1]) + arg2::value_or(n);
       *out.data = arg1::known ? digits : -digits;

@@ -22,6 +22,7 @@ TEST_CASE_FIXTURE(Offline, "the embedder lists what it read, and names the cause
   CHECK_SAYS(embed(source, "a b.h").output, "is one of the inputs");
   CHECK_SAYS(embed(source, "no/out.hpp").output, "cannot be written");
   CHECK_SAYS(embed(folder.path() / "absent.cu", "out.hpp").output, "cannot be read");
+  CHECK(embed(folder.path() / "absent.cu", "out.hpp").exit_code == 1);
   CHECK_SAYS(embed(Write("wide.cu", std::string("\xFF\xFE/\0/\0", 6)), "out.hpp").output, "UTF-16");
 }
 

@@ -94,12 +94,11 @@ TEST_CASE_FIXTURE(ToPtx, "a view's extents are constants, and a widened variant 
 
   hotforge::Cache cache(backend, hotforge::Strict{}, {.store = store, .warn = nullptr});
   std::string widened;
-  cuda::Source watched = source;
-  watched.write = [&](const hotforge::Specialization& spec) {
+  const auto watch = [&](const hotforge::Specialization& spec) {
     if (spec.is_widened()) widened = backend.Emit(cuda::Backend::Lower(source, spec).value(), spec).value();
     return source.write(spec);
   };
-  const auto program = cache.Define<Measure>("f", watched, {.widen_after = 1});
+  const auto program = cache.Define<Measure>("f", cuda::FromCuda(watch, "F"), {.widen_after = 1});
   for (int n = 1; n < 6; ++n) program({}, {nullptr, {2, n}}, n).IgnoreError();
   CHECK((!Has(widened, "_param_0+8]") && Has(widened, "_param_0+16]") && Has(widened, "_param_1]")));
 }

@@ -6,6 +6,7 @@ namespace test {
 namespace {
 
 using hotforge::Async;
+using hotforge::Decision;
 using hotforge::Lazy;
 using hotforge::Megamorphic;
 using hotforge::Reason;
@@ -82,6 +83,14 @@ TEST_CASE("a signature requested 50 times gets through the guard, amid churn") {
     for (int i = 0; i < 100; ++i) echo(stranger++).IgnoreError();
     CHECK(*echo(1) == (request < 50 ? -1 : 1));
   }
+}
+
+TEST_CASE("Megamorphic goes by its members") {
+  const Megamorphic<> guard{.max_compiles = 2, .min_hits_per_compile = 3, .hot_requests = 4};
+  CHECK(guard.Decide({.requests = 3, .compiles = 3, .hits = 8}) == Decision::Decline(Reason::kMegamorphic));
+  CHECK(guard.Decide({.requests = 3, .compiles = 2, .hits = 0}) == Decision::Wait());
+  CHECK(guard.Decide({.requests = 3, .compiles = 3, .hits = 9}) == Decision::Wait());
+  CHECK(guard.Decide({.requests = 4, .compiles = 3, .hits = 8}) == Decision::Wait());
 }
 
 TEST_CASE("failed compiles also close the guard") {

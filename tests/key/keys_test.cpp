@@ -181,6 +181,13 @@ TEST_CASE("a user's key stays unambiguous however its Encode branches") {
   CHECK(entry({{1}}, {{2, 3}}) == 2);
 }
 
+TEST_CASE("a user's key is read back in the order that it was written") {
+  const Specialization spec = *Signature<void(Loose)>::Specialize("f", {{1, 2.5F}});
+  hotforge::KeyReader reader = spec.Reader(0);
+  CHECK((reader.Value<int>() == 1 && !reader.AtEnd()));
+  CHECK((reader.Value<float>() == 2.5F && reader.AtEnd()));
+}
+
 TEST_CASE("two programs with one name each run their own code") {
   Cache<FakeBackend> cache;
   const auto one = cache.Define<Echo>("same", {.compile = [](const Specialization&) { return 1; }});
@@ -235,6 +242,17 @@ TEST_CASE("a constant over the limit is refused without being read") {
 TEST_CASE("a dynamic constant with no data is an error") {
   const Argument empty = Argument::Constant(ElementType::kF32, nullptr, {});
   CHECK_SAYS(Numbered<Dynamic>().program({&empty, 1}).status(), "without contents");
+}
+
+TEST_CASE("element types have the numbers that records hold") {
+  std::string table;
+  for (std::uint8_t number = 0; number <= 17; ++number) {
+    const ElementType type{number};
+    table += std::string(NameOf(type)) + ":" + std::to_string(SizeOf(type)) + " ";
+  }
+  CHECK(table ==
+        "opaque:0 bool:1 i8:1 i16:2 i32:4 i64:8 u8:1 u16:2 u32:4 u64:8 "
+        "f16:2 bf16:2 f32:4 f64:8 c64:8 c128:16 i128:16 u128:16 ");
 }
 
 TEST_CASE("a specialization prints readably") {

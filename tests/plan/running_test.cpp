@@ -127,8 +127,8 @@ TEST_CASE_FIXTURE(Host, "an aliased parameter is read before it is overwritten, 
     const auto t = b.Temporary("t", ArrayOf<int>({1}));
     b.Alias(out, in);
     b.Fill("clear", out, 0);
-    b.Copy("save", t, in.Slice(0, 4));
-    b.Copy("restore", out.Slice(4, 4), t);
+    b.CopyIn("save", t, in.Slice(0, 4));
+    b.CopyOut("restore", out.Slice(4, 4), t);
   });
   Ints same{7, 8, 9};
   Ints apart{1, 1};

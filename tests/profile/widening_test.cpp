@@ -96,7 +96,12 @@ TEST_CASE_FIXTURE(Varying, "a Dynamic parameter's shapes are widened, and never 
   };
   for (int n = 1; n <= 5; ++n) call({n, 3});
   CHECK(reasons->latest == "f: dimension 0 of item 1 of argument 0 varies; compiled [i32[1]{5}, f32[?,3]]");
+  check = [](const Specialization& spec) {
+    const std::vector<Argument> known = spec.KnownArguments(0);
+    CHECK((known[0].Values<int>()[0] == 5 && known[1].extents()[0] == hotforge::kUnknownExtent));
+  };
   CHECK(call({9, 3}, 2) == "f([i32[2]{5, 6}, f32[?,3]])");
+  check = nullptr;
   CHECK(call({9, 3, 1}) == "f([i32[1]{5}, f32[?,3,1]])");
   std::vector<std::int64_t> deep(100, 1);
   for (deep[90] = 0; deep[90] < 50; ++deep[90]) call(deep);

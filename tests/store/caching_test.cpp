@@ -1,4 +1,5 @@
 #include <hotforge/store/chain.hpp>
+#include <hotforge/testing/store_laws.hpp>
 #include <stdexcept>
 #include <thread>
 
@@ -116,6 +117,24 @@ struct Scripted : hotforge::Store {
   std::function<void()> act = [] { throw std::runtime_error("store bug"); };
   int puts = 0;
 };
+
+TEST_CASE("a ByteStore with only its required members keeps the store laws, and a RecordStore makes it a store") {
+  struct Bytes : hotforge::ByteStore {
+    [[nodiscard]] std::string Location() const override { return "forwarded"; }
+    absl::StatusOr<std::optional<std::string>> Get(const std::string& key, Access access) override {
+      return inner.bytes().Get(key, access);
+    }
+    absl::Status Put(const std::string& key, std::string_view bytes) override { return inner.bytes().Put(key, bytes); }
+    absl::Status Remove(const std::string& key) override { return inner.bytes().Remove(key); }
+    absl::StatusOr<std::vector<Item>> List() override { return inner.bytes().List(); }
+    TemporaryDirectory folder;
+    DirectoryStore inner{folder.path()};
+  };
+  const auto bytes = std::make_shared<Bytes>();
+  CHECK_OK(hotforge::testing::CheckStoreLaws(*bytes));
+  for (const int compiles : {3, 0})
+    CHECK(Run(std::make_shared<hotforge::RecordStore>(bytes)).CompilesFor(1, 3) == compiles);
+}
 
 TEST_CASE("a store that throws fails no call, and the observer is told") {
   struct Listener : hotforge::Observer {
