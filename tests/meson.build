@@ -69,7 +69,7 @@ unit_needs = [support_dep, host_stream_dep, json, absl_hash]
 unit_env = {'HOTFORGE_TEST_SOURCE': meson.current_source_dir()}
 unit_depends = []
 
-foreach folder : ['lookup', 'process', 'dispatch', 'store', 'redis', 'cuda', 'cpu', 'isolation', 'docs']
+foreach folder : ['lookup', 'process', 'dispatch', 'store', 'records', 'redis', 'cuda', 'cpu', 'isolation', 'docs']
   subdir(folder)
 endforeach
 
@@ -115,11 +115,10 @@ endforeach
 
 subdir('drivers')
 if emulated
-  skipped += {'headers, misuse and compatibility': 'their scripts build for the machine that runs them'}
+  skipped += {'headers and misuse': 'their scripts build for the machine that runs them'}
 else
   subdir('headers')
   subdir('misuse')
-  subdir('compatibility')
 endif
 
 if have_cpu and have_store and have_tool

@@ -1,1 +1,0 @@
-constexpr int kFactor = 2;

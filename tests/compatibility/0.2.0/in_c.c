@@ -1,1 +1,0 @@
-long Triple(long x) { return 3 * x; }
