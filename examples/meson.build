@@ -17,7 +17,7 @@ foreach name : ['first_program', 'own_cache', 'server_loop']
                        override_options: with_drivers + quick_to_build)
   test(name, example, suite: 'examples')
 endforeach
-query_filter = executable('query_filter', 'query_filter.cpp', dependencies: hotforge_cpu_dep, override_options: quick_to_build)
+query_filter = executable('query_filter', 'query_filter.cpp', dependencies: hotforge_cpu_dep)
 test('query_filter', query_filter, suite: 'examples')
 
 subdir('query_engine')
