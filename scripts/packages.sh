@@ -31,13 +31,17 @@ install_missing() {
   $as_root flock scripts/packages.sh env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 }
 
-# Usage: configure DIRECTORY OPTION...   It downloads nothing. A directory that exists is configured again, so that it
-# finds the packages that have been installed since.
+# Usage: configure DIRECTORY OPTION...   It downloads nothing. Meson remembers a check that has failed, so the directory
+# starts afresh if packages have been installed since it was configured. It keeps its options, and ccache its objects.
 configure() {
   directory=$1
   shift
-  [ -f "$directory/build.ninja" ] && again=--reconfigure || again=
+  again=
+  if [ -f "$directory/build.ninja" ]; then
+    [ -f "$directory/configured" ] && [ ! /var/lib/dpkg/status -nt "$directory/configured" ] && again=--reconfigure || again=--wipe
+  fi
   meson setup $again "$directory" --wrap-mode=nodownload -Dpkgconfig.relocatable=true "$@"
+  touch "$directory/configured"
 }
 
 # With these, a missing package stops the build, where it would otherwise leave tests out. Only CUDA may be absent, since

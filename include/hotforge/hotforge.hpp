@@ -7,6 +7,7 @@
 #include <hotforge/policy/lazy.hpp>         // IWYU pragma: export
 #include <hotforge/policy/megamorphic.hpp>  // IWYU pragma: export
 #include <hotforge/policy/strict.hpp>       // IWYU pragma: export
+#include <hotforge/policy/traits.hpp>       // IWYU pragma: export
 #include <hotforge/strided.hpp>             // IWYU pragma: export
 #include <hotforge/tuned.hpp>               // IWYU pragma: export
 #include <hotforge/version.hpp>             // IWYU pragma: export

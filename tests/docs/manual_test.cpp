@@ -43,6 +43,29 @@ TEST_CASE("parameters, and a policy of one's own") {
   CHECK(program.Specialize({1, {4}})->ToString() == "f(<true, f32[4]>)");
 }
 
+template <hotforge::Policy Inner>
+struct Pausable {
+  Inner inner;
+  const std::atomic<bool>* paused;
+
+  static constexpr bool kCountsRequests = hotforge::PolicyTraits<Inner>::kCountsRequests;
+  hotforge::Decision Decide(const hotforge::Facts& facts) const noexcept {
+    return *paused ? hotforge::Decision::Decline() : inner.Decide(facts);
+  }
+  hotforge::Decision DecideInVariant(const hotforge::Facts& facts) const noexcept {
+    return hotforge::PolicyTraits<Inner>::DecideInVariant(inner, facts);
+  }
+};
+
+TEST_CASE("a policy that wraps another") {
+  std::atomic<bool> paused = true;
+  Cache cache(FakeBackend{}, Pausable<hotforge::Strict>{{}, &paused});
+  const auto echo = cache.Define<Echo>("echo", EchoSource(), Negated);
+  CHECK(*echo(1) == -1);
+  paused = false;
+  CHECK(*echo(1) == 1);
+}
+
 float Trace(hotforge::StridedView<const float, 2> matrix) {
   float sum = 0;
   for (std::int64_t i = 0; i < matrix.extents[0]; ++i) sum += matrix(i, i);
