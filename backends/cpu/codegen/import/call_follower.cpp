@@ -20,14 +20,14 @@ constexpr llvm::StringRef kLeftToHost = "hotforge.host";
 constexpr std::int64_t kMostInAModule = 20'000;
 constexpr std::uint32_t kMostInASmallFunction = 60;  // LLVM would not inline much more.
 constexpr std::int64_t kMostInAChain = 160;
-constexpr std::int64_t kCostOfAModule = 80;  // Reading one takes about as long as compiling this many.
+constexpr std::int64_t kCostOfAModule = 80;  // Reading a module takes as long as compiling about this many.
 
-/// A large function may have a few versions, and a small one many, as when its recursion is unrolled.
+/// A large function may have a few versions. A small function may have many, as when its recursion is unrolled.
 std::size_t MostVersionsOf(const llvm::Function& function) {
   return std::clamp<std::size_t>(1000 / function.getInstructionCount(), 4, 64);
 }
 
-/// A constant helps only if the callee uses that parameter. One that is passed `byval` is the callee's own copy.
+/// A constant helps only if the callee uses the parameter. A `byval` parameter points to the callee's own copy instead.
 std::vector<llvm::Constant*> UsefulConstants(const llvm::CallBase& call, const llvm::Function& callee) {
   std::vector<llvm::Constant*> constants(callee.arg_size());
   for (const llvm::Argument& parameter : callee.args()) {
@@ -38,7 +38,7 @@ std::vector<llvm::Constant*> UsefulConstants(const llvm::CallBase& call, const l
   return constants;
 }
 
-/// The adapter's call of the kernel comes from the host marked as one not to inline.
+/// The host's bitcode marks the adapter's call of the kernel `noinline`. Replaces that mark by `kKernelCall`.
 void MarkKernelCalls(llvm::Function& adapter) {
   for (llvm::CallBase* call : UsualCalls(adapter)) {
     if (!call->getAttributes().hasFnAttr(llvm::Attribute::NoInline)) continue;
@@ -47,7 +47,7 @@ void MarkKernelCalls(llvm::Function& adapter) {
   }
 }
 
-/// Returns false if the function has assembly.
+/// Folds each `__builtin_constant_p` to false. Returns false if the function has inline assembly.
 bool KeepToHostsPaths(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
@@ -114,8 +114,8 @@ bool CallFollower::FollowAgain() {
   bool changed = false;
   for (llvm::Function* function : llvm::to_vector(llvm::make_pointer_range(*workspace_.module))) {
     if (function->isDeclaration()) continue;
-    // The optimizer has moved the stores whose marks told literals apart, so only plain constants count here.
-    for (llvm::CallBase* call : UsualCalls(*function)) changed |= Follow(*call, Carriers());
+    // The optimizer has moved the stores that were marked as literals, so no taint is computed here.
+    for (llvm::CallBase* call : UsualCalls(*function)) changed |= Follow(*call, Taint());
   }
   return VisitQueued() || changed;
 }
@@ -132,22 +132,22 @@ llvm::Function* CallFollower::Copy(std::uint32_t definition) {
 bool CallFollower::VisitQueued() {
   bool changed = false;
   for (; !queue_.empty(); queue_.pop_front()) {
-    const Carriers carriers(*queue_.front(), carried_parameters_[queue_.front()]);
-    for (llvm::CallBase* call : UsualCalls(*queue_.front())) changed |= Follow(*call, carriers);
+    const Taint taint(*queue_.front(), tainted_parameters_[queue_.front()]);
+    for (llvm::CallBase* call : UsualCalls(*queue_.front())) changed |= Follow(*call, taint);
   }
   copies_.clear();
   versions_.clear();
-  carried_parameters_.clear();
+  tainted_parameters_.clear();
   allowances_.clear();
   RemoveUnreachable(*workspace_.module);
   return changed;
 }
 
-bool CallFollower::Follow(llvm::CallBase& call, const Carriers& carriers) {
+bool CallFollower::Follow(llvm::CallBase& call, const Taint& taint) {
   llvm::Function* const callee = call.getCalledFunction();
   if (callee == nullptr) return false;
   const auto is_new = [&call](unsigned position) { return IsNewConstant(call, position); };
-  const llvm::SmallBitVector carried = carriers.Among(call);
+  const llvm::SmallBitVector tainted = taint.TaintedArguments(call);
   const std::optional<Importer::Binding> binding = importer_.BindingOf(*callee);
   const bool is_kernel = call.getAttributes().hasFnAttr(kKernelCall);
   if (instructions_left_ <= 0 && !is_kernel) return false;
@@ -156,7 +156,7 @@ bool CallFollower::Follow(llvm::CallBase& call, const Carriers& carriers) {
   std::int64_t allowance = kMostInAChain;
   if (callee->isDeclaration()) {
     if (!binding || !binding->definition) return false;
-    if (!is_kernel && carried.none() && llvm::none_of(llvm::seq(call.arg_size()), is_new)) {
+    if (!is_kernel && tainted.none() && llvm::none_of(llvm::seq(call.arg_size()), is_new)) {
       allowance = AllowanceAfter(call, graph_.definitions[*binding->definition]);
       if (allowance < 0) return false;
     }
@@ -173,7 +173,7 @@ bool CallFollower::Follow(llvm::CallBase& call, const Carriers& carriers) {
   const bool learns = llvm::any_of(llvm::seq(static_cast<unsigned>(constants.size())),
                                    [&](unsigned position) { return constants[position] && is_new(position); });
   llvm::Function* const chosen = learns ? VersionFor(*general, constants) : general;
-  if (chosen != callee || carried_parameters_.contains(chosen)) Enqueue(*chosen, carried);
+  if (chosen != callee || tainted_parameters_.contains(chosen)) Enqueue(*chosen, tainted);
   allowances_.try_emplace(chosen, allowance);
   call.setCalledFunction(chosen);
   if (chosen != general) call.removeFnAttr(llvm::Attribute::Memory);
@@ -181,16 +181,16 @@ bool CallFollower::Follow(llvm::CallBase& call, const Carriers& carriers) {
   return chosen != callee;
 }
 
-/// A callee that gets no constant is copied only for LLVM to inline. Small functions call one another without end, so a
-/// chain of them has a bound too. The result is negative if this call is to go to the host.
+/// Returns the instructions left to a chain of calls after copying `callee`, or a negative number if the call is to go
+/// to the host. A callee that gets no constant is copied only for LLVM to inline, and small functions call one another
+/// without end, so each chain has a bound.
 std::int64_t CallFollower::AllowanceAfter(llvm::CallBase& call, const HostGraph::Definition& callee) {
   const auto listed = allowances_.find(call.getFunction());
   const std::int64_t left = (listed != allowances_.end() ? listed->second : kMostInAChain) - callee.instructions -
                             (importer_.HasRead(callee.module) ? 0 : kCostOfAModule);
   if (left >= 0 && callee.instructions <= kMostInASmallFunction && !call.getAttributes().hasFnAttr(kLeftToHost))
     return left;
-  call.addFnAttr(
-      llvm::Attribute::get(call.getContext(), kLeftToHost));  // The next round must not start the chain afresh.
+  call.addFnAttr(llvm::Attribute::get(call.getContext(), kLeftToHost));  // The next round must not restart the chain.
   return -1;
 }
 
@@ -206,10 +206,10 @@ llvm::Function* CallFollower::VersionFor(llvm::Function& general, Constants cons
 
   llvm::Function*& version = versions.by_constants[constants];
   if (version == nullptr) {
-    // The parameters stay, so that calls need no other change. LLVM removes those that are not used.
+    // The parameters stay, so that calls need no other change. LLVM removes the dead parameters.
     llvm::ValueToValueMapTy values;
     version = llvm::CloneFunction(&general, values);
-    // What it reached through a parameter, it may now reach through a global.
+    // Memory that the function reached through a parameter, the version may reach through a global.
     version->removeFnAttr(llvm::Attribute::Memory);
     for (const auto& [parameter, constant] : llvm::zip(version->args(), constants)) {
       if (constant != nullptr) parameter.replaceAllUsesWith(constant);
@@ -218,14 +218,14 @@ llvm::Function* CallFollower::VersionFor(llvm::Function& general, Constants cons
   return version;
 }
 
-void CallFollower::Enqueue(llvm::Function& function, const llvm::SmallBitVector& carriers) {
-  const auto [listed, is_first] = carried_parameters_.try_emplace(&function);
+void CallFollower::Enqueue(llvm::Function& function, const llvm::SmallBitVector& tainted) {
+  const auto [listed, is_first] = tainted_parameters_.try_emplace(&function);
   if (is_first) {
     FoldConstants(workspace_, function);
     instructions_left_ -= function.getInstructionCount();
   }
-  if (is_first || carriers.test(listed->second)) queue_.push_back(&function);
-  listed->second |= carriers;
+  if (is_first || tainted.test(listed->second)) queue_.push_back(&function);
+  listed->second |= tainted;
 }
 
 }  // namespace hotforge::cpu::detail

@@ -11,7 +11,7 @@
 namespace hotforge::cpu::detail {
 namespace {
 
-// It names an attribute of an argument, and metadata of a store.
+// The name of both an argument attribute and a kind of store metadata.
 constexpr llvm::StringRef kLiteral = "hotforge.literal";
 
 bool IsDefinedConstant(const llvm::Value* value) {
@@ -40,7 +40,7 @@ bool IsNewConstant(const llvm::CallBase& call, unsigned position) {
 }
 
 llvm::SmallVector<llvm::CallBase*> UsualCalls(llvm::Function& function) {
-  // Neither walk enters a block that is in its set already, which keeps both out of exception handlers.
+  // A walk skips the blocks that are already in its set, so seeding `reached` keeps the forward walk out of handlers.
   llvm::df_iterator_default_set<llvm::BasicBlock*> reached;
   for (llvm::BasicBlock& block : function) {
     if (block.isEHPad()) reached.insert(&block);
@@ -53,7 +53,7 @@ llvm::SmallVector<llvm::CallBase*> UsualCalls(llvm::Function& function) {
   }
   llvm::SmallVector<llvm::CallBase*> calls;
   for (llvm::BasicBlock* block : llvm::depth_first_ext(&function, reached)) {
-    // A function that never returns, such as a server's loop, has no usual path but this one.
+    // In a function that never returns, such as a server's loop, every block outside the handlers counts.
     if (!returning.empty() && !returning.contains(block)) continue;
     for (llvm::Instruction& instruction : *block) {
       auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
@@ -63,63 +63,63 @@ llvm::SmallVector<llvm::CallBase*> UsualCalls(llvm::Function& function) {
   return calls;
 }
 
-Carriers::Carriers(const llvm::Function& function, const llvm::SmallBitVector& parameters) {
+Taint::Taint(const llvm::Function& function, const llvm::SmallBitVector& parameters) {
   for (const unsigned position : parameters.set_bits()) {
     if (position < function.arg_size()) values_.insert(function.getArg(position));
   }
-  // Blocks are mostly in the order in which they run, so a few sweeps find nearly all.
+  // Blocks are mostly in execution order, so a few sweeps come close to the fixed point.
   constexpr int kSweeps = 3;
   for (int sweep = 0; sweep < kSweeps; ++sweep) {
     for (const llvm::Instruction& instruction : llvm::instructions(function)) Visit(instruction);
   }
 }
 
-llvm::SmallBitVector Carriers::Among(const llvm::CallBase& call) const {
-  llvm::SmallBitVector carriers(call.arg_size());
-  for (const llvm::Use& argument : call.args()) carriers[argument.getOperandNo()] = Carries(argument);
-  return carriers;
+llvm::SmallBitVector Taint::TaintedArguments(const llvm::CallBase& call) const {
+  llvm::SmallBitVector tainted(call.arg_size());
+  for (const llvm::Use& argument : call.args()) tainted[argument.getOperandNo()] = IsTainted(argument);
+  return tainted;
 }
 
-bool Carriers::Carries(const llvm::Value* value) const {
+bool Taint::IsTainted(const llvm::Value* value) const {
   const llvm::Value* object = llvm::getUnderlyingObject(value);
   return values_.contains(object) ||
          (llvm::isa<llvm::GlobalVariable>(object) && object->getName().starts_with(kConstantPrefix));
 }
 
-void Carriers::Visit(const llvm::Instruction& instruction) {
-  const auto carries = [this](const llvm::Value* value) { return Carries(value); };
+void Taint::Visit(const llvm::Instruction& instruction) {
+  const auto is_tainted = [this](const llvm::Value* value) { return IsTainted(value); };
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
     const llvm::Value* stored = store->getValueOperand();
-    if (Carries(stored) || (IsDefinedConstant(stored) && !store->hasMetadata(kLiteral))) {
+    if (IsTainted(stored) || (IsDefinedConstant(stored) && !store->hasMetadata(kLiteral))) {
       AddLocalAt(store->getPointerOperand());
     }
   } else if (const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&instruction)) {
-    if (Carries(copy->getRawSource())) AddLocalAt(copy->getRawDest());
+    if (IsTainted(copy->getRawSource())) AddLocalAt(copy->getRawDest());
   } else if (call != nullptr && !llvm::isa<llvm::IntrinsicInst>(call)) {
     VisitCall(*call);
-  } else if (llvm::any_of(instruction.operand_values(), carries)) {
-    // A choice or an aggregate can pass on any one operand. A computation needs them all.
+  } else if (llvm::any_of(instruction.operand_values(), is_tainted)) {
+    // Any tainted operand taints a phi, a select or an aggregate. A computation needs all tainted or constant.
     const bool passes_on = llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::InsertValueInst>(instruction);
     if (passes_on || llvm::all_of(instruction.operand_values(), [&](const llvm::Value* operand) {
-          return carries(operand) || llvm::isa<llvm::Constant>(operand);
+          return is_tainted(operand) || llvm::isa<llvm::Constant>(operand);
         })) {
       values_.insert(&instruction);
     }
   }
 }
 
-/// A callee that gets a constant may return it, or put it in a local, as a constructor does.
-void Carriers::VisitCall(const llvm::CallBase& call) {
-  const bool gets_one = llvm::any_of(call.args(), [&](const llvm::Use& argument) {
-    return Carries(argument) || IsNewConstant(call, argument.getOperandNo());
+/// A callee that gets a constant may return the constant, or store the constant in a local, as a constructor does.
+void Taint::VisitCall(const llvm::CallBase& call) {
+  const bool gets_constant = llvm::any_of(call.args(), [&](const llvm::Use& argument) {
+    return IsTainted(argument) || IsNewConstant(call, argument.getOperandNo());
   });
-  if (!gets_one) return;
+  if (!gets_constant) return;
   values_.insert(&call);
   for (const llvm::Value* argument : call.args()) AddLocalAt(argument);
 }
 
-void Carriers::AddLocalAt(const llvm::Value* address) {
+void Taint::AddLocalAt(const llvm::Value* address) {
   const llvm::Value* object = llvm::getUnderlyingObject(address);
   if (llvm::isa<llvm::AllocaInst>(object)) values_.insert(object);
 }

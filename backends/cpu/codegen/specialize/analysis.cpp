@@ -14,7 +14,7 @@ namespace {
 
 using Kind = Known::Kind;
 
-/// A call, or a division by a constant, becomes several instructions. An offset or a cast mostly becomes none.
+/// Estimates machine instructions: several for a call or a division, and mostly none for an offset or a cast.
 std::size_t CostOf(const llvm::Instruction& instruction) {
   if (instruction.isLifetimeStartOrEnd() ||
       llvm::isa<llvm::GetElementPtrInst, llvm::CastInst, llvm::FreezeInst>(instruction))
@@ -25,7 +25,7 @@ std::size_t CostOf(const llvm::Instruction& instruction) {
              : 1;
 }
 
-/// Runs the analysis of one version once, under one context. It is a local variable of `Analyze`.
+/// One worklist iteration toward a version's fixed point, under one context. Lives only within `Analyze`.
 class Attempt {
  public:
   Attempt(Version& version, Planner& planner, Context& context)
@@ -35,13 +35,13 @@ class Attempt {
         context_(context),
         values_(original_.size()) {}
 
-  /// Returns false if the context has changed, so that the analysis must start again.
+  /// Returns false if the context has changed, in which case the analysis must restart.
   bool Run() {
     version_.copies.clear();
     llvm::copy(version_.arguments, values_.begin());
-    queue_.push_back(&version_.copies.emplace_back(BlockCopy{&original_.function().getEntryBlock(), {}}));
-    for (; !queue_.empty(); queue_.pop_front()) {
-      Evaluate(*queue_.front());
+    worklist_.push_back(&version_.copies.emplace_back(BlockCopy{&original_.function().getEntryBlock(), {}}));
+    for (; !worklist_.empty(); worklist_.pop_front()) {
+      Evaluate(*worklist_.front());
       if (context_.TakeGrowth()) return false;
       const Budget& budget = planner_.budget();
       const bool too_many = most_copies_ > budget.copies_of_block;
@@ -72,7 +72,7 @@ class Attempt {
       const std::uint32_t number = original_.NumberOf(&instruction);
       values_[number] = copy.results.emplace_back(result);
       context_.NoteResult(number, result);
-      if (!result.needs_no_code() && (!instruction.isTerminator() || llvm::isa<llvm::InvokeInst>(instruction)))
+      if (!result.is_rematerializable() && (!instruction.isTerminator() || llvm::isa<llvm::InvokeInst>(instruction)))
         copy.cost += CostOf(instruction);
     }
     std::size_t& steps = planner_.budget().steps;
@@ -87,7 +87,7 @@ class Attempt {
     }
     auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
     Version* const callee = call != nullptr ? PlanCall(*call, operands, copy) : nullptr;
-    if (call != nullptr && call->isMustTailCall()) return {};  // Its own value must be what is returned.
+    if (call != nullptr && call->isMustTailCall()) return {};  // The `ret` must use the call's own result.
     if (callee == nullptr) return planner_.evaluator().Evaluate(instruction, operands);
     return callee->is_complete ? callee->result : Known();
   }
@@ -100,8 +100,8 @@ class Attempt {
       return nullptr;
     std::vector<Known> arguments(operands.begin(), operands.begin() + call.getFunctionType()->getNumParams());
     for (unsigned i = 0; i < arguments.size(); ++i) {
-      // The callee has a copy of its own of a `byval` argument, and other locals than the caller's.
-      const bool is_local = arguments[i].Blurred().kind == Kind::kInLocal;
+      // The callee gets its own copy of a `byval` argument, and the caller's locals have no numbers in the callee.
+      const bool is_local = arguments[i].Generalized().kind == Kind::kInLocal;
       if (is_local || call.isPassPointeeByValueArgument(i) || call.paramHasAttr(i, llvm::Attribute::StructRet))
         arguments[i] = {};
     }
@@ -135,14 +135,14 @@ class Attempt {
   }
 
   BlockCopy& Enter(llvm::BasicBlock& block, const BlockCopy& from) {
-    // A block with one predecessor has a copy for each of that one's, so it loses nothing.
+    // A block with one predecessor gets a copy for each copy of the predecessor, so no meet loses precision there.
     Key key{&block, block.getUniquePredecessor() != nullptr ? &from : nullptr, {}};
     std::vector<Known> inputs;
     for (const std::uint32_t number : original_.InputsOf(block)) {
       const auto* phi = llvm::dyn_cast<llvm::PHINode>(original_.value(number));
       Known input = phi != nullptr && phi->getParent() == &block ? Look(phi->getIncomingValueForBlock(from.block))
                                                                  : values_[number];
-      if (context_.WasDropped(number)) input = input.Blurred();
+      if (context_.WasDropped(number)) input = input.Generalized();
       if (std::get<1>(key) == nullptr && context_.Has(number))
         std::get<2>(key).push_back(input.is_exact() ? input : Known());
       inputs.push_back(input);
@@ -154,15 +154,15 @@ class Attempt {
       most_copies_ = std::max(most_copies_, ++copies_of_block_[&block]);
     } else {
       for (const auto& [so_far, now] : llvm::zip(copy->inputs, inputs)) {
-        const Known either = Either(so_far, now);
-        changed |= std::exchange(so_far, either) != either;
+        const Known meet = Meet(so_far, now);
+        changed |= std::exchange(so_far, meet) != meet;
       }
     }
-    if (changed && !std::exchange(copy->is_queued, true)) queue_.push_back(copy);
+    if (changed && !std::exchange(copy->is_queued, true)) worklist_.push_back(copy);
     return *copy;
   }
 
-  /// Copies that were made while more seemed to be known may no longer be reached.
+  /// Completes the plan from the reachable copies. A copy made before the fixed point may have become unreachable.
   void Summarize() {
     llvm::DenseSet<const BlockCopy*> seen{&version_.copies.front()};
     version_.reached = {&version_.copies.front()};
@@ -180,18 +180,18 @@ class Attempt {
       version_.is_useful = version_.is_useful || IsUseful(instruction, known_of);
       if (!llvm::isa<llvm::ReturnInst>(instruction) || instruction.getNumOperands() == 0) return;
       const Known returned = known_of(instruction.getOperand(0));
-      result = result ? Either(*result, returned) : returned;
+      result = result ? Meet(*result, returned) : returned;
     });
-    if (result && result->Blurred().kind != Kind::kInLocal) version_.result = *result;
+    if (result && result->Generalized().kind != Kind::kInLocal) version_.result = *result;
     version_.is_complete = true;
   }
 
   [[nodiscard]] bool IsUseful(llvm::Instruction& instruction, KnownOf known_of) const {
     if (llvm::isa<llvm::LoadInst>(instruction) && known_of(&instruction).is_exact()) {
-      // LLVM can fold a flat constant by itself.
+      // LLVM folds loads from a flat constant by itself, so only a control-relevant load counts.
       const Known address = known_of(instruction.getOperand(0));
       return address.kind == Kind::kNode || address.kind == Kind::kVtable ||
-             (address.is_constant_data() && original_.Steers(instruction));
+             (address.is_constant_data() && original_.IsControlRelevant(instruction));
     }
     return llvm::any_of(instruction.operands(), [&](const llvm::Use& use) {
       return BytesReadThrough(use, known_of, planner_.evaluator().memory()).has_value();
@@ -204,10 +204,10 @@ class Attempt {
   Original& original_;
   Planner& planner_;
   Context& context_;
-  std::vector<Known> values_;  // These are for the copy that is being evaluated.
+  std::vector<Known> values_;  // By value number, for the copy being evaluated.
   std::map<Key, BlockCopy*> copies_;
   llvm::DenseMap<const llvm::BasicBlock*, std::size_t> copies_of_block_;
-  std::deque<BlockCopy*> queue_;
+  std::deque<BlockCopy*> worklist_;
   std::size_t cost_ = 0;
   std::size_t most_copies_ = 0;
 };

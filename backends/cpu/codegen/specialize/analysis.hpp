@@ -5,16 +5,16 @@
 
 namespace hotforge::cpu::detail::specializer {
 
-/// Fills in a version's plan, by following every path through its function that can be taken.
+/// Fills in a version's plan by abstract interpretation of the function, following only the edges that can be taken.
 ///
-/// A block has a copy for each set of values of the context. All other values that come into a copy keep only what is
-/// true on every edge, and a copy is evaluated again whenever that becomes less. So the plan is right for any context,
-/// and the context decides only how much is known.
+/// A block has a copy for each valuation of the context. Every other input of a copy is the meet over the incoming
+/// edges, and the copy is evaluated again whenever an input descends in the lattice, until a fixed point. So the plan
+/// is sound for any context, and the context decides only the precision.
 ///
-/// The context starts empty. When a load from constant data loses its address at the second pass of a loop, what the
-/// address is computed from joins the context, and the analysis starts again. In a bytecode loop that finds the program
-/// counter, and a jump backwards then meets a copy that exists already. Past a budget, a value that has varied
-/// leaves the context for good, so the analysis always ends.
+/// A function's first context is empty. When the address of a load from constant data becomes inexact in the second
+/// iteration of a loop, the backward slice of the address joins the context, and the analysis restarts. In a bytecode
+/// loop that rule finds the program counter, and a backward jump then reaches an existing copy. Past a budget, a value
+/// that has varied leaves the context for good, so the analysis always terminates.
 void Analyze(Version& version, Planner& planner);
 
 }  // namespace hotforge::cpu::detail::specializer

@@ -15,7 +15,7 @@ namespace {
 
 using Kind = Known::Kind;
 
-/// Writes one function. It is a local variable of `WriteBody`.
+/// Writes the residual code of one version. Lives only within `WriteBody`.
 class BodyWriter {
  public:
   BodyWriter(const Version& version, llvm::Function& function, Writer& writer)
@@ -45,7 +45,7 @@ class BodyWriter {
   }
 
  private:
-  /// The new block for a copy, and the values that come into it. Those are phis unless only one edge comes in.
+  /// The residual block for a copy, and the block's inputs. The inputs are phis if several edges come in.
   struct Target {
     llvm::BasicBlock* block = nullptr;
     std::size_t edges = 0;
@@ -62,7 +62,7 @@ class BodyWriter {
       Target& target = targets_[copy];
       builder_.SetInsertPoint(target.block = llvm::BasicBlock::Create(function_.getContext(), "", &function_));
       for (const auto& [number, input] : llvm::zip(original_.InputsOf(*copy->block), copy->inputs)) {
-        const bool merges = target.edges > 1 && !input.needs_no_code();
+        const bool merges = target.edges > 1 && !input.is_rematerializable();
         target.inputs.push_back(merges ? builder_.CreatePHI(original_.value(number)->getType(), 2) : nullptr);
       }
     }
@@ -78,7 +78,8 @@ class BodyWriter {
     for (const auto& [instruction, result] : llvm::zip(copy.instructions(), copy.results)) {
       const std::uint32_t number = original_.NumberOf(&instruction);
       known_[number] = result;
-      const bool is_needed = !result.needs_no_code() || instruction.mayHaveSideEffects() || instruction.isTerminator();
+      const bool is_needed =
+          !result.is_rematerializable() || instruction.mayHaveSideEffects() || instruction.isTerminator();
       if (is_needed && !(has_duplicates_ && llvm::isa<llvm::NoAliasScopeDeclInst>(instruction))) {
         values_[number] = WriteInstruction(instruction, copy);
       }
@@ -99,7 +100,7 @@ class BodyWriter {
     for (const llvm::Use& use : instruction.operands()) {
       const unsigned position = use.getOperandNo();
       const bool is_dropped =
-          callee != nullptr && position < callee->arguments.size() && callee->arguments[position].needs_no_code();
+          callee != nullptr && position < callee->arguments.size() && callee->arguments[position].is_rematerializable();
       written->setOperand(position, is_dropped ? llvm::PoisonValue::get(use->getType()) : OperandFor(use));
     }
     for (unsigned i = 0; instruction.isTerminator() && i < copy.successors.size(); ++i) {
@@ -108,7 +109,7 @@ class BodyWriter {
     if (callee != nullptr) {
       written = CallVersion(*llvm::cast<llvm::CallBase>(written), *callee);
     } else if (call != nullptr && call->isMustTailCall()) {
-      // The callee lacks the parameters for the roots.
+      // `musttail` needs matching prototypes, and an unspecialized callee lacks the parameters for the roots.
       llvm::cast<llvm::CallInst>(written)->setTailCallKind(llvm::CallInst::TCK_Tail);
     }
     return Place(builder_, written);
@@ -121,7 +122,7 @@ class BodyWriter {
     return callee != nullptr && callee->is_useful && writer_.FunctionFor(*callee) != nullptr ? callee : nullptr;
   }
 
-  /// It takes the place of `call`, which is in no block.
+  /// Returns a call of the version to replace `call`, and deletes `call`, which must be in no block.
   llvm::Instruction* CallVersion(llvm::CallBase& call, const Version& callee) {
     const std::size_t roots = writer_.memory().graphs().size();
     llvm::SmallVector<llvm::Value*> arguments(call.args());
@@ -145,7 +146,7 @@ class BodyWriter {
   void PassInputs(const BlockCopy& from, const BlockCopy& to) {
     Target& target = targets_[&to];
     for (const auto& [number, input, value] : llvm::zip(original_.InputsOf(*to.block), to.inputs, target.inputs)) {
-      if (input.needs_no_code()) continue;
+      if (input.is_rematerializable()) continue;
       const auto* phi = llvm::dyn_cast<llvm::PHINode>(original_.value(number));
       llvm::Value* const passed =
           ValueOf(phi != nullptr && phi->getParent() == to.block ? phi->getIncomingValueForBlock(from.block)
@@ -166,7 +167,7 @@ class BodyWriter {
   llvm::Value* ValueOf(llvm::Value* value) {
     if (!llvm::isa<llvm::Instruction, llvm::Argument>(value)) return value;
     const Known& known = known_[original_.NumberOf(value)];
-    if (!known.needs_no_code()) return values_[original_.NumberOf(value)];
+    if (!known.is_rematerializable()) return values_[original_.NumberOf(value)];
     if (known.kind == Kind::kConstant) return known.constant;
     llvm::Value*& address = addresses_[{known, value->getType()}];
     if (address != nullptr) return address;
@@ -184,7 +185,7 @@ class BodyWriter {
 
   llvm::Instruction* Place(llvm::IRBuilder<>& builder, llvm::Instruction* instruction) {
     instruction->insertInto(builder.GetInsertBlock(), builder.GetInsertPoint());
-    // These speak of one pass of a loop, or of one call, which the copies of a block no longer are.
+    // This metadata describes one loop, or one execution of a scope, and does not hold across copies of a block.
     for (const unsigned kind : {llvm::LLVMContext::MD_alias_scope, llvm::LLVMContext::MD_noalias,
                                 llvm::LLVMContext::MD_access_group, llvm::LLVMContext::MD_loop}) {
       if (has_duplicates_) instruction->setMetadata(kind, nullptr);
@@ -205,7 +206,7 @@ class BodyWriter {
   const Original& original_;
   llvm::Function& function_;
   Writer& writer_;
-  // These two are for the copy that is being written.
+  // The abstract and the residual values, by value number, for the copy being written.
   std::vector<Known> known_;
   std::vector<llvm::Value*> values_;
   const std::function<Known(llvm::Value*)> known_of_ = [this](llvm::Value* value) {

@@ -4,8 +4,8 @@
 
 namespace hotforge::cpu::detail::specializer {
 
-/// Gives an empty function one block for each of the plan's copies, with the instructions whose results are not known.
-/// It decides nothing: all that it knows is in the plan.
+/// Writes a version's residual code into an empty function: one block for each reachable copy, without the pure
+/// instructions whose results are rematerializable. The plan has made every decision about what folds.
 void WriteBody(const Version& version, llvm::Function& function, Writer& writer);
 
 }  // namespace hotforge::cpu::detail::specializer

@@ -7,7 +7,7 @@
 namespace hotforge::cpu::detail {
 namespace {
 
-constexpr std::size_t kWordsOfAFact = 2;  // A map's facts say only that it is a node.
+constexpr std::size_t kWordsOfAFact = 2;  // A type that does not fold, such as a map, has only a `kNode` fact.
 
 unsigned PositionInAdapter(const Declaration& declaration, std::size_t parameter) {
   return static_cast<unsigned>(parameter) + (PassesByValue(declaration.result.form) ? 0 : 1);
@@ -53,7 +53,7 @@ void ExplainFolding(const Request& request, const specializer::Specializer* spec
     compiled.not_folded += line + '\n';
     if (compiled.warning.empty()) compiled.warning = line;
   }
-  // The remarks above would blame the code, when it is only the build that needs to change.
+  // Alone, the remarks would blame the code, when only the build flags need to change.
   if (!compiled.not_folded.empty() && !unoptimized.empty()) {
     compiled.not_folded.insert(
         0,

@@ -10,13 +10,13 @@
 
 namespace hotforge::cpu::detail {
 
-/// Returns a specializer for the request's constant arguments. It returns null if those are only numbers, or if the
-/// options turn it off. `request` and `host` must outlive it.
+/// Returns a specializer for the request's constant arguments, or null if all the constants are numbers or the options
+/// turn the specializer off. `request` and `host` must outlive the specializer.
 std::unique_ptr<specializer::Specializer> SpecializerFor(const Request& request, const Options& options,
                                                          HostCode& host);
 
-/// Fills in `not_folded` and `warning`. `specializer` may be null. `unoptimized` names a function that the host built
-/// without optimization, if the compile met one.
+/// Fills in `not_folded` and `warning` of `compiled`. `specializer` may be null. `unoptimized` is empty, or names a
+/// function of this compile that the host built without optimization.
 void ExplainFolding(const Request& request, const specializer::Specializer* specializer, const std::string& unoptimized,
                     Compiled& compiled);
 

@@ -7,7 +7,8 @@ namespace {
 
 std::int64_t EndOf(Fact fact) { return fact.offset() + static_cast<std::int64_t>(fact.size()); }
 
-/// A hook may list a member twice, or two members of a union. Each fact is true, so the longest is enough.
+/// `HotforgeConstants` may list a member twice, or two members of a union. Every fact is true, so any may be dropped:
+/// of overlapping facts the earliest stays, and at one offset the longest.
 void SortAndDropOverlaps(std::vector<Fact>& facts) {
   llvm::sort(facts, [](Fact a, Fact b) { return std::pair(a.offset(), EndOf(b)) < std::pair(b.offset(), EndOf(a)); });
   std::int64_t covered = INT64_MIN;

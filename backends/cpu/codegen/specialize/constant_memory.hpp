@@ -15,12 +15,12 @@ namespace hotforge::cpu::detail::specializer {
 using hotforge::detail::Fact;
 using hotforge::detail::FactKind;
 
-/// The facts of all of one call's graphs, arranged for lookup. Their nodes are numbered together. It never changes once
-/// the graphs have been added, and their words and notes must outlive it.
+/// The memory whose contents are known at compile time: the facts of one call's graphs, indexed by node and offset. The
+/// nodes of all graphs share one numbering. Immutable once the graphs have been added. The graphs' words and notes must
+/// outlive this object.
 class ConstantMemory {
  public:
-  /// Says how code finds a node: by loading the pointer at `offset` in `parent`, which is `inside` bytes past its
-  /// start.
+  /// How residual code finds a node: the pointer at `offset` in node `parent` points `inside` bytes into the node.
   struct Path {
     std::uint32_t parent;
     std::int64_t offset;
@@ -31,14 +31,15 @@ class ConstantMemory {
   struct Node {
     std::uint32_t graph;
     bool may_be_null;
-    std::optional<Path> path{};  // A root has none, and neither has a node that code cannot reach.
-    std::vector<Fact> facts{};   // They are in the order of their offsets.
+    std::optional<Path> path{};  // Empty for a root, and for a node that no pointer fact leads to.
+    std::vector<Fact> facts{};   // Sorted by offset, and disjoint.
   };
 
-  /// Adds the graph of the adapter's argument at that position. Its addresses must have been replaced by ranks.
+  /// Adds the graph of the adapter's argument at that position. Each function or vtable address in `words` must have
+  /// been replaced by its *rank*, an index among such addresses.
   void AddGraph(unsigned argument, std::span<const std::uint64_t> words, const hotforge::detail::GraphNotes& notes);
 
-  /// One graph, and where its first node is among all of them.
+  /// One graph. `first_node` is the number of its root.
   struct Graph {
     unsigned argument;
     std::uint32_t first_node;
@@ -50,12 +51,12 @@ class ConstantMemory {
   [[nodiscard]] bool CanBeFound(std::uint32_t number) const {
     return nodes_[number].path || graphs_[nodes_[number].graph].first_node == number;
   }
-  /// Counts the facts, with one more for each word of an array.
+  /// Counts the facts, plus one for every 16 bytes of array contents.
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  /// Returns the facts that are about any of these bytes of a node.
+  /// Returns the facts that overlap a byte range of a node.
   [[nodiscard]] llvm::ArrayRef<Fact> Overlapping(std::uint32_t node, std::int64_t offset, std::uint64_t bytes) const;
-  /// Returns the known bytes from an offset up to the first that is not known, and at most `most` of them.
+  /// Returns the run of known bytes that starts at `offset`, cut to `most` bytes.
   [[nodiscard]] std::string BytesAt(std::uint32_t node, std::int64_t offset, std::uint64_t most) const;
   /// Returns the node that a `kPointer` fact of the node `from` leads to.
   [[nodiscard]] std::uint32_t TargetOf(std::uint32_t from, Fact pointer) const;

@@ -16,14 +16,14 @@ void Context::Observe(llvm::Instruction& instruction, llvm::ArrayRef<Known> oper
   if (!is_call && !llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) return;
   for (const llvm::Use& use : instruction.operands()) {
     const Known& address = operands[use.getOperandNo()];
-    const Kind memory = address.Blurred().kind;
+    const Kind memory = address.Generalized().kind;
     if (memory == Kind::kInConstant) {
-      if (!is_call && !(llvm::isa<llvm::LoadInst>(instruction) && original_.Steers(instruction))) continue;
-      if (WasLost(use, address)) Add(original_.SliceOf(use), /*is_primary=*/true);
+      if (!is_call && !(llvm::isa<llvm::LoadInst>(instruction) && original_.IsControlRelevant(instruction))) continue;
+      if (WasLost(use, address)) Add(original_.BackwardSliceOf(use), /*is_primary=*/true);
     } else if (memory == Kind::kInLocal && !is_call && !address.is_exact() && original_.primary.any()) {
-      // This finds the depth of an operand stack. Once that is known, LLVM keeps the stack in registers.
+      // This rule finds the depth of an operand stack. With the depth exact, LLVM keeps the stack in registers.
       if (!handled_.insert(&use).second) continue;
-      const std::vector<std::uint32_t> slice = original_.SliceOf(use);
+      const std::vector<std::uint32_t> slice = original_.BackwardSliceOf(use);
       if (llvm::any_of(slice, [this](std::uint32_t number) { return IsBesidePrimary(number); }))
         Add(slice, /*is_primary=*/false);
     }
@@ -31,15 +31,16 @@ void Context::Observe(llvm::Instruction& instruction, llvm::ArrayRef<Known> oper
 }
 
 void Context::ObserveIndex(const llvm::Use& use, const Known& index) {
-  if (WasLost(use, index)) Add(original_.SliceOf(use), /*is_primary=*/true);
+  if (WasLost(use, index)) Add(original_.BackwardSliceOf(use), /*is_primary=*/true);
 }
 
-/// No context helps an operand that is computed from the call's data, unless that is so only on some paths. An integer
-/// parameter is not taken for data, since the caller may know it though this version does not.
+/// Says whether an inexact operand may become exact under a larger context. No context helps an operand that has never
+/// been exact and whose backward slice has run-time data: a load or call that has never been exact either. A parameter
+/// does not count as run-time data, since a caller may know its value.
 bool Context::WasLost(const llvm::Use& use, const Known& now) {
   if (now.is_exact()) return once_known_.insert(&use), false;
   if (!handled_.insert(&use).second) return false;
-  return once_known_.contains(&use) || llvm::none_of(original_.SliceOf(use), [this](std::uint32_t number) {
+  return once_known_.contains(&use) || llvm::none_of(original_.BackwardSliceOf(use), [this](std::uint32_t number) {
            const llvm::Value* value = original_.value(number);
            return llvm::isa<llvm::LoadInst, llvm::CallBase>(value) && !llvm::isa<llvm::IntrinsicInst>(value) &&
                   evaluated_.test(number) && !ever_exact_.test(number);
@@ -51,13 +52,13 @@ void Context::NoteResult(std::uint32_t number, const Known& result) {
   if (result.is_exact()) ever_exact_.set(number);
 }
 
-/// In `while (left-- > 0) Run(*next++)`, the loop's end is known only if its counter is in the context too.
+/// In `while (left-- > 0) Run(*next++)`, the exit test folds only if the induction variable is in the context too.
 void Context::ObserveCondition(llvm::ICmpInst& comparison, llvm::ArrayRef<Known> operands) {
   if (original_.primary.none()) return;
   for (const llvm::Use& use : comparison.operands()) {
     if (operands[use.getOperandNo()].is_exact() || !operands[1 - use.getOperandNo()].is_exact()) continue;
     if (!handled_.insert(&use).second) continue;
-    const std::vector<std::uint32_t> slice = original_.SliceOf(use);
+    const std::vector<std::uint32_t> slice = original_.BackwardSliceOf(use);
     const auto is_counter = [this](std::uint32_t number) {
       llvm::BinaryOperator* step = nullptr;
       llvm::Value* start = nullptr;
@@ -70,7 +71,7 @@ void Context::ObserveCondition(llvm::ICmpInst& comparison, llvm::ArrayRef<Known>
   }
 }
 
-/// Says whether a value is a phi in a block that has a primary one too.
+/// Says whether a value is a phi whose block also has a primary phi that is in the context.
 bool Context::IsBesidePrimary(std::uint32_t number) const {
   const auto* phi = llvm::dyn_cast<llvm::PHINode>(original_.value(number));
   return phi != nullptr && llvm::any_of(phi->getParent()->phis(), [this](const llvm::PHINode& other) {
@@ -86,14 +87,14 @@ void Context::Add(llvm::ArrayRef<std::uint32_t> slice, bool is_primary) {
     original_.context.set(number);
     if (is_primary) original_.primary.set(number);
   }
-  // What was passed over may matter under the new context.
+  // An operand that was rejected earlier may qualify under the new context.
   if (has_grown_) handled_.clear();
 }
 
 bool Context::DropOne(const std::deque<BlockCopy>& copies, std::size_t too_many) {
-  // An outer loop's phi is met before an inner one's.
+  // Insertion order puts an outer loop's phi before an inner loop's phi.
   llvm::MapVector<std::uint32_t, std::set<Known>> seen;
-  // A phi that is known on only some paths also doubles the copies. Those are looked at if there are no others.
+  // A phi that is exact on only some paths also doubles the copies. Such phis count only if no other phi has varied.
   for (const bool counts_unknown : {false, true}) {
     for (const BlockCopy& copy : copies) {
       for (const auto& [phi, input] : llvm::zip(copy.block->phis(), copy.inputs)) {

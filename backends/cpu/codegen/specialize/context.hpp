@@ -10,8 +10,8 @@
 
 namespace hotforge::cpu::detail::specializer {
 
-/// Chooses the context of one version; see analysis.hpp. No choice can make code wrong. It is a local variable of that
-/// version's analysis, and tells the Original what it learns, so that later versions start with that.
+/// Chooses the context of one version; see analysis.hpp. Every choice is sound. A Context lives only within `Analyze`,
+/// but records each added value in the Original, so that later versions of the function start with that value.
 class Context {
  public:
   explicit Context(Original& original)
@@ -24,21 +24,21 @@ class Context {
   [[nodiscard]] bool Has(std::uint32_t number) const { return values_.test(number) && !dropped_.test(number); }
   [[nodiscard]] bool WasDropped(std::uint32_t number) const { return dropped_.test(number); }
 
-  /// Looks for an operand that would be known if more were in the context.
+  /// Grows the context if doing so may make an inexact operand of the instruction exact.
   void Observe(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands);
-  /// Does so for an argument that the callee uses as an index into constant data.
+  /// Like `Observe`, for an argument that the callee uses as an index into constant data.
   void ObserveIndex(const llvm::Use& use, const Known& index);
 
   void NoteResult(std::uint32_t number, const Known& result);
 
-  /// Says whether the context has grown since this was last called.
+  /// Says whether the context has grown since the last call of `TakeGrowth`.
   bool TakeGrowth() { return std::exchange(has_grown_, false); }
 
-  /// Drops a phi that has varied, and returns false if there is none. It takes the first of these that there is: the
-  /// one that has varied most among those that are not primary, the same among those with more than `too_many` values,
-  /// and that of the outermost loop, which multiplies all the others.
+  /// Drops from the context one phi that has taken several values, or returns false if no phi has. In order of choice:
+  /// the non-primary phi with the most values; the primary phi with the most values, if more than `too_many`; the phi
+  /// of the outermost loop, which multiplies the copies of all inner loops.
   bool DropOne(const std::deque<BlockCopy>& copies, std::size_t too_many);
-  /// Leaves each block one copy, whatever made many. It returns false if there was nothing to drop.
+  /// Drops every instruction from the context, which leaves each block one copy. Returns false if none was left.
   bool DropAll();
 
  private:

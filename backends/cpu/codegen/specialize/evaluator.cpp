@@ -21,7 +21,7 @@ bool HasBase(const Known& value) {
 bool HaveOneBase(const Known& a, const Known& b) { return HasBase(a) && a.kind == b.kind && a.index == b.index; }
 bool IsAddressSized(const llvm::Type* type) { return type->isPointerTy() || type->isIntegerTy(64); }
 
-/// No object is large enough for an offset past this bound, and keeping within it rules out overflow.
+/// Adds `bytes` to an address. No object needs an offset of more than 48 bits, and that bound rules out overflow.
 Known Moved(Known address, const llvm::APInt& bytes) {
   constexpr unsigned kMostBits = 48;
   if (!bytes.isSignedIntN(kMostBits) || !llvm::isIntN(kMostBits, address.offset)) return {};
@@ -42,7 +42,7 @@ Known FromBits(llvm::Type* type, const llvm::KnownBits& bits) {
   return partial.index != 0 ? partial : Known();
 }
 
-/// Takes a struct apart that was loaded as one integer, padding and all.
+/// Evaluates a cast, mask or shift of a kPartial, as when a padded struct is loaded as one integer and taken apart.
 Known PartOf(const llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) {
   llvm::Type* const type = instruction.getType();
   if (!type->isIntegerTy() || type->getIntegerBitWidth() > 64) return {};
@@ -71,7 +71,7 @@ Known Arithmetic(const llvm::BinaryOperator& operation, const Known& a, const Kn
   llvm::Constant* const absorber = llvm::ConstantExpr::getBinOpAbsorber(operation.getOpcode(), operation.getType());
   if (absorber != nullptr && (a.constant == absorber || b.constant == absorber)) return Known::Of(absorber);
   if (operation.getOpcode() == llvm::Instruction::Sub) {
-    // Nodes can overlap or touch, so only a distance within one is known.
+    // Nodes can overlap or touch, so a distance is known only between addresses with the same base.
     if (HaveOneBase(a, b)) return Known::Of(llvm::ConstantInt::getSigned(operation.getType(), a.offset - b.offset));
     if (HasBase(a) && b.integer() != nullptr) return Moved(a, -b.integer()->getValue());
   }
@@ -103,7 +103,7 @@ Known Evaluator::Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> 
     return Arithmetic(*operation, operands[0], operands[1]);
   if (llvm::isa<llvm::SelectInst>(instruction)) {
     const llvm::ConstantInt* condition = operands[0].integer();
-    return condition != nullptr ? operands[condition->isOne() ? 1 : 2] : Either(operands[1], operands[2]);
+    return condition != nullptr ? operands[condition->isOne() ? 1 : 2] : Meet(operands[1], operands[2]);
   }
   const bool keeps_address = llvm::isa<llvm::PtrToIntInst, llvm::IntToPtrInst, llvm::FreezeInst>(instruction) &&
                              IsAddressSized(instruction.getType()) &&
@@ -125,12 +125,12 @@ Known Evaluator::Load(llvm::LoadInst& load, const Known& address) const {
 Known Evaluator::LoadFromNode(llvm::Type* type, const Known& address) const {
   if (!type->isSingleValueType() || type->isScalableTy()) return {};
   const std::uint64_t size = layout_.getTypeStoreSize(type);
-  const llvm::ArrayRef<Fact> memory = memory_.Overlapping(address.index, address.offset, size);
-  if (memory.size() == 1 && !memory[0].is_data() && memory[0].offset() == address.offset && IsAddressSized(type)) {
-    const std::uint64_t value = memory[0].value();
-    if (memory[0].kind() == FactKind::kFunction) return Convert(host_.CodeAt(value), type);
-    if (memory[0].kind() == FactKind::kVtable) return {Kind::kVtable, static_cast<std::uint32_t>(value)};
-    const std::uint32_t target = memory_.TargetOf(address.index, memory[0]);
+  const llvm::ArrayRef<Fact> facts = memory_.Overlapping(address.index, address.offset, size);
+  if (facts.size() == 1 && !facts[0].is_data() && facts[0].offset() == address.offset && IsAddressSized(type)) {
+    const std::uint64_t value = facts[0].value();
+    if (facts[0].kind() == FactKind::kFunction) return Convert(host_.CodeAt(value), type);
+    if (facts[0].kind() == FactKind::kVtable) return {Kind::kVtable, static_cast<std::uint32_t>(value)};
+    const std::uint32_t target = memory_.TargetOf(address.index, facts[0]);
     return memory_.CanBeFound(target) ? Known{Kind::kNode, target, static_cast<std::int64_t>(value & UINT32_MAX)}
                                       : Known();
   }
@@ -156,10 +156,10 @@ Known Evaluator::Offset(llvm::GetElementPtrInst& step, llvm::ArrayRef<Known> ope
   if (!step.getType()->isPointerTy()) return {};
   llvm::SmallVector<llvm::Value*> indexes;
   for (const Known& index : operands.drop_front()) {
-    if (index.integer() == nullptr) return operands[0].Blurred();
+    if (index.integer() == nullptr) return operands[0].Generalized();
     indexes.push_back(index.constant);
   }
-  if (!HasBase(operands[0]) || step.getSourceElementType()->isScalableTy()) return operands[0].Blurred();
+  if (!HasBase(operands[0]) || step.getSourceElementType()->isScalableTy()) return operands[0].Generalized();
   const std::int64_t bytes = layout_.getIndexedOffsetInType(step.getSourceElementType(), indexes);
   return Moved(operands[0], llvm::APInt(64, static_cast<std::uint64_t>(bytes)));
 }
@@ -169,7 +169,7 @@ Known Evaluator::Compare(llvm::ICmpInst& comparison, const Known& a, const Known
     return Known::Of(llvm::ConstantInt::getBool(comparison.getType(), holds));
   };
   const auto as_bits = [](std::int64_t offset) { return llvm::APInt(64, static_cast<std::uint64_t>(offset)); };
-  // An empty range may be at null, and an address before that would wrap round.
+  // An empty node may be at null, where a negative offset would wrap round.
   if (HaveOneBase(a, b) && (comparison.isEquality() || a.kind != Kind::kNode || !memory_.node(a.index).may_be_null ||
                             std::min(a.offset, b.offset) >= 0)) {
     return answer(llvm::ICmpInst::compare(as_bits(a.offset), as_bits(b.offset), comparison.getSignedPredicate()));

@@ -9,14 +9,15 @@
 
 namespace hotforge::cpu::detail::specializer {
 
-/// Works out what is known of one instruction's result from what is known of its operands. A result is exact only if
-/// it holds in every call that has these facts, wherever its nodes lie. Only the compiling thread uses it.
+/// The transfer functions: computes the abstract value of an instruction from the abstract values of its operands. A
+/// result is exact only if it holds in every call with the same facts, at whatever addresses the nodes lie. Only the
+/// compiling thread uses this class.
 class Evaluator {
  public:
   Evaluator(const llvm::DataLayout& layout, const ConstantMemory& memory, HostCode& host)
       : layout_(layout), memory_(memory), host_(host) {}
 
-  /// It knows nothing of phis, allocas, and calls of functions that have a body.
+  /// Phis, allocas, and calls of functions that have a body are left to the analysis.
   [[nodiscard]] Known Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) const;
 
   [[nodiscard]] const ConstantMemory& memory() const { return memory_; }

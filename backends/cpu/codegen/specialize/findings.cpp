@@ -33,12 +33,12 @@ void Findings::Review(const Version& root, llvm::function_ref<bool(const Version
     ForEachInstruction(version, [&](const BlockCopy& copy, llvm::Instruction& instruction, KnownOf known_of) {
       if (llvm::isa<llvm::LoadInst>(instruction)) {
         return InspectLoad(instruction, known_of(instruction.getOperand(0)), known_of(&instruction),
-                           version.original->Steers(instruction));
+                           version.original->IsControlRelevant(instruction));
       }
       InspectOperands(instruction, known_of);
       for (const BlockCopy::Call& call : copy.calls) {
         if (call.instruction != &instruction) continue;
-        // A call whose result is known may need no code at all.
+        // A call with an exact result may need no residual code at all.
         const bool is_followed = call.callee != nullptr && (!call.callee->is_useful || was_written(*call.callee) ||
                                                             known_of(&instruction).is_exact());
         is_followed ? void(versions.insert(call.callee)) : InspectCall(call, known_of);
@@ -84,10 +84,11 @@ void Findings::InspectOperands(const llvm::Instruction& instruction, KnownOf kno
   }
 }
 
-void Findings::InspectLoad(const llvm::Instruction& load, const Known& address, const Known& result, bool steers) {
+void Findings::InspectLoad(const llvm::Instruction& load, const Known& address, const Known& result,
+                           bool is_control_relevant) {
   if (address.kind == Known::Kind::kNode && result.is_exact()) folded_graphs_.insert(memory_.node(address.index).graph);
   if (result.is_exact()) return;
-  if (address.kind == Known::Kind::kInConstant && steers) {
+  if (address.kind == Known::Kind::kInConstant && is_control_relevant) {
     Remark(load, "reads part of a constant at run time, since which part depends on the call's data");
   } else if (address.kind == Known::Kind::kVtable && load.getType()->isPointerTy()) {
     Remark(load, "reads a vtable at run time, since the function there has no bitcode, or is in a plugin");

@@ -13,17 +13,17 @@
 
 namespace hotforge::cpu::detail::specializer {
 
-/// Collects what users are told about the code that is written: what did not fold and why, and a write to a listed
-/// member. Only the compiling thread uses it.
+/// Collects the diagnostics for the residual code: remarks on what did not fold and why, and an error for a write to a
+/// listed member. Only the compiling thread uses this class.
 class Findings {
  public:
   explicit Findings(const ConstantMemory& memory) : memory_(memory) {}
 
-  /// Looks at all that can run in a version, and in the versions that it calls. Not each of those need have been
-  /// written.
+  /// Inspects the reachable instructions of `root` and of the versions that `root` leads to. `was_written` says which
+  /// versions have residual code.
   void Review(const Version& root, llvm::function_ref<bool(const Version&)> was_written);
 
-  /// Each is one line, and none is repeated.
+  /// Each remark is one line, and no remark is repeated.
   [[nodiscard]] const std::vector<std::string>& remarks() const { return remarks_; }
   [[nodiscard]] bool HasFoldedAnyOf(std::uint32_t graph) const { return folded_graphs_.contains(graph); }
   [[nodiscard]] const absl::Status& error() const { return error_; }
@@ -32,7 +32,7 @@ class Findings {
   void InspectOperands(const llvm::Instruction& instruction, KnownOf known_of);
   void InspectCall(const BlockCopy::Call& call, KnownOf known_of);
   void Remark(const llvm::Instruction& instruction, const std::string& text);
-  void InspectLoad(const llvm::Instruction& load, const Known& address, const Known& result, bool steers);
+  void InspectLoad(const llvm::Instruction& load, const Known& address, const Known& result, bool is_control_relevant);
 
   const ConstantMemory& memory_;
   std::vector<std::string> remarks_;

@@ -9,18 +9,28 @@
 
 namespace hotforge::cpu::detail::specializer {
 
-/// What is known of one value at one point of a function. It is a plain value.
+/// An abstract value: what is known at compile time of one SSA value at one program point. A plain value type.
+///
+/// Abstract values form the lattice below, where each arrow leads down. The values on the left are *exact*, and no two
+/// are comparable. The top element, for unreached code, is implicit. kInLocal and kInConstant lie below kUnknown
+/// because they need hold on only one path: they guide the choice of context and the remarks, and never fold anything.
+///
+///     any other exact value ---------> kUnknown
+///                                         v
+///     kLocal ------------------------> kInLocal
+///                                         v
+///     an address in constant data ---> kInConstant
 struct Known {
-  /// The first three say nothing of the value itself. A later one of them wins where paths meet.
+  /// kUnknown, kInLocal and kInConstant say only what memory a pointer may be in. Their meet is the largest of them.
   enum class Kind : std::uint8_t {
     kUnknown,
-    kInLocal,     // It points somewhere into a local variable.
-    kInConstant,  // It points somewhere into a constant argument.
-    kConstant,    // It is `constant`.
-    kNode,        // It is `offset` bytes into the node with the number `index`, as a pointer or as an integer.
-    kLocal,       // It is `offset` bytes into the local variable whose value has the number `index`.
-    kVtable,      // It is `offset` bytes after the vtable address with the rank `index`.
-    kPartial,     // It is an integer. `offset` has its bits, but only the bytes that have a bit in `index` are known.
+    kInLocal,     // May point into a local variable.
+    kInConstant,  // May point into constant data.
+    kConstant,    // Equals `constant`.
+    kNode,        // The address `offset` bytes into node number `index`, as a pointer or as an integer.
+    kLocal,       // The address `offset` bytes into the alloca whose value number is `index`.
+    kVtable,      // The address `offset` bytes after the vtable address of rank `index`.
+    kPartial,     // A partly known integer: `index` has a bit for each known byte, and `offset` has those bytes.
   };
 
   Kind kind = Kind::kUnknown;
@@ -28,31 +38,31 @@ struct Known {
   std::int64_t offset = 0;
   llvm::Constant* constant = nullptr;
 
-  /// LLVM may pick another value for each use of `undef`, so that is not known.
+  /// LLVM may pick a different value for each use of `undef`, so `undef` is unknown.
   static Known Of(llvm::Constant* value) {
     if (value == nullptr || llvm::isa<llvm::UndefValue>(value) || value->containsUndefOrPoisonElement()) return {};
     return {.kind = Kind::kConstant, .constant = value};
   }
 
   [[nodiscard]] bool is_exact() const { return kind >= Kind::kConstant; }
-  /// Such a value can be made afresh wherever it is needed, so the code that computed it can go.
-  [[nodiscard]] bool needs_no_code() const {
+  /// A rematerializable value can be made afresh at each use, so the residual code omits its computation.
+  [[nodiscard]] bool is_rematerializable() const {
     return kind == Kind::kConstant || kind == Kind::kNode || kind == Kind::kLocal;
   }
   [[nodiscard]] const llvm::ConstantInt* integer() const { return llvm::dyn_cast_or_null<llvm::ConstantInt>(constant); }
 
-  /// Says whether it is an exact address in a node, or in the copy of a flat constant argument.
+  /// Says whether the value is an exact address in a node or in a flat constant argument.
   [[nodiscard]] bool is_constant_data() const;
 
-  /// Forgets all but what kind of memory it points into.
-  [[nodiscard]] Known Blurred() const {
+  /// Returns the greatest inexact value at or below this value, which keeps only the kind of memory pointed into.
+  [[nodiscard]] Known Generalized() const {
     if (is_constant_data()) return {Kind::kInConstant};
     return {kind == Kind::kLocal ? Kind::kInLocal : is_exact() ? Kind::kUnknown : kind};
   }
 
-  /// Returns what is known of a value that is either of the two.
-  friend Known Either(const Known& a, const Known& b) {
-    return a == b ? a : Known{std::max(a.Blurred().kind, b.Blurred().kind)};
+  /// Returns the greatest lower bound: the abstract value of something that may be either `a` or `b`.
+  friend Known Meet(const Known& a, const Known& b) {
+    return a == b ? a : Known{std::max(a.Generalized().kind, b.Generalized().kind)};
   }
 
   auto operator<=>(const Known&) const = default;

@@ -17,13 +17,13 @@ namespace {
 constexpr int kMostCopies = 24;
 constexpr int kMostLevels = 4;
 
-/// Clang names the type of a lambda that no other file can see by a number.
+/// Clang mangles a lambda with internal linkage as `$_` and a number.
 bool BelongsToLambda(const llvm::GlobalValue& value) {
   const llvm::StringRef name = value.getName().take_until([](char c) { return c == '.' || c == ' '; });
   return name.starts_with("_Z") && (name.contains("$_") || llvm::StringRef(llvm::demangle(name)).contains("'lambda"));
 }
 
-/// Says whether this is a library's private function or table, whose address no program can name or compare.
+/// Says whether `value` is a library's private invoker or vtable, whose address no program can name or compare.
 bool IsPrivateToWrapper(const llvm::GlobalValue& value) {
   const llvm::StringRef name = value.getName();
   return (name.starts_with("_ZNSt17_Function_handlerI") && name.contains("9_M_invokeE")) ||
@@ -48,7 +48,7 @@ bool HasEffect(const llvm::Instruction& instruction) {
   return instruction.mayHaveSideEffects();
 }
 
-/// Returns the loads that no effect of the function can come before.
+/// Returns the loads that no side effect of the function precedes on any path.
 llvm::SmallVector<llvm::LoadInst*> FirstLoads(llvm::Function& function) {
   llvm::df_iterator_default_set<llvm::BasicBlock*> after_effects;
   for (llvm::BasicBlock& block : function) {
@@ -73,8 +73,8 @@ bool HasLoop(const llvm::Function& function) {
   return !back_edges.empty();
 }
 
-/// Makes `load` a constant, and has its function start again as `original` if it reads anything else.
-void Expect(llvm::LoadInst& load, llvm::Constant& expected, llvm::Function& original) {
+/// Replaces the uses of `load` by `expected`, behind a guard. If the guard fails, the function restarts as `original`.
+void Guard(llvm::LoadInst& load, llvm::Constant& expected, llvm::Function& original) {
   llvm::Function& function = *load.getFunction();
   load.replaceAllUsesWith(&expected);
   llvm::IRBuilder<> builder(load.getNextNode());
@@ -94,12 +94,12 @@ void Expect(llvm::LoadInst& load, llvm::Constant& expected, llvm::Function& orig
   end->eraseFromParent();
 }
 
-/// Replaces the lambdas' functions in one module. Only the compiling thread uses it.
+/// Replaces the invokers of lambdas in one module. Only the compiling thread uses this class.
 class LambdaFolder {
  public:
   LambdaFolder(llvm::Module& module, HostCode& host) : module_(module), host_(host), values_(module) {}
 
-  /// `use` is a value that is stored or passed.
+  /// `use` stores or passes the address of an invoker or of a vtable. Returns whether a copy took its place.
   bool Replace(llvm::Use& use) {
     const std::vector<Place> closures = PlacesBeside(use);
     llvm::Constant* replacement = nullptr;
@@ -116,7 +116,8 @@ class LambdaFolder {
   /// The places that a function's parameters point to, by position.
   using Arguments = llvm::SmallVector<std::optional<Place>>;
 
-  /// A closure is in the object that holds its function's address, or is stored or passed next to that address.
+  /// Lists where the closure may be: in the object that holds the invoker's address, or behind a pointer that is stored
+  /// or passed next to that address.
   [[nodiscard]] std::vector<Place> PlacesBeside(const llvm::Use& use) const {
     std::vector<Place> places;
     for (const llvm::Value* operand : use.getUser()->operand_values()) {
@@ -142,7 +143,7 @@ class LambdaFolder {
     return nullptr;
   }
 
-  /// Returns the same point in a copy of the table, or null if no function in it gains anything.
+  /// Returns the same address point in a copy of the vtable, or null if no virtual function gains from a copy.
   llvm::Constant* CopyVtable(llvm::Constant& point, Place object) {
     llvm::APInt offset(64, 0);
     auto* table = llvm::dyn_cast<llvm::GlobalVariable>(
@@ -166,7 +167,7 @@ class LambdaFolder {
     return llvm::cast<llvm::Constant>(folder.CreatePtrAdd(copy, folder.getInt(offset)));
   }
 
-  /// Returns a copy of one of the host's functions that expects what its arguments lead to, or null for no gain.
+  /// Returns a copy of a host function that speculates on the memory behind `arguments`, or null if nothing would fold.
   llvm::Function* CopyFor(llvm::Function& original, const Arguments& arguments, int levels) {
     if (!original.isDeclaration() || original.isVarArg() || levels == 0 || !BelongsToLambda(original) ||
         copies_ == kMostCopies)
@@ -180,7 +181,7 @@ class LambdaFolder {
         if (place) values_.Suppose(parameter, *place);
       }
       gains = ReplaceCallees(*copy, levels - 1);
-      gains |= HasLoop(*copy) && ExpectConstants(*copy, original);
+      gains |= HasLoop(*copy) && GuardConstants(*copy, original);
       values_.Forget(*copy);
     }
     if (!gains) copy->eraseFromParent();
@@ -203,13 +204,13 @@ class LambdaFolder {
     return changed;
   }
 
-  bool ExpectConstants(llvm::Function& copy, llvm::Function& original) const {
+  bool GuardConstants(llvm::Function& copy, llvm::Function& original) const {
     llvm::SmallVector<std::pair<llvm::LoadInst*, llvm::Constant*>> expected;
     for (llvm::LoadInst* load : FirstLoads(copy)) {
       llvm::Constant* constant = values_.ConstantFor(*load);
       if (llvm::isa_and_nonnull<llvm::ConstantInt, llvm::ConstantFP>(constant)) expected.emplace_back(load, constant);
     }
-    for (const auto& [load, constant] : expected) Expect(*load, *constant, original);
+    for (const auto& [load, constant] : expected) Guard(*load, *constant, original);
     return !expected.empty();
   }
 
@@ -244,7 +245,8 @@ bool FoldIntoLambdas(llvm::Module& module, HostCode& host) {
     llvm::Value* const original = AsPointer(*use);
     if (!folder.Replace(*use)) continue;
     changed = true;
-    // The thread that hands a loop over often runs a part of it too. A copy's own call of the original must stay.
+    // The thread that hands a loop over often runs a part of the loop too, so its direct calls get the copy as well.
+    // The call of the original after a failed guard must stay.
     original->replaceUsesWithIf(AsPointer(*use), [&](llvm::Use& other) {
       const auto* call = llvm::dyn_cast<llvm::CallBase>(other.getUser());
       return call != nullptr && call->isCallee(&other) &&

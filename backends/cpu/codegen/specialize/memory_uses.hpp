@@ -14,8 +14,8 @@ namespace hotforge::cpu::detail::specializer {
 /// Returns a fact that the instruction would overwrite through this operand.
 std::optional<Fact> FactWrittenThrough(const llvm::Use& use, KnownOf known_of, const ConstantMemory& memory);
 
-/// Returns all that a call such as `memcmp` can read through this operand, if that is known. A copy of those bytes can
-/// then take the operand's place, and LLVM can fold or expand the call.
+/// Returns every byte that a call such as `memcmp` can read through this operand, if all are known. A constant copy of
+/// the bytes can then replace the operand, and LLVM can fold or expand the call.
 std::optional<std::string> BytesReadThrough(const llvm::Use& use, KnownOf known_of, const ConstantMemory& memory);
 
 }  // namespace hotforge::cpu::detail::specializer

@@ -9,7 +9,7 @@ namespace {
 
 constexpr llvm::StringRef kNodeAddress = "hotforge.node";
 
-/// A function for each node keeps LLVM from merging the calls for two nodes into one whose number varies.
+/// Each node has its own function, so that LLVM cannot merge two placeholders into one call with a variable node.
 std::optional<std::uint32_t> NodeOf(const llvm::Function& function) {
   llvm::StringRef name = function.getName();
   std::uint32_t node = 0;
@@ -18,8 +18,8 @@ std::optional<std::uint32_t> NodeOf(const llvm::Function& function) {
              : std::nullopt;
 }
 
-/// Loads each node's address once, right after the root's is known. That is safe on any path, since the walk that made
-/// the key has just read the same pointers. It is a local variable of `LoadNodeAddresses`.
+/// Loads each node's address once, right after the definition of the root. The loads are safe to speculate, since the
+/// walk that made the key has just read the same pointers. Lives only within `LoadNodeAddresses`.
 class PathLoader {
  public:
   PathLoader(const ConstantMemory& memory, llvm::Value& root, llvm::Function& function)
@@ -29,7 +29,7 @@ class PathLoader {
         instruction != nullptr
             ? instruction->getInsertionPointAfterDef().value()  // NOLINT(bugprone-unchecked-optional-access)
             : function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-    // The optimizer has seen no load through the root so far.
+    // The optimizer inferred these attributes before there was any load through the root.
     function.removeFnAttr(llvm::Attribute::Memory);
     if (auto* argument = llvm::dyn_cast<llvm::Argument>(&root))
       argument->removeAttr(llvm::Attribute::ReadNone), argument->removeAttr(llvm::Attribute::WriteOnly);
@@ -87,7 +87,7 @@ std::optional<std::uint32_t> NodeWhoseAddressIs(const llvm::CallBase& call) {
 
 void LoadNodeAddresses(llvm::Module& module, const ConstantMemory& memory) {
   std::map<std::pair<const llvm::Function*, const llvm::Value*>, PathLoader> loaders;
-  // One call's replacement may be another of the calls.
+  // One placeholder's replacement may be another placeholder.
   llvm::SmallVector<std::pair<llvm::CallBase*, llvm::WeakTrackingVH>> replacements;
   for (llvm::Function& function : module) {
     const std::optional<std::uint32_t> node = NodeOf(function);

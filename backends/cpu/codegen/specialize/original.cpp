@@ -22,8 +22,8 @@ bool IsComputation(const llvm::Value* value) {
 
 bool IsVariable(const llvm::Value* value) { return llvm::isa<llvm::Instruction, llvm::Argument>(value); }
 
-/// Adds what the values are computed from. Floating-point numbers are data, and lead to no address.
-void AddSources(Values& values, bool through_comparisons) {
+/// Extends `values` to their backward slice. Floating-point operands are left out, since they lead to no address.
+void ExtendToBackwardSlice(Values& values, bool through_comparisons) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (!IsComputation(values[i]) || (!through_comparisons && llvm::isa<llvm::ICmpInst>(values[i]))) continue;
     for (llvm::Value* operand : llvm::cast<llvm::User>(values[i])->operand_values()) {
@@ -45,7 +45,8 @@ Values AddressesIn(llvm::Function& function) {
   return addresses;
 }
 
-/// Replaces `condition ? chosen : otherwise` by a branch. A branch on poison is undefined, where a choice is not.
+/// Replaces `condition ? chosen : otherwise` by a branch and a phi. The condition is frozen, since a branch on poison
+/// is undefined behavior and a select on poison is not.
 void BranchInstead(llvm::Instruction& choice, llvm::Value* chosen, llvm::Value* otherwise) {
   llvm::BasicBlock* const before = choice.getParent();
   llvm::Value* const condition = llvm::IRBuilder<>(&choice).CreateFreeze(choice.getOperand(0));
@@ -58,11 +59,11 @@ void BranchInstead(llvm::Instruction& choice, llvm::Value* chosen, llvm::Value* 
   choice.eraseFromParent();
 }
 
-/// LLVM writes a conditional jump of a bytecode as `pc = condition ? target : pc + 1`, or as `pc += condition`. Each
-/// outcome needs a path of its own. Where that turns out not to matter, LLVM makes a choice of the branch again.
+/// LLVM writes a bytecode's conditional jump as `pc = condition ? target : pc + 1`, or as `pc += condition`. Each
+/// outcome needs its own edge to stay exact. Where the branch gains nothing, LLVM if-converts the branch again.
 void TurnChoicesOfAddressIntoBranches(llvm::Function& function) {
   Values sources = AddressesIn(function);
-  AddSources(sources, /*through_comparisons=*/false);
+  ExtendToBackwardSlice(sources, /*through_comparisons=*/false);
   for (llvm::Value* source : sources) {
     auto* choice = llvm::dyn_cast<llvm::Instruction>(source);
     if (choice == nullptr || choice->getNumOperands() == 0 || !choice->getOperand(0)->getType()->isIntegerTy(1))
@@ -77,7 +78,7 @@ void TurnChoicesOfAddressIntoBranches(llvm::Function& function) {
   }
 }
 
-/// The distance between two labels is an expression until it is folded.
+/// Folds constant expressions, such as the distance between two labels, so that the analysis sees integers.
 void FoldExpressions(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     for (llvm::Use& operand : instruction.operands()) {
@@ -113,13 +114,13 @@ Original::Original(llvm::Function& copy) : function_(copy) {
   context.resize(size());
   primary.resize(size());
   FindInputs();
-  FindSteering();
+  FindControlRelevant();
 }
 
-std::vector<std::uint32_t> Original::SliceOf(llvm::Value* value) const {
+std::vector<std::uint32_t> Original::BackwardSliceOf(llvm::Value* value) const {
   Values sources;
   if (IsVariable(value)) sources.insert(value);
-  AddSources(sources, /*through_comparisons=*/llvm::isa<llvm::ICmpInst>(value));
+  ExtendToBackwardSlice(sources, /*through_comparisons=*/llvm::isa<llvm::ICmpInst>(value));
   std::vector<std::uint32_t> numbers;
   for (const llvm::Value* source : sources) numbers.push_back(NumberOf(source));
   return numbers;
@@ -132,36 +133,37 @@ void Original::FindInputs() {
   }
   for (const llvm::Instruction& instruction : llvm::instructions(function_)) {
     if (instruction.getParent()->isEntryBlock()) continue;
-    // The value is needed in each block on the way back from a use to its definition.
-    llvm::SmallSetVector<const llvm::BasicBlock*, 8> needing;
-    const auto need_in = [&](const llvm::BasicBlock* block) {
-      return block != instruction.getParent() && needing.insert(block);
+    // The value is live-in at each block on a backward path from a use to the definition.
+    llvm::SmallSetVector<const llvm::BasicBlock*, 8> live_in;
+    const auto mark_live_in = [&](const llvm::BasicBlock* block) {
+      return block != instruction.getParent() && live_in.insert(block);
     };
     for (const llvm::Use& use : instruction.uses()) {
       const auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
-      need_in(phi != nullptr ? phi->getIncomingBlock(use) : llvm::cast<llvm::Instruction>(use.getUser())->getParent());
+      mark_live_in(phi != nullptr ? phi->getIncomingBlock(use)
+                                  : llvm::cast<llvm::Instruction>(use.getUser())->getParent());
     }
-    for (std::size_t i = 0; i < needing.size(); ++i) {
-      inputs_[needing[i]].push_back(NumberOf(&instruction));
-      llvm::for_each(llvm::predecessors(needing[i]), need_in);
+    for (std::size_t i = 0; i < live_in.size(); ++i) {
+      inputs_[live_in[i]].push_back(NumberOf(&instruction));
+      llvm::for_each(llvm::predecessors(live_in[i]), mark_live_in);
     }
   }
 }
 
-void Original::FindSteering() {
-  Values steering = AddressesIn(function_);
+void Original::FindControlRelevant() {
+  Values relevant = AddressesIn(function_);
   for (llvm::Instruction& instruction : llvm::instructions(function_)) {
     const bool picks = llvm::isa<llvm::BranchInst, llvm::SwitchInst, llvm::SelectInst>(instruction);
-    if (picks && IsVariable(instruction.getOperand(0))) steering.insert(instruction.getOperand(0));
-    // A callee may do any of these things with an integer.
+    if (picks && IsVariable(instruction.getOperand(0))) relevant.insert(instruction.getOperand(0));
+    // A callee may branch on an integer argument, or compute an address from the argument.
     if (!llvm::isa<llvm::CallBase>(instruction) || llvm::isa<llvm::IntrinsicInst>(instruction)) continue;
     for (llvm::Value* operand : instruction.operand_values()) {
-      if (IsVariable(operand) && operand->getType()->isIntegerTy()) steering.insert(operand);
+      if (IsVariable(operand) && operand->getType()->isIntegerTy()) relevant.insert(operand);
     }
   }
-  AddSources(steering, /*through_comparisons=*/true);
-  steering_.resize(size());
-  for (const llvm::Value* value : steering) steering_.set(NumberOf(value));
+  ExtendToBackwardSlice(relevant, /*through_comparisons=*/true);
+  control_relevant_.resize(size());
+  for (const llvm::Value* value : relevant) control_relevant_.set(NumberOf(value));
 }
 
 }  // namespace hotforge::cpu::detail::specializer

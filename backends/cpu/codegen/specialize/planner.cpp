@@ -20,14 +20,14 @@ Original* Planner::OriginalOf(llvm::Function& function) {
 }
 
 Version* Planner::VersionOf(Original& original, const Arguments& arguments) {
-  // Constant data and the context tell versions apart. Any other argument, such as a depth or a row's number, stays
-  // known only while it is the same in each call with those.
+  // Addresses of constant data and primary arguments tell versions apart. Any other argument, such as a depth or a row
+  // number, is the meet over all calls so far that agree in those essential arguments.
   Arguments essential = arguments;
   for (std::uint32_t i = 0; i < essential.size(); ++i) {
     if (!essential[i].is_constant_data() && !original.primary.test(i)) essential[i] = {};
   }
   Arguments& agreed = never_varied_.try_emplace({&original, essential}, arguments).first->second;
-  for (const auto& [so_far, now] : llvm::zip(agreed, arguments)) so_far = Either(so_far, now);
+  for (const auto& [so_far, now] : llvm::zip(agreed, arguments)) so_far = Meet(so_far, now);
 
   if (const auto found = versions_.find({&original, agreed}); found != versions_.end()) return &found->second;
   if (depth_ >= budget_.depth || budget_.steps == 0) return nullptr;
@@ -37,7 +37,7 @@ Version* Planner::VersionOf(Original& original, const Arguments& arguments) {
   Analyze(version, *this);
   --depth_;
   has_met_budget_ |= version.met_budget;
-  // The analysis may have found that an argument which was dropped is an index into constant data.
+  // The analysis may have found that an argument lost in the meet is primary: an index into constant data.
   for (std::uint32_t i = 0; i < arguments.size(); ++i) {
     if (original.primary.test(i) && !primary_before.test(i) && version.arguments[i] != arguments[i]) {
       return VersionOf(original, arguments);

@@ -10,17 +10,17 @@
 
 namespace hotforge::cpu::detail::specializer {
 
-/// Bounds the work and the code of one compile. Sizes are in instructions that are left to run time.
+/// Bounds the work and the code of one compile. Sizes are in residual instructions.
 struct Budget {
-  std::size_t module;           // This is for all versions together.
-  std::size_t function;         // This is how far unrolling may make one version grow.
-  std::size_t copies_of_block;  // Past either of these two, a value leaves the version's context.
-  std::size_t depth;            // This is how many calls deep versions go.
-  std::size_t steps;            // This is how many instructions are evaluated in all.
+  std::size_t module;           // The size of all versions together.
+  std::size_t function;         // How far unrolling may grow one version.
+  std::size_t copies_of_block;  // Past this count or past `function`, a value leaves the version's context.
+  std::size_t depth;            // How many calls deep versions go.
+  std::size_t steps;            // How many instructions are evaluated in all.
 };
 
-/// Makes the plans for the versions that a call leads to, and finds a plan again for the same function and arguments.
-/// That is what unrolls recursion over a tree, and ends it on a cycle. Only the compiling thread uses it.
+/// Plans the versions that a call leads to, memoized by function and abstract arguments. A version for each node
+/// unrolls recursion over a tree, and the memo ends recursion over a cycle. Only the compiling thread uses this class.
 class Planner {
  public:
   Planner(const Evaluator& evaluator, HostCode& host, Budget& budget)

@@ -13,7 +13,7 @@ namespace hotforge::cpu::detail {
 namespace {
 
 // A fork's arguments are a location, a count, the region, and the region's own arguments. The region takes two thread
-// numbers ahead of those.
+// numbers ahead of its own arguments.
 constexpr unsigned kRegionPosition = 2;
 constexpr std::size_t kMostRegions = 32;
 constexpr int kMostHolders = 4;
@@ -34,20 +34,20 @@ struct Access {
   std::int64_t begin;
   std::int64_t end;
 
-  [[nodiscard]] bool Meets(const Access& other) const { return begin < other.end && other.begin < end; }
+  [[nodiscard]] bool Overlaps(const Access& other) const { return begin < other.end && other.begin < end; }
 };
 
-/// All that is ever done with one local variable. Only the compiling thread uses it.
+/// Every load and store of one local variable, across functions. Only the compiling thread uses this class.
 class LocalUses {
  public:
-  /// Returns nothing if the local may be written in a way that is not seen.
+  /// Returns nothing if the local escapes, or may be written at an unknown offset.
   static std::optional<LocalUses> Of(llvm::AllocaInst& local, int levels = kMostHolders) {
     LocalUses uses(local.getModule()->getDataLayout(), levels);
     return levels > 0 && uses.Follow(local, 0) ? std::optional(std::move(uses)) : std::nullopt;
   }
 
-  /// Replaces the loads of bytes that are only ever given one constant. An earlier load would have had no defined
-  /// value.
+  /// Forwards a constant store to the loads of its bytes, if no other store overlaps those bytes. Order does not
+  /// matter, since a load before the store would read an undefined value.
   bool Fold() {
     bool changed = false;
     for (const Access& store : stores_) {
@@ -55,7 +55,7 @@ class LocalUses {
       if (value == nullptr || !IsOnlyStore(store)) continue;
       bool is_still_read = has_other_readers_;
       for (const Access& load : loads_) {
-        if (!load.Meets(store)) continue;
+        if (!load.Overlaps(store)) continue;
         const llvm::APInt offset(64, static_cast<std::uint64_t>(load.begin - store.begin), /*isSigned=*/true);
         llvm::Constant* folded =
             store.begin <= load.begin && load.end <= store.end
@@ -65,7 +65,7 @@ class LocalUses {
         if (folded != nullptr) load.instruction->replaceAllUsesWith(folded);
         is_still_read |= folded == nullptr;
       }
-      // Otherwise the address of a constant argument would seem to be kept.
+      // The store is dead. With its old operand, the address of a constant argument would seem to escape.
       if (!is_still_read) store.instruction->setOperand(0, llvm::Constant::getNullValue(value->getType()));
     }
     return changed;
@@ -75,7 +75,7 @@ class LocalUses {
   LocalUses(const llvm::DataLayout& layout, int levels) : layout_(&layout), levels_(levels) {}
 
   [[nodiscard]] bool IsOnlyStore(const Access& store) const {
-    return llvm::count_if(stores_, [&](const Access& other) { return other.Meets(store); }) == 1;
+    return llvm::count_if(stores_, [&](const Access& other) { return other.Overlaps(store); }) == 1;
   }
 
   [[nodiscard]] Access AccessBy(llvm::Instruction& instruction, std::int64_t offset) const {
@@ -83,7 +83,7 @@ class LocalUses {
     return {&instruction, offset, offset + static_cast<std::int64_t>(bytes)};
   }
 
-  /// `address` is at `offset` in the local, or anywhere in it if that is nothing.
+  /// `address` is at `offset` in the local, or anywhere in the local if `offset` is empty.
   bool Follow(llvm::Value& address, std::optional<std::int64_t> offset) {
     if (!followed_.insert(&address).second) return false;
     return llvm::all_of(address.uses(), [&](llvm::Use& use) { return FollowUse(use, offset); });
@@ -98,7 +98,7 @@ class LocalUses {
       return Follow(user, is_known ? std::optional(*offset + more.getSExtValue()) : std::nullopt);
     }
     if (auto* call = llvm::dyn_cast<llvm::CallBase>(&user)) return FollowCall(*call, use, offset);
-    // The length of a scalable vector is not known, and so neither are the bytes that it covers.
+    // A scalable vector has no known length, so the bytes that the access covers are unknown.
     if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(user) && llvm::getLoadStoreType(&user)->isScalableTy())
       offset.reset();
     if (llvm::isa<llvm::LoadInst>(user)) {
@@ -130,7 +130,7 @@ class LocalUses {
                : call.doesNotCapture(position) && call.onlyReadsMemory(position);
   }
 
-  /// The local's address is stored in another local, so the loads from there are its address too.
+  /// The local's address is stored in another local, the *holder*, so loads from that slot yield the address too.
   bool FollowHolder(llvm::StoreInst& store, std::int64_t offset) {
     auto* holder = llvm::dyn_cast<llvm::AllocaInst>(store.getPointerOperand()->stripInBoundsConstantOffsets());
     const std::optional<LocalUses> held = holder != nullptr ? Of(*holder, levels_ - 1) : std::nullopt;
@@ -139,8 +139,8 @@ class LocalUses {
         llvm::find_if(held->stores_, [&](const Access& listed) { return listed.instruction == &store; });
     return slot != held->stores_.end() && held->IsOnlyStore(*slot) &&
            llvm::all_of(held->loads_, [&](const Access& load) {
-             return !load.Meets(*slot) || (load.begin == slot->begin && load.instruction->getType()->isPointerTy() &&
-                                           Follow(*load.instruction, offset));
+             return !load.Overlaps(*slot) || (load.begin == slot->begin && load.instruction->getType()->isPointerTy() &&
+                                              Follow(*load.instruction, offset));
            });
   }
 
@@ -152,7 +152,7 @@ class LocalUses {
   llvm::SmallPtrSet<const llvm::Value*, 8> followed_;
 };
 
-/// Gives a fork a region that nothing else uses, and returns that if it is new.
+/// Gives a fork a private copy of its region. Returns the copy, or null if no copy was needed or possible.
 llvm::Function* CopyRegion(llvm::CallBase& fork, llvm::Function& region, HostCode& host) {
   if (region.hasLocalLinkage() && region.hasOneUse()) return nullptr;
   llvm::ValueToValueMapTy unused;
@@ -161,14 +161,14 @@ llvm::Function* CopyRegion(llvm::CallBase& fork, llvm::Function& region, HostCod
   return copy;
 }
 
-/// A variable that is `firstprivate` may be passed by value.
+/// Propagates a fork's constant arguments into the region. A `firstprivate` variable may be passed by value.
 bool FoldArguments(llvm::CallBase& fork, llvm::Function& region) {
   bool changed = false;
   for (llvm::Argument& parameter : llvm::drop_begin(region.args(), 2)) {
     auto* constant = llvm::dyn_cast<llvm::Constant>(fork.getArgOperand(parameter.getArgNo() + 1));
     if (constant == nullptr || parameter.use_empty() || constant->getType() != parameter.getType()) continue;
     parameter.replaceAllUsesWith(constant);
-    // What was inferred of the memory behind that parameter is now true of other memory.
+    // Accesses that were inferred to be to argument memory may now be to a global.
     region.removeFnAttr(llvm::Attribute::Memory);
     changed = true;
   }

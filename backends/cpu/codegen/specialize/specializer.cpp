@@ -13,8 +13,8 @@
 namespace hotforge::cpu::detail::specializer {
 namespace {
 
-/// LLVM's time over straight-line code grows with the square of its length, and nested loops multiply. So the code may
-/// grow only in proportion to the constants.
+/// LLVM's time over straight-line code is quadratic in its length, and nested loops multiply the length. So the code
+/// may grow only in proportion to the constants.
 Budget BudgetFor(std::size_t fact_count, std::size_t flat_bytes, std::size_t most_instructions) {
   const std::size_t items = fact_count + flat_bytes / 16;
   const std::size_t function = std::min(2400 + 4 * items, most_instructions / 2);
@@ -25,8 +25,8 @@ Budget BudgetFor(std::size_t fact_count, std::size_t flat_bytes, std::size_t mos
           .steps = 100 * std::min(2400 + 16 * items, most_instructions)};
 }
 
-/// The adapter becomes its own version. The parameters of that are the adapter's, and then the roots among them.
-void MoveBody(llvm::Function& version, llvm::Function& adapter, const ConstantMemory& memory) {
+/// Replaces the adapter's body by its residual code, `version`, whose extra parameters are the roots of the graphs.
+void ReplaceByResidualCode(llvm::Function& version, llvm::Function& adapter, const ConstantMemory& memory) {
   for (llvm::Argument& parameter : adapter.args()) version.getArg(parameter.getArgNo())->replaceAllUsesWith(&parameter);
   for (const auto& [number, graph] : llvm::enumerate(memory.graphs())) {
     version.getArg(static_cast<unsigned>(adapter.arg_size() + number))
@@ -58,9 +58,9 @@ std::uint64_t BytesOfLocals(const llvm::Function& function) {
   return bytes;
 }
 
-/// Returns the versions that have one caller, and whose locals may go into its frame. That frame is taken whole at each
-/// call, however few of a chain's nodes the call reaches. Siblings share their room, so only a path from the root
-/// counts.
+/// Returns the versions that have one caller, and whose locals may go into the caller's frame. Each call allocates the
+/// whole frame, however few of a chain's nodes the call reaches. Siblings share stack slots, so the bound applies to
+/// each path from the root.
 std::vector<llvm::Function*> WithRoomInTheirCaller(llvm::ArrayRef<llvm::Function*> versions) {
   constexpr std::uint64_t kMostBytesOnAPath = 16 << 10;
   llvm::DenseMap<const llvm::Function*, std::uint64_t> bytes_on_path;
@@ -76,13 +76,13 @@ std::vector<llvm::Function*> WithRoomInTheirCaller(llvm::ArrayRef<llvm::Function
   return chosen;
 }
 
-/// LLVM's inliner works from the leaves up, and would simplify the code of a deep tree again at each level. This
-/// inlines each version that has one caller from the root down, which takes time in proportion to the code.
+/// LLVM's inliner works bottom-up, and would simplify the code of a deep tree again at each level. This function
+/// inlines the versions that have one caller top-down, in time linear in the code.
 void InlineFromTheRoot(llvm::ArrayRef<llvm::Function*> versions) {
   constexpr std::size_t kMostInOneFunction = 12'000;
   llvm::DenseMap<const llvm::Function*, std::size_t> added;
   for (llvm::Function* version : WithRoomInTheirCaller(versions)) {
-    if (!version->hasOneUse()) continue;  // Its call may have been in code that inlining found to be dead.
+    if (!version->hasOneUse()) continue;  // Inlining may have deleted the version's call as dead code.
     auto& call = llvm::cast<llvm::CallBase>(*version->user_back());
     llvm::Function& caller = *call.getFunction();
     const std::size_t size = added[&caller] + version->getInstructionCount();
@@ -113,7 +113,7 @@ absl::StatusOr<bool> Specializer::Run(llvm::Function& adapter) {
     Original* const original = planner.OriginalOf(adapter);
     const Version* root = original != nullptr ? planner.VersionOf(*original, arguments) : nullptr;
     if (root == nullptr) return false;
-    // A later run must not unroll what this one has left a loop, around what it has unrolled.
+    // Once the budget is spent, later runs unroll nothing, since an outer loop would multiply the code.
     if (planner.has_met_budget()) budget_.function = 0;
     Writer writer(memory_, budget_);
     if (root->is_useful) versions = writer.Write(*root);
@@ -122,7 +122,7 @@ absl::StatusOr<bool> Specializer::Run(llvm::Function& adapter) {
   if (!std::exchange(has_run_, true)) remarks_ = findings_.remarks();
   if (!findings_.error().ok()) return findings_.error();
   if (versions.empty()) return false;
-  MoveBody(*versions.front(), adapter, memory_);
+  ReplaceByResidualCode(*versions.front(), adapter, memory_);
   InlineFromTheRoot(llvm::ArrayRef(versions).drop_front());
   return true;
 }

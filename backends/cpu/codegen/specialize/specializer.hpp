@@ -13,40 +13,55 @@
 
 namespace hotforge::cpu::detail::specializer {
 
-/// Runs an interpreter at compile time, as far as its constant arguments decide what it does, and leaves the rest as
-/// code. Inlining and unrolling alone do not get there. Only the compiling thread uses it.
+/// An online partial evaluator: runs an interpreter at compile time, as far as the constant arguments decide what the
+/// interpreter does. What is left for run time is the *residual code*. Inlining and unrolling alone do not get there.
+/// Only the compiling thread uses this class.
 ///
 ///     long Add::Eval(const long* row) const { return left->Eval(row) + right->Eval(row); }
 ///
-/// With the facts of the tree for `a + b`, each load of a child or of a vtable is known, so each virtual call goes to a
-/// version for that one node, and what is left is `row[0] + row[1]`. In a bytecode loop each block is copied for each
-/// value of the program counter, and what is left is the program's own control flow.
+/// Given the tree for `a + b`, each load of a child or of a vtable folds, so each virtual call becomes a direct call of
+/// code for one node, and the residual code is `row[0] + row[1]`. In a bytecode loop each block is copied for each
+/// value of the program counter, and the residual code has the bytecode program's own control flow.
 ///
-/// | File | Step |
+/// - The *adapter* is the function that the host calls, and that calls the kernel. Specialization starts there.
+/// - A constant argument is either *flat*, a copy of its bytes in a global, or a *graph* of objects, called *nodes*,
+///   that are reached from a *root*. A *fact* gives the contents of some bytes of a node, such as a member that
+///   `HotforgeConstants` lists. *Constant data* means both nodes and flat arguments.
+/// - An *abstract value* (`Known`) is what is known of an SSA value at compile time. Abstract values form a lattice,
+///   and where paths join, the analysis takes their *meet*: what holds on both paths.
+/// - The analysis is *polyvariant*: it keeps several results for one piece of code. A function has a *version* for each
+///   tuple of abstract arguments. Within a version, a block has a *copy* for each valuation of the *context*, a set of
+///   SSA values such as the program counter. Any context is sound; the choice decides only how much folds.
+/// - A version's *plan* is the fixed point of its analysis. All plans are made before any residual code is written.
+///
+/// | File | Role |
 /// |---|---|
-/// | facts, known, evaluator | What is known of the arguments, of a value, and of an instruction's result |
-/// | original, analysis, context, planner | Planning the versions of functions and the copies of blocks |
-/// | writer, body_writer, node_addresses | Writing the code that the plans leave to run time |
-/// | findings, memory_uses | Telling users what did not fold |
+/// | constant_arguments | Makes the specializer for a request, and reports the arguments that did not fold |
+/// | constant_memory, known, evaluator | The facts, the lattice, and the transfer function of each instruction |
+/// | original, version | A function as prepared for analysis, and the plan of one version |
+/// | planner, analysis, context | Choosing the versions, finding each fixed point, and choosing each context |
+/// | writer, body_writer, node_addresses | Writing the residual code |
+/// | memory_uses, findings | What stores and library calls do to nodes, and remarks on what did not fold |
+/// | lambdas, stored_values, regions | Separate passes that fold constants into lambdas and OpenMP regions |
 ///
-/// It does not follow values through memory that is written, so a program counter must be a local variable or a
-/// parameter. Past its budget, loops stay loops and calls go to the functions as they were.
+/// The analysis does not track values through writable memory, so a program counter must be a local variable or a
+/// parameter. Past the budget, loops stay loops and calls go to the unspecialized functions.
 class Specializer {
  public:
-  /// `facts` describes the arguments of the module's adapter. `flat_bytes` is the size of its other constant arguments,
-  /// which are globals. The code may grow by about `most_instructions`, or by less for small constants.
+  /// `memory` describes the adapter's graph arguments, and `flat_bytes` is the total size of its flat arguments. The
+  /// code may grow by about `most_instructions`, or by less for small constants.
   Specializer(ConstantMemory memory, std::size_t flat_bytes, std::size_t most_instructions, HostCode& host);
 
-  /// Rewrites the adapter, and returns whether it found anything to fold. It may run again after the optimizer has. It
-  /// fails if the code writes to a listed member.
+  /// Replaces the adapter's body by residual code, and returns whether anything folded. May be called again after the
+  /// optimizer has run. Fails if the code writes to a listed member.
   absl::StatusOr<bool> Run(llvm::Function& adapter);
 
-  /// Call it after the last `Run`, before loops are vectorized.
+  /// Lowers node addresses to loads. Call after the last `Run`, before loops are vectorized.
   void Finish(llvm::Module& module) const;
 
-  /// These say what the first `Run` left to run time.
+  /// The remarks say what the first `Run` left to run time.
   [[nodiscard]] const std::vector<std::string>& remarks() const { return remarks_; }
-  /// Says whether the adapter's argument at that position is a graph of which something has been folded.
+  /// Says whether the adapter's argument at that position is a graph from which some read has been folded.
   [[nodiscard]] bool HasFolded(unsigned argument) const;
 
  private:

@@ -12,7 +12,7 @@ std::int64_t BytesOf(llvm::Type* type, const llvm::DataLayout& layout) {
   return static_cast<std::int64_t>(layout.getTypeStoreSize(type).getKnownMinValue());
 }
 
-/// Returns what the function's first call in the module passes for a parameter, or null.
+/// Returns the argument that the first listed direct call passes for a parameter, or null if there is no such call.
 llvm::Value* ArgumentFor(const llvm::Argument& parameter) {
   for (const llvm::User* user : parameter.getParent()->users()) {
     const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
@@ -97,11 +97,14 @@ std::pair<llvm::Value*, std::int64_t> StoredValues::SourceOf(const llvm::LoadIns
 std::pair<llvm::Value*, std::int64_t> StoredValues::Find(Place place, std::int64_t bytes, int levels) const {
   const auto listed = writes_.find(place.object);
   if (listed == writes_.end() || levels == 0) return {};
-  const auto meets = [&](const Write& write) { return write.begin < place.offset + bytes && place.offset < write.end; };
-  const auto only = llvm::find_if(listed->second, meets);
+  const auto overlaps = [&](const Write& write) {
+    return write.begin < place.offset + bytes && place.offset < write.end;
+  };
+  const auto only = llvm::find_if(listed->second, overlaps);
   if (only == listed->second.end() || only->begin > place.offset || only->end < place.offset + bytes ||
       std::any_of(
-          only, listed->second.end(), [&](const Write& write) { return meets(write) && write.value != only->value; })) {
+          only, listed->second.end(),
+          [&](const Write& write) { return overlaps(write) && write.value != only->value; })) {
     return {};
   }
   const std::int64_t offset = place.offset - only->begin;

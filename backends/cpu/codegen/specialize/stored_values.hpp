@@ -10,21 +10,21 @@
 
 namespace hotforge::cpu::detail {
 
-/// An offset into an object that the module makes, on the stack or on the heap.
+/// An offset into an object that the module allocates, on the stack or on the heap.
 struct Place {
   const llvm::Value* object;
   std::int64_t offset;
 };
 
-/// Guesses what the objects that a module makes will hold, from its stores and copies, in whatever order they run. A
-/// guess may be wrong, so code that uses one must check it. Only the compiling thread uses it.
+/// Guesses the contents of the objects that a module allocates, by a flow-insensitive look at stores and memory copies.
+/// A guess may be wrong, so code that relies on a guess needs a guard. Only the compiling thread uses this class.
 class StoredValues {
  public:
   explicit StoredValues(llvm::Module& module);
 
-  /// Takes a parameter of a function that the module does not call to point to `place`.
+  /// Assumes that `parameter`, of a function that the module does not call, points to `place`.
   void Suppose(const llvm::Argument& parameter, Place place) { supposed_[&parameter] = place; }
-  /// Call it before erasing such a function.
+  /// Drops the assumptions about a function's parameters. Call before erasing the function.
   void Forget(const llvm::Function& function);
 
   [[nodiscard]] std::optional<Place> PlaceOf(const llvm::Value& address, int levels = kMostLevels) const;
@@ -38,7 +38,7 @@ class StoredValues {
  private:
   static constexpr int kMostLevels = 12;
 
-  /// A store of `value`, or a copy from there, to the bytes from `begin` to `end`.
+  /// A write to the bytes from `begin` to `end`: a store of `value`, or a memory copy from the address `value`.
   struct Write {
     std::int64_t begin;
     std::int64_t end;
@@ -46,8 +46,8 @@ class StoredValues {
     bool is_copy;
   };
 
-  /// Returns the stored value that has the bytes at `place`, and their offset in it. The value is null if there is
-  /// none.
+  /// Returns the stored value that holds the bytes at `place`, and the offset of the bytes in that value. The value is
+  /// null unless a single stored value supplies all the bytes.
   [[nodiscard]] std::pair<llvm::Value*, std::int64_t> Find(Place place, std::int64_t bytes, int levels) const;
   [[nodiscard]] std::pair<llvm::Value*, std::int64_t> SourceOf(const llvm::LoadInst& load, int levels) const;
 

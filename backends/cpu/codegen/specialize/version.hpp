@@ -14,43 +14,42 @@ namespace hotforge::cpu::detail::specializer {
 
 struct Version;
 
-/// One copy of a block, for one set of values of the context. It is a plain value.
+/// The analysis of one block under one valuation of the context. A plain value type.
 struct BlockCopy {
   /// A call that passes constant data to a known function.
   struct Call {
     const llvm::Instruction* instruction;
-    Version* callee;  // It is null if the function has no body, or if the budget was spent.
+    Version* callee;  // Null if the function has no body that can be specialized, or if the budget was spent.
     bool has_body;
   };
 
   [[nodiscard]] auto instructions() const { return llvm::make_range(block->getFirstNonPHIIt(), block->end()); }
 
   llvm::BasicBlock* block;
-  std::vector<Known> inputs;     // They are in the order of `Original::InputsOf`, and hold on every edge that comes in.
-  std::vector<Known> results{};  // There is one for each instruction after the phis.
-  llvm::SmallVector<BlockCopy*, 2>
-      successors{};  // There is one for each of the terminator's, null if it is never taken.
+  std::vector<Known> inputs;     // The meet over all incoming edges, in the order of `Original::InputsOf`.
+  std::vector<Known> results{};  // The abstract value of each instruction after the phis.
+  llvm::SmallVector<BlockCopy*, 2> successors{};  // By successor index; null for an edge that is never taken.
   llvm::SmallVector<Call, 0> calls{};
-  std::size_t cost = 0;  // It estimates the instructions that are left to run time.
+  std::size_t cost = 0;  // An estimate of the residual instructions.
   bool is_queued = false;
 };
 
-/// The plan for one version of a function: all that is known in it, given what is known of its arguments. An Analysis
-/// fills it in, and it never changes afterwards.
+/// The plan for one version of a function: the abstract values in each block copy, given the abstract arguments.
+/// `Analyze` fills the plan in, and the plan never changes afterwards.
 struct Version {
   Original* original;
   std::vector<Known> arguments;
   std::deque<BlockCopy> copies{};
-  std::vector<BlockCopy*> reached{};  // These are the copies that can run. Each comes after one that leads to it.
+  std::vector<BlockCopy*> reached{};  // The reachable copies, in breadth-first order from the entry.
   Known result{};
   std::size_t cost = 0;
-  bool is_complete = false;  // It is false while its own analysis is under way, as a recursive call finds it.
-  bool is_useful = false;    // It folds something of a constant argument, or a callee of it does.
-  bool met_budget = false;   // A loop in it was left as it is.
+  bool is_complete = false;  // False during the version's own analysis, where a recursive call can see it.
+  bool is_useful = false;    // The version, or a callee, folds a read of constant data.
+  bool met_budget = false;   // A value was dropped from the context, so a loop stays a loop.
 };
 
-/// Calls `visit(copy, instruction, known_of)` for each instruction that can run, apart from phis. `known_of` tells what
-/// is known there of the instruction and of its operands.
+/// Calls `visit(copy, instruction, known_of)` for each instruction of each reachable copy, apart from phis. `known_of`
+/// gives the abstract values of the instruction and of its operands in that copy.
 template <std::invocable<const BlockCopy&, llvm::Instruction&, KnownOf> Visit>
 void ForEachInstruction(const Version& version, const Visit& visit) {
   const Original& original = *version.original;

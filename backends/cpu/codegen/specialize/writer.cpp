@@ -45,11 +45,11 @@ llvm::AttributeList AttributesFor(const Version& version, llvm::AttributeList at
                                   std::size_t roots) {
   llvm::SmallVector<llvm::AttributeSet> of_arguments;
   for (unsigned i = 0; i < argument_count; ++i) {
-    const bool is_dropped = i < version.arguments.size() && version.arguments[i].needs_no_code();
+    const bool is_dropped = i < version.arguments.size() && version.arguments[i].is_rematerializable();
     of_arguments.push_back(is_dropped ? llvm::AttributeSet() : attributes.getParamAttrs(i));
   }
   of_arguments.insert(of_arguments.begin() + version.arguments.size(), roots, {});
-  // A version reaches nodes through a root, and no longer through the parameters that this attribute speaks of.
+  // Residual code reaches nodes through a root, not through the parameters that the `memory` attribute describes.
   llvm::LLVMContext& context = version.original->function().getContext();
   return llvm::AttributeList::get(context, attributes.getFnAttrs().removeAttribute(context, llvm::Attribute::Memory),
                                   attributes.getRetAttrs(), of_arguments);

@@ -8,20 +8,19 @@
 
 namespace hotforge::cpu::detail::specializer {
 
-/// Writes the functions that plans describe, breadth first, until the module's budget is spent. A call of any other
-/// version goes to the function as it was. Only the compiling thread uses it.
+/// Writes the residual function of each version, breadth first, until the module's budget is spent. A call of an
+/// unwritten version goes to the unspecialized function. Only the compiling thread uses this class.
 ///
-/// A version has its original's parameters, and after those the address of each graph's root. A parameter whose value
-/// is known is passed as `poison`, and LLVM removes it.
+/// A residual function has the original's parameters, followed by the address of each graph's root. A rematerializable
+/// argument is passed as `poison`, and LLVM removes the dead parameter.
 class Writer {
  public:
   Writer(const ConstantMemory& memory, Budget& budget) : memory_(memory), budget_(budget) {}
 
-  /// Returns every function that it wrote. The first is for `root`, and each comes before those that it is first to
-  /// call.
+  /// Returns the residual functions. The function for `root` is first, and every other follows its first caller.
   std::vector<llvm::Function*> Write(const Version& root);
 
-  /// Returns the function for a version, which will have been written when `Write` returns, or null.
+  /// Returns a version's residual function, or null if over budget. The body is written by the time `Write` returns.
   llvm::Function* FunctionFor(const Version& version);
 
   [[nodiscard]] const ConstantMemory& memory() const { return memory_; }
@@ -35,7 +34,7 @@ class Writer {
   llvm::MapVector<const Version*, llvm::Function*> functions_;
 };
 
-/// Adapts the attributes of a function, or of a call of it with `argument_count` arguments, to one of its versions.
+/// Adapts the attributes of a function, or of a call with `argument_count` arguments, to a version of the function.
 llvm::AttributeList AttributesFor(const Version& version, llvm::AttributeList attributes, unsigned argument_count,
                                   std::size_t roots);
 
