@@ -1,0 +1,22 @@
+; REQUIRES: x86_64
+; RUN: hotforge-step retarget --cpu=haswell %s | FileCheck %s
+; A function moves to the target's processor, and rounds as it does in the host.
+; CHECK: @fused({{.*}}) [[MOVED:#[0-9]+]]
+; CHECK-NEXT: call double @llvm.fma.f64
+define double @fused(double %x) "target-cpu"="x86-64" "target-features"="+fma" {
+  %y = call double @llvm.fmuladd.f64(double %x, double %x, double %x)
+  ret double %y
+}
+; CHECK: @unfused({{.*}}) [[MOVED]]
+; CHECK-NEXT: fmul double
+define double @unfused(double %x) "target-cpu"="x86-64" {
+  %y = call double @llvm.fmuladd.f64(double %x, double %x, double %x)
+  ret double %y
+}
+; With AVX, this vector would be passed in other registers than the host's.
+; CHECK: @wide({{.*}}) [[KEPT:#[0-9]+]]
+define void @wide(<8 x float> %x) "target-cpu"="x86-64" {
+  ret void
+}
+; CHECK: [[MOVED]] = { "inline-max-stacksize"="{{[0-9]+}}" }
+; CHECK: [[KEPT]] = { {{.*}}"target-cpu"="x86-64" }

@@ -1,0 +1,27 @@
+; A loop over a flat constant becomes the program's own steps, unless that would pass the budget.
+; RUN: hotforge-step specialize %s | FileCheck %s --implicit-check-not=switch --implicit-check-not=load
+; RUN: hotforge-step specialize --budget=2 %s | FileCheck %s --check-prefix=BUDGET
+; CHECK: mul i64
+; CHECK: add i64 {{.*}}, 5
+; CHECK: mul i64
+; BUDGET: remark: {{.*}} a loop stays a loop
+; BUDGET: switch i8
+@"argument 0" = private constant [4 x i8] c"*+*."
+define i64 @hotforge_entry(ptr %program, i64 %x) {
+entry:
+  br label %loop
+loop:
+  %pc = phi ptr [ @"argument 0", %entry ], [ %next, %square ], [ %next, %plus ]
+  %value = phi i64 [ %x, %entry ], [ %product, %square ], [ %sum, %plus ]
+  %op = load i8, ptr %pc
+  %next = getelementptr i8, ptr %pc, i64 1
+  switch i8 %op, label %done [ i8 42, label %square  i8 43, label %plus ]
+square:
+  %product = mul i64 %value, %value
+  br label %loop
+plus:
+  %sum = add i64 %value, 5
+  br label %loop
+done:
+  ret i64 %value
+}
