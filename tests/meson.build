@@ -114,6 +114,7 @@ foreach target : ['cpu_library', 'isolated_library', 'hotforge_compiler', 'cuda_
 endforeach
 
 subdir('drivers')
+subdir('ir')
 if emulated
   skipped += {'headers and misuse': 'their scripts build for the machine that runs them'}
 else

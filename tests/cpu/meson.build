@@ -20,7 +20,7 @@ kernels_dep = declare_dependency(
   ),
 )
 
-unit_needs += kernels_dep
+unit_needs += [kernels_dep, declare_dependency(include_directories: cpu_private_include)]
 
 # A sanitizer's run-time library decides for itself how the unwinder is linked.
 if not sanitized

@@ -24,9 +24,19 @@ world = shared_library(
   override_options: apart + ['b_lundef=false'],
 )
 
-driver_test_sources = ['bytecodes.cpp', 'folding_test.cpp', 'hazards_test.cpp', 'jit_test.cpp', 'kinds_test.cpp',
-                       'numbers_and_strides_test.cpp', 'ordinary_loops.cpp', 'overlap_test.cpp', 'parallel_loops.cpp', 'parallel_test.cpp',
-                       'random_programs_test.cpp', 'speed_ups_test.cpp', 'trees.cpp', 'world_test.cpp']
+# A test's file is optimized only if it has kernels of its own. The tests with equal flags are built as one file.
+test_flags = {
+  'unoptimized': [],
+  'folding': ['-O1', '-fopenmp'],
+  'optimized': ['-O2', '-g', '-fopenmp'],
+}
+test_names = {
+  'unoptimized': ['jit', 'overlap', 'random_programs', 'world'],
+  'folding': ['folding', 'kinds', 'numbers_and_strides'],
+  'optimized': ['hazards', 'parallel', 'speed_ups'],
+}
+driver_objects = [compile_with_drivers.process('bytecodes.cpp', 'ordinary_loops.cpp', 'parallel_loops.cpp', 'trees.cpp',
+                                               extra_args: ['-O2', '-g'])]
 driver_test_needs = [support_dep, hotforge_store_dep]
 other_peoples = []
 foreach name : ['eigen3', 'fmt', 'libxxhash', 'stb']
@@ -41,15 +51,17 @@ endforeach
 if not have_others
   skipped += {'drivers on libraries': 'Eigen, fmt, xxHash or stb is missing'}
 elif not sanitized
-  driver_test_sources += ['libraries.cpp', 'libraries_test.cpp']
+  driver_objects += compile_with_drivers.process('libraries.cpp', extra_args: ['-O2', '-DNDEBUG'])
+  test_names += {'unoptimized': test_names['unoptimized'] + 'libraries'}
 endif
 
-driver_objects = []
-foreach source : driver_test_sources
-  flags = {'libraries.cpp': ['-O2', '-DNDEBUG'], 'folding_test.cpp': ['-O1'], 'kinds_test.cpp': ['-O1', '-fopenmp'],
-           'hazards_test.cpp': ['-O2'], 'numbers_and_strides_test.cpp': ['-O1'], 'speed_ups_test.cpp': ['-O2'],
-           'parallel_test.cpp': ['-O2', '-g', '-fopenmp']}.get(source, source.endswith('_test.cpp') ? [] : ['-O2', '-g'])
-  driver_objects += compile_with_drivers.process(source, extra_args: flags)
+foreach group, names : test_names
+  includes = ''
+  foreach name : names
+    includes += '#include "@0@_test.cpp"\n'.format(meson.current_source_dir() / name)
+  endforeach
+  together = configure_file(input: 'together.cpp.in', output: group + '_tests.cpp', configuration: {'INCLUDES': includes})
+  driver_objects += compile_with_drivers.process(together, extra_args: test_flags[group])
 endforeach
 driver_library = static_library(
   'driver_tests',

@@ -119,7 +119,7 @@ struct Scripted : hotforge::Store {
 };
 
 TEST_CASE("a ByteStore with only its required members keeps the store laws, and a RecordStore makes it a store") {
-  struct Bytes : hotforge::ByteStore {
+  struct Forwarder : hotforge::ByteStore {
     [[nodiscard]] std::string Location() const override { return "forwarded"; }
     absl::StatusOr<std::optional<std::string>> Get(const std::string& key, Access access) override {
       return inner.bytes().Get(key, access);
@@ -130,7 +130,7 @@ TEST_CASE("a ByteStore with only its required members keeps the store laws, and 
     TemporaryDirectory folder;
     DirectoryStore inner{folder.path()};
   };
-  const auto bytes = std::make_shared<Bytes>();
+  const auto bytes = std::make_shared<Forwarder>();
   CHECK_OK(hotforge::testing::CheckStoreLaws(*bytes));
   for (const int compiles : {3, 0})
     CHECK(Run(std::make_shared<hotforge::RecordStore>(bytes)).CompilesFor(1, 3) == compiles);
