@@ -35,10 +35,10 @@ std::string Specialized(const std::string& text, const auto& constant, std::size
   REQUIRE_MESSAGE(module != nullptr, problem.getMessage().str());
   const hotforge::detail::WalkedGraph graph(constant, SIZE_MAX);
   const hotforge::detail::GraphNotes notes = graph.Notes();
-  specializer::Facts facts;
-  facts.AddGraph(0, graph.words(), notes);
-  specializer::Host host;
-  specializer::Specializer pass(std::move(facts), 0, budget, host);
+  specializer::ConstantMemory memory;
+  memory.AddGraph(0, graph.words(), notes);
+  cpu::detail::HostCode host;
+  specializer::Specializer pass(std::move(memory), 0, budget, host);
   if (const absl::Status status = pass.Run(*module->getFunction("entry")).status(); !status.ok())
     return status.ToString();
   pass.Finish(*module);
