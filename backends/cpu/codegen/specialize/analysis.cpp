@@ -12,8 +12,6 @@
 namespace hotforge::cpu::detail::specializer {
 namespace {
 
-using Kind = Known::Kind;
-
 /// Estimates machine instructions: several for a call or a division, and mostly none for an offset or a cast.
 std::size_t CostOf(const llvm::Instruction& instruction) {
   if (instruction.isLifetimeStartOrEnd() ||

@@ -13,8 +13,6 @@
 namespace hotforge::cpu::detail::specializer {
 namespace {
 
-using Kind = Known::Kind;
-
 /// Writes the residual code of one version. Lives only within `WriteBody`.
 class BodyWriter {
  public:

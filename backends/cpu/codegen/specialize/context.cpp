@@ -8,8 +8,6 @@
 
 namespace hotforge::cpu::detail::specializer {
 
-using Kind = Known::Kind;
-
 void Context::Observe(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) {
   if (auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(&instruction)) return ObserveCondition(*comparison, operands);
   const bool is_call = llvm::isa<llvm::CallBase>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction);

@@ -13,8 +13,6 @@
 namespace hotforge::cpu::detail::specializer {
 namespace {
 
-using Kind = Known::Kind;
-
 bool HasBase(const Known& value) {
   return value.kind == Kind::kNode || value.kind == Kind::kLocal || value.kind == Kind::kVtable;
 }

@@ -68,6 +68,8 @@ struct Known {
   auto operator<=>(const Known&) const = default;
 };
 
+using Kind = Known::Kind;
+
 using KnownOf = llvm::function_ref<Known(llvm::Value*)>;
 
 }  // namespace hotforge::cpu::detail::specializer
