@@ -15,6 +15,8 @@ done
 
 # Without this, ccache gives up on every file that uses a precompiled header.
 export CCACHE_SLOPPINESS=pch_defines,time_macros
+# With this, it does not run the preprocessor before each compile.
+export CCACHE_DEPEND=1
 
 install_missing() {
   command -v apt-get > /dev/null || { echo "This is not Debian; assuming the equivalents of: $*"; return; }

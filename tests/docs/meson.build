@@ -7,6 +7,6 @@ else
   skipped += {'docs': 'the Redis store was left out'}
 endif
 
-if have_cuda
+if have_cuda and not sanitized
   unit_depends += static_library('cuda_manual', 'cuda_manual.cpp', dependencies: hotforge_cuda_dep, override_options: unoptimized)
 endif

@@ -22,10 +22,10 @@ void* __libc_calloc(std::size_t count, std::size_t size);
 void* __libc_realloc(void* block, std::size_t size);
 void* __libc_memalign(std::size_t alignment, std::size_t size);
 
-void* malloc(std::size_t size) { return ++test::Allocations(), __libc_malloc(size); }
-void* calloc(std::size_t count, std::size_t size) { return ++test::Allocations(), __libc_calloc(count, size); }
-void* realloc(void* block, std::size_t size) { return ++test::Allocations(), __libc_realloc(block, size); }
-void* aligned_alloc(std::size_t alignment, std::size_t size) {
+void* malloc(std::size_t size) noexcept { return ++test::Allocations(), __libc_malloc(size); }
+void* calloc(std::size_t count, std::size_t size) noexcept { return ++test::Allocations(), __libc_calloc(count, size); }
+void* realloc(void* block, std::size_t size) noexcept { return ++test::Allocations(), __libc_realloc(block, size); }
+void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
   return ++test::Allocations(), __libc_memalign(alignment, size);
 }
 }

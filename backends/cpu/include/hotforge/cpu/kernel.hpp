@@ -35,9 +35,10 @@ detail::CallableSourceFor<Callable> FromLambda(Callable callable) {
 #define HOTFORGE_KERNEL_NUMBERED(number, ...) HOTFORGE_KERNEL_RECORD(number, __VA_ARGS__)
 
 #ifdef HOTFORGE_DRIVER
-#define HOTFORGE_KERNEL_RECORD(number, ...)                      \
-  [[gnu::used]] static constexpr auto hotforge_kernel_##number = \
-      &::hotforge::cpu::detail::KernelThatNeedsHotforgeDriver<__VA_ARGS__>::Locate
+#define HOTFORGE_KERNEL_RECORD(number, ...)                                      \
+  [[gnu::used]] static constexpr auto hotforge_kernel_##number {                 \
+    &::hotforge::cpu::detail::KernelThatNeedsHotforgeDriver<__VA_ARGS__>::Locate \
+  }
 #else
 #define HOTFORGE_KERNEL_RECORD(number, ...) \
   static_assert(::hotforge::cpu::detail::KernelFunction<__VA_ARGS__>, "hotforge: HOTFORGE_KERNEL takes a function")
