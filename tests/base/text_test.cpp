@@ -25,5 +25,12 @@ TEST_CASE("joined parts split again only if they are whole, and exactly as many 
   for (std::size_t size = 0; size < joined.size(); ++size) CHECK_FALSE(SplitParts<2>(joined.substr(0, size)));
 }
 
+TEST_CASE("the character after a sequence that is cut short is kept") {
+  using hotforge::detail::ValidUtf8;
+  CHECK(ValidUtf8("caf\xE9 au lait") == "caf\uFFFD au lait");
+  CHECK(ValidUtf8("\xF0\x9F\x98\xC3\xA9!\xE2\x82") == "\uFFFD\u00E9!\uFFFD");
+  CHECK(ValidUtf8("\xED\xA0\x80x\xC0\xAFy\xF4\x90\x80\x80z\x80") == "\uFFFDx\uFFFD\uFFFDy\uFFFDz\uFFFD");
+}
+
 }  // namespace
 }  // namespace test

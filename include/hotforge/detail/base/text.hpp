@@ -1,6 +1,6 @@
 #pragma once
 
-#include <boost/nowide/utf/convert.hpp>
+#include <boost/nowide/utf/utf.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -10,7 +10,19 @@ namespace hotforge::detail {
 
 /// Returns the text with U+FFFD in place of each invalid sequence.
 inline std::string ValidUtf8(std::string_view text) {
-  return boost::nowide::utf::convert_string<char>(text.data(), text.data() + text.size());
+  namespace utf = boost::nowide::utf;
+  std::string valid;
+  for (const char *at = text.data(), *const end = at + text.size(); at != end;) {
+    const char* const start = at;
+    if (utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, end))) {
+      valid.append(start, at);
+      continue;
+    }
+    valid += "\xEF\xBF\xBD";
+    // The decoder takes the byte that cut the sequence short, though that byte starts the next character.
+    if (at - start > 1 && !utf::utf_traits<char>::is_trail(at[-1])) --at;
+  }
+  return valid;
 }
 
 /// Returns valid UTF-8 on one line, with nothing in it that a terminal would obey. Control characters are escaped as in
