@@ -54,6 +54,9 @@ struct Stats {
 struct ProgramStats {
   std::string name;  ///< This is the name that `Cache::Define` was given. Several programs may share one.
   Stats stats;       ///< Holds the counts of that program alone.
+  /// Sums the counts of the programs of this name that are gone, so that an exporter's counters never fall. Only the
+  /// first row of each name has it.
+  Stats dropped{};
 };
 
 }  // namespace hotforge

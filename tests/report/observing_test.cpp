@@ -219,5 +219,26 @@ TEST_CASE("the trace is JSON with a span for each of the latest builds") {
   CHECK((events[1]["cat"] == "eviction" && events[2]["cat"] == "failure"));
 }
 
+TEST_CASE("no Prometheus counter falls when a program is dropped, or defined again") {
+  Cache<FakeBackend> cache;
+  const auto define = [&](const std::string& name) {
+    const EchoProgram echo = cache.Define<Echo>(name, EchoSource());
+    for (int call = 0; call < 3; ++call) REQUIRE(echo(1).ok());
+    return echo;
+  };
+  const auto text = [&] { return hotforge::FormatPrometheus(cache.StatsByProgram()); };
+  define("q");
+  const std::array lasting{define("q"), define("q")};
+  define("q");
+  define("old");
+  for (int name = 0; name < 1024; ++name) define(std::to_string(name));
+  const std::array again{define("old"), define("1")};
+
+  CHECK_SAYS(text(), "hotforge_hits_total{program=\"q\"} 8\n");
+  CHECK_SAYS(text(), "hotforge_entries{program=\"q\"} 2\n");
+  CHECK_SAYS(text(), "hotforge_hits_total{program=\"1\"} 4\n");
+  CHECK_SAYS(text(), "hotforge_hits_total{program=\"old\"} 2\n");
+}
+
 }  // namespace
 }  // namespace test

@@ -25,10 +25,10 @@ inline std::string PrometheusLabel(std::string_view name) {
 }  // namespace detail
 
 /// Prints the result of `cache.StatsByProgram()` in Prometheus's text format. Programs with the same name are added up,
-/// since a series may appear only once.
+/// since a series may appear only once. So are those that are gone, since a counter must not fall.
 inline std::string FormatPrometheus(std::span<const ProgramStats> programs) {
   std::map<std::string, Stats> by_label;
-  for (const auto& [name, stats] : programs) by_label[detail::PrometheusLabel(name)] += stats;
+  for (const ProgramStats& row : programs) (by_label[detail::PrometheusLabel(row.name)] += row.stats) += row.dropped;
 
   std::string text;
   const auto metric = [&](const std::string& suffix, std::string_view help, const auto& value_of) {

@@ -21,7 +21,7 @@ inline std::string FormatTable(std::span<const ProgramStats> programs) {
                to_string(std::chrono::round<std::chrono::milliseconds>(stats.compile_time).count()), name});
   };
   Stats sum;
-  for (const auto& [name, stats] : programs) {
+  for (const auto& [name, stats, dropped] : programs) {
     add(name + (stats.megamorphic ? " (megamorphic)" : ""), stats);
     sum += stats;
   }

@@ -12,6 +12,7 @@
 #include <hotforge/detail/process/main_thread_exit.hpp>
 #include <hotforge/detail/process/process_hooks.hpp>
 #include <hotforge/detail/process/thread_exit.hpp>
+#include <hotforge/detail/report/dropped_counts.hpp>
 #include <hotforge/detail/report/reporter.hpp>
 #include <hotforge/detail/residency/catalog.hpp>
 #include <memory>
@@ -65,6 +66,7 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
       program->widening = std::make_shared<Widening>(*program->declaration, setup.options.widen_after);
     }
     const Locked lock(mutex_);
+    dropped_counts_.NoteDefined(program->declaration->name);
     catalog_.AddProgram(program);
     return program;
   }
@@ -76,7 +78,7 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     {
       const Locked lock(mutex_);
       cancelled = queue_.CancelQueuedLocked(&program, garbage);
-      catalog_.DropProgram(program, garbage);
+      dropped_counts_.NoteDropped(program.declaration->name, catalog_.DropProgram(program, garbage));
     }
     AwaitLoads(program);
   }
@@ -153,6 +155,7 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
         programs.push_back(program);
         rows.push_back({static_cast<const ProgramState&>(*program).declaration->name, Catalog::StatsOf(*program)});
       }
+      dropped_counts_.FillIn(rows);
     }
     for (std::size_t i = 0; i < rows.size(); ++i) {
       rows[i].stats.megamorphic = IsMegamorphic(programs[i]->profile, rows[i].stats);
@@ -224,6 +227,7 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   alignas(kCacheLine) Mutex mutex_;
   Reporter reporter_;
   Catalog catalog_;  // The lock guards it.
+  DroppedCounts dropped_counts_;
   BuildQueue queue_;
   Builder builder_;
   const Tuner tuner_;

@@ -52,11 +52,13 @@ class Catalog {
     programs_.emplace(program->id, program);
   }
 
-  void DropProgram(ProgramRecord& program, Garbage& garbage) {
+  Stats DropProgram(ProgramRecord& program, Garbage& garbage) {
     Clear(program, garbage);
-    dropped_totals_ += StatsOf(program);
+    const Stats last = StatsOf(program);
+    dropped_totals_ += last;
     program.dropped = true;
     programs_.erase(program.id);
+    return last;
   }
 
   /// Removes all of a program's entries, apart from those that are being built.
