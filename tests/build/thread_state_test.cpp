@@ -137,5 +137,25 @@ TEST_CASE("a compile that ends its thread holds up neither later background buil
   CHECK(*echo(2) == 2);
 }
 
+TEST_CASE("a worker has the process's cores, though the thread that started it is tied to one") {
+  const auto count_cores = [] {
+    cpu_set_t cores{};
+    sched_getaffinity(0, sizeof cores, &cores);
+    return CPU_COUNT(&cores);
+  };
+  std::atomic<int> of_worker = 0;
+  Cache cache(FakeBackend{}, hotforge::Async{});
+  const auto source = EchoSource([&](int) { return of_worker = count_cores(), absl::OkStatus(); });
+  const auto echo = cache.Define<Echo>("echo", source, Negated);
+  OnThreads(1, [&](int) {
+    cpu_set_t one{};
+    CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    echo(1).IgnoreError();
+  });
+  REQUIRE(Eventually([&] { return of_worker > 0; }));
+  CHECK(of_worker == count_cores());
+}
+
 }  // namespace
 }  // namespace test

@@ -21,8 +21,7 @@ namespace hotforge::detail {
 
 /// Returns one fewer than the cores that this process may use, from 1 to 10.
 inline std::size_t SpareCores() {
-  cpu_set_t cores{};
-  sched_getaffinity(0, sizeof cores, &cores);
+  const cpu_set_t cores = CoresOfProcess();
   return static_cast<std::size_t>(std::clamp(CPU_COUNT(&cores) - 1, 1, 10));
 }
 
