@@ -249,6 +249,7 @@ TEST_CASE_FIXTURE(Tiles, "a search that may have missed a candidate is not store
   const auto store = std::make_shared<MemoryStore>();
   options.store = store;
   SUBCASE("after a passing error") { build = FailFor({16}, absl::StatusCode::kUnavailable); }
+  SUBCASE("after a failed call") { launch = FailFor({16}); }
   SUBCASE("after an eviction") { options.max_entries = 1; }
   const TiledProgram program = Define();
   CHECK(Call(program, 100) > 0);

@@ -235,7 +235,10 @@ class Tuning {
         .calls = trial_->calls(Side::kCandidate),
         .baseline_calls = trial_->calls(Side::kBaseline),
     };
-    if (verdict.failed) failed_.push_back(candidate.choice);
+    if (verdict.failed) {
+      failed_.push_back(candidate.choice);
+      is_worth_storing_ = false;  // The call's input may have been at fault, and this candidate the fastest.
+    }
     if (baseline_ == Baseline::kFallback) {
       fallback_time_ = verdict.baseline_time;
       fallback_is_faster_.store(!verdict.won, std::memory_order_relaxed);
