@@ -14,6 +14,7 @@
 #include <hotforge/stats.hpp>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -36,6 +37,9 @@ typename B::Source Adapt(S source) {
   }
 }
 
+/// `{}` suits this better than it does any class.
+enum class Defaults : bool {};
+
 template <class Callable, class F>
 concept FallbackFor = !std::same_as<Callable, ProgramOptions> &&
                       FallbackTraits<typename Signature<F>::Prototype>::template Explain<Callable>();
@@ -54,16 +58,34 @@ class Cache {
       : Cache(B()) {}
 
   /// Makes a cache. It starts no thread until its first build.
-  explicit Cache(B backend, P policy = {}, Options options = {})
+  explicit Cache(B backend, P policy, Options options)
       : backend_(std::make_shared<const B>(std::move(backend))),
         core_(
             detail::CreateCore(std::make_unique<const detail::DeciderFor<P>>(std::move(policy)), std::move(options))) {}
 
-  /// Makes a cache whose policy has its defaults. This is a template so that a braced list which suits both a policy
-  /// and the options, such as `{}`, is taken for the policy.
-  template <std::same_as<Options> O = Options>
-    requires std::default_initializable<P> && (!std::convertible_to<O, P>)
-  explicit Cache(B backend, O options) : Cache(std::move(backend), P{}, std::move(options)) {}
+  // Inside a template, Clang lets `{.member = value}` initialize any aggregate, and drops the value if the member is
+  // another type's. So neither of the next two may be preferred to the other: such a call must be ambiguous. An empty
+  // policy has no member to name, and stays out of the way of the options.
+
+  /// Makes a cache whose policy has its defaults.
+  explicit Cache(B backend, Options options)
+    requires std::default_initializable<P> && (!std::convertible_to<Options, P>)
+      : Cache(std::move(backend), P{}, std::move(options)) {}
+
+  /// Makes a cache whose options have their defaults.
+  explicit Cache(B backend, P policy)
+    requires(!std::is_empty_v<P>)
+      : Cache(std::move(backend), std::move(policy), Options()) {}
+
+  /// Does the same for a policy that has no settings.
+  template <std::convertible_to<P> Empty>
+    requires std::is_empty_v<P>
+  explicit Cache(B backend, Empty policy) : Cache(std::move(backend), P(std::move(policy)), Options()) {}
+
+  /// Makes a cache whose policy and options have their defaults. A second argument can only be `{}`.
+  explicit Cache(B backend, detail::Defaults /*unused*/ = {})
+    requires std::default_initializable<P>
+      : Cache(std::move(backend), P{}, Options()) {}
 
   /// A cache that was moved from can only be destroyed or assigned to.
   Cache(Cache&&) noexcept = default;
@@ -145,5 +167,9 @@ class Cache {
   std::shared_ptr<const B> backend_;
   std::shared_ptr<detail::Core> core_;
 };
+
+/// Deduces the policy from `Cache(backend, policy)`.
+template <detail::ExplainedBackend B, detail::ExplainedPolicy P>
+Cache(B, P) -> Cache<B, P>;
 
 }  // namespace hotforge

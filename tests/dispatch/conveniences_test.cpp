@@ -14,7 +14,7 @@ TEST_CASE("HOTFORGE_VERSION is the version that the packages have") {
   CHECK_SAYS(ReadFile(std::filesystem::path(std::getenv("HOTFORGE_TEST_SOURCE")) / "../meson.build"), line);
 }
 
-TEST_CASE("a cache takes options with no policy, and a list that could be either is the policy") {
+TEST_CASE("a cache takes options with no policy, and a list of members is whichever has them") {
   const auto entries_after_two = [](auto cache) {
     const auto echo = cache.template Define<Echo>("echo", EchoSource(), Negated);
     CHECK((echo(1).ok() && echo(2).ok()));
@@ -29,7 +29,7 @@ TEST_CASE("a cache takes options with no policy, and a list that could be either
   using LazyCache = Cache<FakeBackend, hotforge::Lazy>;
   CHECK(entries_after_two(LazyCache(FakeBackend{}, {.max_entries = 5})) == 1);
   CHECK(entries_after_two(LazyCache(FakeBackend{}, {.threshold = 1})) == 2);
-  CHECK(entries_after_two(LazyCache(FakeBackend{}, {1})) == 2);
+  CHECK(entries_after_two(LazyCache(FakeBackend{}, {})) == 1);
 }
 
 TEST_CASE("equal specializations have one hash, for the standard library and for Abseil") {
@@ -65,6 +65,17 @@ TEST_CASE("clearing a program drops its code, failures and queued builds, and no
   CHECK((cleared.Stats().entries == 0 && kept.Stats().entries == 2 && rig.backend.loaded() == 2));
   CHECK((cleared.Get(2).ok() && !kept.Get(2).ok()));
 }
+
+// Clang resolves the constructor again when it instantiates this.
+template <class Unused>
+std::uint64_t EntriesKeptInTemplate() {
+  Cache cache(FakeBackend{}, {.max_entries = 1});
+  const EchoProgram echo = cache.template Define<Echo>("echo", EchoSource());
+  for (const int n : {1, 2, 3}) CHECK(*echo(n) == n);
+  return cache.Stats().entries;
+}
+
+TEST_CASE("options that are given by name hold inside a template too") { CHECK(EntriesKeptInTemplate<int>() == 1); }
 
 }  // namespace
 }  // namespace test
