@@ -1,3 +1,4 @@
+#include <complex>
 
 #include "plan_support.hpp"
 
@@ -10,10 +11,6 @@ auto Converter() {
 }
 
 struct TypedPlans : Host {
-  TypedPlans() {
-    plans = Plans({}, {.warn = [this](std::string_view line) { warnings += line; }});
-  }
-
   /// Builds a plan whose temporary is declared with one type, written with a second, and read with a third.
   template <class Declared, class Written, class Taken>
   absl::Status Through() {
@@ -23,37 +20,41 @@ struct TypedPlans : Host {
       b.Kernel("second", Converter<Taken, int>(), Read(between), Write(b.Result("out", 2)));
     });
   }
-
-  std::string warnings;
 };
 
-TEST_CASE_FIXTURE(TypedPlans, "a kernel that takes a buffer as another type than its Array gives a warning") {
-  CHECK_OK(Through<double, float, float>());
-  CHECK_SAYS(warnings, R"(step "first": "between" holds f64, but the kernel takes it as f32)");
+TEST_CASE_FIXTURE(TypedPlans, "a kernel that takes a buffer as another type than its Array is an error") {
+  CHECK_SAYS((Through<double, float, float>()), R"(step "first": "between" holds f64, but the kernel takes it as f32)");
 }
 
-TEST_CASE_FIXTURE(TypedPlans, "so does one that reads another type than a step or the caller wrote") {
-  CHECK_OK(Through<std::byte, float, int>());
-  CHECK_SAYS(warnings, R"(step "second": "between" holds f32, but the kernel takes it as i32)");
+TEST_CASE_FIXTURE(TypedPlans, "so is one that reads another type than a step or the caller wrote") {
+  CHECK_SAYS((Through<std::byte, float, int>()),
+             R"(step "second": "between" holds f32, but the kernel takes it as i32)");
   const auto from_caller = plans.Define<absl::Status(Runner&, const double*, int*)>("plan", [](Builder& b) {
     b.Kernel("step", Converter<float, int>(), Read(b.Parameter("in", 1, ArrayOf<float>({1}))),
              Write(b.Result("out", 2, ArrayOf<int>({1}))));
   });
-  CHECK_OK(from_caller.Get(runner, nullptr, nullptr).status());
-  CHECK_SAYS(warnings, R"("in" holds f64, but the kernel takes it as f32)");
+  CHECK_SAYS(from_caller.Get(runner, nullptr, nullptr).status(), R"("in" holds f64, but the kernel takes it as f32)");
 }
 
-TEST_CASE_FIXTURE(TypedPlans, "bytes, signs and slices need no warning") {
+TEST_CASE_FIXTURE(TypedPlans, "bytes, signs, slices and the parts of complex numbers are no error") {
   CHECK_OK(Through<float, float, float>());
   CHECK_OK(Through<std::byte, float, float>());
   CHECK_OK(Through<int, unsigned, int>());
+  CHECK_OK(Through<std::complex<float>, float, float>());
   CHECK_OK(Through<float, float, unsigned char>());
   CHECK_OK(ErrorOf([](Builder& b) {
     const plan::Buffer part = b.Temporary("workspace", ArrayOf<double>({8})).Slice(8, 4);
     b.Kernel("first", Converter<int, float>(), Read(b.Parameter("in", 1)), Write(part));
     b.Kernel("second", Converter<float, int>(), Read(part), Write(b.Result("out", 2)));
   }));
-  CHECK(warnings.empty());
+}
+
+TEST_CASE_FIXTURE(TypedPlans, "a buffer may be reinterpreted on purpose") {
+  CHECK_OK(ErrorOf([](Builder& b) {
+    const plan::Buffer between = b.Temporary("between", ArrayOf<double>({8}));
+    b.Kernel("first", Converter<int, float>(), Read(b.Parameter("in", 1)), Write(between.Reinterpret()));
+    b.Kernel("second", Converter<int, int>(), Read(between.Reinterpret()), Write(b.Result("out", 2)));
+  }));
 }
 
 TEST_CASE_FIXTURE(TypedPlans, "a step may convert a buffer in place, or reuse one for another type") {
@@ -65,7 +66,6 @@ TEST_CASE_FIXTURE(TypedPlans, "a step may convert a buffer in place, or reuse on
     b.Kernel("reuse", Converter<int, short>(), Read(b.Parameter("again", 1)), Update(between));
     b.Kernel("last", Converter<short, int>(), Read(between), Write(b.Result("out", 2)));
   }));
-  CHECK(warnings.empty());
 }
 
 TEST_CASE_FIXTURE(Host, "a kernel that takes a strided view gets a buffer with dense strides") {

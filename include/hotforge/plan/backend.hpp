@@ -44,16 +44,11 @@ class Plan {
            layout().buffers.size() * sizeof(Layout::Buffer);
   }
 
-  /// Says what is doubtful in the plan, if anything is. The cache warns with this text.
-  [[nodiscard]] const std::string& Warning() const { return warning_; }
-
  private:
   friend class Backend<S>;
-  explicit Plan(std::shared_ptr<const detail::Body<S>> body, std::string warning)
-      : body_(std::move(body)), warning_(std::move(warning)) {}
+  explicit Plan(std::shared_ptr<const detail::Body<S>> body) : body_(std::move(body)) {}
 
   std::shared_ptr<const detail::Body<S>> body_;
-  std::string warning_;
 };
 
 /// Lets a Cache hold plans for one kind of stream. Declare each plan as `absl::Status(Runner<S>&, ...)`. Plans are
@@ -87,7 +82,7 @@ class Backend {
     if (absl::Status status = source.describe_(builder); !status.ok()) return status;
     auto body = detail::Body<S>::Build(spec.ToString(), builder.graph_, std::move(builder.thunks_));
     if (!body.ok()) return body.status();
-    return Plan<S>(*std::move(body), builder.graph_.warning());
+    return Plan<S>(*std::move(body));
   }
 };
 

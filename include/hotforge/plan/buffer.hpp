@@ -48,6 +48,13 @@ class Buffer {
     return reshaped;
   }
 
+  /// Names the same memory, and says that a kernel may take it as another type than it was declared or written with.
+  [[nodiscard]] Buffer Reinterpret() const {
+    Buffer reinterpreted = *this;
+    reinterpreted.is_reinterpreted_ = true;
+    return reinterpreted;
+  }
+
  private:
   friend class detail::Graph;
 
@@ -55,6 +62,7 @@ class Buffer {
   std::size_t offset_ = 0;
   std::size_t bytes_ = 0;
   bool in_range_ = true;
+  bool is_reinterpreted_ = false;
   std::optional<std::vector<std::int64_t>> extents_;
 };
 

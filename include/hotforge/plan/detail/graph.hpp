@@ -60,7 +60,6 @@ class Graph {
   [[nodiscard]] const std::vector<std::pair<std::size_t, std::size_t>>& orders() const { return orders_; }
   [[nodiscard]] const absl::Status& status() const { return status_; }
   /// Returns the first thing that looks like a mistake but may be meant, or an empty string.
-  [[nodiscard]] const std::string& warning() const { return warning_; }
 
   void Fail(const std::string& message) { status_.Update(absl::InvalidArgumentError(message)); }
   /// Unless `holds` is true, records `problem` as an error of the latest step.
@@ -212,10 +211,10 @@ class Graph {
     // An update may write before it reads, so it says nothing about what the buffer held.
     const ElementType read = access.writes ? ElementType::kOpaque : storage.held;
     for (const ElementType own : {storage.declared, read}) {
-      if (!warning_.empty() || !AreOtherNumbers(own, taken)) continue;
-      warning_ =
-          NameOfStep(nodes_.size() - 1).append(": ").append(NameOfBuffer(index)).append(" holds ").append(NameOf(own));
-      warning_.append(", but the kernel takes it as ").append(NameOf(taken)).append("; make the two types agree");
+      if (access.buffer.is_reinterpreted_ || !AreOtherNumbers(own, taken)) continue;
+      std::string problem = NameOfBuffer(index).append(" holds ").append(NameOf(own));
+      problem.append(", but the kernel takes it as ").append(NameOf(taken));
+      Require(false, problem.append("; make the two types agree, or pass the buffer's Reinterpret()"));
     }
     if (access.writes) types_written_.emplace_back(index, taken);
   }
@@ -243,7 +242,6 @@ class Graph {
   Pointees pointees_;
   std::size_t total_bytes_ = 0;
   absl::Status status_;
-  std::string warning_;
   std::vector<std::pair<std::size_t, ElementType>> types_written_;  // These are the latest step's, by storage.
 };
 
