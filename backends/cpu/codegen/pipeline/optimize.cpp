@@ -41,6 +41,24 @@ bool HasScatteredLoads(const llvm::Function& function) {
   });
 }
 
+/// Records which function the passes after it run on. LLVM's callbacks have that only as an `llvm::Any`, and a cast of
+/// one aborts where a plugin has its own copy of the type's tag. Only the compiling thread uses it.
+class NoteFunction : public llvm::PassInfoMixin<NoteFunction> {
+ public:
+  explicit NoteFunction(const llvm::Function*& place) : place_(&place) {}
+
+  // NOLINTBEGIN(readability-identifier-naming): the pass manager calls these by name.
+  llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& /*manager*/) const {
+    *place_ = &function;
+    return llvm::PreservedAnalyses::all();
+  }
+  static bool isRequired() { return true; }
+  // NOLINTEND(readability-identifier-naming)
+
+ private:
+  const llvm::Function** place_;
+};
+
 /// Even unoptimized code needs its constants in place, and to be known not to throw.
 llvm::ModulePassManager LeastPasses() {
   llvm::ModulePassManager passes;
@@ -103,7 +121,9 @@ class Optimizer {
         specializer_(specializer),
         runner_(workspace, TuningOf(options)) {
     runner_.callbacks().registerShouldRunOptionalPassCallback(
-        [this](llvm::StringRef pass, const llvm::Any& unit) { return ShouldRun(pass, unit); });
+        [this](llvm::StringRef pass, const llvm::Any& /*unit*/) { return ShouldRun(pass); });
+    runner_.builder().registerVectorizerStartEPCallback(
+        [this](llvm::FunctionPassManager& passes, Level /*level*/) { passes.addPass(NoteFunction(vectorized_)); });
     if (!ShapesLoops()) return;
     runner_.builder().registerLateLoopOptimizationsEPCallback(
         [this](llvm::LoopPassManager& passes, Level /*level*/) { passes.addPass(loops::ChooseUnrolling(stage_)); });
@@ -131,8 +151,8 @@ class Optimizer {
   [[nodiscard]] bool ShapesLoops() const { return IsThorough(options_) && !options_.optimize_for_size; }
   [[nodiscard]] llvm::Function& Adapter() const { return *module_.getFunction(kAdapterName); }
 
-  [[nodiscard]] bool ShouldRun(llvm::StringRef pass, const llvm::Any& unit) const {
-    if (pass == "SLPVectorizerPass") return !HasScatteredLoads(*llvm::any_cast<const llvm::Function*>(unit));
+  [[nodiscard]] bool ShouldRun(llvm::StringRef pass) const {
+    if (pass == "SLPVectorizerPass") return !HasScatteredLoads(*vectorized_);
     // This one would hide the contents of the host's constants before loops over them are unrolled.
     if (pass == "EliminateAvailableExternallyPass") return follower_ == nullptr;
     // This one turns tables of addresses into 32-bit distances, which cannot reach a literal that has been moved out.
@@ -199,6 +219,7 @@ class Optimizer {
   CallFollower* const follower_;
   specializer::Specializer* const specializer_;
   loops::Stage stage_ = loops::Stage::kBeforeChecks;
+  const llvm::Function* vectorized_ = nullptr;  // The vectorizers are at work on this function.
   bool result_is_in_local_ = false;
   PassRunner runner_;
 };
