@@ -18,5 +18,18 @@ define double @unfused(double %x) "target-cpu"="x86-64" {
 define void @wide(<8 x float> %x) "target-cpu"="x86-64" {
   ret void
 }
+; This list of clobbers holds only where no upper half of a vector is live.
+; CHECK: @clobbers() [[APART:#[0-9]+]]
+define void @clobbers() "target-cpu"="x86-64" {
+  call void asm sideeffect "nop; vzeroupper", ""()
+  ret void
+}
+; CHECK: @harmless({{.*}}) [[MOVED]]
+define void @harmless(i64 %x) "target-cpu"="x86-64" {
+  call void asm sideeffect "", "~{memory}"()
+  %y = call i64 asm "rep; nop\0A\09bswapq $0 # swap", "=r,0"(i64 %x)
+  ret void
+}
 ; CHECK: [[MOVED]] = { "inline-max-stacksize"="{{[0-9]+}}" }
 ; CHECK: [[KEPT]] = { {{.*}}"target-cpu"="x86-64" }
+; CHECK: [[APART]] = { noinline {{.*}}"target-cpu"="x86-64" }

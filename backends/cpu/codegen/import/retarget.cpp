@@ -1,6 +1,7 @@
 #include "retarget.hpp"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
@@ -33,6 +34,31 @@ bool DependsOnFeatures(const llvm::Instruction& instruction) {
   if (call == nullptr || llvm::isa<llvm::IntrinsicInst>(call) || call->isInlineAsm()) return false;
   return !IsUsual(call->getCallingConv()) || IsPassedByFeatures(call->getType()) ||
          llvm::any_of(call->args(), [](const llvm::Use& argument) { return IsPassedByFeatures(argument->getType()); });
+}
+
+/// Says whether one statement of assembly is empty, or is a common instruction that can touch no vector register.
+bool IsHarmless(llvm::StringRef statement) {
+  constexpr llvm::StringRef kMnemonics =
+      "nop pause lfence mfence sfence rdtsc rdtscp yield isb dmb dsb "
+      "bswap bsf bsr lzcnt tzcnt popcnt crc32 rol ror mul mulx div adc xadd xchg cmpxchg umulh";
+  auto [mnemonic, operands] = llvm::getToken(statement.split('#').first);
+  if (mnemonic == "rep" || mnemonic == "lock") return IsHarmless(operands);
+  // On Arm, `mul` is also an instruction for vectors, whose operands have a dot.
+  if (operands.contains('.')) return false;
+  const bool has_size = llvm::StringRef("bwlq").contains(mnemonic.take_back());
+  return mnemonic.empty() || llvm::any_of(llvm::split(kMnemonics, ' '), [&, name = mnemonic](llvm::StringRef listed) {
+           return name == listed || (has_size && name.drop_back() == listed);
+         });
+}
+
+/// The list of what assembly clobbers was written for the processor of its file. With another, more registers are live
+/// around it, such as the upper halves of vectors.
+bool HasAssemblyForItsTarget(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  if (call == nullptr || !call->isInlineAsm()) return false;
+  llvm::SmallVector<llvm::StringRef> statements;
+  llvm::SplitString(llvm::cast<llvm::InlineAsm>(call->getCalledOperand())->getAsmString(), statements, "\n;");
+  return !llvm::all_of(statements, IsHarmless);
 }
 
 /// A newer processor's own conversion to `bfloat` flushes denormals to zero.
@@ -116,7 +142,7 @@ void Retarget(llvm::Function& function, const Target& target, const Options& opt
   }
   KeepAtomicsInline(function);
   const bool must_stay_apart = llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
-    return DependsOnFeatures(instruction) || MakesBfloat(instruction);
+    return DependsOnFeatures(instruction) || MakesBfloat(instruction) || HasAssemblyForItsTarget(instruction);
   });
   if (!must_stay_apart && IsUsual(function.getCallingConv()) && !IsPassedByFeatures(function.getFunctionType())) {
     TakeTargetsFeatures(function, target);
