@@ -36,12 +36,13 @@ void JumpByComparing(llvm::IndirectBrInst& jump, llvm::ArrayRef<Label> labels) {
   jump.eraseFromParent();
 }
 
+llvm::MemoryEffects ReadsThread() { return llvm::MemoryEffects::inaccessibleMemOnly(llvm::ModRefInfo::Ref); }
+
 llvm::Function& UseAccessor(llvm::GlobalVariable& variable) {
   auto* accessor =
       llvm::Function::Create(llvm::FunctionType::get(variable.getType(), false), llvm::Function::ExternalLinkage,
                              "address of " + variable.getName() + cpu::detail::kPrivateSuffix, variable.getParent());
-  // LLVM promises the same of the intrinsic that this replaces, so the call can leave a loop.
-  accessor->setDoesNotAccessMemory();
+  accessor->setMemoryEffects(ReadsThread());
   accessor->setDoesNotThrow();
   accessor->setWillReturn();
   accessor->setSpeculatable();

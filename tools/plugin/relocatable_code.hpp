@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/Support/ModRef.h>
 
 #include <utility>
 
@@ -16,6 +17,11 @@ using Label = std::pair<llvm::Constant*, llvm::BasicBlock*>;
 ///
 /// It compares distances from the first label. Those become numbers at run time, and LLVM then makes a switch.
 void JumpByComparing(llvm::IndirectBrInst& jump, llvm::ArrayRef<Label> labels);
+
+/// Returns the effect of taking a thread-local's address. LLVM assumes none, but a fiber may move to another thread in
+/// any call that the compiler cannot see into. With this effect, the address can still leave a loop that has no such
+/// call.
+llvm::MemoryEffects ReadsThread();
 
 /// Replaces each use of a thread-local by a call of a new function, which is to return its address. Code that is loaded
 /// later has no other way to reach the host's thread-locals.

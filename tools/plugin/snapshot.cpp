@@ -1,5 +1,6 @@
 #include "snapshot.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfo.h>
@@ -62,6 +63,7 @@ class Copier final : public llvm::ValueMaterializer {
     if (llvm::none_of(host_, [](const llvm::Function& function) { return function.hasPersonalityFn(); })) {
       LetExceptionsPass();
     }
+    NoteReadersOfThread();
     KeepOnlyLineTables();
 
     llvm::DenseMap<const llvm::Value*, std::uint32_t> positions;
@@ -142,6 +144,24 @@ class Copier final : public llvm::ValueMaterializer {
       for (llvm::Instruction& instruction : llvm::instructions(*function)) {
         auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
         if (call != nullptr && !call->isInlineAsm()) call->removeFnAttr(llvm::Attribute::NoUnwind);
+      }
+    }
+  }
+
+  /// LLVM has inferred that a function which only takes a thread-local's address reads no memory. Callers in other
+  /// files do not know that, and call the function afresh each time, so compiled code must too.
+  void NoteReadersOfThread() {
+    llvm::SetVector<const llvm::Value*> reached;
+    for (const llvm::GlobalVariable& variable : host_.globals()) {
+      if (variable.isThreadLocal()) reached.insert(&variable);
+    }
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+      for (const llvm::User* user : reached[i]->users()) {
+        const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
+        reached.insert(instruction != nullptr ? instruction->getFunction() : user);
+      }
+      if (auto* function = llvm::dyn_cast_or_null<llvm::Function>(values_.lookup(reached[i]))) {
+        function->setMemoryEffects(function->getMemoryEffects() | ReadsThread());
       }
     }
   }
