@@ -7,6 +7,7 @@
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/Compression.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -55,6 +56,17 @@ llvm::GlobalObject* DeclareLike(const llvm::GlobalObject& source, llvm::Module& 
   return declared;
 }
 
+/// A file's edge hides the types of its accesses from other files, and programs that break the aliasing rule rely on
+/// that. LLVM takes accesses whose types have different roots to alias, so this gives each file's types a root of their
+/// own.
+void KeepTypesWithinFile(std::uint32_t module, llvm::LLVMContext& context, llvm::ValueToValueMapTy& values) {
+  llvm::MDBuilder builder(context);
+  for (const std::string name : {"Simple C++ TBAA", "Simple C/C++ TBAA"}) {
+    values.MD()[builder.createTBAARoot(name)].reset(
+        builder.createTBAARoot(name + " of file " + std::to_string(module)));
+  }
+}
+
 /// A function from a file without `-g` must be described too, or the lines of what is inlined into it would be lost.
 void DescribeWithoutLines(llvm::Function& function) {
   llvm::DIBuilder builder(*function.getParent());
@@ -86,6 +98,7 @@ llvm::Function* Importer::Copy(std::uint32_t definition) {
   llvm::ValueToValueMapTy values;
   DeclareReferences(graph_.definitions[definition], values);
   DefinePendingConstants();
+  KeepTypesWithinFile(graph_.definitions[definition].module, workspace_.context, values);
 
   auto* copy = llvm::Function::Create(source->getFunctionType(), GlobalValue::InternalLinkage,
                                       source->getName() + ".copy", *workspace_.module);
