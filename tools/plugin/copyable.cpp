@@ -26,14 +26,15 @@ bool CallCanBeCopied(const llvm::CallBase& call) {
     return !ReachesOutside(assembly->getAsmString(), *call.getModule());
   }
   // Link-time optimization crashes on the record that would take the address of a function which a resolver picks.
-  if (llvm::isa<llvm::GlobalIFunc>(call.getCalledOperand()))
-    return call.getModule()->getModuleFlag("EnableSplitLTOUnit") == nullptr;
+  if (llvm::isa<llvm::GlobalIFunc>(call.getCalledOperand())) return !IsForLto(*call.getModule());
   // The linker lowers the first of these, and a pass that only Clang turns on lowers the second.
   const llvm::StringRef name = call.getCalledOperand()->getName();
   return !name.starts_with("llvm.type.checked.load") && !name.starts_with("llvm.matrix.");
 }
 
 }  // namespace
+
+bool IsForLto(const llvm::Module& module) { return module.getModuleFlag("EnableSplitLTOUnit") != nullptr; }
 
 bool CanBeCopied(const llvm::Function& function) {
   using llvm::Attribute;

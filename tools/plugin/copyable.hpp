@@ -7,6 +7,9 @@
 // rest.
 namespace hotforge::plugin {
 
+/// Says whether Clang is building the module for link-time optimization, of either kind.
+bool IsForLto(const llvm::Module& module);
+
 /// Says whether a copy of the function, loaded elsewhere, would do what the function does.
 bool CanBeCopied(const llvm::Function& function);
 

@@ -12,6 +12,7 @@
 
 #include <cstring>
 
+#include "copyable.hpp"
 #include "driver_release.hpp"
 #include "exchange/object_records.hpp"
 #include "stand_ins.hpp"
@@ -95,7 +96,10 @@ class RecordWriter {
     const llvm::ArrayRef<std::uint8_t> bitcode = llvm::arrayRefFromStringRef(snapshot_.bitcode);
     llvm::SmallVector<std::uint8_t> bytes;
     llvm::compression::zstd::compress(bitcode, bytes);
-    ModuleRecord record{{}, static_cast<std::uint32_t>(bytes.size()), static_cast<std::uint32_t>(bitcode.size())};
+    ModuleRecord record{{},
+                        static_cast<std::uint32_t>(bytes.size()),
+                        static_cast<std::uint32_t>(bitcode.size()),
+                        IsForLto(module_) ? 1U : 0U};
     llvm::copy(llvm::BLAKE3::hash(bitcode), record.digest.begin());
     const auto* start = reinterpret_cast<const std::uint8_t*>(&record);
     bytes.insert(bytes.begin(), start, start + sizeof record);

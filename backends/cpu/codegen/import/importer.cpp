@@ -56,14 +56,13 @@ llvm::GlobalObject* DeclareLike(const llvm::GlobalObject& source, llvm::Module& 
   return declared;
 }
 
-/// A file's edge hides the types of its accesses from other files, and programs that break the aliasing rule rely on
-/// that. LLVM takes accesses whose types have different roots to alias, so this gives each file's types a root of their
+/// The host's compiler sees the types of accesses in only one unit at a time, and programs that break the aliasing rule
+/// rely on that. LLVM lets accesses alias if their types have different roots, so this gives each unit a root of its
 /// own.
-void KeepTypesWithinFile(std::uint32_t module, llvm::LLVMContext& context, llvm::ValueToValueMapTy& values) {
+void KeepTypesWithinUnit(std::uint32_t unit, llvm::LLVMContext& context, llvm::ValueToValueMapTy& values) {
   llvm::MDBuilder builder(context);
   for (const std::string name : {"Simple C++ TBAA", "Simple C/C++ TBAA"}) {
-    values.MD()[builder.createTBAARoot(name)].reset(
-        builder.createTBAARoot(name + " of file " + std::to_string(module)));
+    values.MD()[builder.createTBAARoot(name)].reset(builder.createTBAARoot(name + " of unit " + std::to_string(unit)));
   }
 }
 
@@ -98,7 +97,7 @@ llvm::Function* Importer::Copy(std::uint32_t definition) {
   llvm::ValueToValueMapTy values;
   DeclareReferences(graph_.definitions[definition], values);
   DefinePendingConstants();
-  KeepTypesWithinFile(graph_.definitions[definition].module, workspace_.context, values);
+  KeepTypesWithinUnit(graph_.modules[graph_.definitions[definition].module].unit, workspace_.context, values);
 
   auto* copy = llvm::Function::Create(source->getFunctionType(), GlobalValue::InternalLinkage,
                                       source->getName() + ".copy", *workspace_.module);

@@ -21,6 +21,8 @@ struct HostGraph {
   struct Module {
     std::string_view compressed;
     std::size_t bitcode_bytes;
+    // Modules have the same number here if the host's build optimized them together, as LTO does those of one binary.
+    std::uint32_t unit = 0;
   };
 
   /// One function, variable or label that a definition mentions.

@@ -69,6 +69,7 @@ struct ModuleRecord {
   std::array<char, 32> digest;
   std::uint32_t compressed_bytes;
   std::uint32_t bitcode_bytes;
+  std::uint32_t is_for_lto;  // It is 1 if the file was built for link-time optimization, and else 0.
 };
 
 }  // namespace hotforge::cpu::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <set>
 #include <span>
 #include <unordered_map>
@@ -181,8 +182,12 @@ class Walk {
   std::uint32_t NumberOf(const ModuleRecord& record) {
     const auto [listed, added] = modules_.try_emplace(&record, graph_.modules.size());
     if (added) {
+      const MarkerFinder::Segment* segment = record.is_for_lto != 0 ? markers_.SegmentAt(&record) : nullptr;
+      const std::uint32_t unit =
+          segment != nullptr ? lto_units_.try_emplace(segment->binary, listed->second).first->second : listed->second;
       graph_.modules.push_back(
-          {{reinterpret_cast<const char*>(&record + 1), record.compressed_bytes}, record.bitcode_bytes});
+          {{reinterpret_cast<const char*>(&record + 1), record.compressed_bytes}, record.bitcode_bytes, unit});
+      Note(unit);
       digested_.append(record.digest.data(), record.digest.size());
     }
     return listed->second;
@@ -195,6 +200,7 @@ class Walk {
   const MarkerFinder markers_;
   std::unordered_map<const void*, Target> labels_;
   std::set<std::size_t> lasting_binaries_;
+  std::map<std::size_t, std::uint32_t> lto_units_;  // It has the unit of each binary that was built with LTO.
   HostGraph graph_;
   std::string digested_;
   std::vector<const DefinitionRecord*> records_;

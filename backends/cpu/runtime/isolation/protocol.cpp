@@ -44,7 +44,7 @@ inline constexpr std::tuple kMembers<Options>{&Options::optimization_level,
                                               &Options::max_compiler_bytes};
 
 template <>
-inline constexpr std::tuple kMembers<HostGraph::Module>{&HostGraph::Module::bitcode_bytes};
+inline constexpr std::tuple kMembers<HostGraph::Module>{&HostGraph::Module::bitcode_bytes, &HostGraph::Module::unit};
 template <>
 inline constexpr std::tuple kMembers<HostGraph::Reference>{&HostGraph::Reference::value, &HostGraph::Reference::symbol,
                                                            &HostGraph::Reference::offset,
