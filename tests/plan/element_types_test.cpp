@@ -41,6 +41,13 @@ TEST_CASE_FIXTURE(TypedPlans, "bytes, signs, slices and the parts of complex num
   CHECK_OK(Through<std::byte, float, float>());
   CHECK_OK(Through<int, unsigned, int>());
   CHECK_OK(Through<std::complex<float>, float, float>());
+  CHECK_OK(ErrorOf([](Builder& b) {
+    using Complex = std::complex<float>;
+    const plan::Buffer between = b.Temporary("between", ArrayOf<Complex>({8}));
+    b.Kernel("parts", Converter<int, float>(), Read(b.Parameter("in", 1)), Write(between));
+    const auto whole = KernelOf<void(const Complex*, int*)>([](const Complex*, int*) {});
+    b.Kernel("whole", whole, Read(between), Write(b.Result("out", 2)));
+  }));
   CHECK_OK(Through<float, float, unsigned char>());
   CHECK_OK(ErrorOf([](Builder& b) {
     const plan::Buffer part = b.Temporary("workspace", ArrayOf<double>({8})).Slice(8, 4);

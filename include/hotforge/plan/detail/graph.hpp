@@ -59,7 +59,6 @@ class Graph {
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const std::vector<std::pair<std::size_t, std::size_t>>& orders() const { return orders_; }
   [[nodiscard]] const absl::Status& status() const { return status_; }
-  /// Returns the first thing that looks like a mistake but may be meant, or an empty string.
 
   void Fail(const std::string& message) { status_.Update(absl::InvalidArgumentError(message)); }
   /// Unless `holds` is true, records `problem` as an error of the latest step.
@@ -209,7 +208,8 @@ class Graph {
     Storage& storage = storages_[index];
     if (access.buffer.bytes_ != storage.buffer.bytes || storage.buffer.bytes == 0) taken = ElementType::kOpaque;
     // An update may write before it reads, so it says nothing about what the buffer held.
-    const ElementType read = access.writes ? ElementType::kOpaque : storage.held;
+    // Complex numbers may have been written as their parts.
+    const ElementType read = access.writes || storage.held == RealPartOf(taken) ? ElementType::kOpaque : storage.held;
     for (const ElementType own : {storage.declared, read}) {
       if (access.buffer.is_reinterpreted_ || !AreOtherNumbers(own, taken)) continue;
       std::string problem = NameOfBuffer(index).append(" holds ").append(NameOf(own));
