@@ -27,11 +27,13 @@ inline std::optional<pthread_t> StartThread(void* (*main)(void*), void* argument
   for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGPROF}) sigdelset(&blocked, fault);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
   const cpu_set_t cores = CoresOfProcess();
+  cpu_set_t callers{};
+  sched_getaffinity(0, sizeof callers, &callers);
   pthread_attr_t on_any_core{};
   pthread_attr_init(&on_any_core);
-  pthread_attr_setaffinity_np(&on_any_core, sizeof cores, &cores);
+  // A sandbox may end a process that chooses cores, or refuse the choice. So it is made only if the host has made one.
+  if (!CPU_EQUAL(&cores, &callers)) pthread_attr_setaffinity_np(&on_any_core, sizeof cores, &cores);
   pthread_t thread{};
-  // A sandbox may forbid choosing cores.
   const bool started = pthread_create(&thread, &on_any_core, main, argument) == 0 ||
                        pthread_create(&thread, nullptr, main, argument) == 0;
   pthread_attr_destroy(&on_any_core);
