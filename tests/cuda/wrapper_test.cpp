@@ -103,7 +103,7 @@ TEST_CASE_FIXTURE(ToPtx, "a view's extents are constants, and a widened variant 
   CHECK((!Has(widened, "_param_0+8]") && Has(widened, "_param_0+16]") && Has(widened, "_param_1]")));
 }
 
-TEST_CASE_FIXTURE(ToPtx, "the entry takes over each attribute, also where a constant decides it") {
+TEST_CASE_FIXTURE(ToPtx, "the wrapper takes over each attribute, also where a constant decides it") {
   const auto with = [](const std::string& attribute) {
     return cuda::FromCuda("template <int N> __global__ void " + attribute + " F(int* p, int n) { *p = n; }",
                           "F<hotforge::arg2::value>");
@@ -147,7 +147,7 @@ TEST_CASE_FIXTURE(ToPtx, "a keyed block is a constant and sets the bounds, unles
   CHECK_SAYS(PtxOf<Declared>(with("__launch_bounds__(64)"), launch, nullptr), ".maxntid 64");
 }
 
-TEST_CASE_FIXTURE(ToPtx, "a kernel that no entry can call is compiled as it is, with the reason") {
+TEST_CASE_FIXTURE(ToPtx, "a kernel that no wrapper can call is compiled as it is, with the reason") {
   for (const auto& [text, reason] : std::vector<std::pair<std::string, std::string>>{
            {"struct S { int a[2]; }; __global__ void F(const __grid_constant__ S s, int n) {\n"
             R"(asm volatile("prefetch.L2 [%0];" :: "l"(&s)); })",

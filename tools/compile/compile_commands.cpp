@@ -81,23 +81,15 @@ llvm::Expected<HostCommand> ExpandResponseFiles(const std::string& directory, co
   return HostCommand{directory, {expanded.begin(), expanded.end()}};
 }
 
-llvm::Expected<HostCommand> FindHostCommand(const std::string& database, const std::string& input,
-                                            const std::string& output) {
+llvm::Expected<HostCommand> FindHostCommand(const std::string& database, const std::string& stub) {
   const auto text = llvm::MemoryBuffer::getFile(database);
   if (!text) return llvm::createFileError(database, text.getError());
   auto listings = llvm::json::parse<std::vector<Listing>>((*text)->getBuffer(), "commands");
   if (!listings) return llvm::createFileError(database, listings.takeError());
-  const auto of_output = llvm::find_if(*listings, [&](const Listing& listing) { return Compiles(listing, output); });
-  if (of_output == listings->end())
-    return llvm::createStringError(database + " has no command that compiles " + output);
-  llvm::Expected<HostCommand> command = CommandOf(*of_output);
+  const auto of_stub = llvm::find_if(*listings, [&](const Listing& listing) { return Compiles(listing, stub); });
+  if (of_stub == listings->end()) return llvm::createStringError(database + " has no command that compiles " + stub);
+  llvm::Expected<HostCommand> command = CommandOf(*of_stub);
   if (!command || TargetFolderOf(*command).empty()) return command;
-  for (const Listing& listing : *listings) {
-    if (!Compiles(listing, input)) continue;
-    llvm::Expected<HostCommand> own = CommandOf(listing);
-    if (!own) return own;
-    if (TargetFolderOf(*own) == TargetFolderOf(*command)) *command = std::move(*own);
-  }
   FindPrecompiledHeaders(*command, *listings);
   return command;
 }

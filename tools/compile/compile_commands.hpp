@@ -15,10 +15,8 @@ struct HostCommand {
 
 llvm::Expected<HostCommand> ExpandResponseFiles(const std::string& directory, const std::vector<std::string>& words);
 
-/// Finds the command that compiles `input` in the same target as `output`, since a file may have flags of its own. If
-/// the target has none, as in a unity build, it takes the command for `output`.
-llvm::Expected<HostCommand> FindHostCommand(const std::string& database, const std::string& input,
-                                            const std::string& output);
+/// Finds the command that compiles `stub`, which has the flags of its target.
+llvm::Expected<HostCommand> FindHostCommand(const std::string& database, const std::string& stub);
 
 /// Adds the database to a Makefile rule, since a change of flags must run a tool again, as it does the compiler.
 llvm::Error AddToDepfile(const std::string& depfile, const std::string& database);

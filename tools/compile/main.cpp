@@ -101,7 +101,7 @@ llvm::Expected<int> CompileBesideStub(const Flags& flags) {
       return llvm::createStringError(written + " is the input; name another file");
     }
   }
-  auto host = FindHostCommand(flags.database, flags.input, flags.stub);
+  auto host = FindHostCommand(flags.database, flags.stub);
   if (!host) return host.takeError();
   Words own_flags = flags.after_separator;
   own_flags.insert(own_flags.end(), {"-o", flags.output});

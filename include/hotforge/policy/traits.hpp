@@ -10,7 +10,7 @@ namespace hotforge {
 template <Policy P>
 struct PolicyTraits {
   /// Says whether the cache counts the requests of cold signatures for this policy, as it does by default. Without the
-  /// counts, `Facts::requests` is always 1.
+  /// counts, `Facts::requests` is always 1, and eviction credits new code with only one earlier call.
   static constexpr bool kCountsRequests = [] {
     if constexpr (detail::SaysIfItCountsRequests<P>) {
       return P::kCountsRequests;

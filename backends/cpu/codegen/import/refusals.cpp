@@ -36,7 +36,7 @@ absl::Status CheckVariable(const llvm::GlobalVariable& variable) {
   if (variable.isDeclaration() || variable.isConstant() || name.starts_with("llvm.")) return absl::OkStatus();
   return Refuse("the code uses the mutable " + std::string(name.starts_with("_ZZ") ? "static local " : "global ") +
                 ReadableName(name) +
-                ", which compiled code cannot share with the host; make it constexpr, or pass it as an argument");
+                ", which compiled code cannot share with the host; make it constant, or pass it as an argument");
 }
 
 /// How the names of some intrinsics start, and the feature that they need.
