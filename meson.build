@@ -4,9 +4,7 @@ project(
   version: '0.3.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0',
-  # Most of a file's time goes into the headers of LLVM, Abseil and the standard library, so files are built together.
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true',
-                    'unity=on', 'unity_size=16'],
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true'],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -20,6 +18,10 @@ if not meson.is_subproject()
     language: 'cpp',
   )
 endif
+
+# Most of a file's time goes into the headers of LLVM, Abseil and the standard library, so a target's files are built
+# together. Meson's own option would also reach the subprojects, whose files cannot be.
+together = get_option('build_together') ? ['unity=on', 'unity_size=16'] : []
 
 # Each library's name in pkg-config, and the coarser one that has it in the wrap.
 abseil = []

@@ -12,7 +12,7 @@ endif
 subdir('emulation')
 
 # Tests spend their time compiling, not running.
-unoptimized = ['optimization=0']
+unoptimized = ['optimization=0'] + together
 sanitized = get_option('b_sanitize') != 'none'
 sanitizer_flags = sanitized ? ['-DHOTFORGE_TEST_SANITIZED'] : []
 

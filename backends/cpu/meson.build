@@ -117,6 +117,7 @@ cpu_runtime_objects = static_library(
   cpp_args: unloadable_flags,
   include_directories: [cpu_include, cpu_private_include],
   dependencies: hotforge_dep,
+  override_options: together,
   pic: true,
   build_by_default: false,
 ).extract_all_objects(recursive: false)
@@ -130,6 +131,7 @@ cpu_library = static_library(
   cpp_args: unloadable_flags,
   include_directories: [cpu_include, cpu_private_include],
   dependencies: [hotforge_dep, declare_dependency(compile_args: llvm_cflags)],
+  override_options: together,
   pic: true,
   install: true,
 )

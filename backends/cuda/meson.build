@@ -42,6 +42,7 @@ cuda_library = static_library(
   objects: core_objects,
   include_directories: [cuda_include, cuda_private_include],
   dependencies: [hotforge_dep, cuda_headers],
+  override_options: together,
   pic: true,
   install: true,
 )

@@ -23,6 +23,7 @@ redis_library = static_library(
   objects: core_objects,
   include_directories: redis_include,
   dependencies: [hotforge_store_dep, hiredis, uriparser, libssl],
+  override_options: together,
   pic: true,
   install: true,
 )

@@ -16,7 +16,7 @@ kernels_dep = declare_dependency(
     compile_with_drivers.process('kernels.cpp', extra_args: '-O2'),
     cpp_args: '-DFROM_THE_BUILD=7',
     dependencies: hotforge_cpu_dep.partial_dependency(compile_args: true, includes: true),
-    override_options: unoptimized + with_drivers,
+    override_options: ['optimization=0'] + with_drivers,
   ),
 )
 

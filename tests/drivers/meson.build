@@ -3,7 +3,7 @@ if not have_cpu or not have_store
   subdir_done()
 endif
 
-apart = unoptimized + with_drivers
+apart = ['optimization=0'] + with_drivers
 driver_includes = include_directories('.', '../cpu')
 
 drivers_to_run = emulated ? meson.get_external_property('cross_drivers') : drivers
@@ -60,8 +60,8 @@ foreach group, names : test_names
   foreach name : names
     includes += '#include "@0@_test.cpp"\n'.format(meson.current_source_dir() / name)
   endforeach
-  together = configure_file(input: 'together.cpp.in', output: group + '_tests.cpp', configuration: {'INCLUDES': includes})
-  driver_objects += compile_with_drivers.process(together, extra_args: test_flags[group])
+  joined = configure_file(input: 'together.cpp.in', output: group + '_tests.cpp', configuration: {'INCLUDES': includes})
+  driver_objects += compile_with_drivers.process(joined, extra_args: test_flags[group])
 endforeach
 driver_library = static_library(
   'driver_tests',

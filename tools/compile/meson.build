@@ -9,6 +9,7 @@ hotforge_compile = executable(
   dependencies: llvm_dep,
   link_depends: drivers,
   install_rpath: llvm['libdir'],
+  override_options: together,
   install: true,
 )
 meson.override_find_program('hotforge-compile', hotforge_compile)

@@ -4,6 +4,7 @@ hotforge_embed_cuda = executable(
   'main.cpp',
   include_directories: cuda_private_include,
   dependencies: hotforge_cuda_dep,
+  override_options: together,
   install: true,
 )
 meson.override_find_program('hotforge-embed-cuda', hotforge_embed_cuda)

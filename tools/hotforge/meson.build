@@ -8,6 +8,6 @@ hotforge_tool = executable(
   'records.cpp',
   cpp_args: have_redis ? '-DHOTFORGE_WITH_REDIS' : [],
   dependencies: [have_redis ? hotforge_redis_dep : hotforge_store_dep, tool_needs],
-  override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [],
+  override_options: together + (get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []),
   install: true,
 )

@@ -17,6 +17,7 @@ hotforge_plugin = shared_module(
   link_args: '-fno-sanitize=all',
   include_directories: [cpu_include, cpu_private_include],
   gnu_symbol_visibility: 'inlineshidden',
+  override_options: together,
   install: true,
   install_dir: private_folder,
 )
