@@ -18,13 +18,13 @@ extern "C" void __sanitizer_malloc_hook(const volatile void* /*block*/, std::siz
 // These replace the C library's functions, which `new` calls too, and pass each call on to it.
 extern "C" {
 void* __libc_malloc(std::size_t size);
-void* __libc_calloc(std::size_t count, std::size_t size);
-void* __libc_realloc(void* block, std::size_t size);
+void* __libc_calloc(std::size_t nmemb, std::size_t size);
+void* __libc_realloc(void* ptr, std::size_t size);
 void* __libc_memalign(std::size_t alignment, std::size_t size);
 
 void* malloc(std::size_t size) noexcept { return ++test::Allocations(), __libc_malloc(size); }
-void* calloc(std::size_t count, std::size_t size) noexcept { return ++test::Allocations(), __libc_calloc(count, size); }
-void* realloc(void* block, std::size_t size) noexcept { return ++test::Allocations(), __libc_realloc(block, size); }
+void* calloc(std::size_t nmemb, std::size_t size) noexcept { return ++test::Allocations(), __libc_calloc(nmemb, size); }
+void* realloc(void* ptr, std::size_t size) noexcept { return ++test::Allocations(), __libc_realloc(ptr, size); }
 void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
   return ++test::Allocations(), __libc_memalign(alignment, size);
 }
