@@ -15,7 +15,7 @@ fail:
   call i64 @wrap(i64 %x, i64 %modulus)
   unreachable
 }
-; CHECK: define internal i64 @[[VERSION]](
+; CHECK: define internal {{.*}}i64 @[[VERSION]](
 ; CHECK-NEXT: urem i64 %{{.*}}, 7
 define i64 @wrap(i64 %x, i64 %modulus) {
   %y = urem i64 %x, %modulus

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <hotforge/detail/base/language.hpp>
 #include <limits>
 #include <type_traits>
 
