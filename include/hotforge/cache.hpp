@@ -135,7 +135,7 @@ class Cache {
 
   /// Drops all code and remembered failures, and cancels queued builds. Code that is running or leased is unloaded
   /// afterwards. A build that is running still adds its entry.
-  void Clear() { core_->Clear(nullptr); }
+  [[gnu::always_inline]] void Clear() { core_->Clear(nullptr, detail::CallSite().frame()); }
 
   /// Forbids or allows compiles. While they are forbidden, a call whose code is neither in memory nor stored gets an
   /// error that names it, whatever the policy or fallback.

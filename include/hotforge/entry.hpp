@@ -23,6 +23,10 @@ class Entry final : public detail::EntryBase {
   using Executable = typename B::Executable;
   using EntryBase::EntryBase;
 
+  /// Says that a call only jumps through a pointer, so no code of the user's can be inlined into the caller.
+  static constexpr bool kRunsOutOfLine =
+      std::is_pointer_v<Executable> || requires { Executable::kHotforgeCallsThroughPointer; };
+
   /// Takes the built code, and measures it. It is called once, before the entry is ready.
   void Install(Executable code) {
     const Executable& installed = executable_.emplace(std::move(code));

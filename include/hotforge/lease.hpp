@@ -14,6 +14,9 @@
 #include <utility>
 
 namespace hotforge {
+namespace detail {
+struct ProgramAccess;
+}  // namespace detail
 
 template <Backend B, FunctionType F>
 class Program;
@@ -33,12 +36,13 @@ class Lease<B, R(Params...)> {
   /// Says whether the Lease holds code. If it does not, the other members must not be called.
   explicit operator bool() const { return entry_ != nullptr; }
 
-  /// Runs the code with no lookup, and counts no hit. The keyed arguments must be those that the Lease was made for.
-  /// Unless `NDEBUG` is defined, others end the process with a message. The value of a `Tuned` argument is ignored.
+  /// Runs the code, and counts no hit. It compares the keyed arguments with those that the Lease was made for, and
+  /// others end the process with a message. The value of a `Tuned` argument is ignored. `Program::Bind` needs no
+  /// comparison.
   R operator()(detail::Passed<Params>... arguments) const {
-#ifndef NDEBUG
-    Check(arguments...);
-#endif
+    if (entry_ == nullptr || !Matches(arguments...)) [[unlikely]] {
+      Refuse(arguments...);
+    }
     return entry_->template Run<R, Params...>(std::forward<detail::Passed<Params>>(arguments)...);
   }
 
@@ -52,6 +56,7 @@ class Lease<B, R(Params...)> {
 
  private:
   friend class Program<B, R(Params...)>;
+  friend struct detail::ProgramAccess;
   using Signature = hotforge::Signature<R(Params...)>;
 
   explicit Lease(std::shared_ptr<detail::EntryBase> entry)
@@ -67,9 +72,8 @@ class Lease<B, R(Params...)> {
     return Signature::Matches(entry_->key, arguments...);
   }
 
-  void Check(detail::Borrowed<Params>... arguments) const {
+  [[noreturn, gnu::noinline, gnu::cold]] void Refuse(detail::Borrowed<Params>... arguments) const {
     if (entry_ == nullptr) detail::Abort("an empty Lease was called");
-    if (Matches(arguments...)) return;
     const auto given = Signature::Record(detail::KeyAccess::SharedDeclaration(spec()), SIZE_MAX, arguments...);
     detail::Abort("a Lease for " + spec().ToString() + " was called as " +
                   (given.ok() ? given->ToString() : std::string(given.status().message())) +

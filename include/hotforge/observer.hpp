@@ -63,12 +63,12 @@ struct TrialEvent {
   const Specialization& spec;  ///< This is the key of the new code, with its `Tuned` values.
   const absl::Status& status;  ///< This is an error if the code dropped out, because its build or first call failed.
   bool won = false;            ///< This is true if calls run the new code from now on.
-  Duration time{};             ///< This is the median time of the new code's calls.
+  Duration time{};             ///< This is the mean time of the new code's calls.
   std::size_t calls = 0;       ///< Counts the new code's calls that were timed.
   /// This is the key of the baseline. It is null if that is the fallback. It is also null for a first candidate, which
   /// wins just by working.
   const Specialization* baseline = nullptr;
-  /// This is the median time of the baseline's calls, or zero if there is no baseline.
+  /// This is the mean time of the baseline's calls, or zero if there is no baseline.
   Duration baseline_time{};
   std::size_t baseline_calls = 0;  ///< Counts the baseline's calls that were timed.
 };

@@ -6,6 +6,9 @@
 #include <chrono>
 #include <hotforge/attempt.hpp>
 #include <hotforge/backend.hpp>
+#include <hotforge/bound.hpp>
+#include <hotforge/detail/dispatch/bound_code.hpp>
+#include <hotforge/detail/dispatch/call_site.hpp>
 #include <hotforge/detail/dispatch/fallback.hpp>
 #include <hotforge/detail/dispatch/held_reader.hpp>
 #include <hotforge/detail/dispatch/registration.hpp>
@@ -26,9 +29,6 @@
 #include <utility>
 
 namespace hotforge {
-namespace detail {
-struct ProgramAccess;
-}  // namespace detail
 
 /// A function whose code is specialized and cached; `Cache::Define` makes one. Copies share everything, and the
 /// entries are released with the last. It may outlive its Cache. Any number of threads may use one at once.
@@ -49,12 +49,14 @@ class Program<B, R(Params...)> {
   [[gnu::always_inline]] Result operator()(detail::Passed<Params>... arguments) const {
     // The usual hit runs here. A key that is certainly absent goes to `CallAbsent`, and every other case to
     // `CallFromTheStart`.
+    const detail::CallSite site;
     if constexpr ((detail::kIsGraph<Params> || ...))
-      return CallWithGraphs(std::forward<detail::Passed<Params>>(arguments)...);
+      return CallFromTheStart(site.frame(), std::forward<detail::Passed<Params>>(arguments)...);
     detail::ProgramState& state = *state_;
     const std::uint64_t hash = Hash(arguments...).value;
     detail::Reader* reader = state.index.readers.FirstIfIdle(detail::ThisThread());
     if (reader != nullptr) [[likely]] {
+      reader->frame.store(site.frame(), std::memory_order_relaxed);
       const auto [entry, absent] = state.index.exact.Probe(hash, *reader);
       if (absent) return CallAbsent(*reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
       const detail::HeldReader held(state, *reader, detail::HeldReader::AlreadyProtecting{});
@@ -62,10 +64,23 @@ class Program<B, R(Params...)> {
       if (entry != nullptr && entry->marks.load(std::memory_order_acquire) == 0 && Matches(*entry, arguments...))
           [[likely]] {
         state.profile.CountHit(*entry, *reader, /*watched=*/false);
-        return RunCode(*entry, std::forward<detail::Passed<Params>>(arguments)...);
+        if constexpr (Entry<B>::kRunsOutOfLine) {
+          return RunCode(*entry, std::forward<detail::Passed<Params>>(arguments)...);
+        } else {
+          return RunCodeOutOfLine(*entry, std::forward<detail::Passed<Params>>(arguments)...);
+        }
       }
     }
-    return CallFromTheStart(std::forward<detail::Passed<Params>>(arguments)...);
+    return CallFromTheStart(site.frame(), std::forward<detail::Passed<Params>>(arguments)...);
+  }
+
+  /// Takes the `Const` arguments, and returns a Bound: a callable for the other arguments, which follows the policy and
+  /// soon needs no lookup. It copies numbers, and takes over rvalues. It borrows views and other lvalues, which must
+  /// outlive it and must not change.
+  template <class... Given>
+  [[nodiscard]] auto Bind(Given&&... constants) const {
+    return detail::MakeBound<detail::BoundCode<B, R(Params...)>, R(Params...)>(*this,
+                                                                               std::forward<Given>(constants)...);
   }
 
   /// Waits for the exact code, whatever the policy, and returns a Lease that calls it with no lookup. With `Tuned`
@@ -76,9 +91,9 @@ class Program<B, R(Params...)> {
 
   /// Is like `Get`, but returns `DeadlineExceeded` if the code is not ready by `deadline`. The build runs in the
   /// background and goes on afterwards, so a later call finds its code. Code that is ready is returned at any time.
-  [[nodiscard]] absl::StatusOr<Lease> GetUntil(std::chrono::steady_clock::time_point deadline,
-                                               detail::Borrowed<Params>... arguments) const {
-    const detail::HeldReader held(*state_);
+  [[nodiscard, gnu::noinline]] absl::StatusOr<Lease> GetUntil(std::chrono::steady_clock::time_point deadline,
+                                                              detail::Borrowed<Params>... arguments) const {
+    const detail::HeldReader held(*state_, detail::ThisFrame());
     const detail::Outcome outcome =
         detail::Router<R(Params...)>(*state_, held.get(), detail::Caller::kGet, deadline).Route(arguments...);
     if (outcome.code == nullptr) return outcome.error;
@@ -86,8 +101,8 @@ class Program<B, R(Params...)> {
   }
 
   /// Follows the policy as a call does, but runs nothing. So the caller chooses what runs, and knows which it was.
-  Attempt<Lease> TryGet(detail::Borrowed<Params>... arguments) const {
-    const detail::HeldReader held(*state_);
+  [[gnu::noinline]] Attempt<Lease> TryGet(detail::Borrowed<Params>... arguments) const {
+    const detail::HeldReader held(*state_, detail::ThisFrame());
     const detail::Outcome outcome = Router(*state_, held.get(), detail::Caller::kTryGet).Route(arguments...);
     if (outcome.code == nullptr) return Attempt<Lease>(outcome.reason, outcome.error);
     return Attempt<Lease>(Lease(outcome.code->shared_from_this()));
@@ -95,8 +110,8 @@ class Program<B, R(Params...)> {
 
   /// Counts `cost` as the time of one such call in the fallback, or in a widened variant, where the cache cannot time
   /// it: on a GPU, or after `TryGet`. Only keyed values are read.
-  void ReportCost(Duration cost, detail::Borrowed<Params>... arguments) const {
-    const detail::HeldReader held(*state_);
+  [[gnu::noinline]] void ReportCost(Duration cost, detail::Borrowed<Params>... arguments) const {
+    const detail::HeldReader held(*state_, detail::ThisFrame());
     Router(*state_, held.get(), detail::Caller::kTryGet).AddColdTime(cost, arguments...);
   }
 
@@ -113,7 +128,7 @@ class Program<B, R(Params...)> {
 
   /// Does for this program alone what `Cache::Clear` does: it drops the code and the remembered failures, and cancels
   /// the queued builds. Stored code stays.
-  void Clear() const { state_->core->Clear(state_); }
+  [[gnu::always_inline]] void Clear() const { state_->core->Clear(state_, detail::CallSite().frame()); }
 
   /// Returns the name that the program was defined with.
   [[nodiscard]] const std::string& name() const { return state_->declaration->name; }
@@ -122,6 +137,7 @@ class Program<B, R(Params...)> {
 
  private:
   friend struct detail::ProgramAccess;
+  friend class detail::BoundCode<B, R(Params...)>;
   using Signature = hotforge::Signature<R(Params...)>;
   template <FunctionType F>
   using RouterFor = std::conditional_t<Signature::kWidenable, detail::VariantRouter<F>, detail::Router<F>>;
@@ -158,15 +174,12 @@ class Program<B, R(Params...)> {
                               arguments...);
   }
 
-  /// Starts a call that has graphs, and walks each only once for a hit. The Reader is taken first, since a walk runs
-  /// user code.
-  [[gnu::noinline]] Result CallWithGraphs(detail::Passed<Params>&&... arguments) const {
-    const detail::HeldReader held(*state_);
+  /// Routes a call, and walks each of its graphs only once for a hit. A walk runs user code, so `reader` must be held.
+  [[gnu::always_inline]] detail::Outcome Route(detail::Reader& reader, detail::Borrowed<Params>... arguments) const {
     const auto route = [&](const auto&... walked) {
-      return RouterFor<R(detail::AfterWalk<Params>...)>(*state_, held.get(), detail::Caller::kCall).Route(walked...);
+      return RouterFor<R(detail::AfterWalk<Params>...)>(*state_, reader, detail::Caller::kCall).Route(walked...);
     };
-    const detail::Outcome outcome = route(detail::WalkIfGraph<Params>(arguments, state_->max_constant_bytes)...);
-    return Run(outcome, held.get(), std::forward<detail::Passed<Params>>(arguments)...);
+    return route(detail::WalkIfGraph<Params>(arguments, state_->max_constant_bytes)...);
   }
 
   /// Continues a call whose exact key has no entry. A declined call runs the fallback without searching that table
@@ -175,7 +188,7 @@ class Program<B, R(Params...)> {
                                       detail::Passed<Params>&&... arguments) const {
     {
       const detail::HeldReader held(*state_, reader);
-      if (!Hash(arguments...).valid) return CallFromTheStart(std::forward<detail::Passed<Params>>(arguments)...);
+      if (!Hash(arguments...).valid) return CallHolding(reader, std::forward<detail::Passed<Params>>(arguments)...);
       if constexpr (Signature::kWidenable) {
         const Router router(*state_, reader, detail::Caller::kCall);
         const detail::VariantSearch search = router.SearchVariants(hash, arguments...);
@@ -211,22 +224,28 @@ class Program<B, R(Params...)> {
   }
 
   /// Handles any call, with no shortcut.
-  [[gnu::noinline]] Result CallFromTheStart(detail::Passed<Params>&&... arguments) const {
-    const detail::HeldReader held(*state_);
-    return Run(Router(*state_, held.get(), detail::Caller::kCall).Route(arguments...), held.get(),
-               std::forward<detail::Passed<Params>>(arguments)...);
+  [[gnu::noinline]] Result CallFromTheStart(std::uintptr_t site, detail::Passed<Params>&&... arguments) const {
+    const detail::HeldReader held(*state_, site);
+    return CallHolding(held.get(), std::forward<detail::Passed<Params>>(arguments)...);
   }
 
-  /// Runs the outcome's code, or else the fallback, or else returns its error.
-  [[gnu::always_inline]] Result Run(const detail::Outcome& outcome, detail::Reader& reader,
+  [[gnu::noinline]] Result CallHolding(detail::Reader& reader, detail::Passed<Params>&&... arguments) const {
+    return Run(Route(reader, arguments...), reader, std::forward<detail::Passed<Params>>(arguments)...);
+  }
+
+  /// Runs the outcome's code, or else the fallback, or else returns its error. The outcome owns nothing while either
+  /// runs, since a `longjmp` would leak that.
+  [[gnu::always_inline]] Result Run(detail::Outcome&& outcome, detail::Reader& reader,
                                     detail::Passed<Params>&&... arguments) const {
+    if (outcome.owner) detail::HeldReader::TakeOver(*state_, reader, outcome.owner);
     if (outcome.code != nullptr && !outcome.timed && outcome.turn.trial == 0) [[likely]] {
       return RunCode(*outcome.code, std::forward<detail::Passed<Params>>(arguments)...);
     }
     const bool falls_back = state_->has_fallback && (outcome.allows_fallback || state_->falls_back_on_any_error);
     if (outcome.code == nullptr && !falls_back) return outcome.error;
+    outcome.error = absl::OkStatus();
     if (outcome.code == nullptr) detail::Reader::Increment(reader.fallbacks);
-    if (outcome.turn.trial != 0) return RunTurn(outcome, std::forward<detail::Passed<Params>>(arguments)...);
+    if (outcome.turn.trial != 0) return RunTurn(outcome, reader, std::forward<detail::Passed<Params>>(arguments)...);
     if (!outcome.timed) return RunFallback(std::forward<detail::Passed<Params>>(arguments)...);
     return RunTimed(outcome.code, outcome.timed_hash, reader, std::forward<detail::Passed<Params>>(arguments)...);
   }
@@ -240,7 +259,8 @@ class Program<B, R(Params...)> {
   }
 
   /// Runs one side of a trial, and gives the Tuner its time.
-  [[gnu::noinline]] Result RunTurn(const detail::Outcome& outcome, detail::Passed<Params>&&... arguments) const {
+  [[gnu::noinline]] Result RunTurn(const detail::Outcome& outcome, detail::Reader& reader,
+                                   detail::Passed<Params>&&... arguments) const {
     if constexpr (kHasQueuedTimer) {
       auto timer = static_cast<const Entry<B>*>(outcome.code)->executable().StartTimer(std::as_const(arguments)...);
       Result result = RunCode(*outcome.code, std::forward<detail::Passed<Params>>(arguments)...);
@@ -249,7 +269,7 @@ class Program<B, R(Params...)> {
         state_->core->EndTurn(outcome, std::nullopt, std::move(timer));
       } else if (!result.ok() && state_->core->EndTurn(outcome, std::nullopt, nullptr)) {
         // Such a call has queued nothing and has left its arguments alone, so another candidate can take it.
-        return CallFromTheStart(std::forward<detail::Passed<Params>>(arguments)...);  // NOLINT(*-use-after-move)
+        return CallHolding(reader, std::forward<detail::Passed<Params>>(arguments)...);  // NOLINT(*-use-after-move)
       }
       return result;
     } else {
@@ -269,6 +289,12 @@ class Program<B, R(Params...)> {
     });
   }
 
+  /// A user's executable may itself call this program, and that call must have another CallSite.
+  [[gnu::noinline]] static Result RunCodeOutOfLine(const detail::EntryBase& entry,
+                                                   detail::Passed<Params>&&... arguments) {
+    return RunCode(entry, std::forward<detail::Passed<Params>>(arguments)...);
+  }
+
   [[gnu::always_inline]] Result RunFallback(detail::Passed<Params>&&... arguments) const {
     return detail::AsResult<R>(
         [&]() -> R { return definition_->fallback(std::forward<detail::Passed<Params>>(arguments)...); });
@@ -285,6 +311,12 @@ struct ProgramAccess {
   template <class P, class... Arguments>
   static P Make(Arguments&&... arguments) {
     return P(std::forward<Arguments>(arguments)...);
+  }
+
+  /// Calls a Lease whose keyed arguments are known to be right.
+  template <Backend B, class R, class... Params>
+  static R CallUnchecked(const Lease<B, R(Params...)>& lease, std::type_identity_t<Passed<Params>>... arguments) {
+    return lease.entry_->template Run<R, Params...>(std::forward<Passed<Params>>(arguments)...);
   }
 
   /// Makes a program run its fallback even for an argument that cannot be keyed, or while compiling is forbidden. Call

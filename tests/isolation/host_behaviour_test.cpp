@@ -233,7 +233,11 @@ TEST_CASE("a host ends at once during a compile, in any way, and leaves no proce
     pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
     hotforge::Cache cache(Isolated(), hotforge::Async<>{}, {.warn = [](std::string_view) {}});
     const auto held = cache.Define<Adder>("held", stall.source(), Add);
-    std::thread([&] { in_background ? held(1, 2).IgnoreError() : held.Get(1, 2).IgnoreError(); }).detach();
+    std::thread([&] {
+      in_background ? held(1, 2).IgnoreError() : held.Get(1, 2).IgnoreError();
+      // LeakSanitizer takes glibc's own memory for a leak if a thread is ending while it looks.
+      for (;;) pause();
+    }).detach();
     while (sigwaitinfo(&awaited, nullptr) < 0) continue;
     std::exit(0);
   });

@@ -78,7 +78,7 @@ TEST_CASE_FIXTURE(Bet, "one interrupted call of a quick fallback does not make s
   fallback_time = 40ms;
   while (program.Stats().compiles == 0) program(1).IgnoreError();
   fallback_time = 1us;
-  Call(program, 1, 100);
+  Call(program, 1, 33'000);
   CHECK(Call(program, 1, 10) == 0);
 }
 

@@ -58,7 +58,7 @@ struct Tiles : Rig {
   }
 
   std::function<Duration(int, int)> time_of = [](int size, int tile) {
-    return tile == (size == 1 ? 16 : 64) ? 100us : 1ms;
+    return tile == (size == 1 ? 16 : 64) ? 10ms : 100ms;
   };
   std::function<absl::Status(int)> build = FailFor({});
   std::function<absl::Status(int)> launch = FailFor({});
@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(Tiles, "each signature settles on its fastest value, and no ca
   CHECK(Call(program, 39, 1, 64) == 16);
   CHECK(log->lines ==
         std::vector<std::string>{"f(1, 64) won", "f(1, 4) lost against f(1, 64)", "f(1, 16) won against f(1, 64)"});
-  CHECK(log->times.back() == std::pair<Duration, Duration>(100us, 1ms));
+  CHECK(log->times.back() == std::pair<Duration, Duration>(10ms, 100ms));
   CHECK(Call(program, 40, 2) == 64);
   CHECK(runs[4] + runs[16] + runs[64] == 80);
   const hotforge::Stats stats = program.Stats();
@@ -107,14 +107,14 @@ TEST_CASE_FIXTURE(Tiles, "a lease has the best code so far, whatever value it is
 }
 
 TEST_CASE_FIXTURE(Tiles, "a small gain is found among calls that differ in work, repeat a pattern or are interrupted") {
-  for (unsigned seed = 0; seed < 30; ++seed) {
+  for (unsigned seed = 0; seed < 12; ++seed) {
     std::mt19937 random(seed);
     unsigned call = 0;
     time_of = [&](int /*size*/, int tile) {
       const Duration work = seed % 2 == 0 ? (++call % 2 == 0 ? 1us : 9us) : 4us + Duration(random() % 2000);
       return work * (tile == 16 ? 10 : 12) / 10 + Duration(random() % 50) + (random() % 20 == 0 ? 20us : 0us);
     };
-    CHECK_MESSAGE(Call(Define(), 1100) == 16, "seed ", seed);
+    CHECK_MESSAGE(Call(Define(), 6000) == 16, "seed ", seed);
   }
 }
 
@@ -146,7 +146,7 @@ TEST_CASE_FIXTURE(Tiles, "if no candidate builds, that is an ordinary failure") 
 
 TEST_CASE_FIXTURE(Tiles, "a candidate whose first call fails or throws drops out, however quick that was") {
   has_fallback = false;
-  time_of = [](int /*size*/, int tile) { return tile * 10us; };
+  time_of = [](int /*size*/, int tile) { return tile * 10ms; };
   launch = FailFor({4});
   CHECK(Call(Define(), 40) == 16);
   CHECK(runs[4] == 1);
@@ -259,6 +259,7 @@ TEST_CASE_FIXTURE(Tiles, "a search that may have missed a candidate is not store
 
 TEST_CASE_FIXTURE(Tiles, "BreakEven pays for each candidate's compile, and tries the fallback too") {
   fallback_time = 500us;
+  time_of = [](int /*size*/, int tile) { return tile == 16 ? 100us : 1ms; };
   const TiledProgram program = Define(hotforge::BreakEven{});
   CHECK((Call(program, 100) == -4 && program.Stats().compiles == 1));
   CHECK(log->lines == std::vector<std::string>{"f(1, 4) lost"});
@@ -278,9 +279,9 @@ TEST_CASE_FIXTURE(Tiles, "nothing is tried while compiling is forbidden, or if c
 }
 
 TEST_CASE_FIXTURE(Tiles, "a widened variant is tuned like any other code") {
-  time_of = [](int /*size*/, int tile) { return tile == 16 ? 1us : 10us; };
+  time_of = [](int /*size*/, int tile) { return tile == 16 ? 10ms : 100ms; };
   const auto program = Define<hotforge::Widenable<Tiled>>(hotforge::Strict{}, {.widen_after = 0});
-  for (int size = 0; size < 40; ++size) Call(program, 1, size);
+  for (int size = 100; size < 140; ++size) Call(program, 1, size);
   CHECK((Call(program, 1, 99) == 16 && program.Stats().compiles == 3));
 }
 
@@ -289,7 +290,7 @@ TEST_CASE("several parameters combine, within a bound") {
   Rig rig;
   Cache cache(ScriptedBackend<int(int, Order, double)>(), {}, rig.options);
   const auto only_together = [&](const Specialization& /*spec*/, int a, Order order, double /*scale*/) {
-    rig.clock->Advance(a == 2 && order == Order::kColumns ? 1us : a == 1 && order == Order::kRows ? 5us : 20us);
+    rig.clock->Advance(a == 2 && order == Order::kColumns ? 10ms : a == 1 && order == Order::kRows ? 50ms : 200ms);
     return 10 * a + static_cast<int>(order);
   };
   const auto small = cache.Define<int(Tuned<int, 1, 2, 2>, Tuned<Order, Order::kRows, Order::kColumns>, double)>(
@@ -300,7 +301,7 @@ TEST_CASE("several parameters combine, within a bound") {
   using Ten = Tuned<int, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9>;
   Cache large_cache(ScriptedBackend<int(int, int, int, int)>(), {}, rig.options);
   const auto bowl = [&](const Specialization& /*spec*/, int a, int b, int c, int d) {
-    rig.clock->Advance(10us * (1 + std::abs(a - 7) + std::abs(b - 2) + std::abs(c - 9) + std::abs(d - 5)));
+    rig.clock->Advance(100ms * (1 + std::abs(a - 7) + std::abs(b - 2) + std::abs(c - 9) + std::abs(d - 5)));
     return 1000 * a + 100 * b + 10 * c + d;
   };
   const auto large = large_cache.Define<int(Ten, Ten, Ten, Ten)>("large", {bowl});

@@ -18,7 +18,7 @@ absl::Status PrepareCompiler(const Options& /*options*/) {
 absl::StatusOr<std::string> RunCallback(const CallbackSource& /*source*/, const Specialization& /*spec*/,
                                         const Request& /*request*/, const Options& /*options*/) {
   return absl::UnimplementedError(
-      "FromIr needs LLVM, which hotforge-cpu-isolated lacks; use hotforge-cpu with Options::isolate, or FromModule");
+      "FromIr needs LLVM, which hotforge-cpu-isolated lacks; use hotforge-cpu, or FromModule");
 }
 
 absl::StatusOr<CompilerOutput> Compile(const Request& /*request*/, const Options& /*options*/,

@@ -18,8 +18,12 @@ struct BreakEven {
   [[nodiscard]] constexpr Decision Decide(const Facts& facts) const noexcept {
     const Duration compile = facts.compile_time > Duration::zero() ? facts.compile_time : compile_guess;
     if (facts.spent >= compile || facts.call_time > compile - facts.spent) {
-      const double time = static_cast<double>(facts.spent.count()) + static_cast<double>(facts.call_time.count());
-      if (facts.payoff >= 1 || time * facts.payoff >= static_cast<double>(compile.count())) return Decision::Wait();
+      // The cache's payoff is a whole number of these parts. So nothing is rounded, which would raise a flag in the
+      // caller.
+      constexpr Duration::rep kParts = 4096;
+      const Duration time = facts.spent / kParts + facts.call_time / kParts;
+      if (facts.payoff >= 1 || time * static_cast<Duration::rep>(facts.payoff * kParts) >= compile)
+        return Decision::Wait();
     }
     const Duration load = facts.load_time > Duration::zero() ? facts.load_time : load_guess;
     return (facts.may_be_stored && facts.spent >= load ? Decision::LoadOnly() : Decision::Decline()).Timed();

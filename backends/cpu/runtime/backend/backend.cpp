@@ -12,6 +12,8 @@
 namespace hotforge::cpu {
 namespace {
 
+bool ShowsModule(const Options& options) { return options.before_optimization || options.after_optimization; }
+
 absl::Status CheckOptions(const Options& options) {
   if (options.optimization_level < 0 || options.optimization_level > 3) {
     return absl::InvalidArgumentError("optimization_level is " + std::to_string(options.optimization_level) +
@@ -21,10 +23,10 @@ absl::Status CheckOptions(const Options& options) {
     return absl::InvalidArgumentError(
         "compile_timeout and max_compiler_bytes must be more than 0; for no limit, give the type's largest value");
   }
-  if (options.isolate && (options.before_optimization || options.after_optimization)) {
+  if (!detail::HasLlvm() && ShowsModule(options)) {
     return absl::InvalidArgumentError(
         "the hooks before_optimization and after_optimization cannot see a module in another process; use keep_ir, or "
-        "hotforge-cpu without isolate");
+        "link hotforge-cpu");
   }
   return detail::PrepareCompiler(options);
 }
@@ -45,7 +47,7 @@ struct Backend::Shared {
 
 absl::StatusOr<Backend> Backend::Create(Options options) {
   const hotforge::detail::DeferCancellation defer;
-  if (!detail::HasLlvm()) options.isolate = true;
+  options.isolate = !detail::HasLlvm() || (options.isolate && !ShowsModule(options));
   if (options.target_cpu == "native") options.target_cpu.clear();
   if (absl::Status status = CheckOptions(options); !status.ok()) return status;
   detail::PrepareToLoad();

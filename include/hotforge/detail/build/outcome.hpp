@@ -34,8 +34,10 @@ struct Outcome {
   bool timed = false;
   std::uint64_t timed_hash = 0;
 
-  // A call with a turn in a trial is timed for that instead. It has an `owner` even if it runs the fallback.
+  // A call with a turn in a trial is timed for that instead. Even if it runs the fallback it has an `owner`, which
+  // keeps `tuning` alive.
   Turn turn{};
+  Tuning* tuning = nullptr;
 };
 
 }  // namespace hotforge::detail

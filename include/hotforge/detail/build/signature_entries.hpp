@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <hotforge/detail/build/buildable_program.hpp>
 #include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/tuning/tuning.hpp>
@@ -35,12 +36,15 @@ inline EntryBase* EntryThatAnswers(BuildableProgram& program, const EntryBase& f
   });
 }
 
-/// Returns the time of one call of a signature in the fallback, or zero. The latest sample may be from a call that was
-/// interrupted, so the mean is used if that is less.
-inline Duration FallbackTimeOf(const ProgramProfile& profile, std::uint64_t hash) {
+/// Sums up a signature's calls of the fallback. Calls that a variant served have a time, but were not counted.
+inline FallbackTime FallbackTimeOf(const ProgramProfile& profile, std::uint64_t hash) {
+  constexpr Duration kLongRun = std::chrono::milliseconds(10);
   const ColdTime time = profile.cold_times.Find(hash);
-  const auto requests = static_cast<Duration::rep>(profile.requests.Find(hash));
-  return time ? std::min(time.call_time(), time.spent() / std::max<Duration::rep>(requests - 1, 1)) : Duration();
+  if (!time) return {};
+  const auto earlier_calls = static_cast<Duration::rep>(profile.requests.Find(hash)) - 1;
+  const Duration latest = time.call_time();
+  const Duration mean = earlier_calls > 0 && time.spent() != Duration::max() ? time.spent() / earlier_calls : latest;
+  return {mean, time.spent() >= kLongRun, 2 * std::max(mean, latest) <= 3 * std::min(mean, latest)};
 }
 
 /// Puts a new entry on trial, if it has anything to be compared with. It returns true if that starts a Tuning.

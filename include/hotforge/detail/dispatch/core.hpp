@@ -38,7 +38,8 @@ struct ProgramSetup {
 };
 
 /// A cache without its types, which the Cache and its Programs share. It is thread-safe. Each virtual function may take
-/// the cache's lock, so the usual hit and the usual declined call use none of them.
+/// the cache's lock, so the usual hit and the usual declined call use none of them. Those that a call uses leave
+/// `errno` and the floating-point flags as they were.
 ///
 /// This is only the interface, and CoreImpl puts the parts together. A file that calls programs therefore compiles none
 /// of the code that builds or evicts, and that code always runs in the binary that made the cache.
@@ -53,8 +54,9 @@ class Core {
   virtual std::shared_ptr<ProgramState> AddProgram(ProgramSetup setup) = 0;
   virtual void DropProgram(ProgramState& program) = 0;
 
-  /// Gives the calling thread more Readers, because it has no idle one.
-  virtual Reader& AddReader(ProgramState& program) = 0;
+  /// Gives the calling thread a Reader, because `Readers::Find` gave none.
+  virtual Reader& AddReader(ProgramState& program, const OwnFrames& own) = 0;
+  virtual void ProtectRemoved(ProgramState& program, EntryBase& entry, Reader& reader) = 0;  // See EntryIndex.
   /// Frees the removed entries that were waiting for the call that held `reader`.
   virtual void ReclaimAfter(ProgramState& program, Reader& reader) = 0;
   /// Carries out a decision to build; see Builder.
@@ -66,6 +68,7 @@ class Core {
   virtual void AddWideningExample(ProgramState& program, std::size_t level, std::uint64_t digest,
                                   const Widening::Example& example) = 0;
   virtual void NoteMegamorphic(ProgramState& program) = 0;
+  virtual void NoteBoundConstantChanged(ProgramState& program) = 0;
 
   // The public functions of the same names in Cache and Program say what these do.
   virtual absl::Status WarmUp(ProgramState& program, std::span<const Specialization> specs,
@@ -73,7 +76,8 @@ class Core {
   virtual Stats StatsOf(ProgramState& program) = 0;
   virtual std::vector<ProgramStats> StatsByProgram(Stats& total) = 0;
   virtual void Drain() = 0;
-  virtual void Clear(ProgramState* only) = 0;  // Null stands for every program.
+  /// Null stands for every program. `site` is the frame of a CallSite.
+  virtual void Clear(ProgramState* only, std::uintptr_t site) = 0;
   virtual void ForbidCompiling(bool forbidden) = 0;
   /// Is called by the destructor of the Cache.
   virtual void Close() = 0;

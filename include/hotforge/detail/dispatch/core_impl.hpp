@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <concepts>
 #include <hotforge/detail/build/builder.hpp>
 #include <hotforge/detail/build/warm_up_run.hpp>
 #include <hotforge/detail/dispatch/core.hpp>
 #include <hotforge/detail/dispatch/tuner.hpp>
+#include <hotforge/detail/host/caller_state.hpp>
 #include <hotforge/detail/host/fence.hpp>
 #include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/detail/process/main_thread_exit.hpp>
@@ -83,55 +85,90 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     AwaitLoads(program);
   }
 
-  Reader& AddReader(ProgramState& program) override {
+  Reader& AddReader(ProgramState& program, const OwnFrames& own) override {
+    const KeptErrno kept;
     Readers& readers = program.index.readers;
     if (!readers.Knows(ThisThread())) {
       main_thread_exit.ArmIfOnMainThread();
       ThreadExit::Remember(weak_from_this(), program.weak_from_this());
     }
+    for (bool has_reclaimed = false;; has_reclaimed = true) {
+      {
+        const Locked lock(mutex_);
+        Reader& reader = readers.Add(ThisThread(), own);
+        if (has_reclaimed || program.index.retired.empty()) return reader;
+      }
+      // Code may have been waiting for a call that now seems left. Its destructor is user code, which could take that
+      // Reader, so another is chosen afterwards.
+      Reclaim(program, [] {});
+    }
+  }
+
+  void ProtectRemoved(ProgramState& program, EntryBase& entry, Reader& reader) override {
+    const KeptErrno kept;
     const Locked lock(mutex_);
-    return readers.Add(ThisThread());
+    program.index.ProtectRemoved(entry, reader);
   }
 
   void RemoveThread(ProgramRecord& program, ThreadId thread) override {
+    const OwnFrames whole_stack{0, ThreadStack()};
+    Garbage garbage;
     const Locked lock(mutex_);
+    program.index.readers.NoteLeftCalls(whole_stack);
     program.index.readers.RemoveThreads([thread](ThreadId listed) { return listed == thread; });
+    if (!program.index.retired.empty()) Catalog::Reclaim(program, garbage);
   }
 
   void ReclaimAfter(ProgramState& program, Reader& reader) override {
-    Garbage garbage;
-    const Locked lock(mutex_);
-    reader.must_reclaim.store(false);
-    Catalog::Reclaim(program, garbage);
+    Reclaim(program, [&] {
+      program.index.readers.left_calls().NoteEnded(reader);
+      reader.must_reclaim.store(false);
+    });
   }
 
   Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, Deadline deadline) override {
-    if (deadline != kNoDeadline) return builder_.ObtainUntil(program, spec, deadline);
-    return builder_.Obtain(program, std::move(spec), decision, BuildMode::kUsual);
+    const KeptCallerState kept;
+    Outcome outcome = deadline != kNoDeadline ? builder_.ObtainUntil(program, spec, deadline)
+                                              : builder_.Obtain(program, std::move(spec), decision, BuildMode::kUsual);
+    // No build has run, so nothing else reports this error, and a fallback would hide it.
+    if (!outcome.error.ok() && program.has_fallback && queue_.MayBeLockedByFork(program)) {
+      reporter_.CannotBuild(program.reports, outcome.error);
+    }
+    return outcome;
   }
 
   Outcome RouteTrial(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller,
                      Deadline deadline) override {
+    const KeptErrno kept;
     return tuner_.Route(program, entry, reader, caller, deadline);
   }
 
   bool EndTurn(const Outcome& outcome, std::optional<Duration> time, std::unique_ptr<QueuedTimer> timer) override {
+    const KeptErrno kept;
     return tuner_.EndTurn(outcome, time, timer);
   }
 
   void AddWideningExample(ProgramState& program, std::size_t level, std::uint64_t digest,
                           const Widening::Example& example) override {
+    const KeptCallerState kept;
     const Locked lock(mutex_);
     program.widening->AddExample(level, digest, example);
   }
 
   void NoteMegamorphic(ProgramState& program) override {
+    const KeptCallerState kept;
     if (program.profile.went_megamorphic.exchange(true)) return;
     reporter_.WentMegamorphic(program.declaration->name, program.profile.compiler_runs.load());
   }
 
+  void NoteBoundConstantChanged(ProgramState& program) override {
+    const KeptCallerState kept;
+    reporter_.BoundConstantChanged(program.reports, program.declaration->name);
+  }
+
   absl::Status WarmUp(ProgramState& program, std::span<const Specialization> specs,
                       const WarmUpOptions& options) override {
+    const KeptCallerState kept;
     return WarmUpRun(builder_, program, specs, options).Run();
   }
 
@@ -164,13 +201,18 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     return rows;
   }
 
-  void Clear(ProgramState* only) override {
+  [[gnu::noinline]] void Clear(ProgramState* only, std::uintptr_t site) override {
+    const OwnFrames own = OwnFrames::From(site);
     Garbage garbage;
     BuildQueue::List cancelled;
     const Locked lock(mutex_);
     cancelled = queue_.CancelQueuedLocked(only, garbage);
-    if (only != nullptr) return catalog_.Clear(*only, garbage);
-    for (const auto& [id, program] : catalog_.programs()) catalog_.Clear(*program, garbage);
+    const auto clear = [&](ProgramRecord& program) {
+      program.index.readers.NoteLeftCalls(own);
+      catalog_.Clear(program, garbage);
+    };
+    if (only != nullptr) return clear(*only);
+    for (const auto& [id, program] : catalog_.programs()) clear(*program);
   }
 
   void Drain() override { builder_.Drain(); }
@@ -206,6 +248,16 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   }
 
  private:
+  /// Does `first` under the lock, and then frees the program's removed entries that no call is using.
+  template <std::invocable First>
+  void Reclaim(ProgramState& program, const First& first) {
+    const KeptCallerState kept;
+    Garbage garbage;
+    const Locked lock(mutex_);
+    first();
+    Catalog::Reclaim(program, garbage);
+  }
+
   /// Waits briefly for a load that began just before the program was dropped. The caller may be about to close a shared
   /// object, after which that load could no longer call `dlsym`. Later builds see that they need not load.
   static void AwaitLoads(const ProgramState& program) {

@@ -7,6 +7,7 @@
 #include <hotforge/detail/dispatch/held_reader.hpp>
 #include <hotforge/signature.hpp>
 #include <memory>
+#include <optional>
 #include <utility>
 
 namespace hotforge::detail {
@@ -41,6 +42,21 @@ class Router<R(Params...)> {
     return Follow(decision, hash.value, arguments...);
   }
 
+  /// Routes a call whose hash is known, without reading its key unless that is to be built. It returns nothing if there
+  /// may be code to run. The hash alone will do for all else, since the fallback is right for any key.
+  std::optional<Outcome> RouteByHash(std::uint64_t hash, Borrowed<Params>... arguments) const {
+    const EntryBase* entry =
+        program_.index.exact.Find(hash, reader_, [hash](const EntryBase& found) { return found.hash == hash; });
+    if (IsReady(entry)) {
+      if (!entry->has_lost.load(std::memory_order_relaxed)) return std::nullopt;
+      return Outcome{.reason = Reason::kSlower};
+    }
+    const Decision decision = DecideFor(hash, entry);
+    if (MustReportFailure(decision)) return std::nullopt;
+    StopProtecting();
+    return Follow(decision, hash, arguments...);
+  }
+
   /// Carries out a decision about the exact key. Unless that is to decline, it records the key and goes to the Builder.
   Outcome Follow(Decision decision, std::uint64_t hash, Borrowed<Params>... arguments) const {
     if (decision.action() == Decision::Action::kDecline) return Declined(decision, hash);
@@ -66,7 +82,9 @@ class Router<R(Params...)> {
 
   /// Returns the exact key's entry, in any state, or null. The Reader protects it until the next search.
   [[nodiscard]] EntryBase* Find(std::uint64_t hash, Borrowed<Params>... arguments) const {
-    const auto matches = [&](const Word* key) { return Signature<R(Params...)>::Matches(key, arguments...); };
+    const auto matches = [&](const EntryBase& entry) {
+      return Signature<R(Params...)>::Matches(entry.key, arguments...);
+    };
     return program_.index.exact.Find(hash, reader_, matches);
   }
 

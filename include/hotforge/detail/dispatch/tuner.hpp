@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <hotforge/detail/build/builder.hpp>
 #include <hotforge/detail/dispatch/core.hpp>
+#include <hotforge/detail/host/floating_point.hpp>
 #include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/detail/report/reporter.hpp>
 #include <hotforge/detail/residency/catalog.hpp>
@@ -60,7 +61,7 @@ class Tuner {
 
   /// Takes the result of a call that had a turn; see `Tuning::EndTurn`. `timer` is set if its time is not known yet.
   bool EndTurn(const Outcome& outcome, std::optional<Duration> time, std::unique_ptr<QueuedTimer>& timer) const {
-    Tuning& tuning = *outcome.owner->tuning;
+    Tuning& tuning = *outcome.tuning;
     const Locked lock(mutex_);
     if (!timer) return tuning.EndTurn(outcome.turn, time);
     tuning.timers.emplace_back(outcome.turn, std::move(timer));
@@ -102,14 +103,20 @@ class Tuner {
           catalog_.Remove(*member, garbage);
         }
       }
-      if (tuning.phase() == Tuning::Phase::kOver && !PrefersFallback(program, tuning)) standing.best->EndTrials();
+      const bool is_over = tuning.phase() == Tuning::Phase::kOver;
+      standing.best->has_lost.store(is_over && PrefersFallback(program, tuning), std::memory_order_relaxed);
+      if (is_over && !PrefersFallback(program, tuning)) standing.best->EndTrials();
       outcome.code = standing.best;
       if (standing.candidate != nullptr && caller == Caller::kCall) {
         std::tie(outcome.turn, outcome.code) = tuning.NextTurn(standing);
+        outcome.tuning = &tuning;
       }
       outcome.owner = (outcome.code != nullptr ? outcome.code : standing.best)->shared_from_this();
       in_background = tuning.builds_in_background || deadline != kNoDeadline;
     }
+    if (!standing.verdict && !standing.has_new_winner && garbage.entries.empty()) return outcome;
+    const DefaultFloatingPoint floating_point;
+    garbage.entries.clear();
     if (standing.verdict) Report(*standing.verdict);
     if (standing.has_new_winner && program.store != nullptr && program.candidates.is_tuned()) {
       builder_.StoreWinner(program, outcome.owner->spec, in_background);
@@ -138,6 +145,7 @@ class Tuner {
   }
 
   Outcome BuildCandidate(ProgramState& program, const EntryBase& entry, Decision decision, Deadline deadline) const {
+    const DefaultFloatingPoint floating_point;
     std::optional<Choice> candidate;
     {
       const Locked lock(mutex_);

@@ -98,8 +98,9 @@ class VariantRouter<R(Params...)> {
     EntryBase* variant = nullptr;
     for (std::size_t i = widening.first_level(); i <= level && !IsReady(variant); ++i) {
       const Mask* pattern = widening.PatternAt(i);
-      const auto matches = [&](const Word* key)
-                               __attribute__((always_inline)) { return Wide::Matches(key, pattern, arguments...); };
+      const auto matches = [&](const EntryBase& entry) __attribute__((always_inline)) {
+        return Wide::Matches(entry.key, pattern, arguments...);
+      };
       variant = program_.index.widened.Find(Wide::Hash(pattern, arguments...), reader_, matches);
     }
     return variant;

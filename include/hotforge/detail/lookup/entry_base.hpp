@@ -85,6 +85,7 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
 
   std::shared_ptr<Tuning> tuning;        // It is null if the entry was never on trial.
   std::atomic<Duration::rep> saving{0};  // A call ends this much sooner than the fallback would.
+  std::atomic<bool> has_lost{false};     // The search is over, and calls run the fallback.
 
   // A failed build sets these before the entry leaves kPending.
   absl::Status failure;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/lookup/readers.hpp>
 #include <hotforge/detail/lookup/table.hpp>
@@ -19,6 +20,14 @@ struct EntryIndex {
   void Retire(EntryBase& entry) {
     retired.push_back(entry.shared_from_this());
     TableOf(entry).Remove(entry);
+  }
+
+  /// Has a call's Reader protect an entry that has left its table, and that the caller owns.
+  void ProtectRemoved(EntryBase& entry, Reader& reader) {
+    const std::shared_ptr<EntryBase> owner = entry.shared_from_this();
+    if (std::ranges::find(retired, owner) == retired.end()) retired.push_back(owner);
+    reader.Protect(&entry);
+    reader.must_reclaim.store(true);
   }
 
   Readers readers;

@@ -33,6 +33,8 @@ struct alignas(2 * kCacheLine) Reader {
     }
   }
 
+  [[nodiscard, gnu::always_inline]] bool is_idle() const { return hazard.load(std::memory_order_acquire) == nullptr; }
+
   /// Adds one to a counter of this Reader, and returns the new value.
   [[gnu::always_inline]] static std::uint64_t Increment(std::atomic<std::uint64_t>& counter) {
     const std::uint64_t next = counter.load(std::memory_order_relaxed) + 1;
@@ -49,13 +51,15 @@ struct alignas(2 * kCacheLine) Reader {
   std::atomic<const EntryBase*> hazard{nullptr};
   std::atomic<std::uint64_t> hits{0};
   std::atomic<std::uint64_t> fallbacks{0};
-  std::uint64_t next_sample = 1;     // The value of `hits` at which the next hit is sampled.
-  std::uint64_t published_hits = 0;  // The part of `hits` that has been added to the program's estimate.
-  Reader* next = this;               // A thread's Readers form a ring. It needs more than one when its calls overlap.
+  std::uint64_t next_sample = 1;         // The value of `hits` at which the next hit is sampled.
+  std::uint64_t published_hits = 0;      // The part of `hits` that has been added to the program's estimate.
+  std::atomic<std::uintptr_t> frame{0};  // This stack frame made the call. It is set before `hazard`.
   Random random;
   std::uint32_t new_signatures_in_a_row = 0;  // RequestCounts samples after a long run of these.
   bool needs_fence = true;                    // It is true where `ProcessFence` is not available.
   std::atomic<bool> must_reclaim{false};      // A removed entry is waiting for this call to end.
+  std::atomic<bool> seems_left{false};        // The call's frame has been reused; see LeftCalls.
+  Reader* next = this;  // A thread's Readers form a ring. It needs more than one when its calls overlap.
   std::atomic<std::uint64_t> widened_hits{0};
   std::uint32_t short_first_calls_in_a_row = 0;  // ColdCallTimes times fewer first calls after a long run of these.
 

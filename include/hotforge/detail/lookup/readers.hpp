@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <hotforge/detail/host/thread.hpp>
+#include <hotforge/detail/lookup/left_calls.hpp>
 #include <hotforge/detail/lookup/reader.hpp>
 #include <memory>
 #include <utility>
@@ -31,43 +32,46 @@ class Readers {
       return nullptr;
     }
     Reader& reader = *slot.reader.load(std::memory_order_relaxed);
-    if (!IsIdle(reader)) [[unlikely]] {
+    if (!reader.is_idle()) [[unlikely]] {
       return nullptr;
     }
     return &reader;
   }
 
-  /// Returns an idle Reader of the thread, and makes it the one that `FirstIfIdle` tries, since a suspended call may
-  /// hold the earlier one for long. If the thread has none, this returns null, and the caller goes on to `Add`.
-  [[nodiscard]] Reader* Find(ThreadId thread) const {
+  /// Returns an idle Reader of the thread. If it has none, or its last call seems to have been left, this returns null,
+  /// and the caller goes on to `Add`.
+  [[nodiscard]] Reader* Find(ThreadId thread, const OwnFrames& own) const {
     const Slot* slot = SlotOf(thread);
-    if (slot == nullptr) return nullptr;
-    Reader* const first = slot->reader.load(std::memory_order_relaxed);
-    if (IsIdle(*first)) return first;
-    Reader* reader = first->next;
-    while (reader != first && !IsIdle(*reader)) reader = reader->next;
-    if (reader == first) return nullptr;
-    slot->reader.store(reader, std::memory_order_relaxed);
-    return reader;
+    if (slot == nullptr || left_calls_.IsNew(*slot->reader.load(std::memory_order_relaxed), own)) return nullptr;
+    return NextIdle(*slot);
   }
 
   [[nodiscard]] bool Knows(ThreadId thread) const { return SlotOf(thread) != nullptr; }
 
-  /// Gives the thread more Readers, and returns an idle one.
-  Reader& Add(ThreadId thread) {
+  /// Returns an idle Reader for the thread. That may be one whose call was left, or a new one.
+  Reader& Add(ThreadId thread, const OwnFrames& own) {
     assert(thread > kVacated);
     const Slot* slot = SlotOf(thread);
     if (slot == nullptr) {
       while (IsCrowded(thread)) Grow(2 * arrays_.back()->slots.size());
-      Reader& reader = TakeSpare();
-      arrays_.back()->Insert(thread, &reader);
+      Reader& only = TakeSpare();
+      arrays_.back()->Insert(thread, &only);
       threads_.fetch_add(1, std::memory_order_relaxed);
-      return reader;
+      return only;
     }
-    // The ring doubles, so that a thread with thousands of suspended calls seldom searches all of it in vain.
     Reader& first = *slot->reader.load(std::memory_order_relaxed);
+    left_calls_.Note(first, own);
+    if (Reader* idle = NextIdle(*slot)) return *idle;
     std::size_t count = 1;
     for (const Reader* reader = first.next; reader != &first; reader = reader->next) ++count;
+    Reader* reader = &first;
+    do {
+      left_calls_.Note(*reader, own);
+      if (count >= LeftCalls::kReadersBeforeReuse) left_calls_.Release(*reader);
+      reader = reader->next;
+    } while (reader != &first);
+    if (Reader* idle = NextIdle(*slot)) return *idle;
+    // The ring doubles, so that a thread with thousands of suspended calls seldom searches all of it in vain.
     for (; count > 0; --count) {
       Reader& added = TakeSpare();
       added.next = std::exchange(first.next, &added);
@@ -86,6 +90,7 @@ class Readers {
       Reader* const first = slot.reader.load(std::memory_order_relaxed);
       Reader* reader = first;
       do {
+        left_calls_.Release(*reader);
         spare_.push_back(reader);
         reader = std::exchange(reader->next, reader);
       } while (reader != first);
@@ -95,6 +100,12 @@ class Readers {
     assert(spare_.size() + threads() <= all_.size());
   }
 
+  /// Marks every call, of any thread, that `own` shows to have been left.
+  void NoteLeftCalls(const OwnFrames& own) {
+    for (const auto& reader : all_) left_calls_.Note(*reader, own);
+  }
+
+  [[nodiscard]] LeftCalls& left_calls() { return left_calls_; }
   [[nodiscard]] std::size_t threads() const { return threads_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool need_fence() const { return need_fence_; }
   [[nodiscard]] const std::vector<std::unique_ptr<Reader>>& all() const { return all_; }
@@ -106,10 +117,6 @@ class Readers {
   static constexpr ThreadId kVacated = 1;
 
   static std::size_t Hash(ThreadId thread) { return thread * 0x9E3779B97F4A7C15U >> 40; }
-
-  [[gnu::always_inline]] static bool IsIdle(const Reader& reader) {
-    return reader.hazard.load(std::memory_order_acquire) == nullptr;
-  }
 
   /// One thread, and the Reader in its ring to try first. Only that thread uses `reader` without the lock.
   struct Slot {
@@ -149,9 +156,22 @@ class Readers {
     return nullptr;
   }
 
+  /// Returns an idle Reader of the slot's ring, or null. It becomes the one that `FirstIfIdle` tries, since a suspended
+  /// call may hold the earlier one for long.
+  static Reader* NextIdle(const Slot& slot) {
+    Reader* const first = slot.reader.load(std::memory_order_relaxed);
+    if (first->is_idle()) return first;
+    Reader* reader = first->next;
+    while (reader != first && !reader->is_idle()) reader = reader->next;
+    if (reader == first) return nullptr;
+    slot.reader.store(reader, std::memory_order_relaxed);
+    return reader;
+  }
+
   /// Returns an idle Reader that belongs to no thread.
   Reader& TakeSpare() {
-    const auto idle = std::find_if(spare_.rbegin(), spare_.rend(), [](const Reader* spare) { return IsIdle(*spare); });
+    const auto idle =
+        std::find_if(spare_.rbegin(), spare_.rend(), [](const Reader* spare) { return spare->is_idle(); });
     if (idle != spare_.rend()) {
       Reader& reader = *std::exchange(*idle, spare_.back());
       spare_.pop_back();
@@ -196,6 +216,7 @@ class Readers {
   std::atomic<const Array*> current_{nullptr};
   std::atomic<std::size_t> threads_{0};
   const bool need_fence_;
+  LeftCalls left_calls_;
   std::vector<std::unique_ptr<Array>> arrays_;
   std::vector<std::unique_ptr<Reader>> all_;
   std::vector<Reader*> spare_;  // These belong to no thread, but a suspended call may still hold one.

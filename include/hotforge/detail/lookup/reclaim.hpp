@@ -25,7 +25,8 @@ inline void Reclaim(EntryIndex& index, std::vector<std::shared_ptr<EntryBase>>& 
     std::vector<const EntryBase*> in_use;
     for (const auto& reader : index.readers.all()) {
       const EntryBase* hazard = reader->hazard.load();
-      if (!std::ranges::binary_search(retired, hazard, {}, address)) continue;
+      if (!std::ranges::binary_search(retired, hazard, {}, address) || index.readers.left_calls().WasLeft(*reader))
+        continue;
       in_use.push_back(hazard);
       flagged_a_reader |= !reader->must_reclaim.exchange(true);
     }

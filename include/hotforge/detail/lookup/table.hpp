@@ -53,9 +53,9 @@ class Table {
     }
   }
 
-  /// Returns the entry whose key `matches`, protected by `reader`, or null. After a null result, `reader` may still
+  /// Returns the entry that `matches`, protected by `reader`, or null. After a null result, `reader` may still
   /// protect some other entry that the search passed.
-  template <std::predicate<const Word*> Matches>
+  template <std::predicate<const EntryBase&> Matches>
   [[gnu::always_inline]] EntryBase* Find(std::uint64_t hash, Reader& reader, const Matches& matches) const {
     for (;;) {
       const std::uint64_t moves = moves_.load(std::memory_order_acquire);
@@ -70,7 +70,7 @@ class Table {
           if (slots[i].load() != word) [[unlikely]] {
             continue;
           }
-          if (matches(entry->key)) [[likely]] {
+          if (matches(*entry)) [[likely]] {
             return entry;
           }
         }

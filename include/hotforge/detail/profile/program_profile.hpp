@@ -36,18 +36,20 @@ class MeanBuildTime {
 /// any thread may call `share`.
 class Payoff {
  public:
-  [[nodiscard]] double share() const { return share_.load(std::memory_order_relaxed); }
+  /// The result is exact, so it raises no floating-point flag in the caller.
+  [[nodiscard]] double share() const { return static_cast<double>(parts_.load(std::memory_order_relaxed)) / kParts; }
 
   /// Each compile that gains nothing makes the next wait four times as long, and one good result undoes all of that.
   void Add(Duration code, Duration fallback) {
     if (fallback <= Duration()) return;
-    const double latest = std::max(1 - static_cast<double>(code.count()) / static_cast<double>(fallback.count()), 0.0);
-    share_.store(std::max((share() + 3 * latest) / 4, kLeast), std::memory_order_relaxed);
+    const Duration::rep latest = std::max(fallback - code, Duration()) * kParts / fallback;
+    const Duration::rep mean = (parts_.load(std::memory_order_relaxed) + 3 * latest) / 4;
+    parts_.store(std::max<Duration::rep>(mean, 1), std::memory_order_relaxed);
   }
 
  private:
-  static constexpr double kLeast = 1.0 / 4096;
-  std::atomic<double> share_{1};
+  static constexpr Duration::rep kParts = 4096;
+  std::atomic<Duration::rep> parts_{kParts};
 };
 
 /// What has been measured of one program's calls and builds. Policies and eviction decide from it. It is lock-free and

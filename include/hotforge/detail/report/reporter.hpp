@@ -55,6 +55,17 @@ class Reporter {
     Tell(&Observer::OnFailure, event);
   }
 
+  void CannotBuild(ProgramReports& program, const absl::Status& error) {
+    WarnOnce(program, "cannot build", MessageOf(error) + "; the fallback runs instead");
+  }
+
+  void BoundConstantChanged(ProgramReports& program, const std::string& name) {
+    WarnOnce(program, "bound constant",
+             name +
+                 ": a constant changed after Bind, so recent calls may have used its old contents; that handle now "
+                 "looks its code up at each call; call Bind again after each change");
+  }
+
   void Tried(const TrialEvent& event) { Tell(&Observer::OnTrial, event); }
   void Evicted(const EvictionEvent& event) { Tell(&Observer::OnEviction, event); }
 

@@ -3,84 +3,91 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <hotforge/clock.hpp>
+#include <hotforge/detail/host/floating_point.hpp>
+#include <hotforge/detail/tuning/call_times.hpp>
 #include <hotforge/detail/tuning/turn.hpp>
 #include <optional>
 
 namespace hotforge::detail {
 
-/// Decides from the times of interleaved calls which side of a trial is faster. One thread may use it at a time, and it
-/// never allocates.
+/// Decides from the times of interleaved calls which side of a trial takes less time in total, and when that is known.
+/// One thread may use it at a time, and it never allocates.
 ///
-/// Calls of one signature can differ in work, and any call can be interrupted. So it uses ranks, as the Mann-Whitney
-/// test does: of all pairs of one call from each side, it counts those in which the candidate's was the shorter.
+/// A rare long call can outweigh all the others, and nothing in the short ones shows that it will come. So a clear lead
+/// is not enough. The trial must also have *seen the workload*: it has had many calls or much time, or the slower side
+/// has lost about what a compile costs, or the baseline's calls are as long on average as they were before the trial.
 class Comparison {
  public:
+  /// `usual` is the mean time of the baseline's calls over a long run before the trial, or zero.
+  explicit Comparison(Duration usual) : usual_(usual) {}
+
   void Add(Side side, Duration time) {
-    Times& own = Of(side);
-    if (own.count == own.sorted.size()) return;
-    const Times& other = Of(side == Side::kBaseline ? Side::kCandidate : Side::kBaseline);
-    const auto [equal, longer] = std::equal_range(other.begin(), other.end(), time);
-    const std::ptrdiff_t lead = (other.end() - longer) - (equal - other.begin());
-    lead_ += side == Side::kCandidate ? lead : -lead;
-    const auto place = static_cast<std::size_t>(std::upper_bound(own.begin(), own.end(), time) - own.begin());
-    for (std::size_t i = own.count++; i > place; --i) own.sorted[i] = own.sorted[i - 1];
-    own.sorted[place] = time;
-    total_ += time;
+    if (faster_) return;
+    times_.Add(side, time);
+    const std::size_t all = calls(Side::kBaseline) + calls(Side::kCandidate);
+    if (std::min(calls(Side::kBaseline), calls(Side::kCandidate)) < CallTimes::kFewestCalls || all < next_look_) return;
+    next_look_ = std::min(all + 1 + all / 16, kMostCalls);
+    const DefaultFloatingPoint floating_point;
+    Look(all);
   }
 
-  [[nodiscard]] std::size_t calls(Side side) const { return Of(side).count; }
-  /// It is zero before the first call.
-  [[nodiscard]] Duration Median(Side side) const { return Of(side).Quartile(2); }
+  [[nodiscard]] std::size_t calls(Side side) const { return times_.calls(side); }
+
+  /// Returns the mean time of a side's calls, which is zero before the first. Once there is a result, both sides' means
+  /// are for the same mix of calls.
+  [[nodiscard]] Duration Mean(Side side) const {
+    if (faster_) return means_[CallTimes::IndexOf(side)];
+    return times_.total(side) / std::max<Duration::rep>(static_cast<Duration::rep>(calls(side)), 1);
+  }
 
   /// Returns the faster side once that is clear, or once more calls are not worth their time. A tie goes to the
   /// baseline.
-  [[nodiscard]] std::optional<Side> Faster() const {
-    const Times& baseline = Of(Side::kBaseline);
-    const Times& candidate = Of(Side::kCandidate);
-    const std::size_t calls = std::min(baseline.count, candidate.count);
-    if (calls < kFewestCalls) return std::nullopt;
-    const Side ahead = lead_ > 0 ? Side::kCandidate : Side::kBaseline;
-    const Times& winner = lead_ > 0 ? candidate : baseline;
-    const Times& loser = lead_ > 0 ? baseline : candidate;
-    const bool far_apart = 3 * *(winner.end() - 1) < 2 * *loser.begin();
-    const bool alike = calls >= kFewestCallsOfATie && 50 * std::max(winner.Quartile(3), loser.Quartile(3)) <=
-                                                          51 * std::min(winner.Quartile(1), loser.Quartile(1));
-    // If the sides are equally fast, the lead is about normal, with this variance.
-    const double variance = static_cast<double>(baseline.count * candidate.count) *
-                            static_cast<double>(baseline.count + candidate.count + 1) / 3;
-    const bool significant = static_cast<double>(lead_ * lead_) >= kDeviations * kDeviations * variance;
-    const bool long_enough = calls == kMostCalls || (calls >= kEnoughLongCalls && total_ >= kEnoughTime);
-    return far_apart || alike || significant || long_enough ? std::optional(ahead) : std::nullopt;
-  }
+  [[nodiscard]] std::optional<Side> Faster() const { return faster_; }
 
  private:
-  // These count the calls of one side.
-  static constexpr std::size_t kFewestCalls = 5;
-  static constexpr std::size_t kFewestCallsOfATie = 8;
-  static constexpr std::size_t kEnoughLongCalls = 32;
-  static constexpr std::size_t kMostCalls = 256;
-  static constexpr Duration kEnoughTime = std::chrono::milliseconds(5);
-  static constexpr double kDeviations = 3.3;  // The test is repeated after each call, so it must be a strict one.
+  // These count the calls of both sides, and times are in nanoseconds.
+  static constexpr std::size_t kManyCalls = 1024;
+  static constexpr std::size_t kMostCalls = 32768;
+  static constexpr std::size_t kManyLongCalls = 64;
+  static constexpr double kLongTime = 125e6;
+  static constexpr double kCostOfCompile = 30e6;
+  static constexpr double kTie = 0.02;
+  static constexpr double kDeviations = 3.3;  // The test is repeated many times, so it must be a strict one.
+  static constexpr double kDeviationsAtTheEnd = 2.5;
 
-  /// The times of one side's calls.
-  struct Times {
-    [[nodiscard]] const Duration* begin() const { return sorted.data(); }
-    [[nodiscard]] const Duration* end() const { return sorted.data() + count; }
-    [[nodiscard]] Duration Quartile(std::size_t which) const { return sorted[count * which / 4]; }
+  [[gnu::noinline]] void Look(std::size_t all) {
+    Estimate estimate = times_.Estimated(kDeviations);
+    const double judged = estimate.judged();
+    const bool is_long = all >= kManyLongCalls && judged >= kLongTime;
+    if (all >= kMostCalls || (is_long && estimate.unjudged < judged)) {
+      estimate = times_.Estimated(kDeviationsAtTheEnd);
+    } else {
+      const bool is_clear = estimate.doubt < std::max(std::abs(estimate.gain), kTie * judged);
+      if (!is_clear || !HasSeenWorkload(estimate, all)) return;
+    }
+    faster_ = (estimate.gain != 0 ? estimate.gain : estimate.likely_gain) > 0 ? Side::kCandidate : Side::kBaseline;
+    for (const std::size_t side : {0U, 1U}) {
+      means_[side] = Duration(std::llround(estimate.totals[side] / std::max(estimate.judged_calls, 1.0)));
+    }
+  }
 
-    std::array<Duration, kMostCalls> sorted{};
-    std::size_t count = 0;
-  };
+  [[nodiscard]] bool HasSeenWorkload(const Estimate& estimate, std::size_t all) const {
+    // The slower side ran half of the calls.
+    if (std::abs(estimate.gain) / 2 >= kCostOfCompile || estimate.judged() >= kLongTime) return true;
+    if (usual_ == Duration()) return all >= kManyCalls;
+    const double mean = estimate.totals[CallTimes::IndexOf(Side::kBaseline)] / estimate.judged_calls;
+    // One preempted call may have raised `usual_`. Code is seldom slower on long calls alone, so it need not wait.
+    return mean >= 0.75 * static_cast<double>(usual_.count()) || (estimate.gain > 0 && all >= kManyCalls);
+  }
 
-  Times& Of(Side side) { return sides_[static_cast<std::size_t>(side)]; }
-  [[nodiscard]] const Times& Of(Side side) const { return sides_[static_cast<std::size_t>(side)]; }
-
-  std::array<Times, 2> sides_;
-  std::ptrdiff_t lead_ = 0;  // It is the pairs that the candidate won, less those that it lost.
-  Duration total_{};
+  Duration usual_;
+  CallTimes times_;
+  std::size_t next_look_ = 0;
+  std::optional<Side> faster_;
+  std::array<Duration, 2> means_{};
 };
 
 }  // namespace hotforge::detail

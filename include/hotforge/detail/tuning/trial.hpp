@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -13,15 +14,25 @@ namespace hotforge::detail {
 /// Says what a candidate has to beat.
 enum class Baseline : std::uint8_t { kNone, kFallback, kBestCode };
 
+/// What was seen of a signature's calls of the fallback, before it had code.
+struct FallbackTime {
+  Duration mean{};                // It is zero if no call was timed.
+  bool is_from_long_run = false;  // Rare long calls have had time to come.
+  bool calls_are_alike = false;
+};
+
 /// One candidate's trial: it hands out turns, and collects their times. One thread may use it at a time.
 class Trial {
  public:
   /// A failed call counts as one that took this long.
-  static constexpr Duration kFailed = std::chrono::hours(24);
+  static constexpr Duration kFailed = CallTimes::kLongest;
 
-  /// `fallback_time` is what a call of the fallback has been seen to take, or zero.
-  Trial(std::uint32_t number, Baseline baseline, Duration fallback_time, std::uint64_t seed)
-      : number_(number), baseline_(baseline), fallback_time_(fallback_time), random_(seed + number) {}
+  Trial(std::uint32_t number, Baseline baseline, FallbackTime fallback, std::uint64_t seed)
+      : number_(number),
+        baseline_(baseline),
+        fallback_(fallback),
+        random_(seed + number),
+        times_(baseline == Baseline::kFallback && fallback.is_from_long_run ? fallback.mean : Duration()) {}
 
   [[nodiscard]] std::uint32_t number() const { return number_; }
   [[nodiscard]] std::size_t calls(Side side) const { return times_.calls(side); }
@@ -37,6 +48,7 @@ class Trial {
   }
 
   void Add(Side side, Duration time) {
+    if (time < kFailed) longest_ = std::max(longest_, time + kCostOfFallingBack);
     times_.Add(side, baseline_ == Baseline::kFallback && side == Side::kBaseline ? time + kCostOfFallingBack : time);
   }
 
@@ -46,10 +58,12 @@ class Trial {
     return baseline_ == Baseline::kFallback && PlainlyBeatsFallback() ? Side::kCandidate : times_.Faster();
   }
 
-  /// Returns the median time of a side's calls.
+  /// Returns the mean time of a side's calls, or `kFailed` if failed calls are part of that.
   [[nodiscard]] Duration TimeOf(Side side) const {
-    if (side == Side::kCandidate || baseline_ != Baseline::kFallback) return times_.Median(side);
-    return calls(side) == 0 ? fallback_time_ : times_.Median(side) - kCostOfFallingBack;
+    const bool is_fallback = side == Side::kBaseline && baseline_ == Baseline::kFallback;
+    if (is_fallback && calls(side) == 0) return fallback_.mean;
+    const Duration mean = times_.Mean(side);
+    return mean > longest_ ? kFailed : is_fallback ? mean - kCostOfFallingBack : mean;
   }
 
  private:
@@ -61,13 +75,14 @@ class Trial {
 
   /// New code first runs a few times by itself, so that a slow fallback need not run again.
   [[nodiscard]] bool PlainlyBeatsFallback() const {
-    const Duration to_beat = fallback_time_ >= kLongCall ? fallback_time_ / 2 : Duration();
+    const Duration to_beat = fallback_.calls_are_alike && fallback_.mean >= kLongCall ? fallback_.mean / 2 : Duration();
     return calls(Side::kCandidate) >= kCallsAlone && calls(Side::kBaseline) == 0 && TimeOf(Side::kCandidate) <= to_beat;
   }
 
   std::uint32_t number_;
   Baseline baseline_;
-  Duration fallback_time_;
+  FallbackTime fallback_;
+  Duration longest_{};  // No call that worked took longer.
   Random random_;
   bool starts_pair_ = false;
   bool runs_candidate_ = false;

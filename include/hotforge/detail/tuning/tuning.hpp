@@ -47,12 +47,12 @@ class Tuning {
   };
 
   /// `fallback_time` is set if the fallback takes part. Without `searches`, the first candidate that works will do.
-  Tuning(Choice first, std::optional<Duration> fallback_time, bool searches)
+  Tuning(Choice first, std::optional<FallbackTime> fallback_time, bool searches)
       : best_(first),
         candidate_(first),
         tried_{first},
         baseline_(fallback_time ? Baseline::kFallback : Baseline::kNone),
-        fallback_time_(fallback_time.value_or(Duration())),
+        fallback_time_(fallback_time.value_or(FallbackTime())),
         searches_(searches),
         is_worth_storing_(searches) {}
 
@@ -157,8 +157,8 @@ class Tuning {
 
   /// Returns how much sooner than the fallback a call of `time` ends, or zero if the fallback's time is not known.
   [[nodiscard]] Duration SavingOf(Duration time) const {
-    const bool is_known = fallback_time_ > Duration() && std::max(time, fallback_time_) < Trial::kFailed;
-    return is_known ? fallback_time_ - time : Duration();
+    const Duration fallback = fallback_time_.mean;
+    return fallback > Duration() && std::max(time, fallback) < Trial::kFailed ? fallback - time : Duration();
   }
 
   /// These time calls that are still queued on a device. They must be read and destroyed outside the lock.
@@ -240,7 +240,7 @@ class Tuning {
       is_worth_storing_ = false;  // The call's input may have been at fault, and this candidate the fastest.
     }
     if (baseline_ == Baseline::kFallback) {
-      fallback_time_ = verdict.baseline_time;
+      fallback_time_.mean = verdict.baseline_time;
       fallback_is_faster_.store(!verdict.won, std::memory_order_relaxed);
     }
     if (verdict.won) {
@@ -262,7 +262,7 @@ class Tuning {
   std::vector<Choice> tried_;
   std::vector<Choice> failed_;
   Baseline baseline_;
-  Duration fallback_time_;
+  FallbackTime fallback_time_;
   std::unique_ptr<Trial> trial_;
   std::uint32_t trials_ = 0;
   bool searches_;

@@ -15,7 +15,8 @@
 namespace hotforge::plan::detail {
 
 /// Calls one kernel. Each of `Bound` is a function from `Bind` that gives one argument for a run. `Prepare` compiles or
-/// finds the kernel and keeps a Lease on it, so a run makes no lookup. After that any thread may call `Run`.
+/// finds the kernel and keeps a Lease on it, so a run makes no lookup. Each run has the same keyed values, so it
+/// compares none either. After that any thread may call `Run`.
 template <Stream S, hotforge::Backend B, FunctionType F, std::move_constructible... Bound>
 class KernelThunk final : public Thunk<S> {
  public:
@@ -33,7 +34,9 @@ class KernelThunk final : public Thunk<S> {
   }
 
   absl::Status Run(S* stream, const Addresses& at) const override {
-    const auto call = [&](const Bound&... bound) { return lease_(bound(stream, at)...); };
+    const auto call = [&](const Bound&... bound) {
+      return hotforge::detail::ProgramAccess::CallUnchecked(lease_, bound(stream, at)...);
+    };
     return hotforge::detail::AsResult<decltype(std::apply(call, bound_))>([&] { return std::apply(call, bound_); });
   }
 

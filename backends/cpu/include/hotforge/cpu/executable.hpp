@@ -85,6 +85,10 @@ struct Caller<R(Arguments...)> {
 /// Holds the machine code for one specialization. It never changes, so any thread may use it.
 class Executable {
  public:
+  /// \cond
+  static constexpr bool kHotforgeCallsThroughPointer = true;
+  /// \endcond
+
   /// Runs the code. `Prototype` must be that of the program that it was compiled for.
   template <class Prototype, class... Arguments>
     requires std::is_function_v<Prototype>

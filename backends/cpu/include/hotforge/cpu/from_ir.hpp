@@ -1,8 +1,7 @@
 #pragma once
 
 #ifdef HOTFORGE_CPU_ISOLATED
-#error \
-    "hotforge: FromIr needs LLVM, which hotforge-cpu-isolated lacks; use hotforge-cpu with Options::isolate, or FromModule"
+#error "hotforge: FromIr needs LLVM, which hotforge-cpu-isolated lacks; use hotforge-cpu, or FromModule"
 #endif
 
 #include <absl/status/status.h>

@@ -10,9 +10,11 @@
 #include <hotforge/cpu/detail/kept_until_unload.hpp>
 #include <hotforge/cpu/kernel.hpp>
 #include <hotforge/detail/base/type_name.hpp>
+#include <hotforge/detail/host/caller_state.hpp>
 #include <hotforge/policy/async.hpp>
 #include <hotforge/policy/break_even.hpp>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -56,6 +58,16 @@ absl::StatusOr<JitCache*> ObtainJitCache(const JitOptions* options) {
       "the Jit cache is in use already; call SetJitOptions once, before any Jit is called");
 }
 
+/// Returns the function's own result, from that of a program which falls back on any error.
+template <class R>
+[[gnu::always_inline]] inline R WithoutStatus([[maybe_unused]] hotforge::detail::ResultFor<R>&& result) {
+  if constexpr (std::same_as<hotforge::detail::ResultFor<R>, R>) {
+    return std::move(result);
+  } else if constexpr (!std::is_void_v<R>) {
+    return *std::move(result);
+  }
+}
+
 /// Returns a kernel's name as its author wrote it.
 template <auto Kernel>
 std::string NameOf() {
@@ -70,7 +82,7 @@ std::string NameOf() {
 inline absl::Status SetJitOptions(const JitOptions& options) { return detail::ObtainJitCache(&options).status(); }
 
 /// Returns the cache that every `Jit` shares, for its `Stats`, `Drain` or `Clear`. It makes the cache if there is none,
-/// and returns null if LLVM cannot compile for this machine. It is thread-safe.
+/// and returns null if no backend can be made. It is thread-safe.
 inline JitCache* GetJitCache() { return detail::ObtainJitCache(nullptr).value_or(nullptr); }
 
 template <FunctionType F, auto Kernel>
@@ -96,20 +108,45 @@ class Jit<R(Params...), Kernel> {
       program = Define();
       if (program == nullptr) return std::invoke(Kernel, std::forward<detail::Passed<Params>>(arguments)...);
     }
-    if constexpr (std::is_void_v<R>) {
-      (*program)(std::forward<detail::Passed<Params>>(arguments)...).IgnoreError();
-    } else if constexpr (std::same_as<typename Defined::Result, R>) {
-      return (*program)(std::forward<detail::Passed<Params>>(arguments)...);
-    } else {
-      return *(*program)(std::forward<detail::Passed<Params>>(arguments)...);
-    }
+    return detail::WithoutStatus<R>((*program)(std::forward<detail::Passed<Params>>(arguments)...));
+  }
+
+  /// Does what `Program::Bind` does. The callable returns the function's plain result, and never waits or fails.
+  template <class... Given>
+  [[nodiscard, gnu::visibility("hidden")]] auto Bind(Given&&... constants) const {
+    const Defined* program = program_.load(std::memory_order_acquire);
+    return hotforge::detail::MakeBound<BoundCode, R(Params...)>(program != nullptr ? program : Define(),
+                                                                std::forward<Given>(constants)...);
   }
 
  private:
   using Defined = Program<Backend, R(Params...)>;
 
+  /// Is the code of a Bound. Without a cache, it runs the function.
+  class BoundCode {
+   public:
+    using Result = R;
+
+    BoundCode(const Defined* program, hotforge::detail::Borrowed<hotforge::detail::ConstOrNot<Params>>... constants) {
+      if (program != nullptr) code_.emplace(*program, constants...);
+    }
+
+    template <bool kMayChange>
+    [[gnu::always_inline]] R Call(detail::Passed<Params>&&... arguments) const {
+      if (!code_) [[unlikely]] {
+        return std::invoke(Kernel, std::forward<detail::Passed<Params>>(arguments)...);
+      }
+      return detail::WithoutStatus<R>(
+          code_->template Call<kMayChange>(std::forward<detail::Passed<Params>>(arguments)...));
+    }
+
+   private:
+    std::optional<hotforge::detail::BoundCode<Backend, R(Params...)>> code_;
+  };
+
   // These two are hidden, so that each shared object has a program of its own, and drops that when it is closed.
   [[gnu::noinline, gnu::visibility("hidden")]] static Defined* Define() {
+    const hotforge::detail::KeptCallerState kept;
     JitCache* cache = GetJitCache();
     if (cache == nullptr) return nullptr;
     auto made =

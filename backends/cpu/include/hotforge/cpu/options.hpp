@@ -74,8 +74,8 @@ struct Options {
   std::size_t max_specialized_instructions = 40'000;
 
   /// Compiles in a child process, so that LLVM cannot end or stall this one. The package `hotforge-cpu-isolated` always
-  /// does. The two hooks that show an `llvm::Module` cannot be used then. The members below apply only to that child.
-  bool isolate = false;
+  /// does. With a hook that shows an `llvm::Module`, it is taken to be off. The members below apply only to that child.
+  bool isolate = true;
   /// This is the path of `hotforge-compiler`, or a name to look for in `PATH`. Empty means the one that came with this
   /// library.
   std::string compiler{};
