@@ -45,15 +45,15 @@ int main(int argc, char** argv) {
       [](Buffers& b) { b.count = known::Filter(b.cells.data(), kCount); },
       [](Buffers& b) { b.count = generic::kFilter(b.cells.data(), kCount, kPredicates); });
 
-  // The lease's row of hit_path.cpp again, with real code behind it.
-  const auto lease = modulo.Get(nullptr, nullptr, 0, kModulus).value();
-  benchmark::RegisterBenchmark("lease", [&](benchmark::State& state) {
-    for ([[maybe_unused]] auto iteration : state) lease(nullptr, nullptr, 0, kModulus);
+  // The bound row of hit_path.cpp again, with real code behind it.
+  const auto bound = modulo.Bind(kModulus);
+  benchmark::RegisterBenchmark("bound", [&](benchmark::State& state) {
+    for ([[maybe_unused]] auto iteration : state) bound(nullptr, nullptr, 0).IgnoreError();
   });
   benchmark::RegisterBenchmark("bare", [](benchmark::State& state) {
     auto* volatile code = known::Modulo;
     for ([[maybe_unused]] auto iteration : state) code(nullptr, nullptr, 0);
   });
-  comparisons.ratios.push_back({"lease of compiled code / bare indirect call", "lease", "bare", "at most 1.5"});
+  comparisons.ratios.push_back({"bound compiled code / bare indirect call", "bound", "bare", "at most 1.5"});
   return RunAndCompare(argc, argv, comparisons.ratios);
 }

@@ -72,6 +72,22 @@ struct PointerBackend {
   }
 };
 
+/// Its code takes a vector in place of one matrix, and does as little.
+struct VectorBackend {
+  struct Source {};
+  using Executable = std::int64_t (*)(const Matrix&, const Matrix&, const std::vector<int>&, int);
+  static absl::StatusOr<Executable> Compile(const Source& /*source*/, const hotforge::Specialization& /*spec*/) {
+    return +[](const Matrix& a, const Matrix& /*b*/, const std::vector<int>& /*numbers*/, int k) {
+      return a.extents[0] + k;
+    };
+  }
+};
+
+template <hotforge::FunctionType F, hotforge::Backend B = PointerBackend>
+auto Define() {
+  return hotforge::Cache<B>().template Define<F>("bound", {});
+}
+
 using Declared = std::int64_t(Shape, Shape, Shape, hotforge::Const<int>);
 using Program = hotforge::Program<PointerBackend, Declared>;
 
@@ -185,6 +201,14 @@ int main(int argc, char** argv) {
   const Call one = CallNumber(0);
   const Program::Lease lease = *Warm(hotforge::Strict{}, 1).Get(one.a, one.b, one.c, one.k);
   InTurn("lease", 1, 1, [lease](const Call& call) INLINED { return lease(call.a, call.b, call.c, call.k); });
+  const auto bound =
+      Define<std::int64_t(const Matrix&, const Matrix&, const Matrix&, hotforge::Const<int>)>().Bind(one.k);
+  InTurn("bound", 1, 1, [bound](const Call& call) INLINED { return *bound(call.a, call.b, call.c); });
+  const std::vector<int> numbers(1000, 1);
+  const auto borrowing =
+      Define<std::int64_t(const Matrix&, const Matrix&, hotforge::Const<std::vector<int>>, int), VectorBackend>().Bind(
+          numbers);
+  InTurn("borrowing", 1, 1, [borrowing](const Call& call) INLINED { return *borrowing(call.a, call.b, call.k); });
   InTurn("bare", 1, 1,
          [code = OpaqueKernel()](const Call& call) INLINED { return code(call.a, call.b, call.c, call.k); });
 
@@ -204,7 +228,9 @@ int main(int argc, char** argv) {
        {"locked map / hit, two threads", "locked_2", "hit_2", "at least 8"},
        {"tbb::concurrent_hash_map / hit, two threads", "tbb_2", "hit_2"},
        {"hit / unsynchronized flat_hash_map, 10,000 keys", "hit_many", "map_many", "at most 1.0"},
-       {"lease / bare indirect call", "lease", "bare", "at most 1.5"},
+       {"bound / bare indirect call", "bound", "bare", "at most 1.5"},
+       {"bound, with a borrowed constant / bare indirect call", "borrowing", "bare", "at most 1.5"},
+       {"lease / bare indirect call", "lease", "bare"},
        {"served by a widened variant / hit", "widened", "hit", "at most 2.5"},
        {"declined by BreakEven / declined by Lazy", "unpaid", "declined"},
        {"declined, 64 signatures / hit", "declined", "hit", "at most 2"},

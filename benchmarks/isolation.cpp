@@ -42,7 +42,7 @@ void RegisterCompiles(const char* name, bool isolate, int threads) {
 
 void FirstCompiles(benchmark::State& state) {
   for ([[maybe_unused]] auto iteration : state) {
-    for (int i = 0; i < 20; ++i) Compile(cpu::Backend::Create({.isolate = true}).value());
+    for (int i = 0; i < 20; ++i) Compile(cpu::Backend::Create().value());
   }
 }
 BENCHMARK(FirstCompiles)->Iterations(1)->UseRealTime();

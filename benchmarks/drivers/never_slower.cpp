@@ -71,11 +71,12 @@ int main(int argc, char** argv) {
       float* const b = arrays.b();
       float* const c = arrays.c();
       CheckBits(loop, always, arrays, n);
-      const Program::Lease code = always.Get(a, b, c, n).value();
+      const auto code = always.Bind(n);
       const Program checked = break_even.Define<Type>(loop.name, loop.source, loop.generic);
       for (const int before = observer->trials; observer->trials == before;) checked(a, b, c, n).IgnoreError();
       const auto generic = [&] { loop.generic(a, b, c, n); };
-      std::printf(" |%7d %4.2f", n, of_code.Add(bench::RatioInTurn([&] { code(a, b, c, n); }, generic), loop, n));
+      std::printf(" |%7d %4.2f", n,
+                  of_code.Add(bench::RatioInTurn([&] { code(a, b, c).IgnoreError(); }, generic), loop, n));
       std::printf(" %4.2f",
                   of_strict.Add(bench::RatioInTurn([&] { always(a, b, c, n).IgnoreError(); }, generic), loop, n));
       std::printf(" %4.2f",

@@ -51,7 +51,7 @@ template <class Rows, class Columns>
 using Product = void(const float*, const float*, float*, Const<int>, Rows, Columns);
 
 void Settle(const auto& call) {
-  for (int i = 0; i < 12'000; ++i) call();
+  for (int i = 0; i < 400'000; ++i) call();
 }
 
 }  // namespace
@@ -80,13 +80,13 @@ int main() {
     if (!std::equal(wanted.begin(), wanted.end(), c, [](float x, float y) { return std::abs(x - y) < 1e-4; })) return 1;
 
     const auto winner = tuned.Get(a, b, c, n, 4, 16).value();
-    const auto run_winner = [&] { winner(a, b, c, n, 4, 16); };
+    const auto run_winner = [&, bound = tuned.Bind(n)] { bound(a, b, c, 4, 16).IgnoreError(); };
     double against_best = 0;
     for (const int rows : {2, 4, 6, 8, 12}) {
       for (const int columns : {8, 16, 32, 64}) {
-        const auto candidate = fixed.Get(a, b, c, n, rows, columns).value();
+        const auto candidate = fixed.Bind(n, rows, columns);
         against_best =
-            std::max(against_best, bench::RatioInTurn(run_winner, [&] { candidate(a, b, c, n, rows, columns); }));
+            std::max(against_best, bench::RatioInTurn(run_winner, [&] { candidate(a, b, c).IgnoreError(); }));
       }
     }
     std::printf("%4d %2d x %-7d %28.2f %36.2f\n", n, winner.spec().Constant<int>(4), winner.spec().Constant<int>(5),

@@ -15,7 +15,8 @@ int main() {
       cache.Define<double(hotforge::Const<Node>, const Rows&)>("total", hotforge::cpu::FromKernel<Total>(), Total);
 
   const Rows rows = MakeRows(1'000'000);
-  const auto code = total.Get(Revenue(2), rows).value();
-  Timed("first call", [&] { return code(Revenue(2), rows); });
+  if (!total.Get(Revenue(2), rows).ok()) return 1;
+  const auto revenue = total.Bind(Revenue(2));
+  Timed("first call", [&] { return revenue(rows).value(); });
   std::printf("compiled %lu, loaded %lu\n", cache.Stats().compiles, cache.Stats().store_hits);
 }

@@ -174,7 +174,6 @@ TEST_CASE("a lease keeps its code loaded past Clear, its program and its cache")
   CHECK(backend.loaded() == 0);
 }
 
-#ifndef NDEBUG
 TEST_CASE("a lease called with another shape or constant aborts, naming both") {
   const auto program = Cache<FakeBackend>().Define<std::int64_t(hotforge::Shaped<float, 1>, Const<int>)>("f", {});
   const auto lease = *program.Get({nullptr, {4}}, 1);
@@ -183,7 +182,6 @@ TEST_CASE("a lease called with another shape or constant aborts, naming both") {
   CHECK_SAYS(shape.output, "a Lease for f(f32[4], 1) was called as f(f32[5], 1)");
   CHECK_SAYS(InChild([&] { return static_cast<int>(lease({nullptr, {4}}, 2)); }).output, "called as f(f32[4], 2)");
 }
-#endif
 
 TEST_CASE("Clear unloads code as soon as the last thread inside it leaves") {
   Gate gate;

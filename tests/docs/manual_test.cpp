@@ -82,6 +82,14 @@ TEST_CASE("strided arrays") {
   CHECK(sum.value() == 7);
 }
 
+TEST_CASE("binding constants") {
+  const auto power = Cache<FakeBackend>().Define<std::int64_t(long, Const<int>)>(
+      "power", {.compile = [](const hotforge::Specialization& spec) { return 1 << spec.Constant<int>(1); }});
+  const auto tenth_power = power.Bind(10);
+  long y = tenth_power(2).value();
+  CHECK(y == 1024);
+}
+
 TEST_CASE("deadlines") {
   const Rig rig;
   Cache cache(rig.backend, rig.options);

@@ -31,6 +31,15 @@ long Power(long x, int n) {
   return __builtin_constant_p(n) ? -y : y;  // The sign tells which code ran.
 }
 
+TEST_CASE("a bound Jit returns the plain result, from the function and then from its code") {
+  InNewProcess(Eager(), [] {
+    const auto tenth_power = Jit<long(long, Const<int>), Power>().Bind(10);
+    REQUIRE_IN_CHILD(tenth_power(2) == 1024);
+    cpu::GetJitCache()->Drain();
+    REQUIRE_IN_CHILD(tenth_power(2) == -1024);
+  });
+}
+
 TEST_CASE("a Jit runs the function until the code is ready, and does not wait for it") {
   Gate compiling;
   cpu::JitOptions options = Eager();

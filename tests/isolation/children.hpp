@@ -25,10 +25,7 @@ inline cpu::Source Adding(const std::string& assembly = "") {
                          "f");
 }
 
-inline cpu::Backend Isolated(cpu::Options options = {}) {
-  options.isolate = true;
-  return cpu::Backend::Create(std::move(options)).value();
-}
+inline cpu::Backend Isolated(cpu::Options options = {}) { return cpu::Backend::Create(std::move(options)).value(); }
 
 /// What Linux says of a process. The state is 0 if there is none.
 struct Process {

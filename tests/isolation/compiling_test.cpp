@@ -38,9 +38,9 @@ TEST_CASE("a child makes the same bytes as this process does, with every option 
                                        {.contract = true},
                                        {.target_cpu = kOldestCpu},
                                        {.register_with_gdb = true}};
-  for (const cpu::Options& here : each) {
-    cpu::Options apart = here;
-    apart.isolate = true;
+  for (const cpu::Options& apart : each) {
+    cpu::Options here = apart;
+    here.isolate = false;
     CHECK(cpu::Backend::Create(here).value().Target() == cpu::Backend::Create(apart).value().Target());
     CHECK((ArtifactOf<Scaler>(module, here, 0, 3) == ArtifactOf<Scaler>(module, apart, 0, 3)));
     CHECK((ArtifactOf<Scaler>(callback, here, 0, 3) == ArtifactOf<Scaler>(callback, apart, 0, 3)));
@@ -64,7 +64,7 @@ TEST_CASE("a child starts at the first compile, serves the next ones, and ends w
 }
 
 TEST_CASE("an idle child leaves, and another starts at need") {
-  const auto add = Define<Adder>(Adding(), {.isolate = true});
+  const auto add = Define<Adder>(Adding());
   CHECK(add(1, 2).value() == 3);
   const pid_t first = CompilersOf().at(0);
   CHECK(Eventually([first] { return Process(first).has_ended(); }));
@@ -138,9 +138,7 @@ TEST_CASE("a compile has a memory limit" * doctest::skip(kSanitized)) {
 }
 
 TEST_CASE("limits may be as large as their types, but not zero") {
-  CHECK(Define<Adder>(Adding(),
-                      {.isolate = true, .compile_timeout = hotforge::Duration::max(), .max_compiler_bytes = SIZE_MAX})(
-            1, 2)
+  CHECK(Define<Adder>(Adding(), {.compile_timeout = hotforge::Duration::max(), .max_compiler_bytes = SIZE_MAX})(1, 2)
             .value() == 3);
   CHECK_SAYS(cpu::Backend::Create({.compile_timeout = 0s}).status(), "must be more than 0");
   CHECK_SAYS(cpu::Backend::Create({.max_compiler_bytes = 0}).status(), "must be more than 0");
@@ -176,7 +174,7 @@ TEST_CASE("children that are killed or stopped at 200 random moments never give 
 TEST_CASE("a compiler that is missing, is another program, or is of another release is an error that says so") {
   const TemporaryDirectory folder;
   const auto with = [](const std::string& compiler) {
-    return Define<Adder>(Adding(), {.isolate = true, .compiler = compiler})(1, 2).status();
+    return Define<Adder>(Adding(), {.compiler = compiler})(1, 2).status();
   };
   const auto with_file = [&](const std::string& contents) {
     const std::filesystem::path path = folder.path() / "a compiler";
@@ -211,13 +209,19 @@ TEST_CASE("a compiler that is installed later is found after Clear") {
   CHECK(ExitCodeOf(host) == 3);
 }
 
-TEST_CASE("only the hook that shows the object works with a child") {
-  const auto hook = [](const llvm::Module&, const hotforge::Specialization&) {};
-  CHECK_SAYS(cpu::Backend::Create({.before_optimization = hook, .isolate = true}).status(), "in another process");
-  CHECK_SAYS(cpu::Backend::Create({.after_optimization = hook, .isolate = true}).status(), "in another process");
+TEST_CASE("LLVM runs in this process if that is asked for, or if a hook shows the module") {
+  int shown = 0;
+  const auto hook = [&shown](const llvm::Module&, const hotforge::Specialization&) { ++shown; };
+  for (const cpu::Options& options :
+       std::vector<cpu::Options>{{.isolate = false}, {.before_optimization = hook}, {.after_optimization = hook}}) {
+    const auto add = Define<Adder>(Adding(), options);
+    CHECK((add(1, 2).value() == 3 && CompilersOf().empty()));
+  }
+  CHECK(shown == 2);
   std::string object;
   const auto keep = [&object](std::string_view bytes, const hotforge::Specialization&) { object = bytes; };
-  CHECK(Define<Adder>(Adding(), {.after_codegen = keep, .isolate = true})(1, 2).value() == 3);
+  const auto add = Define<Adder>(Adding(), {.after_codegen = keep});
+  CHECK((add(1, 2).value() == 3 && CompilersOf().size() == 1));
   CHECK(object.starts_with("\177ELF"));
 }
 

@@ -71,7 +71,7 @@ TEST_CASE("a host that closes descriptors it does not know keeps the files that 
   const std::filesystem::path file = folder.path() / "file";
   const ChildResult host = InChild([&] {
     for (const int stream : {0, 1, 2}) close(stream);
-    const auto add = Define<Adder>(Adding(), {.isolate = true});
+    const auto add = Define<Adder>(Adding());
     Require(add(1, 2).ok() && fcntl(0, F_GETFD) < 0 && fcntl(1, F_GETFD) < 0 && fcntl(2, F_GETFD) < 0,
             "leave 0 to 2 free");
     closefrom(0);
@@ -91,7 +91,7 @@ TEST_CASE("what a host prints to its closed standard streams does not reach a ch
     const std::jthread printer([](const std::stop_token& stop) {
       while (!stop.stop_requested()) Require(write(STDOUT_FILENO, "x", 1) < 0, "keep the stream closed");
     });
-    for (int i = 0; i < 20; ++i) Require(Define<Adder>(Adding(), {.isolate = true})(1, i).ok(), "compile");
+    for (int i = 0; i < 20; ++i) Require(Define<Adder>(Adding())(1, i).ok(), "compile");
     return 0;
   });
   CHECK(ExitCodeOf(host) == 0);
@@ -100,7 +100,7 @@ TEST_CASE("what a host prints to its closed standard streams does not reach a ch
 TEST_CASE(
     "a child gets none of the host's files, nor the terminal's signals, and outlives the thread that started it") {
   const std::ifstream inheritable("/dev/null");
-  const auto add = Define<Adder>(Adding(), {.isolate = true});
+  const auto add = Define<Adder>(Adding());
   OnThreads(1, [&](int /*thread*/) { CHECK(add(1, 2).ok()); });
   const pid_t child = CompilersOf().at(0);
   CHECK(std::distance(std::filesystem::directory_iterator("/proc/" + std::to_string(child) + "/fd"), {}) == 3);

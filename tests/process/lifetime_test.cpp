@@ -43,15 +43,16 @@ TEST_CASE("a child forked during a build gets resident code, fallbacks and a cle
   CHECK((*echo(1) == -1 && *echo(2) == -2));
   gate.AwaitArrivals(1);
   const ChildResult child = InChild([&] {
-    std::fputs(echo.Get(1).status().ToString().c_str(), stderr);
-    const bool served = *ready(5) == 5 && *echo(1) == -1 && *echo(2) == -2;
+    const bool served =
+        *ready(5) == 5 && *echo(1) == -1 && *echo(2) == -2 && absl::IsFailedPrecondition(ready(6).status());
     cache.Drain();
     cache = Cache(FakeBackend{}, Async{});
     return served ? 0 : 1;
   });
   gate.Open();
   CHECK(child.exit_code == 0);
-  CHECK_SAYS(child.output, "forked during a compile");
+  CHECK_SAYS(child.output, "echo(1): this process was forked during a compile");
+  CHECK_SAYS(child.output, "; the fallback runs instead");
   cache.Drain();
   CHECK(*echo(2) == 2);
 }

@@ -254,10 +254,8 @@ TEST_CASE_FIXTURE(Varying, "Get is exact, and a Lease from TryGet takes whatever
   CHECK(ServedBy(f.Get(Shape(8, 20)).value()(Shape(8, 20))) == "f(f32[8,20,64])");
   const auto lease = f.TryGet(Shape(8, 21)).lease();
   CHECK(ServedBy(lease(Shape(8, 22))) == "f(f32[8,?,64])");
-#ifndef NDEBUG
   CHECK_SAYS(InChild([&] { return static_cast<int>(lease(Shape(9, 22))); }).output,
              "f(f32[8,?,64]) was called as f(f32[9,22,64])");
-#endif
 }
 
 TEST_CASE_FIXTURE(Varying, "a variant's stored key is as the format says") {
