@@ -133,10 +133,11 @@ class RecordWriter {
     }
     llvm::GlobalValue* const value = StandInFor(*llvm::cast<llvm::GlobalValue>(reference));
     const bool is_function = value->getValueType()->isFunctionTy();
-    const bool direct = IsNearby(*value) && (!is_function || can_refer_to_linkers_tables_);
+    const bool direct = IsNearby(*value) && (!is_function || can_refer_to_linkers_tables_ || NeedsAlias(*value));
     AddWord(position | (direct ? 0U : ReferenceRecord::kIndirect) | (is_function ? ReferenceRecord::kFunction : 0U));
     // If the linker drops a private function with its group, nothing outside the group may mention it.
-    AddDistance(record, direct ? value : PointerTo(value, value->hasLocalLinkage() ? value->getComdat() : nullptr));
+    llvm::Comdat* const comdat = value->hasLocalLinkage() ? value->getComdat() : nullptr;
+    AddDistance(record, direct ? OwnAddressOf(*value) : PointerTo(value, comdat));
     const auto kept = selection_.definitions.find(llvm::dyn_cast<llvm::GlobalObject>(value));
     const bool has_default = kept != selection_.definitions.end() && kept->second.is_default;
     has_default ? AddDistance(record, records_[kept->first]) : AddWord(0);
@@ -158,6 +159,30 @@ class RecordWriter {
   [[nodiscard]] bool IsNearby(const llvm::GlobalValue& value) const {
     return value.isStrongDefinitionForLinker() && value.isDSOLocal() && !llvm::isa<llvm::GlobalIFunc>(value) &&
            module_.getCodeModel().value_or(llvm::CodeModel::Small) == llvm::CodeModel::Small;
+  }
+
+  /// With -fno-semantic-interposition a library uses its own definition of a nearby value, while the linker still lets
+  /// another binary replace the name.
+  [[nodiscard]] bool NeedsAlias(const llvm::GlobalValue& value) const {
+    return module_.getPICLevel() != llvm::PICLevel::NotPIC && module_.getPIELevel() == llvm::PIELevel::Default &&
+           !value.isImplicitDSOLocal();
+  }
+
+  /// Returns a nearby value's address, in a form to which every assembler and linker can give the distance.
+  Constant* OwnAddressOf(llvm::GlobalValue& value) {
+    // LLVM would write `function@PLT - record`, which GNU's assembler rejects.
+    if (value.getValueType()->isFunctionTy() && value.hasGlobalUnnamedAddr()) {
+      value.setUnnamedAddr(llvm::GlobalValue::UnnamedAddr::Local);
+    }
+    if (!NeedsAlias(value)) return &value;
+    // The alias is one byte off, since link-time optimization would put the name in the place of an exact one.
+    llvm::Type* const byte = llvm::Type::getInt8Ty(module_.getContext());
+    const auto moved = [&](Constant* address, int bytes) {
+      return ConstantExpr::getInBoundsGetElementPtr(byte, address, llvm::ConstantInt::getSigned(word_type_, bytes));
+    };
+    return moved(
+        llvm::GlobalAlias::create(byte, 0, GlobalVariable::PrivateLinkage, "hotforge.own", moved(&value, 1), &module_),
+        -1);
   }
 
   /// For a global value, the code generator may leave this pointer out, and refer to the linker's own table instead.
