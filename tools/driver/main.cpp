@@ -1,8 +1,8 @@
 // This is both hotforge-cc and hotforge-c++. It becomes Clang, with the plugin and one macro added to the arguments, so
-// its output, signals and exit code are Clang's own.
+// its output, signals and exit code are Clang's own. What it adds does not depend on what the command does, since flags
+// also come from response files, configuration files and the environment.
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -32,22 +32,7 @@ fs::path FindPlugin() {
   return (fs::exists(in_build_tree) ? in_build_tree : folder / tools::kPluginFromBin).lexically_normal();
 }
 
-bool OptimizesAtLinkTime(std::span<char*> arguments) {
-  bool optimizes = false;
-  for (const std::string_view argument : arguments) {
-    if (argument == "-flto" || argument.starts_with("-flto=") || argument == "-fno-lto")
-      optimizes = argument != "-fno-lto";
-  }
-  return optimizes;
-}
-
 int Run(std::span<char*> arguments) {
-  const auto has = [arguments](std::string_view flag) { return std::ranges::find(arguments, flag) != arguments.end(); };
-  for (const char* flag : {"-disable-llvm-passes", "-disable-llvm-optzns"}) {
-    if (has(flag) && !has("-emit-llvm")) {
-      return Fail(std::string("unsupported flag '") + flag + "': it would keep Hotforge's plugin from running");
-    }
-  }
   const fs::path plugin = FindPlugin();
   if (!fs::exists(plugin)) return Fail(plugin.string() + " is missing; install Hotforge again");
 
@@ -55,8 +40,6 @@ int Run(std::span<char*> arguments) {
   // A command that only links or assembles has no use for these, and must not warn of that.
   std::vector<std::string> added{"--start-no-unused-arguments", "-fpass-plugin=" + plugin.string(),
                                  "-DHOTFORGE_DRIVER=\"" HOTFORGE_DRIVER_RELEASE "\"", "--end-no-unused-arguments"};
-  // When the linker's optimizer clones a function, the clone's marker cannot be assembled.
-  if (OptimizesAtLinkTime(arguments)) added.insert(added.end() - 1, "-Wl,-plugin-opt=-funcspec-max-clones=0");
   // Clang's inner tools take other flags, and must be named first.
   if (!arguments.empty() && std::string_view(arguments.front()).starts_with("-cc1")) added.clear();
 

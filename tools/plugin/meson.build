@@ -1,6 +1,7 @@
 # Clang supplies LLVM's symbols, and has no sanitizer's run-time library.
 hotforge_plugin = shared_module(
   'hotforge-plugin',
+  'cloning.cpp',
   'copyable.cpp',
   'mistakes.cpp',
   'plugin.cpp',
