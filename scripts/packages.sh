@@ -6,10 +6,10 @@ test_packages='cmake doctest-dev nlohmann-json3-dev libhiredis-dev liburiparser-
   libboost-fiber-dev libeigen3-dev libfmt-dev libxxhash-dev gdb libllvm15'
 
 # Any supported LLVM that is already installed will do.
-llvm_packages='llvm-19-dev clang-19 lld-19 libomp-19-dev libunwind-19'
+llvm_packages='llvm-19-dev clang-19 clang-tools-19 lld-19 libomp-19-dev libunwind-19'
 for version in 20 21 22; do
   if [ -x "/usr/bin/clang++-$version" ] && [ -d "/usr/include/llvm-$version" ]; then
-    llvm_packages="lld-$version libomp-$version-dev libunwind-$version"
+    llvm_packages="clang-tools-$version lld-$version libomp-$version-dev libunwind-$version"
   fi
 done
 

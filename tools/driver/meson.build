@@ -12,3 +12,15 @@ foreach name, clang : {'hotforge-cc': 'clang', 'hotforge-c++': 'clang++'}
   meson.override_find_program(name, driver)
   drivers += driver
 endforeach
+
+# CMake takes `hotforge-` for a toolchain's prefix, and looks for these tools under it. They read Clang's bitcode or its
+# flags, so those of another LLVM would not do.
+foreach tool : ['llvm-ar', 'llvm-ranlib', 'llvm-nm', 'clang-scan-deps']
+  configure_file(
+    input: tool.startswith('llvm-') ? 'llvm-tool.in' : tool + '.in',
+    output: 'hotforge-' + tool,
+    configuration: {'LLVM_BIN': llvm['bindir'], 'TOOL': tool},
+    install_dir: get_option('bindir'),
+    install_mode: 'rwxr-xr-x',
+  )
+endforeach
