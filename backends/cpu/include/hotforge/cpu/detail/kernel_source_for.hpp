@@ -30,6 +30,14 @@ Source SourceOf(HostKernel (*locate)(), std::shared_ptr<const void> callable) {
 #endif
 }
 
+#ifndef HOTFORGE_DRIVER
+// These errors come only when code is generated. clang-tidy and clangd read a driver's files without its macro, and
+// would reject a `static_assert`.
+[[gnu::error("hotforge: a file that uses FromLambda must be built by hotforge-c++")]] void RefuseLambda();
+[[gnu::error("hotforge: a file that converts a member function's object must be built by hotforge-c++")]] void
+RefuseConversion();
+#endif
+
 /// Stands for a lambda or another object that can be called.
 template <class Callable>
 class CallableSourceFor {
@@ -51,7 +59,7 @@ class CallableSourceFor {
 #ifdef HOTFORGE_DRIVER
     return SourceOf<Params...>(&KernelAdapter<CallableKernel<Callable>, R(Passed<Params>...)>::Locate, callable_);
 #else
-    static_assert(sizeof(Callable) == 0, "hotforge: a file that uses FromLambda must be built by hotforge-c++");
+    RefuseLambda();
     return SourceOf<Params...>(nullptr, callable_);
 #endif
   }
@@ -76,14 +84,15 @@ class KernelSourceFor {
     static_assert(sizeof...(Taken) == sizeof...(Params),
                   "hotforge: the kernel must take every parameter of the program, keyed ones too");
     if constexpr (sizeof...(Taken) == sizeof...(Params)) {
-#ifdef HOTFORGE_DRIVER
       // A member function can also be called on a pointer, or on an object of a derived class.
       if constexpr (std::is_member_pointer_v<decltype(Kernel)> && std::invocable<decltype(Kernel), Passed<Params>...> &&
                     !(TakesAsPassed<Taken, Passed<Params>> && ...)) {
+#ifdef HOTFORGE_DRIVER
         return SourceOf<Params...>(&KernelAdapter<NamedKernel<Kernel>, R(Passed<Params>...)>::Locate, nullptr);
-      } else
+#else
+        RefuseConversion();
 #endif
-      {
+      } else {
         static_assert((TakesAsPassed<Taken, Passed<Params>> && ...),
                       "hotforge: a parameter's type differs between the kernel and the program");
       }
