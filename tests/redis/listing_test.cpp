@@ -6,7 +6,8 @@ namespace test {
 namespace {
 
 TEST_CASE("a cluster's listing is whole, or is an error that says why") {
-  RedisCluster nodes(4, {"--user", "worker", "on", ">pw", "~*", "+@all", "-cluster"});
+  RedisCluster nodes(
+      4, {"--cluster-replica-no-failover", "yes", "--user", "worker", "on", ">pw", "~*", "+@all", "-cluster"});
   const auto store = OpenRedis(nodes[0].Url());
   const auto restricted = OpenRedis(nodes[0].Url("worker:pw@"));
   REQUIRE(PutValues(*restricted, 60) == 60);
@@ -21,12 +22,12 @@ TEST_CASE("a cluster's listing is whole, or is an error that says why") {
   nodes.CliOnAll({"ACL", "SETUSER", "worker", "+cluster|slots"});
   CHECK(restricted->bytes().List().value().size() == 60);
 
-  INFO("a node with no slots has been given a key");
-  const std::string key = nodes[0].Cli({"RANDOMKEY"});
-  const std::string slot = nodes[0].Cli({"CLUSTER", "KEYSLOT", key});
-  nodes[3].Cli({"CLUSTER", "SETSLOT", slot, "IMPORTING", nodes[0].Cli({"CLUSTER", "MYID"})});
-  nodes[0].Cli({"CLUSTER", "SETSLOT", slot, "MIGRATING", nodes[3].Cli({"CLUSTER", "MYID"})});
-  REQUIRE(nodes[0].Cli({"MIGRATE", "127.0.0.1", nodes[3].port(), key, "0", "5000"}) == "OK");
+  INFO("a node with no slots, and the flag nofailover, has been given a key");
+  REQUIRE(Eventually([&] {
+    const std::string known = nodes[0].Cli({"CLUSTER", "NODES"});
+    return known.substr(known.find(":" + nodes[3].port() + "@"), 40).find("nofailover") != std::string::npos;
+  }));
+  nodes.StartMoving(nodes[0].Cli({"RANDOMKEY"}), 0, 3);
   CHECK(store->bytes().List().value().size() == 60);
 
   INFO("a primary is down");

@@ -4,7 +4,7 @@ if not have_redis
 endif
 
 redis_servers_dep = declare_dependency(
-  link_with: static_library('servers', 'servers.cpp', dependencies: helpers_dep, override_options: unoptimized),
+  link_with: static_library('servers', 'relay.cpp', 'servers.cpp', dependencies: helpers_dep, override_options: unoptimized),
   include_directories: '.',
   dependencies: helpers_dep,
 )
@@ -13,11 +13,14 @@ unit_needs += [hotforge_redis_dep, redis_servers_dep]
 if find_program('redis-server', required: get_option('tests').enabled() and get_option('redis').enabled()).found()
   unit_sources += {
     'redis': [
+      'ages_test.cpp',
       'certificates.cpp',
+      'connections_test.cpp',
       'failover_test.cpp',
       'host_test.cpp',
       'listing_test.cpp',
       'redis_test.cpp',
+      'refusals_test.cpp',
       'tls_files_test.cpp',
       'tls_host_test.cpp',
       'tls_test.cpp',

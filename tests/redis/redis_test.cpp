@@ -16,11 +16,6 @@ std::shared_ptr<RedisStore> Open(const std::string& url, RedisOptions options = 
   return RedisStore::Create(url, std::move(options)).value();
 }
 
-void Drain(int socket) {
-  for (std::array<char, 4096> buffer{}; recv(socket, buffer.data(), buffer.size(), 0) > 0;) {
-  }
-}
-
 TEST_CASE("Redis keeps the store laws, and a second run compiles nothing") {
   const RedisServer server;
   server.Cli({"SET", "hotforge:mine", "1"});
@@ -111,13 +106,13 @@ TEST_CASE("a server that closes during a large write raises no signal, and is us
 
 TEST_CASE("a server that never answers, trickles or talks nonsense costs one timeout for 100 keys") {
   const std::vector<std::function<void(int)>> behaviours{
-      Drain,
+      AwaitClose,
       [](int socket) {
         for (std::string_view bytes = "$99999\r\n"; send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL) > 0;
              bytes = "x")
           usleep(5000);
       },
-      [](int socket) { send(socket, "HTTP/1.1 400\r\n", 14, MSG_NOSIGNAL), Drain(socket); }};
+      [](int socket) { SendAll(socket, "HTTP/1.1 400\r\n"), AwaitClose(socket); }};
   for (const auto& behaviour : behaviours) {
     std::atomic<int> connections = 0;
     const MockServer server([&](int socket) { ++connections, behaviour(socket); });
@@ -137,10 +132,7 @@ TEST_CASE("a cluster's redirects are followed, during a migration too") {
   CHECK(Open(nodes[1].Url())->bytes().List().value().size() == 30);
 
   const std::string key = nodes[0].Cli({"RANDOMKEY"});
-  const std::string slot = nodes[0].Cli({"CLUSTER", "KEYSLOT", key});
-  nodes[1].Cli({"CLUSTER", "SETSLOT", slot, "IMPORTING", nodes[0].Cli({"CLUSTER", "MYID"})});
-  nodes[0].Cli({"CLUSTER", "SETSLOT", slot, "MIGRATING", nodes[1].Cli({"CLUSTER", "MYID"})});
-  REQUIRE(nodes[0].Cli({"MIGRATE", "127.0.0.1", nodes[1].port(), key, "0", "5000"}) == "OK");
+  nodes.StartMoving(key, 0, 1);
   REQUIRE(nodes[0].Cli({"GET", key}).starts_with("ASK"));
   CHECK(Run(Open(nodes[2].Url())).CompilesFor(1, 30) == 0);
 }

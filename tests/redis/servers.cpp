@@ -31,6 +31,27 @@ int FreePort() {
   return port;
 }
 
+std::set<int> OpenSockets() {
+  std::set<int> sockets;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    if (entry.is_socket()) sockets.insert(std::stoi(entry.path().filename()));
+  }
+  return sockets;
+}
+
+std::string Receive(int socket) {
+  std::string bytes(4096, '\0');
+  bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(recv(socket, bytes.data(), bytes.size(), 0), 0)));
+  return bytes;
+}
+
+void AwaitClose(int socket) {
+  while (!Receive(socket).empty()) {
+  }
+}
+
+void SendAll(int socket, std::string_view bytes) { send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL); }
+
 RedisServer::RedisServer(std::vector<std::string> settings) : port_(FreePort()), settings_(std::move(settings)) {
   if (std::ranges::count(settings_, "--tls-cert-file") != 0) {
     while (tls_port_ == 0 || tls_port_ == port_) tls_port_ = FreePort();
@@ -69,6 +90,13 @@ std::string RedisServer::Cli(std::vector<std::string> words) const {
   return output;
 }
 
+void RedisServer::SetAge(const std::string& key, const std::string& measure, int age) const {
+  const std::string script =
+      "local key = KEYS[1] return redis.call('RESTORE', key, math.max(redis.call('PTTL', key), 0), "
+      "redis.call('DUMP', key), 'REPLACE', ARGV[1], ARGV[2])";
+  Require(Cli({"EVAL", script, "1", key, measure, std::to_string(age)}) == "OK", "set a key's age");
+}
+
 RedisCluster::RedisCluster(std::size_t size, const std::vector<std::string>& settings) {
   std::vector<std::string> bus_ports;
   for (std::size_t i = 0; i < size; ++i) {
@@ -94,6 +122,15 @@ RedisCluster::RedisCluster(std::size_t size, const std::vector<std::string>& set
 
 void RedisCluster::CliOnAll(const std::vector<std::string>& words) const {
   for (const RedisServer& node : nodes_) node.Cli(words);
+}
+
+void RedisCluster::StartMoving(const std::string& key, std::size_t from, std::size_t to) const {
+  const RedisServer& source = nodes_.at(from);
+  const RedisServer& target = nodes_.at(to);
+  const std::string slot = source.Cli({"CLUSTER", "KEYSLOT", key});
+  target.Cli({"CLUSTER", "SETSLOT", slot, "IMPORTING", source.Cli({"CLUSTER", "MYID"})});
+  source.Cli({"CLUSTER", "SETSLOT", slot, "MIGRATING", target.Cli({"CLUSTER", "MYID"})});
+  Require(source.Cli({"MIGRATE", "127.0.0.1", target.port(), key, "0", "5000"}) == "OK", "move a key");
 }
 
 MockServer::MockServer(const std::function<void(int)>& serve)

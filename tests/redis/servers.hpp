@@ -4,7 +4,9 @@
 
 #include <deque>
 #include <functional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -38,6 +40,8 @@ class RedisServer {
 
   /// What redis-cli prints for a command, without its last newline.
   std::string Cli(std::vector<std::string> words) const;  // NOLINT(modernize-use-nodiscard)
+  /// Sets what eviction goes by for a key. The measure is `IDLETIME` or `FREQ`.
+  void SetAge(const std::string& key, const std::string& measure, int age) const;
 
  private:
   TemporaryDirectory folder_;
@@ -56,6 +60,8 @@ class RedisCluster {
   RedisServer& operator[](std::size_t index) { return nodes_.at(index); }
   /// Runs a command on every node.
   void CliOnAll(const std::vector<std::string>& words) const;
+  /// Moves a key to another node, and leaves its slot migrating.
+  void StartMoving(const std::string& key, std::size_t from, std::size_t to) const;
 
  private:
   std::deque<RedisServer> nodes_;
@@ -70,7 +76,9 @@ class MockServer {
   MockServer& operator=(const MockServer&) = delete;
   ~MockServer();
 
-  [[nodiscard]] std::string Url() const { return "redis://127.0.0.1:" + std::to_string(port_); }
+  [[nodiscard]] std::string Url(const std::string& login = "") const {
+    return "redis://" + login + "127.0.0.1:" + std::to_string(port_);
+  }
   [[nodiscard]] std::string TlsUrl(const std::string& host = "localhost") const {
     return "rediss://" + host + ":" + std::to_string(port_);
   }
@@ -83,5 +91,13 @@ class MockServer {
 };
 
 int FreePort();
+/// Returns the descriptors of this process's sockets.
+std::set<int> OpenSockets();
+
+/// Returns the next bytes that arrive, or none once the peer has closed.
+std::string Receive(int socket);
+/// Discards all that arrives, until the peer closes.
+void AwaitClose(int socket);
+void SendAll(int socket, std::string_view bytes);
 
 }  // namespace test

@@ -12,14 +12,6 @@
 namespace test {
 namespace {
 
-std::set<int> OpenSockets() {
-  std::set<int> sockets;
-  for (const auto& entry : fs::directory_iterator("/proc/self/fd")) {
-    if (entry.is_socket()) sockets.insert(std::stoi(entry.path().filename()));
-  }
-  return sockets;
-}
-
 /// Empties this thread's queue of OpenSSL errors, and returns them with their places and texts.
 std::string TakeOpenSslErrors() {
   std::string errors;

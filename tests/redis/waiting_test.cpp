@@ -16,11 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void AwaitClose(int socket) {
-  for (std::array<char, 4096> buffer{}; recv(socket, buffer.data(), buffer.size(), 0) > 0;) {
-  }
-}
-
 /// Sends the header of a TLS record of 16 KiB, and then its bytes one by one.
 void TrickleRecord(int socket, char type) {
   for (std::string bytes{type, 3, 3, 0x40, 0}; send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL) > 0;

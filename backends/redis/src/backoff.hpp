@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <hotforge/clock.hpp>
 #include <hotforge/redis/store.hpp>
+#include <utility>
 
 namespace hotforge::redis {
 
@@ -19,11 +20,15 @@ class Backoff {
   /// the others go on failing at once, so that they do not all wait for a timeout.
   absl::Status Begin(const RedisOptions& options) {
     if (IsWaiting()) return failure_;
-    if (has_failed()) retry_at_ = Clock().Now() + options.timeout;
+    retrying_ = has_failed();
+    if (retrying_) retry_at_ = Clock().Now() + options.timeout;
     return absl::OkStatus();
   }
 
+  /// Commands that fail together count as one failure, so only a failed retry doubles the delay.
   void Finish(const absl::Status& outcome, const RedisOptions& options) {
+    const bool was_retry = std::exchange(retrying_, false);
+    if (!outcome.ok() && has_failed() && !was_retry) return;
     failure_ = outcome;
     delay_ = outcome.ok() ? Duration() : std::min(std::max(2 * delay_, options.retry_delay), options.max_retry_delay);
     retry_at_ = Clock().Now() + delay_;
@@ -33,6 +38,7 @@ class Backoff {
   absl::Status failure_;
   Duration retry_at_{};
   Duration delay_{};
+  bool retrying_ = false;
 };
 
 }  // namespace hotforge::redis

@@ -1,12 +1,13 @@
 #include "client.hpp"
 
 #include <absl/strings/str_cat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <hotforge/detail/base/fail.hpp>
 #include <optional>
 #include <utility>
+
+#include "error_replies.hpp"
 
 namespace hotforge::redis {
 namespace {
@@ -14,24 +15,11 @@ namespace {
 using detail::Locked;
 
 constexpr int kMostRedirects = 5;
-constexpr std::size_t kMostIdleConnections = 8;
 // A node that is cut off from the majority says CLUSTERDOWN while the others work, so more than one is asked.
 constexpr int kMostClusterDownReplies = 3;
 // How old the cluster's map may get, and how old it must be to be fetched again after it proved wrong.
 constexpr std::chrono::seconds kMapLifetime{60};
 constexpr std::chrono::seconds kWrongMapLifetime{1};
-
-bool IsRefusalByReplica(const absl::StatusOr<Reply>& reply) {
-  return reply.ok() && (IsError(**reply, "READONLY") || IsError(**reply, "MASTERDOWN"));
-}
-
-/// An oversized value is no fault of the server's, and the write that replaces it must get through.
-bool IsServerFailure(const absl::Status& outcome) { return !outcome.ok() && !absl::IsDataLoss(outcome); }
-
-absl::Status StatusOfErrorReply(const redisReply& reply) {
-  constexpr std::size_t kLongestMessage = 200;
-  return absl::FailedPreconditionError(std::string(TextOf(reply).substr(0, kLongestMessage)));
-}
 
 }  // namespace
 
@@ -39,18 +27,18 @@ std::string Client::Location() const {
   return absl::StrCat(url_.tls ? "rediss://" : "redis://", url_.address.ToString(), "/", url_.login.database);
 }
 
-absl::StatusOr<Reply> Client::Run(const std::string& key, const Command& command) {
-  Answer answer = Route(SlotOf(key), command);
+absl::StatusOr<Reply> Client::Run(const std::string& key, const Command& command, Manner manner) {
+  Answer answer = Route(SlotOf(key), command, manner);
   if (answer.reply.ok()) RefreshMapIfDue(answer.sender);
   return ErrorsAsStatus(std::move(answer));
 }
 
 absl::StatusOr<Reply> Client::RunAt(const Address& address, const Command& command) {
-  return ErrorsAsStatus({address, Exchange(address, command, false)});
+  return ErrorsAsStatus({address, pool_.Exchange(address, command)});
 }
 
 absl::StatusOr<std::vector<Address>> Client::Primaries() {
-  auto [sender, reply] = Route(std::nullopt, {"CLUSTER", "SLOTS"});
+  auto [sender, reply] = Route(std::nullopt, {"CLUSTER", "SLOTS"}, {});
   if (!reply.ok()) return ErrorsAsStatus({sender, std::move(reply)}).status();
   if (IsError(**reply)) {
     const bool no_cluster = TextOf(**reply).find("cluster support disabled") != std::string_view::npos;
@@ -70,21 +58,24 @@ absl::StatusOr<std::vector<Address>> Client::Primaries() {
   }
   std::vector<Address> primaries = map->Owners();
   // This matters only while a new node gets its first slot, so a user who may not ask can still list.
-  const absl::StatusOr<Reply> nodes = Exchange(sender, {"CLUSTER", "NODES"}, false);
+  const absl::StatusOr<Reply> nodes = pool_.Exchange(sender, {"CLUSTER", "NODES"});
   if (!nodes.ok()) return ErrorsAsStatus({sender, nodes.status()}).status();
   if (IsError(**nodes)) return primaries;
   for (Address& address : PrimariesWithoutSlots(TextOf(**nodes), sender)) primaries.push_back(std::move(address));
   return primaries;
 }
 
-Client::Answer Client::Route(std::optional<unsigned> slot, const Command& command) {
+Client::Answer Client::Route(std::optional<unsigned> slot, const Command& command, Manner manner) {
   Address first_choice = url_.address;
   {
     const Locked lock(mutex_);
-    if (absl::Status status = cluster_backoff_.Begin(options_); !status.ok()) return {first_choice, status};
+    if (absl::Status status = cluster_backoff_.Begin(options_); !status.ok() && !manner.urgent) {
+      return {first_choice, status};
+    }
     if (slot) first_choice = map_.OwnerOf(*slot).value_or(first_choice);
   }
-  const Duration give_up_at = Clock().Now() + options_.timeout / 2 * 3;  // This passes with the second timeout.
+  // A node is charged for one timeout at most, however many connections were tried. So two nodes use this up.
+  Duration time_left = options_.timeout / 2 * 3;
   Redirect next{first_choice};
   Failures failures;
   for (int redirects = 0, down_replies = 0;;) {
@@ -92,7 +83,10 @@ Client::Answer Client::Route(std::optional<unsigned> slot, const Command& comman
     // A redirect to a node that has just failed means that no replica has taken its place yet.
     const auto failed = failures.find(address);
     const bool failed_before = failed != failures.end();
-    absl::StatusOr<Reply> reply = failed_before ? failed->second : Exchange(address, command, next.once);
+    const Duration started = Clock().Now();
+    manner.asking = next.once;
+    absl::StatusOr<Reply> reply = failed_before ? failed->second : pool_.Exchange(address, command, manner);
+    time_left -= std::min(Clock().Now() - started, options_.timeout);
     const std::optional<Redirect> redirect = reply.ok() ? ParseRedirect(**reply, address) : std::nullopt;
     if (redirect && ++redirects <= kMostRedirects) {
       next = *redirect;
@@ -100,7 +94,7 @@ Client::Answer Client::Route(std::optional<unsigned> slot, const Command& comman
     }
     const bool cluster_down = reply.ok() && IsError(**reply, "CLUSTERDOWN");
     const bool node_failed = !failed_before && IsServerFailure(reply.status());
-    const bool out_of_time = Clock().Now() >= give_up_at;
+    const bool out_of_time = time_left <= Duration::zero();
     if (!out_of_time && (node_failed || (cluster_down && ++down_replies < kMostClusterDownReplies))) {
       failures[address] = cluster_down ? StatusOfErrorReply(**reply) : reply.status();
       if (const std::optional<Address> other = AnotherNode(failures)) {
@@ -121,16 +115,19 @@ Client::Answer Client::Route(std::optional<unsigned> slot, const Command& comman
 
 // Nodes that have not failed come first. Among equals the URL's comes first, since its name may outlast all the others.
 std::optional<Address> Client::AnotherNode(const Failures& failures) {
-  const Locked lock(mutex_);
-  const std::vector<Address>& nodes = map_.nodes();
-  const std::size_t start = next_node_++;
+  std::vector<Address> nodes;
+  {
+    const Locked lock(mutex_);
+    nodes = map_.nodes();
+    if (!nodes.empty()) std::ranges::rotate(nodes, std::next(nodes.begin(), next_node_++ % std::ssize(nodes)));
+  }
+  nodes.insert(nodes.begin(), url_.address);
   std::optional<Address> failed_earlier;
-  for (std::size_t i = 0; i <= nodes.size(); ++i) {
-    const Address& node = i == 0 ? url_.address : nodes[(start + i) % nodes.size()];
+  for (const Address& node : nodes) {
     if (failures.contains(node)) continue;
-    const auto server = servers_.find(node);
-    if (server == servers_.end() || !server->second.backoff.has_failed()) return node;
-    if (!failed_earlier && !server->second.backoff.IsWaiting()) failed_earlier = node;
+    const Backoff backoff = pool_.BackoffOf(node);
+    if (!backoff.has_failed()) return node;
+    if (!failed_earlier && !backoff.IsWaiting()) failed_earlier = node;
   }
   return failed_earlier;
 }
@@ -148,6 +145,7 @@ void Client::RefreshMapIfDue(const Address& address) {
   const absl::StatusOr<Reply> reply = RunAt(address, {"CLUSTER", "SLOTS"});
   std::optional<ClusterMap> map = reply.ok() ? ClusterMap::Parse(**reply, address) : std::nullopt;
   if (!map || map->nodes().empty()) return;
+  pool_.KeepOnly(map->nodes());
   const Locked lock(mutex_);
   map_ = *std::move(map);
 }
@@ -162,53 +160,6 @@ bool Client::SaysItIsStandalone(const Address& address) {
   }
   const absl::StatusOr<Reply> info = RunAt(address, {"INFO", "cluster"});
   return info.ok() && TextOf(**info).find("cluster_enabled:0") != std::string_view::npos;
-}
-
-absl::StatusOr<Reply> Client::Exchange(const Address& address, const Command& command, bool asking) {
-  absl::StatusOr<std::unique_ptr<Connection>> connection = TakeIdleConnection(address);
-  if (!connection.ok()) return connection.status();
-  const auto send = [&] {
-    absl::StatusOr<Reply> asked = asking ? (*connection)->Send({"ASKING"}) : Reply(nullptr, freeReplyObject);
-    return asked.ok() ? (*connection)->Send(command) : std::move(asked);
-  };
-  absl::StatusOr<Reply> reply = *connection ? send() : absl::UnavailableError("");
-  // An idle connection may have been closed long ago, or lead to a primary that has since become a replica. A new one
-  // may fare better in either case. A timeout is not retried.
-  const bool reconnect = absl::IsUnavailable(reply.status()) || IsRefusalByReplica(reply);
-  const bool was_idle = *connection != nullptr;
-  if (reconnect) {
-    connection = Connection::Open(address, url_, tls_, options_.timeout);
-    reply = connection.ok() ? send() : connection.status();
-  }
-  const bool reusable = reply.ok() && !IsRefusalByReplica(reply);
-  RecordOutcome(address, reply.status(), was_idle && reconnect, reusable ? *std::move(connection) : nullptr);
-  return reply;
-}
-
-/// Returns null if no connection is idle, and the server's last failure while it is being left alone.
-absl::StatusOr<std::unique_ptr<Connection>> Client::TakeIdleConnection(const Address& address) {
-  std::map<Address, ServerState> inherited;  // It is destroyed after the lock is released.
-  const Locked lock(mutex_);
-  // A forked child must not read its parent's replies, nor use its TLS sessions.
-  if (std::exchange(process_, getpid()) != getpid()) inherited.swap(servers_);
-  ServerState& server = servers_[address];
-  if (absl::Status status = server.backoff.Begin(options_); !status.ok()) return status;
-  if (server.idle.empty()) return nullptr;
-  std::unique_ptr<Connection> connection = std::move(server.idle.back());
-  server.idle.pop_back();
-  return connection;
-}
-
-/// Keeps `connection` for reuse, unless it is null. If an idle one had to be replaced, the other idle ones go too.
-void Client::RecordOutcome(const Address& address, const absl::Status& outcome, bool reconnected,
-                           std::unique_ptr<Connection> connection) {
-  std::vector<std::unique_ptr<Connection>> stale;  // It is destroyed after the lock is released.
-  const Locked lock(mutex_);
-  ServerState& server = servers_[address];
-  const bool failed = IsServerFailure(outcome);
-  server.backoff.Finish(failed ? outcome : absl::OkStatus(), options_);
-  if (failed || reconnected) stale.swap(server.idle);
-  if (connection && server.idle.size() < kMostIdleConnections) server.idle.push_back(std::move(connection));
 }
 
 absl::StatusOr<Reply> Client::ErrorsAsStatus(Answer answer) const {

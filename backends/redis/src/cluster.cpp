@@ -62,9 +62,8 @@ std::vector<Address> PrimariesWithoutSlots(std::string_view nodes, const Address
     const std::vector<absl::string_view> words = absl::StrSplit(line, ' ');
     if (words.size() < kFirstSlotWord) continue;
     const bool has_slots = words.size() > kFirstSlotWord && !absl::StartsWith(words[kFirstSlotWord], "[");
-    const absl::string_view flags = words[2];
-    const bool working = !absl::StrContains(flags, "fail") && !absl::StrContains(flags, "noaddr");
-    if (has_slots || !working || !absl::StrContains(flags, "master")) continue;
+    const std::set<absl::string_view> flags = absl::StrSplit(words[2], ',');
+    if (has_slots || !flags.contains("master") || flags.contains("fail") || flags.contains("noaddr")) continue;
     if (const auto address = ParseAddress(words[1].substr(0, words[1].find('@')), sender))
       primaries.push_back(*address);
   }

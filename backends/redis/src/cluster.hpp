@@ -27,8 +27,8 @@ struct Redirect {
 /// Returns nothing if the reply is not a redirect.
 std::optional<Redirect> ParseRedirect(const redisReply& reply, const Address& sender);
 
-/// Returns the working primaries that own no slot, from the text of `CLUSTER NODES`. `CLUSTER SLOTS` leaves them out,
-/// yet one holds keys while its first slot is being moved to it.
+/// Returns the primaries that own no slot, from the text of `CLUSTER NODES`, but none that the cluster agrees has
+/// failed. `CLUSTER SLOTS` leaves them out, yet one holds keys while its first slot is being moved to it.
 std::vector<Address> PrimariesWithoutSlots(std::string_view nodes, const Address& sender);
 
 /// The nodes of a cluster, and which of them owns each slot. It may be incomplete or out of date, since a node

@@ -5,6 +5,7 @@
 #include <hotforge/store/byte_store.hpp>
 #include <string>
 
+#include "error_replies.hpp"
 #include "socket.hpp"
 #include "tls_session.hpp"
 
@@ -33,18 +34,33 @@ absl::Status Connection::LogIn(const Login& login) {
   for (const Command& command : commands) {
     const absl::StatusOr<Reply> reply = Send(command);
     if (!reply.ok()) return reply.status();
-    if ((*reply)->type != REDIS_REPLY_ERROR) continue;
+    if (!IsError(**reply)) continue;
     // A server's answer to AUTH can quote the password.
-    return absl::PermissionDeniedError(command[0] == "AUTH" ? "the server refused the user or password"
-                                                            : (*reply)->str);
+    if (command[0] == "AUTH") return absl::PermissionDeniedError("the server refused the user or password");
+    return absl::PermissionDeniedError(StatusOfErrorReply(**reply).message());
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<Reply> Connection::Run(const Command& command, Manner manner) {
+  if (manner.no_touch != no_touch_) {
+    absl::StatusOr<Reply> reply = Send({"CLIENT", "NO-TOUCH", manner.no_touch ? "ON" : "OFF"});
+    if (!reply.ok() || (manner.no_touch && IsError(**reply))) return reply;
+    no_touch_ = manner.no_touch;
+  }
+  if (manner.asking) {
+    if (absl::StatusOr<Reply> reply = Send({"ASKING"}); !reply.ok() || IsError(**reply)) return reply;
+  }
+  return Send(command);
 }
 
 absl::StatusOr<Reply> Connection::Send(const Command& command) {
   const Deadline deadline = std::chrono::steady_clock::now() + timeout_;
   const absl::Status written = Write(command, deadline);
-  absl::StatusOr<Reply> reply = written.ok() ? Read(deadline) : written;
+  // A server that closes the connection during a write may have said why.
+  absl::StatusOr<Reply> reply = written.ok() || absl::IsUnavailable(written) ? Read(deadline) : written;
+  if (absl::Status status = reply.ok() ? CheckForRejection(**reply) : absl::OkStatus(); !status.ok()) return status;
+  if (!written.ok()) reply = written;
   has_answered_ |= reply.ok();
   // A server that refuses this kind of connection cannot say so in a reply.
   const bool maybe_refused = absl::IsUnavailable(reply.status()) || absl::IsDeadlineExceeded(reply.status());

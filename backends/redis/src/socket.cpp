@@ -6,6 +6,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -19,6 +20,24 @@ namespace {
 absl::Status SystemError(int error) { return absl::UnavailableError(std::generic_category().message(error)); }
 
 bool ShouldRetryCall() { return errno == EAGAIN || errno == EINTR; }
+
+std::pair<dev_t, ino_t> FileOf(int descriptor) {
+  struct stat status{};
+  fstat(descriptor, &status);
+  return {status.st_dev, status.st_ino};
+}
+
+/// Has the kernel probe an idle connection. That keeps a firewall or NAT from forgetting it, and if one has, the next
+/// command fails at once instead of waiting for its timeout.
+void KeepAlive(int descriptor) {
+  const auto set = [descriptor](int level, int name, int value) {
+    setsockopt(descriptor, level, name, &value, sizeof value);
+  };
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
 
 }  // namespace
 
@@ -45,15 +64,18 @@ absl::StatusOr<std::unique_ptr<Socket>> Socket::Connect(const Address& address, 
   return absl::UnavailableError(absl::StrCat("cannot connect: ", first_failure.message()));
 }
 
-// A pooled connection is closed by whichever destructor drops the client last, outside any store operation.
+// A pooled connection is closed by whichever destructor drops the client last, outside any store operation. A forked
+// child may have closed all that it inherited, as a daemon does, and the descriptor may be the host's by now.
 Socket::~Socket() {
   const detail::DeferCancellation defer_cancellation;
-  if (descriptor_ >= 0) close(descriptor_);
+  if (descriptor_ >= 0 && FileOf(descriptor_) == file_) close(descriptor_);
 }
 
 absl::Status Socket::Open(const addrinfo& target, Deadline deadline) {
   descriptor_ = socket(target.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, target.ai_protocol);
   if (descriptor_ < 0) return SystemError(errno);
+  file_ = FileOf(descriptor_);
+  KeepAlive(descriptor_);
   const int on = 1;
   setsockopt(descriptor_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   if (connect(descriptor_, target.ai_addr, target.ai_addrlen) == 0) return absl::OkStatus();

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <netdb.h>
+#include <sys/types.h>
 
 #include <hotforge/clock.hpp>
 #include <memory>
+#include <utility>
 
 #include "transport.hpp"
 #include "url.hpp"
@@ -28,6 +30,7 @@ class Socket final : public Transport {
   [[nodiscard]] absl::Status Await(short event, Deadline deadline) const;
 
   int descriptor_ = -1;
+  std::pair<dev_t, ino_t> file_;  // It tells the socket from a later file with the same descriptor.
 };
 
 }  // namespace hotforge::redis

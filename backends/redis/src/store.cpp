@@ -4,53 +4,28 @@
 #include <atomic>
 #include <hotforge/detail/host/cancellation.hpp>
 #include <hotforge/redis/store.hpp>
-#include <hotforge/store/detail/random_token.hpp>
 #include <set>
 
 #include "client.hpp"
+#include "inspector.hpp"
+#include "lock.hpp"
 
 namespace hotforge {
 namespace redis {
 namespace {
 
-std::string Milliseconds(Duration time) {
-  return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(time).count());
-}
-
-/// Holds the right to compile one key, as a Redis key with a random token. That key expires by itself, so a holder that
-/// dies blocks others only for `RedisOptions::lease`. It belongs to the thread that took it.
-class RedisLock final : public StoreLock {
- public:
-  RedisLock(std::shared_ptr<Client> client, std::string key, std::string token)
-      : client_(std::move(client)), key_(std::move(key)), token_(std::move(token)) {}
-  RedisLock(const RedisLock&) = delete;
-  RedisLock& operator=(const RedisLock&) = delete;
-
-  // The lock may have expired and been taken by somebody else, so the key is deleted only if it still has our token.
-  ~RedisLock() override {
-    const detail::DeferCancellation defer_cancellation;
-    constexpr std::string_view kRelease = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])";
-    client_->Run(key_, {"EVAL", kRelease, "1", key_, token_}).IgnoreError();
-  }
-
- private:
-  std::shared_ptr<Client> client_;
-  std::string key_;
-  std::string token_;
-};
-
 /// Keeps each value as a Redis string, which expires `RedisOptions::expiry` after its last use. It touches only keys
 /// that start with the prefix. Any thread may call it, and cannot be cancelled during an operation.
 class RedisBytes final : public ByteStore {
  public:
-  explicit RedisBytes(std::shared_ptr<Client> client) : client_(std::move(client)) {}
+  explicit RedisBytes(std::shared_ptr<Client> client) : client_(std::move(client)), inspector_(*client_) {}
 
   [[nodiscard]] std::string Location() const override { return client_->Location(); }
 
   absl::StatusOr<std::optional<std::string>> Get(const std::string& key, Access access) override {
     const detail::DeferCancellation defer_cancellation;
     const std::string name = NameOf(key);
-    const auto reply = access == Access::kUse ? GetAndRenew(name) : client_->Run(name, {"GET", name});
+    const auto reply = access == Access::kUse ? GetAndRenew(name) : inspector_.Read("GET", name);
     if (!reply.ok()) return reply.status();
     if ((*reply)->type != REDIS_REPLY_STRING) return std::nullopt;
     return std::string(TextOf(**reply));
@@ -76,16 +51,17 @@ class RedisBytes final : public ByteStore {
     for (const Address& address : *primaries) {
       if (absl::Status status = Scan(address, keys); !status.ok()) return status;
     }
+    inspector_.Start();
     std::vector<Item> items;
     for (const std::string& key : keys) {
       const std::string name = NameOf(key);
-      const auto size = client_->Run(name, {"STRLEN", name});
-      const auto left = size.ok() ? client_->Run(name, {"PTTL", name}) : size.status();
+      const auto size = inspector_.Read("STRLEN", name);
+      const auto left = size.ok() ? inspector_.Read("PTTL", name) : size.status();
       if (!left.ok()) return left.status();
       constexpr long long kNoSuchKey = -2;
       if ((*left)->integer == kNoSuchKey) continue;
       // Each use renews the expiry, so the time to live tells when the last use was. The server's own idle time would
-      // not do, because this listing resets it.
+      // not do: a restart can lose it, and a server that evicts by frequency keeps none.
       const auto expiry = std::chrono::ceil<std::chrono::milliseconds>(options().expiry).count();
       const std::chrono::milliseconds idle((*left)->integer < 0 ? 0
                                                                 : std::max<long long>(expiry - (*left)->integer, 0));
@@ -96,12 +72,7 @@ class RedisBytes final : public ByteStore {
 
   absl::StatusOr<std::unique_ptr<StoreLock>> TryLock(const std::string& key) override {
     const detail::DeferCancellation defer_cancellation;
-    const std::string name = NameOf(key) + ":lock";
-    const std::string token = detail::RandomToken();
-    const auto reply = client_->Run(name, {"SET", name, token, "NX", "PX", Milliseconds(options().lease)});
-    if (!reply.ok()) return reply.status();
-    if ((*reply)->type == REDIS_REPLY_NIL) return nullptr;
-    return std::make_unique<RedisLock>(client_, name, token);
+    return TryToLock(client_, NameOf(key) + ":lock");
   }
 
  private:
@@ -114,7 +85,7 @@ class RedisBytes final : public ByteStore {
   absl::StatusOr<Reply> GetAndRenew(const std::string& name) {
     if (Clock().Now() < renew_from_.load()) return client_->Run(name, {"GET", name});
     absl::StatusOr<Reply> reply = client_->Run(name, {"GETEX", name, "PX", Milliseconds(options().expiry)});
-    if (!absl::IsFailedPrecondition(reply.status())) return reply;
+    if (!WasRefused(reply)) return reply;
     reply = client_->Run(name, {"GET", name});
     if (reply.ok()) renew_from_ = Clock().Now() + std::min(options().retry_delay, options().max_retry_delay);
     return reply;
@@ -144,6 +115,7 @@ class RedisBytes final : public ByteStore {
   }
 
   std::shared_ptr<Client> client_;
+  Inspector inspector_;
   std::atomic<Duration> renew_from_{};
 };
 

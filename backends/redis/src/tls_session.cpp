@@ -35,9 +35,12 @@ absl::Status TlsSession::ShakeHands(Deadline deadline) {
   if (absl::Status refusal = names_.Refusal(session_.get()); !refusal.ok()) return refusal;
   if (!outcome.ok()) {
     // Redis takes a handshake for the start of a command, so a port without TLS usually shows as a timeout.
-    const std::string advice(certificate_advice_.empty()
-                                 ? "check that this port offers TLS 1.2 or later; one without TLS needs redis://"
-                                 : certificate_advice_);
+    std::string advice(certificate_advice_);
+    if (advice.empty()) {
+      advice = "check that this port offers TLS 1.2 or later; one without TLS needs redis://";
+      // A full server closes the connection before the handshake, so it cannot say why.
+      if (absl::IsUnavailable(outcome)) advice += "; or the server may have reached its max number of clients";
+    }
     return {outcome.code(), absl::StrCat("the TLS handshake failed: ", outcome.message(), "; ", advice)};
   }
   // The system's configuration can allow anonymous ciphers, with which nothing is verified.

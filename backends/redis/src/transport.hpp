@@ -13,7 +13,7 @@ using Deadline = std::chrono::steady_clock::time_point;
 
 /// Carries bytes to one server and back. A call fails with DeadlineExceeded at its deadline, and never raises a signal.
 /// Destroying it sends nothing, so a forked child may destroy its parent's. One thread at a time may use it, and it
-/// must be discarded once a call has failed.
+/// must be discarded once a call has failed, except that what has arrived may be read after a failed write.
 class Transport {
  public:
   Transport() = default;

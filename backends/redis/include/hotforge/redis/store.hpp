@@ -15,7 +15,8 @@ namespace hotforge {
 struct RedisOptions {
   /// This goes in front of every key. It cannot have braces.
   std::string prefix = "hotforge:";
-  /// This limits connecting, the TLS handshake, and each command from its first byte to its reply's last.
+  /// This limits connecting, the TLS handshake, and each command from its first byte to its reply's last. A command
+  /// that times out on a connection that was idle is tried once more, on a new one.
   Duration timeout = std::chrono::seconds(2);
   /// A record is dropped this long after its last use.
   Duration expiry = std::chrono::days(30);
