@@ -122,7 +122,7 @@ TEST_CASE("a process that is forked during a compile compiles with a child of it
   const std::vector<pid_t> parents = CompilersOf();
   const ChildResult forked = InChild([&] {
     Require(held.Get(1, 2).value()(1, 2) == 3 && add.Get(1, 3).ok() && CompilersOf().size() == 1, "compile");
-    return absl::IsFailedPrecondition(Define<Adder>(Adding())(1, 2).status()) ? 0 : 1;  // This one is in process.
+    return absl::IsFailedPrecondition(Define<Adder>(Adding(), {.isolate = false})(1, 2).status()) ? 0 : 1;
   });
   CHECK_MESSAGE(forked.exit_code == 0, forked.output);
   CHECK(add.Get(1, 4).ok());

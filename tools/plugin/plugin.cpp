@@ -15,6 +15,7 @@
 #include <array>
 #include <concepts>
 
+#include "cloning.hpp"
 #include "driver_release.hpp"
 #include "mistakes.hpp"
 #include "weaken.hpp"
@@ -78,6 +79,7 @@ void Register(llvm::PassBuilder& builder) {
     passes.addPass(llvm::createModuleToFunctionPassAdaptor(Required<llvm::LowerConstantIntrinsicsPass>()));
     passes.addPass(llvm::createModuleToFunctionPassAdaptor(Required<llvm::UnreachableBlockElimPass>()));
     passes.addPass(Step(Finish));
+    passes.addPass(GuardMarkersFromCloning());
   });
 }
 

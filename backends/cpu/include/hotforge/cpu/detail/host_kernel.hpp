@@ -16,12 +16,20 @@ struct HostKernel {
   const void* function;  // It is null for a lambda, and for a virtual function.
 };
 
+// clang-tidy and clangd read a driver's files without its macro, and so see no definition for a `static` kernel.
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wundefined-internal"
+#endif
 /// Each file that a driver builds, and that names the kernel, defines `Locate`. If none is linked, the linker prints
 /// this struct's name, which says what is missing.
 template <auto Kernel>
 struct KernelThatNeedsHotforgeDriver {
   static HostKernel Locate();
 };
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
 /// Holds what is known of one argument at compile time. A kernel's adapter reads a table of these. The backend
 /// makes that table a constant when it specializes the kernel, so that LLVM folds the reads.
