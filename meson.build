@@ -81,6 +81,7 @@ source_digest = find_program('scripts/source-digest')
 core_headers = meson.current_source_dir() / 'include'
 
 subdir('backends/core')
+subdir('backends/child')
 subdir('backends/cpu')
 subdir('backends/cuda')
 subdir('backends/redis')

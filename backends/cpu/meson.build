@@ -52,7 +52,7 @@ foreach room, names : {
   'host': ['helpers', 'machine', 'markers', 'walk'],
   'debug': ['debuggers', 'perf'],
   'load': ['code_pages', 'loader', 'mapped_image', 'unwinders'],
-  'isolation': ['channel', 'child_process', 'compiler_pool', 'find_compiler', 'protocol', 'remote_compile'],
+  'isolation': ['protocol'],
   'backend': ['backend', 'identity', 'source', 'symbols', 'unit'],
 }
   foreach name : names
@@ -76,8 +76,7 @@ foreach room, names : {
     cpu_codegen_sources += files('codegen' / room / name + '.cpp')
   endforeach
 endforeach
-cpu_private_include = include_directories('.', 'runtime', 'codegen')
-private_folder = get_option('libdir') / 'hotforge'
+cpu_private_include = [include_directories('.', 'runtime', 'codegen'), child_include]
 compiler_build_folder = meson.current_build_dir() / 'compiler'
 
 configure_file(
@@ -86,15 +85,15 @@ configure_file(
   configuration: {'LLVM_VERSION': llvm_version, 'TRIPLE': run_command(llvm_config, '--host-target', check: true).stdout().strip()},
 )
 configure_file(
-  input: 'runtime/isolation/build_tree.hpp.in',
+  input: child_build_tree,
   output: 'build_tree.hpp',
-  configuration: {'FOLDER': meson.is_subproject() ? compiler_build_folder : ''},
+  configuration: {'BACKEND': 'cpu', 'FOLDER': meson.is_subproject() ? compiler_build_folder : ''},
 )
 
 cpu_digest = custom_target(
   output: 'source_digest.hpp',
   depfile: 'source_digest.hpp.d',
-  command: [source_digest, 'HOTFORGE_CPU_DIGEST', '@DEPFILE@', '', meson.current_source_dir(), core_headers],
+  command: [source_digest, 'HOTFORGE_CPU_DIGEST', '@DEPFILE@', '', meson.current_source_dir(), child_folder, core_headers],
   capture: true,
 )
 
@@ -127,7 +126,7 @@ cpu_library = static_library(
   'hotforge-cpu',
   cpu_codegen_sources,
   cpp_pch: 'codegen/pch/precompiled.hpp',
-  objects: [cpu_runtime_objects, core_objects],
+  objects: [cpu_runtime_objects, child_objects, core_objects],
   cpp_args: unloadable_flags,
   include_directories: [cpu_include, cpu_private_include],
   dependencies: [hotforge_dep, declare_dependency(compile_args: llvm_cflags)],
@@ -153,7 +152,7 @@ if have_isolated
   isolated_library = static_library(
     'hotforge-cpu-isolated',
     'isolated/without_llvm.cpp',
-    objects: [cpu_runtime_objects, core_objects],
+    objects: [cpu_runtime_objects, child_objects, core_objects],
     cpp_args: unloadable_flags,
     include_directories: [cpu_include, cpu_private_include],
     dependencies: hotforge_store_dep,

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "child/wire.hpp"
 #include "exchange/compiled.hpp"
-#include "exchange/wire.hpp"
 #include "load/mapped_image.hpp"
 
 namespace {
@@ -25,7 +25,7 @@ void TryToLoad(const std::string& body) {
   // No fuzzer finds a checksum, so it is added here.
   boost::crc_32_type crc;
   crc.process_bytes(body.data(), body.size());
-  const std::optional<Compiled> compiled = FromArtifact(wire::Encode(std::uint32_t{crc.checksum()}) + body);
+  const std::optional<Compiled> compiled = FromArtifact(hotforge::wire::Encode(std::uint32_t{crc.checksum()}) + body);
   if (!compiled) return;
   if (!FromArtifact(ToArtifact(*compiled))) std::abort();
   const auto resolve = [](std::string_view name) -> const void* { return name.size() % 2 == 1 ? "" : nullptr; };

@@ -2,43 +2,25 @@
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/PrettyStackTrace.h>
 #include <llvm/Support/Signals.h>
-#include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdio>
 #include <hotforge/detail/host/run_compiler.hpp>
 #include <string>
 #include <string_view>
 
+#include "child/serve.hpp"
 #include "exchange/compiler.hpp"
-#include "isolation/channel.hpp"
 #include "isolation/protocol.hpp"
 #include "limits.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
 
-constexpr int kSocket = STDIN_FILENO;
-constexpr std::chrono::seconds kLongestIdleTime(5);
-
-absl::Status Await(short events) {
-  pollfd socket{kSocket, events, 0};
-  poll(&socket, 1, -1);
-  return absl::OkStatus();
-}
-
-// If the host has gone, these two end the process. It has nothing to save.
-
-void Send(std::string_view message) {
-  if (!SendMessage(kSocket, message, Await).ok()) _exit(0);
-}
-
-std::string Receive() {
-  absl::StatusOr<std::string> message = ReceiveMessage(kSocket, SIZE_MAX, Await);
-  if (!message.ok()) _exit(0);
-  return *std::move(message);
+/// Returns the reply for when memory runs out, since none can be made then.
+std::string& OutOfMemoryReply() {
+  static std::string reply;
+  return reply;
 }
 
 /// A crash then prints what LLVM was doing, and running out of memory is told to the host.
@@ -52,58 +34,41 @@ void ReportFatalErrors() {
     llvm::sys::RunSignalHandlers();
     std::raise(signal);
   };
-  for (const int signal : kCrashSignals) sigaction(signal, &action, nullptr);
+  for (const int signal : child::kCrashSignals) sigaction(signal, &action, nullptr);
   for (const int signal : {SIGQUIT, SIGXCPU, SIGXFSZ}) std::signal(signal, SIG_DFL);
-  static const std::string kOutOfMemory = EncodeReply({.kind = Reply::Kind::kOutOfMemory});
   llvm::install_out_of_memory_new_handler();
   llvm::install_bad_alloc_error_handler([](void* /*unused*/, const char* /*reason*/, bool /*diagnose*/) {
-    Send(kOutOfMemory);
+    child::Send(OutOfMemoryReply());
     _exit(1);
   });
 }
 
-Reply Run(const std::string& message, const MemoryLimit& memory) {
+absl::StatusOr<std::string> Run(std::string_view bytes, const MemoryLimit& memory) {
   const llvm::PrettyStackTraceString doing("compiling");
   Job job;
-  if (!DecodeJob(message, job)) llvm::report_fatal_error("the job is malformed");
-  job.host.fetch_module = [](std::uint32_t module) {
-    Send(EncodeReply({.kind = Reply::Kind::kNeedsModule, .module = module}));
-    return Receive();
-  };
-  // The host keeps the deadline. This is in case it cannot, as when it has become another program.
-  LeaveAfter(std::chrono::floor<std::chrono::seconds>(job.options.compile_timeout) + kLongestIdleTime);
-  Send(EncodeReply({.kind = Reply::Kind::kStarted}));
+  if (!DecodeJob(bytes, job)) llvm::report_fatal_error("the job is malformed");
+  job.host.fetch_module = [](std::uint32_t module) { return child::Ask(wire::Encode(module)); };
+  OutOfMemoryReply() = wire::Encode(child::Reply{
+      child::Reply::Kind::kOutOfMemory, "the compiler ran out of memory; cpu::Options::max_compiler_bytes is " +
+                                            std::to_string(job.options.max_compiler_bytes)});
   memory.Allow(job.options.max_compiler_bytes);
-  absl::StatusOr<CompilerOutput> output = Compile(job.request, job.options, nullptr);
+  const absl::StatusOr<CompilerOutput> output = Compile(job.request, job.options, nullptr);
   memory.Allow(SIZE_MAX);
-  if (output.ok()) return {.kind = Reply::Kind::kCompiled, .output = *std::move(output)};
-  return {
-      .kind = Reply::Kind::kFailed, .code = output.status().code(), .error = std::string(output.status().message())};
+  if (!output.ok()) return output.status();
+  return EncodeOutput(*output);
 }
 
 [[noreturn]] void Serve() {
-  BecomeChildOfHost();
   ReportFatalErrors();
-  Send(Greeting());
   hotforge::detail::RunCompiler([] {});  // This maps the compiler's stack, which no job is charged for.
   const MemoryLimit memory;
-  for (;;) {
-    LeaveAfter(kLongestIdleTime);
-    Send(EncodeReply(Run(Receive(), memory)));
-  }
+  for (;;) child::ServeOneJob(child::kUsualIdleTime, [&](std::string_view job) { return Run(job, memory); });
 }
 
 }  // namespace
 }  // namespace hotforge::cpu::detail
 
 int main(int argc, char** argv) {
-  namespace detail = hotforge::cpu::detail;
-  if (struct stat input{}; argc == 1 && fstat(detail::kSocket, &input) == 0 && S_ISSOCK(input.st_mode)) detail::Serve();
-  const std::string_view flag = argc == 2 ? argv[1] : "";
-  if (flag == "--version") return std::puts(detail::Greeting().c_str()) < 0 ? 1 : 0;
-  std::fputs(
-      "Usage: hotforge-compiler --version\nOtherwise it is started by a program that uses Hotforge, and compiles for "
-      "that program.\n",
-      flag == "--help" ? stdout : stderr);
-  return flag == "--help" ? 0 : 2;
+  hotforge::child::GreetHost(hotforge::cpu::detail::TheCompilerProgram(), argc, argv);
+  hotforge::cpu::detail::Serve();
 }

@@ -5,7 +5,7 @@
 #include "exchange/compiler.hpp"
 #include "host/machine.hpp"
 #include "identity.hpp"
-#include "isolation/compiler_pool.hpp"
+#include "isolation/protocol.hpp"
 #include "load/loader.hpp"
 #include "symbols.hpp"
 
@@ -38,11 +38,13 @@ struct Backend::Shared {
   explicit Shared(Options given)
       : options(std::move(given)),
         target(detail::IdentityOf(options)),
-        compilers(options.isolate ? std::make_unique<detail::CompilerPool>(options.compiler) : nullptr) {}
+        compilers(options.isolate
+                      ? std::make_unique<child::CompilerPool>(detail::TheCompilerProgram(), options.compiler)
+                      : nullptr) {}
 
   Options options;
   Fields target;
-  std::unique_ptr<detail::CompilerPool> compilers;  // It is null if compiles run in this process.
+  std::unique_ptr<child::CompilerPool> compilers;  // It is null if compiles run in this process.
 };
 
 absl::StatusOr<Backend> Backend::Create(Options options) {
@@ -75,9 +77,9 @@ absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec, c
   detail::Request& request = unit->request;
   request.may_add_permanent_code = detail::HasRoomForPermanentCode();
   request.absent_features = detail::ThisMachine().absent_features;
-  absl::StatusOr<detail::CompilerOutput> output = options.isolate
-                                                      ? shared_->compilers->Compile(request, options, cancellation)
-                                                      : detail::Compile(request, options, &spec);
+  absl::StatusOr<detail::CompilerOutput> output =
+      options.isolate ? detail::CompileInChild(*shared_->compilers, request, options, cancellation)
+                      : detail::Compile(request, options, &spec);
   if (!output.ok()) return output.status();
   if (options.after_codegen) options.after_codegen(output->object, spec);
   return std::move(output->artifact);

@@ -4,10 +4,14 @@
 #include <bit>
 #include <boost/crc.hpp>
 
-#include "wire.hpp"
+#include "child/wire.hpp"
 
-namespace hotforge::cpu::detail {
-namespace wire {
+namespace hotforge::wire {
+
+using cpu::detail::Compiled;
+using cpu::detail::Image;
+using cpu::detail::PlainConstant;
+using cpu::detail::SourceLine;
 
 template <>
 inline constexpr std::tuple kMembers<Image::Import>{&Image::Import::name, &Image::Import::may_be_absent,
@@ -30,8 +34,9 @@ inline constexpr std::tuple kMembers<Compiled>{&Compiled::image,           &Comp
                                                &Compiled::lines,           &Compiled::not_folded,
                                                &Compiled::warning,         &Compiled::features};
 
-}  // namespace wire
+}  // namespace hotforge::wire
 
+namespace hotforge::cpu::detail {
 namespace {
 
 /// A store of the user's own need not check what it returns.

@@ -1,13 +1,18 @@
 #include "protocol.hpp"
 
 #include "build_config.hpp"
-#include "exchange/wire.hpp"
+#include "build_tree.hpp"
+#include "child/wire.hpp"
 #include "source_digest.hpp"
 
-namespace hotforge::cpu::detail {
-namespace wire {
+namespace hotforge::wire {
 
-using hotforge::detail::GraphNotes;
+using cpu::Options;
+using cpu::detail::CompilerOutput;
+using cpu::detail::HostGraph;
+using cpu::detail::Request;
+using cpu::detail::SlotValue;
+using detail::GraphNotes;
 
 template <>
 inline constexpr std::tuple kMembers<ValueType>{&ValueType::form, &ValueType::element, &ValueType::rank};
@@ -63,35 +68,38 @@ inline constexpr std::tuple kMembers<HostGraph>{&HostGraph::modules, &HostGraph:
 
 template <>
 inline constexpr std::tuple kMembers<CompilerOutput>{&CompilerOutput::artifact, &CompilerOutput::object};
-template <>
-inline constexpr std::tuple kMembers<Reply>{&Reply::kind, &Reply::module, &Reply::output, &Reply::code, &Reply::error};
 
-}  // namespace wire
+}  // namespace hotforge::wire
 
-std::string Greeting() {
-  return std::string(kGreetingPrefix) + HOTFORGE_CPU_DIGEST " with " + kCompilerName + " for " + kTriple;
+namespace hotforge::cpu::detail {
+
+child::CompilerProgram TheCompilerProgram() {
+  return {"hotforge-compiler", std::string(HOTFORGE_CPU_DIGEST " with ") + kCompilerName + " for " + kTriple,
+          "cpu::Options", kCompilerInBuildTree};
 }
 
-std::string EncodeJob(const Request& request, const Options& options) {
+absl::StatusOr<CompilerOutput> CompileInChild(child::CompilerPool& pool, const Request& request, const Options& options,
+                                              const Cancellation& cancellation) {
   const HostGraph none;
-  return wire::Encode(request, options, options.compile_timeout.count(),
-                      request.host != nullptr ? *request.host : none);
+  const HostGraph& host = request.host != nullptr ? *request.host : none;
+  const auto bitcode = [&host](std::string_view question) -> std::optional<std::string_view> {
+    std::uint32_t module = 0;
+    if (!wire::Decode(question, module) || module >= host.modules.size()) return std::nullopt;
+    return host.modules[module].compressed;
+  };
+  const absl::StatusOr<std::string> bytes =
+      pool.Compile(wire::Encode(request, options, host), {options.compile_timeout, cancellation}, bitcode);
+  if (!bytes.ok()) return bytes.status();
+  CompilerOutput output;
+  if (!wire::Decode(*bytes, output)) return absl::DataLossError("the compiler's output is malformed");
+  return output;
 }
 
-bool DecodeJob(std::string_view message, Job& job) {
-  Duration::rep timeout = 0;
-  if (!wire::Decode(message, job.request, job.options, timeout, job.host)) return false;
-  job.options.compile_timeout = Duration(timeout);
+bool DecodeJob(std::string_view bytes, Job& job) {
   job.request.host = &job.host;
-  return true;
+  return wire::Decode(bytes, job.request, job.options, job.host);
 }
 
-std::string EncodeReply(const Reply& reply) { return wire::Encode(reply); }
-
-absl::StatusOr<Reply> DecodeReply(std::string_view message) {
-  Reply reply;
-  if (!wire::Decode(message, reply)) return absl::DataLossError("the message is malformed");
-  return reply;
-}
+std::string EncodeOutput(const CompilerOutput& output) { return wire::Encode(output); }
 
 }  // namespace hotforge::cpu::detail

@@ -6,7 +6,7 @@
 #include <hotforge/detail/host/cancellation.hpp>
 #include <utility>
 
-namespace hotforge::cpu::detail {
+namespace hotforge::child {
 
 /// Owns a file descriptor that stays open while the host's own code runs. One thread may use it at a time.
 ///
@@ -24,7 +24,7 @@ class Descriptor {
     return *this;
   }
   ~Descriptor() {
-    const hotforge::detail::DeferCancellation defer;
+    const detail::DeferCancellation defer;
     if (IsOpen()) close(number_);
   }
 
@@ -43,4 +43,4 @@ class Descriptor {
   std::pair<dev_t, ino_t> file_;
 };
 
-}  // namespace hotforge::cpu::detail
+}  // namespace hotforge::child

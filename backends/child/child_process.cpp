@@ -19,7 +19,7 @@
 
 #include "channel.hpp"
 
-namespace hotforge::cpu::detail {
+namespace hotforge::child {
 namespace {
 
 constexpr int kWaitByHandle = 3;  // This is P_PIDFD, which older C libraries lack.
@@ -27,9 +27,7 @@ constexpr int kWaitByHandle = 3;  // This is P_PIDFD, which older C libraries la
 absl::Status CannotStart(const std::string& path, int cause) {
   const bool may_pass = cause == EAGAIN || cause == ENOMEM || cause == EMFILE || cause == ENFILE || cause == ETXTBSY;
   return {may_pass ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kFailedPrecondition,
-          "the compiler " + hotforge::detail::Escaped(path) +
-              " cannot be started: " + std::generic_category().message(cause) +
-              (may_pass ? "" : "; install it, or give its path in cpu::Options::compiler")};
+          "the compiler " + detail::Escaped(path) + " cannot be started: " + std::generic_category().message(cause)};
 }
 
 /// A library that was preloaded for the host, such as a sanitizer's or a profiler's, is not meant for the child.
@@ -84,12 +82,16 @@ int Spawn(std::string path, int socket, int output, pid_t& child) {
 
 }  // namespace
 
-void ChildProcess::Prepare() { hotforge::detail::ForkSafeMutex<ChildProcess>(); }
+Patience::Patience(Duration limit, const Cancellation& given) : timeout(limit), cancellation(given) {
+  deadline += std::min(timeout, Duration::max() - deadline.time_since_epoch());
+}
+
+void ChildProcess::Prepare() { detail::ForkSafeMutex<ChildProcess>(); }
 
 absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(const std::string& path) {
   auto process = std::make_unique<ChildProcess>(path);
   // A fork must not copy the child's end of the socket, or that would stay open when the child died.
-  const hotforge::detail::Locked lock(hotforge::detail::ForkSafeMutex<ChildProcess>());
+  const detail::Locked lock(detail::ForkSafeMutex<ChildProcess>());
   const std::vector<Descriptor> standard_streams = OccupyStandardStreams();
   std::array ends{-1, -1};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return CannotStart(path, errno);
@@ -107,7 +109,7 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(const std::str
 }
 
 ChildProcess::~ChildProcess() {
-  const hotforge::detail::DeferCancellation defer;
+  const detail::DeferCancellation defer;
   End();
 }
 
@@ -175,4 +177,4 @@ void ChildProcess::ReadWhatItPrinted() {
   if (count > 0) printed_.append(bytes.data(), std::min(static_cast<std::size_t>(count), kMostKept - printed_.size()));
 }
 
-}  // namespace hotforge::cpu::detail
+}  // namespace hotforge::child

@@ -9,10 +9,10 @@
 #include <hotforge/detail/base/text.hpp>
 #include <vector>
 
-namespace hotforge::cpu::detail {
+namespace hotforge::child {
 namespace {
 
-using hotforge::detail::Escaped;
+using detail::Escaped;
 
 constexpr std::size_t kMostGreetingBytes = 256;
 constexpr std::size_t kMostReplyBytes = std::size_t{1} << 30;
@@ -34,22 +34,22 @@ absl::Status ErrorFor(const std::string& name, const ChildProcess::Ending& endin
 absl::Status RemoteCompile::Start(const std::string& job, bool is_new_child) {
   if (absl::Status status = is_new_child ? CheckGreeting() : absl::OkStatus(); !status.ok()) return status;
   child_.ForgetWhatItPrinted();
-  if (absl::Status status = child_.Send(job, patience_); !status.ok()) return Fail(status);
+  if (absl::Status status = child_.Send(wire::Encode(Job{patience_.timeout.count(), job}), patience_); !status.ok())
+    return Fail(status);
   const absl::StatusOr<Reply> reply = NextReply();
   return !reply.ok() || reply->kind == Reply::Kind::kStarted ? reply.status() : Fail(absl::DataLossError(""));
 }
 
-absl::StatusOr<Reply> RemoteCompile::Finish(const Request& request) {
+absl::StatusOr<Reply> RemoteCompile::Finish(Answer answer) {
   for (;;) {
     absl::StatusOr<Reply> reply = NextReply();
     if (!reply.ok() || reply->kind == Reply::Kind::kCompiled) return reply;
     if (reply->kind == Reply::Kind::kFailed && reply->code != absl::StatusCode::kOk) return reply;
-    if (reply->kind != Reply::Kind::kNeedsModule || request.host == nullptr ||
-        reply->module >= request.host->modules.size()) {
-      return Fail(absl::DataLossError(""));
-    }
+    const std::optional<std::string_view> bytes =
+        reply->kind == Reply::Kind::kQuestion ? answer(reply->bytes) : std::nullopt;
+    if (!bytes) return Fail(absl::DataLossError(""));
     // If the child has gone, it may have said why, and the next turn finds that.
-    const absl::Status sent = child_.Send(request.host->modules[reply->module].compressed, patience_);
+    const absl::Status sent = child_.Send(*bytes, patience_);
     if (!sent.ok() && !absl::IsUnavailable(sent)) return Fail(sent);
   }
 }
@@ -57,19 +57,20 @@ absl::StatusOr<Reply> RemoteCompile::Finish(const Request& request) {
 absl::Status RemoteCompile::CheckGreeting() {
   const absl::StatusOr<std::string> greeting = child_.Receive(kMostGreetingBytes, patience_);
   if (!greeting.ok()) return Fail(greeting.status());
-  if (*greeting == Greeting()) return absl::OkStatus();
-  if (!greeting->starts_with(kGreetingPrefix)) return Fail(absl::DataLossError(""));
+  if (*greeting == program_.Greeting()) return absl::OkStatus();
+  if (!greeting->starts_with(program_.name + ' ')) return Fail(absl::DataLossError(""));
   child_.End();
   return absl::FailedPreconditionError(Name() + " is of another release: it is " + Escaped(*greeting) +
-                                       ", but this program needs " + Greeting() +
+                                       ", but this program needs " + program_.Greeting() +
                                        "; install the one that came with its library, or link it again");
 }
 
 absl::StatusOr<Reply> RemoteCompile::NextReply() {
   const absl::StatusOr<std::string> message = child_.Receive(kMostReplyBytes, patience_);
-  absl::StatusOr<Reply> reply = message.ok() ? DecodeReply(*message) : message.status();
-  if (!reply.ok()) return Fail(reply.status());
-  if (reply->kind == Reply::Kind::kOutOfMemory) return Fail(absl::ResourceExhaustedError(""));
+  if (!message.ok()) return Fail(message.status());
+  Reply reply;
+  if (!wire::Decode(*message, reply)) return Fail(absl::DataLossError(""));
+  if (reply.kind == Reply::Kind::kOutOfMemory) return Fail(absl::ResourceExhaustedError(reply.bytes));
   return reply;
 }
 
@@ -80,17 +81,16 @@ absl::Status RemoteCompile::Fail(const absl::Status& cause) {
     case absl::StatusCode::kCancelled:
       return absl::CancelledError("the compile was given up, since its cache is closing or the process is exiting");
     case absl::StatusCode::kDeadlineExceeded:
-      return absl::DeadlineExceededError("the compile took longer than cpu::Options::compile_timeout, which is " +
-                                         absl::FormatDuration(absl::FromChrono(options_.compile_timeout)));
-    case absl::StatusCode::kResourceExhausted:
-      return absl::ResourceExhaustedError(absl::StrCat(
-          "the compiler ran out of memory; cpu::Options::max_compiler_bytes is ", options_.max_compiler_bytes));
+      return absl::DeadlineExceededError(absl::StrCat("the compile took longer than ", program_.options,
+                                                      "::compile_timeout, which is ",
+                                                      absl::FormatDuration(absl::FromChrono(patience_.timeout))));
+    case absl::StatusCode::kResourceExhausted: return cause;
     default:
-      return absl::FailedPreconditionError(Name() +
-                                           " does not answer as hotforge-compiler does; check cpu::Options::compiler");
+      return absl::FailedPreconditionError(
+          absl::StrCat(Name(), " does not answer as ", program_.name, " does; check ", program_.options, "::compiler"));
   }
 }
 
 std::string RemoteCompile::Name() const { return "the compiler " + Escaped(child_.path()); }
 
-}  // namespace hotforge::cpu::detail
+}  // namespace hotforge::child

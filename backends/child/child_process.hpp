@@ -14,11 +14,14 @@
 
 #include "descriptor.hpp"
 
-namespace hotforge::cpu::detail {
+namespace hotforge::child {
 
-/// Says when to stop waiting for a child.
+/// Says when to stop waiting for a child: `timeout` after it was made, or on a cancellation. It never changes.
 struct Patience {
-  std::chrono::steady_clock::time_point deadline;
+  Patience(Duration limit, const Cancellation& given);
+
+  Duration timeout;
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::now();
   const Cancellation& cancellation;
 };
 
@@ -39,6 +42,7 @@ class ChildProcess {
 
   /// Does the set-up that a fork must not interrupt.
   static void Prepare();
+  /// Fails with `ResourceExhausted` if a later try may work.
   static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(const std::string& path);
 
   explicit ChildProcess(std::string path) : path_(std::move(path)) {}
@@ -73,4 +77,4 @@ class ChildProcess {
   std::string printed_;
 };
 
-}  // namespace hotforge::cpu::detail
+}  // namespace hotforge::child

@@ -12,9 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "build_tree.hpp"
-
-namespace hotforge::cpu::detail {
+namespace hotforge::child {
 namespace {
 
 namespace fs = std::filesystem;
@@ -25,7 +23,7 @@ void AddLibraryFolders(std::vector<fs::path>& folders) {
   Dl_info unused{};
   void* binary = nullptr;
   Dl_serinfo size{};
-  if (dladdr1(&hotforge::detail::kOwnElfHeader, &unused, &binary, RTLD_DL_LINKMAP) == 0 ||
+  if (dladdr1(&detail::kOwnElfHeader, &unused, &binary, RTLD_DL_LINKMAP) == 0 ||
       dlinfo(binary, RTLD_DI_SERINFOSIZE, &size) != 0) {
     return;
   }
@@ -37,13 +35,14 @@ void AddLibraryFolders(std::vector<fs::path>& folders) {
 
 }  // namespace
 
-CompilerFinder::CompilerFinder(std::string option) : option_(std::move(option)) {
+CompilerFinder::CompilerFinder(const CompilerProgram& program, std::string option)
+    : usual_name_(program.name), option_(std::move(option)) {
   std::error_code unused;
   if (option_.find('/') != std::string::npos) option_ = fs::absolute(option_, unused);
   if (option_.empty()) {
     folders_.push_back(fs::read_symlink("/proc/self/exe", unused).parent_path());
     AddLibraryFolders(folders_);
-    folders_.emplace_back(kCompilerInBuildTree);
+    folders_.emplace_back(program.build_folder);
   }
   // A set-user-ID program must not take its code from its caller.
   if (const char* path = secure_getenv("PATH")) {
@@ -53,7 +52,7 @@ CompilerFinder::CompilerFinder(std::string option) : option_(std::move(option)) 
 
 absl::StatusOr<std::string> CompilerFinder::Find() const {
   if (option_.find('/') != std::string::npos) return option_;
-  const std::string name = option_.empty() ? "hotforge-compiler" : option_;
+  const std::string name = option_.empty() ? usual_name_ : option_;
   std::error_code unused;
   for (const fs::path& folder : folders_) {
     const fs::path program = folder / name;
@@ -62,9 +61,8 @@ absl::StatusOr<std::string> CompilerFinder::Find() const {
     }
   }
   return absl::FailedPreconditionError(
-      "the compiler " + hotforge::detail::Quoted(name) + " is not " +
-      (option_.empty() ? "beside this program, in the package that it was linked with, or " : "") +
-      "in PATH; install it, or give its path in cpu::Options::compiler");
+      "the compiler " + detail::Quoted(name) + " is not " +
+      (option_.empty() ? "beside this program, in the package that it was linked with, or " : "") + "in PATH");
 }
 
-}  // namespace hotforge::cpu::detail
+}  // namespace hotforge::child

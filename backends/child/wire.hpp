@@ -16,7 +16,7 @@
 // These functions turn plain values into bytes and back, for artifacts and for the compiler's process. The bytes do not
 // describe themselves, so both sides must be of one release. A number is its bytes, and a string or a list follows its
 // length. Reading is safe with any input.
-namespace hotforge::cpu::detail::wire {
+namespace hotforge::wire {
 
 /// A struct can be written once this is specialized as a tuple of pointers to its members.
 template <class T>
@@ -27,10 +27,10 @@ concept Struct = !std::is_null_pointer_v<decltype(kMembers<T>)>;
 template <class T>
 concept Text = std::same_as<T, std::string> || std::same_as<T, std::string_view>;
 template <class T>
-concept List = hotforge::detail::kIsInstanceOf<T, std::vector> || hotforge::detail::kIsInstanceOf<T, std::map>;
+concept List = detail::kIsInstanceOf<T, std::vector> || detail::kIsInstanceOf<T, std::map>;
 template <class T>
-concept Value = std::is_scalar_v<T> || Struct<T> || Text<T> || List<T> || hotforge::detail::Optional<T> ||
-                hotforge::detail::kIsInstanceOf<T, std::pair>;
+concept Value = std::is_scalar_v<T> || Struct<T> || Text<T> || List<T> || detail::Optional<T> ||
+                detail::kIsInstanceOf<T, std::pair>;
 
 template <Value T>
 void Write(std::string& out, const T& value) {
@@ -39,11 +39,11 @@ void Write(std::string& out, const T& value) {
   } else if constexpr (Struct<T>) {
     std::apply([&](auto... members) { (Write(out, value.*members), ...); }, kMembers<T>);
   } else if constexpr (Text<T>) {
-    hotforge::detail::AppendPart(out, value);
+    detail::AppendPart(out, value);
   } else if constexpr (List<T>) {
     Write(out, std::uint64_t{value.size()});
     for (const auto& item : value) Write(out, item);
-  } else if constexpr (hotforge::detail::Optional<T>) {
+  } else if constexpr (detail::Optional<T>) {
     Write(out, value.has_value());
     if (value) Write(out, *value);
   } else {
@@ -65,14 +65,14 @@ bool Read(std::string_view& in, T& value) {
   } else if constexpr (Struct<T>) {
     return std::apply([&](auto... members) { return (Read(in, value.*members) && ...); }, kMembers<T>);
   } else if constexpr (Text<T>) {
-    const std::optional<std::string_view> part = hotforge::detail::TakePart(in);
+    const std::optional<std::string_view> part = detail::TakePart(in);
     if (part) value = *part;
     return part.has_value();
   } else if constexpr (List<T>) {
     std::uint64_t count = 0;
     bool whole = Read(in, count);
     for (; whole && count > 0; --count) {
-      if constexpr (hotforge::detail::kIsInstanceOf<T, std::map>) {
+      if constexpr (detail::kIsInstanceOf<T, std::map>) {
         typename T::key_type key{};
         whole = Read(in, key) && Read(in, value[key]);
       } else {
@@ -80,7 +80,7 @@ bool Read(std::string_view& in, T& value) {
       }
     }
     return whole;
-  } else if constexpr (hotforge::detail::Optional<T>) {
+  } else if constexpr (detail::Optional<T>) {
     bool is_set = false;
     return Read(in, is_set) && (!is_set || Read(in, value.emplace()));
   } else {
@@ -101,4 +101,4 @@ bool Decode(std::string_view bytes, Values&... values) {
   return (Read(bytes, values) && ...) && bytes.empty();
 }
 
-}  // namespace hotforge::cpu::detail::wire
+}  // namespace hotforge::wire

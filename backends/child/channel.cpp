@@ -7,7 +7,7 @@
 #include <concepts>
 #include <cstdint>
 
-namespace hotforge::cpu::detail {
+namespace hotforge::child {
 namespace {
 
 /// Calls `step(done)`, which returns what `send` or `recv` does, until `size` bytes are done.
@@ -54,4 +54,4 @@ absl::StatusOr<std::string> ReceiveMessage(int socket, std::size_t most_bytes, A
   return message;
 }
 
-}  // namespace hotforge::cpu::detail
+}  // namespace hotforge::child

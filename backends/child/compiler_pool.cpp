@@ -5,12 +5,10 @@
 #include <hotforge/detail/base/fail.hpp>
 #include <hotforge/detail/host/cancellation.hpp>
 
-#include "remote_compile.hpp"
-
-namespace hotforge::cpu::detail {
+namespace hotforge::child {
 namespace {
 
-using hotforge::detail::Locked;
+using detail::Locked;
 
 constexpr std::size_t kMostIdleChildren = 16;
 constexpr int kMostTries = 8;
@@ -18,35 +16,36 @@ constexpr std::size_t kMostFailingJobs = 4096;
 
 }  // namespace
 
-CompilerPool::CompilerPool(const std::string& compiler) : finder_(compiler) { ChildProcess::Prepare(); }
+CompilerPool::CompilerPool(CompilerProgram program, const std::string& compiler)
+    : program_(std::move(program)), finder_(program_, compiler) {
+  ChildProcess::Prepare();
+}
 
-absl::StatusOr<CompilerOutput> CompilerPool::Compile(const Request& request, const Options& options,
-                                                     const Cancellation& cancellation) {
-  const hotforge::detail::DeferCancellation defer;
-  const auto now = std::chrono::steady_clock::now();
-  const Patience patience{now + std::min(options.compile_timeout, Duration::max() - now.time_since_epoch()),
-                          cancellation};
-  const std::string job = EncodeJob(request, options);
+absl::StatusOr<std::string> CompilerPool::Compile(const std::string& job, const Patience& patience, Answer answer) {
+  const detail::DeferCancellation defer;
   for (;;) {
     absl::StatusOr<std::unique_ptr<ChildProcess>> child = TakeIdleChild();
     const bool is_new = *child == nullptr;
     if (is_new) child = StartChild();
     if (!child.ok()) return child.status();
 
-    RemoteCompile compile(**child, options, patience);
+    RemoteCompile compile(**child, program_, patience);
     const absl::Status started = compile.Start(job, is_new);
     if (absl::IsUnavailable(started) && !is_new) continue;  // It was leaving just as it got the job.
-    absl::StatusOr<Reply> reply = started.ok() ? compile.Finish(request) : started;
+    absl::StatusOr<Reply> reply = started.ok() ? compile.Finish(answer) : started;
     if (absl::Status status = CountEnding(job, reply.status()); !status.ok()) return status;
     KeepIdle(*std::move(child));
-    if (reply->kind == Reply::Kind::kFailed) return absl::Status(reply->code, reply->error);
-    return std::move(reply->output);
+    if (reply->kind == Reply::Kind::kFailed) return absl::Status(reply->code, reply->bytes);
+    return std::move(reply->bytes);
   }
 }
 
 absl::StatusOr<std::unique_ptr<ChildProcess>> CompilerPool::StartChild() const {
   const absl::StatusOr<std::string> path = finder_.Find();
-  return path.ok() ? ChildProcess::Start(*path) : path.status();
+  absl::StatusOr<std::unique_ptr<ChildProcess>> child = path.ok() ? ChildProcess::Start(*path) : path.status();
+  if (!absl::IsFailedPrecondition(child.status())) return child;
+  return absl::FailedPreconditionError(std::string(child.status().message()) + "; install it, or give its path in " +
+                                       program_.options + "::compiler");
 }
 
 std::unique_ptr<ChildProcess> CompilerPool::TakeIdleChild() {
@@ -69,7 +68,7 @@ void CompilerPool::KeepIdle(std::unique_ptr<ChildProcess> child) {
 
 absl::Status CompilerPool::CountEnding(const std::string& job, const absl::Status& ending) {
   if (absl::IsCancelled(ending)) return ending;
-  const bool may_pass = hotforge::detail::IsTransient(ending);
+  const bool may_pass = detail::IsTransient(ending);
   const Locked lock(mutex_);
   if (!may_pass && failures_in_a_row_.empty()) return ending;
   if (failures_in_a_row_.size() == kMostFailingJobs) failures_in_a_row_.erase(failures_in_a_row_.begin());
@@ -81,4 +80,4 @@ absl::Status CompilerPool::CountEnding(const std::string& job, const absl::Statu
                                        " times in a row, and is not tried again until Clear");
 }
 
-}  // namespace hotforge::cpu::detail
+}  // namespace hotforge::child
