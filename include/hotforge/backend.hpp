@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include <atomic>
@@ -35,7 +36,7 @@ class Cancellation {
   std::atomic<bool> requested_{false};
 };
 
-/// Times the work that one call queues, as on a GPU, so that `Tuned` compares that work and not the queueing. An
+/// Times the work that one call queues, as on a GPU, so that the cache counts that work and not the queueing. An
 /// executable's `StartTimer` makes one; see the concept Backend. One thread uses a timer at a time.
 class QueuedTimer {
  public:
@@ -57,6 +58,11 @@ concept HasWarning = requires(const Executable& code) {
 template <class Executable, class... Arguments>
 concept HasQueuedTimer = requires(const Executable& code, const std::remove_reference_t<Arguments>&... arguments) {
   { code.StartTimer(arguments...) } -> std::convertible_to<std::unique_ptr<QueuedTimer>>;
+};
+
+template <class Executable, class... Arguments>
+concept HasStaticQueuedTimer = requires(const std::remove_reference_t<Arguments>&... arguments) {
+  { Executable::StartTimer(arguments...) } -> std::convertible_to<std::unique_ptr<QueuedTimer>>;
 };
 
 template <class B>
@@ -94,13 +100,14 @@ concept CompilesWith =
       { backend.Compile(source, spec, extra...) } -> std::same_as<absl::StatusOr<typename B::Executable>>;
     };
 
-template <class B, class... Unit>
-concept LoadsWith = requires(const B& backend, const Artifact& code, const Specialization& spec, const Unit&... unit) {
-  { backend.Load(code, spec, unit...) } -> std::same_as<absl::StatusOr<typename B::Executable>>;
-};
+template <class B, class... Extra>
+concept LoadsWith =
+    requires(const B& backend, const Artifact& code, const Specialization& spec, const Extra&... extra) {
+      { backend.Load(code, spec, extra...) } -> std::same_as<absl::StatusOr<typename B::Executable>>;
+    };
 
 template <class B>
-concept HasLoad = LoadsWith<B> || LoadsWith<B, UnitOf<B>>;
+concept HasLoad = LoadsWith<B> || LoadsWith<B, UnitOf<B>> || LoadsWith<B, UnitOf<B>, absl::FunctionRef<bool()>>;
 
 }  // namespace detail
 
@@ -138,15 +145,17 @@ concept PersistentBackend = detail::HasSource<B> && detail::HasExecutable<B> && 
 /// | Of | Member | Effect |
 /// |---|---|---|
 /// | the backend | `Compile` or `Emit` with a last `const Cancellation&` | A closing cache need not wait for it. |
-/// | the backend | `CheckCanLoad() -> Status` | If it fails, `Emit` is not spent on code that cannot be loaded. |
-/// | the backend | `CompilesInAnotherProcess(source) -> bool` | A fork cannot leave that compiler locked. |
-/// | an executable | `SizeBytes() -> size_t` | It counts against `Options::max_bytes`. |
-/// | an executable | `Warning() -> string_view` | The cache warns with a program's first text that is not empty. |
-/// | an executable | `StartTimer(arguments...) -> unique_ptr<QueuedTimer>` | Trials time the work that a call queues. |
+/// | the backend | `Load` with the unit and then a `FunctionRef<bool()>` | It may put off the load while that is true.
+/// | | the backend | `CheckCanLoad() -> Status` | If it fails, `Emit` is not spent on code that cannot be loaded. | |
+/// the backend | `CompilesInAnotherProcess(source) -> bool` | A fork cannot leave that compiler locked. | | an
+/// executable | `SizeBytes() -> size_t` | It counts against `Options::max_bytes`. | | an executable | `Warning() ->
+/// string_view` | The cache warns with a program's first text that is not empty. | | an executable |
+/// `StartTimer(arguments...) -> unique_ptr<QueuedTimer>` | Trials time the work that a call queues. |
 ///
-/// `StartTimer` is called just before the call, and returns null if that call cannot be timed. When a call of such an
-/// executable returns an error, it must have queued nothing and left its arguments alone, since the cache may give them
-/// to another candidate.
+/// `StartTimer` is called just before the call, and returns null if that call cannot be timed. Such a call runs the
+/// best code so far. If it is static, it also times the calls of the fallback and of widened variants. When a call of
+/// such an executable returns an error, it must have queued nothing and left its arguments alone, since the cache may
+/// give them to another candidate.
 ///
 /// A build that fails with the code `Unavailable`, `ResourceExhausted`, `DeadlineExceeded`, `Aborted`, `Cancelled` or
 /// `Unknown` is tried again later. Any other failure is remembered.

@@ -13,6 +13,13 @@
 #include <utility>
 
 namespace hotforge {
+namespace detail {
+
+// nvcc gives a wrong answer if this expression stands in the function that uses it.
+template <class Executable, class Prototype, class... Arguments>
+concept HasCall = requires(const Executable& code) { code.template Call<Prototype>(std::declval<Arguments>()...); };
+
+}  // namespace detail
 
 /// Holds one signature's executable in a cache, and runs it. Its base has the key, the state, the cost and the size. It
 /// has no member for users, who reach it through a Lease from any thread.
@@ -75,7 +82,7 @@ class Entry final : public detail::EntryBase {
   template <class R, class... Arguments>
   [[gnu::always_inline]] R Invoke(std::type_identity_t<Arguments>&&... arguments) const {
     const Executable& code = executable();
-    if constexpr (requires { code.template Call<R(Arguments...)>(std::forward<Arguments>(arguments)...); }) {
+    if constexpr (detail::HasCall<Executable, R(Arguments...), Arguments...>) {
       return code.template Call<R(Arguments...)>(std::forward<Arguments>(arguments)...);
     } else {
       static_assert(

@@ -17,6 +17,7 @@
 #include <hotforge/detail/dispatch/turn_timer.hpp>
 #include <hotforge/detail/dispatch/variant_router.hpp>
 #include <hotforge/detail/profile/call_timer.hpp>
+#include <hotforge/detail/profile/queued_samples.hpp>
 #include <hotforge/entry.hpp>
 #include <hotforge/lease.hpp>
 #include <hotforge/signature.hpp>
@@ -109,7 +110,7 @@ class Program<B, R(Params...)> {
   }
 
   /// Counts `cost` as the time of one such call in the fallback, or in a widened variant, where the cache cannot time
-  /// it: on a GPU, or after `TryGet`. Only keyed values are read.
+  /// it, as after `TryGet`. Only keyed values are read.
   [[gnu::noinline]] void ReportCost(Duration cost, detail::Borrowed<Params>... arguments) const {
     const detail::HeldReader held(*state_, detail::ThisFrame());
     Router(*state_, held.get(), detail::Caller::kTryGet).AddColdTime(cost, arguments...);
@@ -253,9 +254,18 @@ class Program<B, R(Params...)> {
   /// Times a variant, or the fallback if `variant` is null.
   [[gnu::noinline]] Result RunTimed(const detail::EntryBase* variant, std::uint64_t hash, detail::Reader& reader,
                                     detail::Passed<Params>&&... arguments) const {
-    const detail::CallTimer timer(state_->core->clock(), state_->profile.cold_times, reader, hash);
-    if (variant != nullptr) return RunCode(*variant, std::forward<detail::Passed<Params>>(arguments)...);
-    return RunFallback(std::forward<detail::Passed<Params>>(arguments)...);
+    const auto run = [&]() __attribute__((always_inline)) -> Result {
+      if (variant != nullptr) return RunCode(*variant, std::forward<detail::Passed<Params>>(arguments)...);
+      return RunFallback(std::forward<detail::Passed<Params>>(arguments)...);
+    };
+    if constexpr (detail::HasStaticQueuedTimer<typename B::Executable, detail::Passed<Params>...>) {
+      const detail::QueuedCallTimer timer(state_->core->clock(), state_->profile.queued_samples, reader, hash,
+                                          [&] { return B::Executable::StartTimer(std::as_const(arguments)...); });
+      return run();
+    } else {
+      const detail::CallTimer timer(state_->core->clock(), state_->profile.cold_times, reader, hash);
+      return run();
+    }
   }
 
   /// Runs one side of a trial, and gives the Tuner its time.
@@ -263,6 +273,9 @@ class Program<B, R(Params...)> {
                                    detail::Passed<Params>&&... arguments) const {
     if constexpr (kHasQueuedTimer) {
       auto timer = static_cast<const Entry<B>*>(outcome.code)->executable().StartTimer(std::as_const(arguments)...);
+      // A call that cannot be timed tells the trial nothing, and may be recorded to run many times.
+      if (const auto best = timer ? nullptr : state_->core->BestOtherThan(*state_, *outcome.code))
+        return RunCode(*best, std::forward<detail::Passed<Params>>(arguments)...);
       Result result = RunCode(*outcome.code, std::forward<detail::Passed<Params>>(arguments)...);
       if (result.ok() && timer) {
         timer->Stop();

@@ -1,4 +1,5 @@
 // What a user's own backend or policy gets from each of the concepts' optional members.
+#include <array>
 #include <atomic>
 #include <functional>
 #include <hotforge/hotforge.hpp>
@@ -89,6 +90,31 @@ TEST_CASE("a backend that cannot load is not asked to compile") {
   int emits = 0;
   CHECK_SAYS(Cache<UnloadableBackend>().Define<Echo>("f", &emits)(1).status(), "the device is locked");
   CHECK(emits == 0);
+}
+
+/// Puts off each load for as long as it may.
+struct PatientBackend : UnloadableBackend {
+  static absl::Status CheckCanLoad() { return absl::OkStatus(); }
+  [[nodiscard]] absl::StatusOr<Executable> Load(const hotforge::Artifact& /*code*/, const Specialization& /*spec*/,
+                                                int* /*unit*/, absl::FunctionRef<bool()> may_wait) const {
+    if (may_wait()) ++*waits;
+    Require(Eventually([&] { return !may_wait(); }), "see the wait end");
+    return Executable([](int n) { return n; });
+  }
+  std::atomic<int>* waits;
+};
+
+TEST_CASE("a load in the background may wait, holding up no other build, until a caller or the cache's end needs it") {
+  std::atomic<int> waits = 0;
+  std::array emits{0, 0};
+  Cache cache(PatientBackend{{}, &waits}, hotforge::Async{hotforge::Strict{}}, {.workers = 1});
+  const auto first = cache.Define<Echo>("f", emits.data(), Negated);
+  const auto second = cache.Define<Echo>("g", &emits[1], Negated);
+  CHECK((first.Get(5).ok() && waits == 0));
+  CHECK((*first(1) == -1 && *second(2) == -2));
+  REQUIRE(Eventually([&] { return waits == 2; }));
+  CHECK(*first(1) == -1);
+  CHECK((first.Get(1).ok() && *first(1) == 1 && *second(2) == -2));
 }
 
 /// Records the counts that it is shown, and wants exact code at once.

@@ -28,7 +28,7 @@ concept Event = std::movable<E> && requires(const E& event) {
 using StreamCallback = std::function<void(const absl::Status&)>;
 
 /// A stream runs work in order, some time after it is queued. Until then the memory involved must stay valid, and the
-/// source of a copy must not change. After the first error, later work is skipped and later calls return that error.
+/// source of a copy must not change. After work has failed, later work is skipped and later calls return that error.
 /// Only one thread may use a stream at a time. `testing::CheckStreamLaws` tests an implementation.
 template <class S>
 concept Stream = Event<typename S::Event> &&

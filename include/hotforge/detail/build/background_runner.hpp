@@ -42,6 +42,16 @@ class BackgroundRunner {
     return Guarded(submit).ok();
   }
 
+  /// See `Workers::StepAside`. The user's executor cannot be told, so the result is then null.
+  [[nodiscard]] std::shared_ptr<void> StepAside() const {
+    std::shared_ptr<Workers> workers;
+    {
+      const Locked lock(mutex_);
+      if (!executor_) workers = workers_;
+    }
+    return workers ? workers->StepAside() : nullptr;
+  }
+
   /// A task calls this with 1 when it starts, and with -1 once it holds nothing of the user's any more.
   void CountRunning(int change) {
     const Locked lock(mutex_);

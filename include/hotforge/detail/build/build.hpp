@@ -36,6 +36,7 @@ struct Build {
   std::atomic<bool> superseded{false};
   std::atomic<bool> skip_loading{false};  // The process is exiting, or the cache's shared object is being closed.
   Cancellation cancellation;              // The cache is closing, and is waiting for this build to end.
+  mutable std::atomic<int> waiters{0};
   bool starts_tuning = false;
   // If this is set, the entry has left its table, and the build of another candidate answers those who were waiting.
   std::shared_ptr<Build> replacement;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/status/status.h>
 
 #include <algorithm>
@@ -180,6 +181,8 @@ class BuildQueue {
   /// `kCycle` that it could never end.
   Waited Await(const Build& build, Build::Stage stage, WaitGraph::Risk risk, Deadline deadline = kNoDeadline) {
     using Risk = WaitGraph::Risk;
+    ++build.waiters;
+    const absl::Cleanup leave = [&] { --build.waiters; };
     // A queued build is not in the graph yet.
     if (!AwaitUntil(build, Build::Stage::kRunning, deadline)) return Waited::kGaveUp;
     risk = std::max(risk, waits_.BeginWait(build, stage));

@@ -27,12 +27,13 @@ class BuildSteps {
              Reporter& reporter)
       : options_(options), clock_(clock), mutex_(mutex), catalog_(catalog), queue_(queue), reporter_(reporter) {}
 
-  void Run(Build& build) const {
+  /// `runner` is null if a caller is running the build.
+  void Run(Build& build, const BackgroundRunner* runner) const {
     const BuildableProgram& program = *build.program;
     if (build.mode == BuildMode::kWinner) return StoreWinner(build);
     if (build.starts_tuning && program.candidates.is_tuned() && program.store != nullptr && YieldsToWinner(build))
       return;
-    Producer producer(build, options_.store_namespace, clock_);
+    Producer producer(build, options_.store_namespace, clock_, runner);
     const absl::Status status =
         Guarded([&] { return program.compiler->Fill(*build.entry, producer, build.cancellation); });
     // A load-only build that found nothing publishes nothing, so `BuildQueue::Finish` removes its pending entry.
@@ -57,7 +58,7 @@ class BuildSteps {
     absl::Status status;
     bool from_store;
     Duration ended;
-    Duration time;           // It leaves out any wait for another process.
+    Duration time;           // It leaves out any wait for another process, or for a good moment to load.
     bool drops_out = false;  // It failed, and another candidate will serve its signature.
     Stats program_totals{};
     std::vector<std::pair<Specialization, std::size_t>> evicted{};  // Each has its bytes. Only an observer needs them.

@@ -200,7 +200,7 @@ class Builder {
       // Letting go of the build may run users' destructors, and those too must not wait for other builds.
       builder->waits_.RunInside(nullptr, [&] {
         const auto build = build_.lock();
-        if (build && builder->RunIfQueued(*build)) builder->after_background_build_();
+        if (build && builder->RunIfQueued(*build, &builder->background_)) builder->after_background_build_();
       });
     }
 
@@ -248,8 +248,9 @@ class Builder {
     return NoWorker(spec);
   }
 
-  /// Runs the build on this thread. It returns false if the build is no longer queued.
-  bool RunIfQueued(Build& build) {
+  /// Runs the build on this thread. It returns false if the build is no longer queued. `runner` is set if this is one
+  /// of its tasks.
+  bool RunIfQueued(Build& build, const BackgroundRunner* runner = nullptr) {
     if (!queue_.Start(build, clock_.Now())) return false;
     std::optional<DeferCancellation> defer;
     if (!CancellationCanUnwind()) defer.emplace();
@@ -261,9 +262,9 @@ class Builder {
     waits_.RunInside(&build, [&] {
       const DefaultFloatingPoint floating_point;
       alarm_.Arm(self_.lock());
-      steps_.Run(build);
+      steps_.Run(build, runner);
       // The first build ends last, so whoever waits for it to finish waits for this one too.
-      if (build.replacement) RunIfQueued(*build.replacement);
+      if (build.replacement) RunIfQueued(*build.replacement, runner);
     });
     return true;
   }

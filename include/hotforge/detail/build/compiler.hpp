@@ -23,6 +23,9 @@ class ArtifactSource {
   /// It is false for a build that only fills the store.
   [[nodiscard]] virtual bool loads() const = 0;
 
+  /// Says whether nobody needs the code yet. A backend may ask again and again from within `load`.
+  virtual bool MayWaitToLoad() = 0;
+
   /// Passes a stored artifact to `load`, or else the one that `emit` makes. The fields are needed only with a store.
   virtual absl::Status Supply(const Fields& fingerprint, const Fields& target, Emit emit, Load load) = 0;
 
@@ -41,9 +44,12 @@ absl::StatusOr<Artifact> EmitArtifact(const B& backend, UnitOf<B>& unit, const S
 }
 
 template <PersistentBackend B>
-absl::StatusOr<typename B::Executable> LoadArtifact(const B& backend, const Artifact& artifact,
-                                                    const Specialization& spec, const UnitOf<B>& unit) {
-  if constexpr (LoadsWith<B, UnitOf<B>>) {
+absl::StatusOr<typename B::Executable> LoadArtifact(
+    const B& backend, const Artifact& artifact, const Specialization& spec, const UnitOf<B>& unit,
+    [[maybe_unused]] absl::FunctionRef<bool()> may_wait = [] { return false; }) {
+  if constexpr (LoadsWith<B, UnitOf<B>, absl::FunctionRef<bool()>>) {
+    return backend.Load(artifact, spec, unit, may_wait);
+  } else if constexpr (LoadsWith<B, UnitOf<B>>) {
     return backend.Load(artifact, spec, unit);
   } else {
     return backend.Load(artifact, spec);
@@ -93,7 +99,8 @@ class CompilerFor final : public Compiler {
             return EmitArtifact(*backend_, *unit, entry.spec, cancellation);
           },
           [&](const Artifact& artifact) {
-            return Install(LoadArtifact(*backend_, artifact, entry.spec, *unit), entry);
+            const auto may_wait = [&] { return artifacts.MayWaitToLoad(); };
+            return Install(LoadArtifact(*backend_, artifact, entry.spec, *unit, may_wait), entry);
           });
     } else if constexpr (CompilesWith<B, Cancellation>) {
       return Install(backend_->Compile(source_, entry.spec, cancellation), entry);

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <hotforge/clock.hpp>
 #include <hotforge/detail/base/fail.hpp>
+#include <hotforge/detail/build/background_runner.hpp>
 #include <hotforge/detail/build/build.hpp>
 #include <hotforge/detail/build/compiler.hpp>
 #include <hotforge/detail/build/identity.hpp>
@@ -29,17 +30,35 @@ class Producer final : public ArtifactSource {
   /// The origin is `kNowhere` if a load-only build found nothing in the store.
   enum class Origin : std::uint8_t { kCompiler, kStore, kNowhere };
 
-  Producer(const Build& build, const std::string& name_space, const Clock& clock)
+  Producer(const Build& build, const std::string& name_space, const Clock& clock, const BackgroundRunner* runner)
       : build_(build),
         program_(*build.program),
         spec_(build.entry->spec),
         store_(program_.store),
         name_space_(name_space),
         clock_(clock),
+        runner_(runner),
         mode_(build.mode) {}
 
   [[nodiscard]] bool has_store() const override { return store_ != nullptr; }
   [[nodiscard]] bool loads() const override { return mode_ != BuildMode::kStoreOnly; }
+
+  bool MayWaitToLoad() override {
+    if (waiting_since_) {
+      const Duration now = clock_.Now();
+      waited_ += now - std::exchange(*waiting_since_, now);
+    }
+    if (runner_ == nullptr || build_.waiters > 0 || build_.cancellation.is_requested() || program_.dropped)
+      return false;
+    if (!waiting_since_) {
+      // Neither other processes nor this cache's other builds should have to wait too.
+      if (!record_.artifact.empty()) Save();
+      Unlock();
+      aside_ = runner_->StepAside();
+      waiting_since_ = clock_.Now();
+    }
+    return true;
+  }
 
   absl::Status Supply(const Fields& fingerprint, const Fields& target, Emit emit, Load load) override {
     if (has_store()) {
@@ -66,16 +85,16 @@ class Producer final : public ArtifactSource {
   /// Writes what a successful `Supply` compiled, and releases the store's lock. It returns true if the store kept it.
   bool Save() {
     if (!has_store() || origin_ != Origin::kCompiler) return false;
+    if (std::exchange(has_saved_, true)) return kept_;
     record_.name = spec_.name();
     record_.specialization = spec_.ToString();
-    bool kept = false;
     Try([&] {
       const absl::StatusOr<bool> result = store_->Put(record_);
-      kept = result.value_or(false);
+      kept_ = result.value_or(false);
       return result.status();
     });
     Unlock();
-    return kept;
+    return kept_;
   }
 
   void Unlock() {
@@ -85,7 +104,7 @@ class Producer final : public ArtifactSource {
 
   [[nodiscard]] Origin origin() const { return origin_; }
   [[nodiscard]] Duration emit_time() const { return record_.compile_time; }
-  /// Returns the time spent waiting for the store's lock, while another process compiled.
+  /// Returns the time spent waiting for the store's lock, while another process compiled, or in `MayWaitToLoad`.
   [[nodiscard]] Duration waited() const { return waited_; }
   [[nodiscard]] const std::vector<absl::Status>& errors() const { return errors_; }
 
@@ -98,7 +117,11 @@ class Producer final : public ArtifactSource {
   /// `dlsym` would then wait for the loader's lock while the loader waited for this build.
   absl::Status LoadIfWanted(Load load, const Artifact& artifact) {
     ++program_.loads_in_progress;
-    const absl::Cleanup done = [this] { --program_.loads_in_progress; };
+    const absl::Cleanup done = [this] {
+      --program_.loads_in_progress;
+      waiting_since_.reset();
+      aside_.reset();
+    };
     if (program_.dropped || build_.skip_loading) mode_ = BuildMode::kStoreOnly;
     return loads() ? load(artifact) : absl::OkStatus();
   }
@@ -136,7 +159,7 @@ class Producer final : public ArtifactSource {
       has_locks = lock_ != nullptr;
       return absl::OkStatus();
     });
-    waited_ = clock_.Now() - started;
+    waited_ += clock_.Now() - started;
     return has_locks;
   }
 
@@ -146,11 +169,16 @@ class Producer final : public ArtifactSource {
   Store* store_;
   const std::string& name_space_;
   const Clock& clock_;
+  const BackgroundRunner* runner_;  // It is null if a caller is running the build.
   BuildMode mode_;
   Origin origin_ = Origin::kCompiler;
   Record record_;
   std::unique_ptr<StoreLock> lock_;
+  bool has_saved_ = false;
+  bool kept_ = false;
   Duration waited_{};
+  std::optional<Duration> waiting_since_;
+  std::shared_ptr<void> aside_;
   std::vector<absl::Status> errors_;
 };
 

@@ -38,7 +38,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
     if (stopped_) return false;
     if (subject)
       std::erase_if(tasks_, [](const Task& queued) { return queued.has_subject && queued.subject.expired(); });
-    if (idle_ <= tasks_.size() && threads_.size() < most_threads_) AddThread();
+    if (idle_ <= tasks_.size() && threads_.size() < most_threads_ + aside_) AddThread();
     if (threads_.empty()) return false;
     tasks_.push_back({std::move(task), subject, subject != nullptr});
     mutex_.NotifyOne();
@@ -60,6 +60,21 @@ class Workers : public std::enable_shared_from_this<Workers> {
     for (const pthread_t thread : threads) {
       join&& pthread_equal(thread, pthread_self()) == 0 ? pthread_join(thread, nullptr) : pthread_detach(thread);
     }
+  }
+
+  /// Is called by a task that is about to wait for long. Another may run in its place until the result is destroyed.
+  [[nodiscard]] std::shared_ptr<void> StepAside() {
+    const std::shared_ptr<Workers> self = shared_from_this();
+    {
+      const Locked lock(mutex_);
+      ++aside_;
+      if (idle_ < tasks_.size() && threads_.size() < most_threads_ + aside_) AddThread();
+      mutex_.NotifyOne();
+    }
+    return {this, [self](Workers* /*unused*/) {
+              const Locked lock(self->mutex_);
+              --self->aside_;
+            }};
   }
 
   /// Lets a task sleep for up to `span`. It returns false, and early, if the pool stops.
@@ -106,7 +121,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
   std::function<void()> Next() {
     const Locked lock(mutex_);
     ++idle_;
-    while (tasks_.empty() && !stopped_) mutex_.Wait();
+    while ((tasks_.empty() || threads_.size() >= most_threads_ + aside_ + idle_) && !stopped_) mutex_.Wait();
     --idle_;
     if (stopped_) return nullptr;
     std::function<void()> task = std::move(tasks_.front().run);
@@ -119,6 +134,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
   std::deque<Task> tasks_ ABSL_GUARDED_BY(mutex_);
   std::vector<pthread_t> threads_ ABSL_GUARDED_BY(mutex_);
   std::size_t idle_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::size_t aside_ ABSL_GUARDED_BY(mutex_) = 0;
   bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

@@ -61,10 +61,11 @@ class Core {
   virtual void ReclaimAfter(ProgramState& program, Reader& reader) = 0;
   /// Carries out a decision to build; see Builder.
   virtual Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, Deadline deadline) = 0;
-  // These are the Tuner's `Route` and `EndTurn`.
+  // These are the Tuner's `Route`, `EndTurn` and `BestOtherThan`.
   virtual Outcome RouteTrial(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller,
                              Deadline deadline) = 0;
   virtual bool EndTurn(const Outcome& outcome, std::optional<Duration> time, std::unique_ptr<QueuedTimer> timer) = 0;
+  virtual std::shared_ptr<EntryBase> BestOtherThan(ProgramState& program, const EntryBase& entry) = 0;
   virtual void AddWideningExample(ProgramState& program, std::size_t level, std::uint64_t digest,
                                   const Widening::Example& example) = 0;
   virtual void NoteMegamorphic(ProgramState& program) = 0;

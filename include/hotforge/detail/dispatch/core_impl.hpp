@@ -148,6 +148,10 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     return tuner_.EndTurn(outcome, time, timer);
   }
 
+  std::shared_ptr<EntryBase> BestOtherThan(ProgramState& program, const EntryBase& entry) override {
+    return tuner_.BestOtherThan(program, entry);
+  }
+
   void AddWideningExample(ProgramState& program, std::size_t level, std::uint64_t digest,
                           const Widening::Example& example) override {
     const KeptCallerState kept;

@@ -68,6 +68,18 @@ class Tuner {
     return false;
   }
 
+  /// Returns the best code so far of a signature on trial, or null if that is `entry` or has been evicted.
+  std::shared_ptr<EntryBase> BestOtherThan(ProgramState& program, const EntryBase& entry) const {
+    const Locked lock(mutex_);
+    for (EntryBase* member : program.index.TableOf(entry).WithHash(entry.hash)) {
+      if (member != &entry && member->tuning == entry.tuning && entry.tuning->WasBest(*member) &&
+          member->state() == EntryState::kReady) {
+        return member->shared_from_this();
+      }
+    }
+    return nullptr;
+  }
+
  private:
   /// How a Tuning stood when a request's code was chosen. A build on another thread can change the phase at any time,
   /// so a request that read it again might find nothing left to wait for, and keep code that has failed.

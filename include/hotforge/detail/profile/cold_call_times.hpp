@@ -51,6 +51,19 @@ class ColdCallTimes {
     Add(hash, time, known ? known.calls_per_sample() : 1, reader);
   }
 
+  /// Adds `calls` calls that took `time` each.
+  void Add(std::uint64_t hash, Duration time, std::uint32_t calls, Reader& reader) {
+    Slot* slot = SlotOf(hash);
+    ColdTime total = slot != nullptr ? Read(*slot) : ColdTime();
+    if (slot == nullptr || !total.IsOf(hash)) {
+      std::uint32_t& run = reader.short_first_calls_in_a_row;
+      run = time < ColdTime::kSampleTime ? std::min(run + 1, kLongRun) : 0;
+      slot = &MakeRoom(buckets_.Get(hash), time, reader.random);
+      total = ColdTime::New(hash);
+    }
+    slot->store(total.Plus(time, calls, reader.random).word(), std::memory_order_relaxed);
+  }
+
   void MarkStoreAsked(std::uint64_t hash) {
     if (Slot* slot = SlotOf(hash)) slot->fetch_or(ColdTime().WithStoreAsked().word(), std::memory_order_relaxed);
   }
@@ -65,18 +78,6 @@ class ColdCallTimes {
 
   [[gnu::always_inline]] static ColdTime Read(const Slot& slot) {
     return ColdTime(slot.load(std::memory_order_relaxed));
-  }
-
-  void Add(std::uint64_t hash, Duration time, std::uint32_t calls, Reader& reader) {
-    Slot* slot = SlotOf(hash);
-    ColdTime total = slot != nullptr ? Read(*slot) : ColdTime();
-    if (slot == nullptr || !total.IsOf(hash)) {
-      std::uint32_t& run = reader.short_first_calls_in_a_row;
-      run = time < ColdTime::kSampleTime ? std::min(run + 1, kLongRun) : 0;
-      slot = &MakeRoom(buckets_.Get(hash), time, reader.random);
-      total = ColdTime::New(hash);
-    }
-    slot->store(total.Plus(time, calls, reader.random).word(), std::memory_order_relaxed);
   }
 
   [[nodiscard]] Slot* SlotOf(std::uint64_t hash) const {

@@ -8,6 +8,7 @@
 #include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/lookup/reader.hpp>
 #include <hotforge/detail/profile/cold_call_times.hpp>
+#include <hotforge/detail/profile/queued_samples.hpp>
 #include <hotforge/detail/profile/request_counts.hpp>
 #include <hotforge/policy.hpp>
 #include <utility>
@@ -90,6 +91,7 @@ class alignas(kCacheLine) ProgramProfile {
   std::atomic<bool> policy_asks_for_times{false};
   std::atomic<bool> went_megamorphic{false};
   std::atomic<std::uint64_t> compiler_runs{0};
+  QueuedSamples queued_samples{cold_times};
 
  private:
   // At this frequency an entry is plainly hot. Hits then stop writing it, so any number of threads can share its line.
