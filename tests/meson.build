@@ -110,7 +110,7 @@ endif
 
 # A test that installs the build needs these.
 installed = []
-foreach target : ['cpu_library', 'isolated_library', 'hotforge_compiler', 'cuda_library', 'redis_library', 'hotforge_compile', 'hotforge_embed_cuda', 'hotforge_tool']
+foreach target : ['cpu_library', 'isolated_library', 'hotforge_compiler', 'cuda_library', 'hotforge_nvrtc', 'redis_library', 'hotforge_compile', 'hotforge_embed_cuda', 'hotforge_tool']
   installed += is_variable(target) ? [get_variable(target)] : []
 endforeach
 

@@ -17,18 +17,26 @@ endif
 
 cuda_sources = []
 foreach room, names : {
-  'headers': ['directives', 'header_file', 'header_identity', 'headers', 'standard_headers'],
-  'driver': ['device', 'driver', 'launch_settings', 'modules'],
-  'compile': ['backend', 'compiler', 'constants', 'deadline', 'nvrtc', 'precompiled_headers', 'ptx', 'toolchain',
-              'wrapper'],
-  'stream': ['event', 'launch', 'queue', 'stream', 'timer'],
+  'headers': ['directives', 'header_file', 'header_identity', 'headers', 'spellings', 'standard_headers'],
+  'driver': ['compiled', 'device', 'driver', 'idle_loads', 'known_streams', 'modules', 'variable_table'],
+  'ptx': ['imports', 'ptx_kernel', 'ptx_module', 'shared_variables', 'variable_layout', 'variable_uses'],
+  'compile': ['assemble', 'attempts', 'backend', 'child_nvrtc', 'compiler', 'constants', 'deadline', 'nvrtc',
+              'precompiled_headers', 'ptx', 'restricted', 'toolchain', 'wrapper'],
+  'stream': ['event', 'launch', 'queue', 'stream', 'timer', 'variables'],
 }
   foreach name : names
     cuda_sources += files('src' / room / name + '.cpp')
   endforeach
 endforeach
 cuda_include = include_directories('include')
-cuda_private_include = include_directories('src')
+cuda_private_include = [include_directories('src'), child_include]
+nvrtc_build_folder = meson.current_build_dir() / 'compiler'
+
+configure_file(
+  input: child_build_tree,
+  output: 'build_tree.hpp',
+  configuration: {'BACKEND': 'cuda', 'FOLDER': meson.is_subproject() ? nvrtc_build_folder : ''},
+)
 
 cuda_library = static_library(
   'hotforge-cuda',
@@ -36,19 +44,23 @@ cuda_library = static_library(
   custom_target(
     output: 'source_digest.hpp',
     depfile: 'source_digest.hpp.d',
-    command: [source_digest, 'HOTFORGE_CUDA_DIGEST', '@DEPFILE@', '', meson.current_source_dir(), core_headers],
+    command: [source_digest, 'HOTFORGE_CUDA_DIGEST', '@DEPFILE@', '', meson.current_source_dir(), child_folder, core_headers],
     capture: true,
   ),
-  objects: core_objects,
+  objects: [child_objects, core_objects],
   include_directories: [cuda_include, cuda_private_include],
   dependencies: [hotforge_dep, cuda_headers],
   override_options: together,
   pic: true,
   install: true,
 )
+subdir('compiler')
+
 hotforge_cuda_dep = declare_dependency(
+  sources: nvrtc_is_built,
   link_with: cuda_library,
   compile_args: has_core_flag,
+  link_args: meson.is_subproject() ? [] : '-Wl,-rpath,' + nvrtc_build_folder,
   include_directories: cuda_include,
   dependencies: hotforge_dep,
 )
@@ -59,7 +71,7 @@ pkgconfig.generate(
   name: 'hotforge-cuda',
   description: 'The CUDA backend of Hotforge',
   requires: 'hotforge',
-  libraries: ['-L${libdir}', '-lhotforge-cuda'],
+  libraries: ['-L${libdir}', '-Wl,-rpath,${libdir}/hotforge', '-lhotforge-cuda'],
   extra_cflags: has_core_flag,
   variables: {'hotforge_embed_cuda': '${prefix}' / get_option('bindir') / 'hotforge-embed-cuda'},
   install_dir: get_option('libdir') / 'pkgconfig',

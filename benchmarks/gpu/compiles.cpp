@@ -57,11 +57,28 @@ void Measure(const char* name, const std::string& text, const char* kernel) {
               static_cast<double>(bytes) / 1024);
 }
 
+/// Returns the seconds that a new backend takes to have 20 specializations in a new store.
+double WarmUp(const cuda::Source& source, std::size_t threads) {
+  const test::TemporaryDirectory folder;
+  hotforge::Cache cache(cuda::Backend::CreateOffline({.architecture = "sm_90"}).value(), hotforge::Strict{},
+                        {.store = std::make_shared<hotforge::DirectoryStore>(folder.path())});
+  const auto program = cache.Define<Kernel>("kernel", source);
+  std::vector<hotforge::Specialization> specs;
+  for (int warps = 1; warps <= 20; ++warps) specs.push_back(program.Specialize({}, nullptr, 32 * warps).value());
+  const auto start = std::chrono::steady_clock::now();
+  const absl::Status status = program.WarmUp(specs, {.threads = threads, .store_only = true});
+  if (!status.ok()) hotforge::detail::Abort(status.ToString());
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 }  // namespace
 
 int main() {
+  const auto started = std::chrono::steady_clock::now();
   const auto backend = cuda::Backend::CreateOffline({.architecture = "sm_90"});
   if (!backend.ok()) return std::printf("skipped: %s\n", backend.status().ToString().c_str()), 77;
+  std::printf("A process's first backend: %.1f ms\n",
+              std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started).count());
   std::printf("%-26s first ms later ms  first / later  unprepared / later  stored, ms  record, KiB\n",
               backend->Target()["compiler"].c_str());
   Measure("libcu++", R"(#include <cuda/std/type_traits>
@@ -80,4 +97,9 @@ int main() {
           "F");
   std::printf(
       "The targets are a ratio of at least 4 with libcu++ or CUB, and a record of at most 100 KiB beside its cubin.\n");
+  const cuda::Source source = cuda::FromCuda(start + sum, "Sum<hotforge::arg2::value>");
+  const double one = WarmUp(source, 1);
+  const double two = WarmUp(source, 2);
+  std::printf("Warming up 20 CUB kernels, one at a time / two at a time: %.1f / %.1f s = %.2f  at least 1.7\n", one,
+              two, one / two);
 }

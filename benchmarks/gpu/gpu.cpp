@@ -5,6 +5,7 @@
 #include <hotforge/cuda/backend.hpp>
 #include <hotforge/detail/build/identity.hpp>
 #include <hotforge/hotforge.hpp>
+#include <hotforge/policy/async.hpp>
 #include <hotforge/store/directory.hpp>
 #include <hotforge/stream/event_pool.hpp>
 #include <numeric>
@@ -43,6 +44,24 @@ cuda::Source StencilSource() { return SourceOf("Stencil(x, y, n, hotforge::arg4:
 
 void Must(const absl::Status& status) {
   if (!status.ok()) hotforge::detail::Abort(status.ToString());
+}
+
+std::chrono::steady_clock::time_point Now() { return std::chrono::steady_clock::now(); }
+
+double MillisecondsSince(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Now() - start).count();
+}
+
+/// Makes a backend and one call, with the context already made. Only a new process has yet to load NVRTC, so `main`
+/// runs this in one, after it has filled the store.
+void FirstCall(const cuda::Device& device, const char* folder, bool is_stored) {
+  cuda::Stream stream = cuda::Stream::Create(device).value();
+  const auto start = Now();
+  hotforge::Cache cache(cuda::Backend::Create(device).value(), hotforge::Strict{},
+                        {.store = std::make_shared<hotforge::DirectoryStore>(folder)});
+  Must(cache.Define<Stencil>("stencil", StencilSource())({stream}, nullptr, nullptr, 0, kTaps));
+  test::Require(cache.Stats().compiles == (is_stored ? 0 : 1), "use the store");
+  if (is_stored) std::printf("set-up and first call from a store: %.1f ms  at most 10\n", MillisecondsSince(start));
 }
 
 /// Alternates the two, and prints the ratio of their median times for one `run`. `rest` is not timed.
@@ -107,6 +126,32 @@ class OnGpu {
     const auto stencil = cache_.Define<Stencil>("stencil", StencilSource());
     Kernel("Stencil", 7, [&] { Must(stencil(launch, x_.data<float>(), y_.data<float>(), kCount, kTaps)); });
     Kernel("Product", 8, [&] { Must(product_(launch, x_.data<float>(), y_.data<float>(), kCount, 8)); });
+    const std::string text =
+        "__global__ void F(const float* __restrict__ x, float* __restrict__ y, int n, int levels) { COLUMNS(levels) }";
+    const auto columns = cache_.Define<Product>("columns", cuda::FromCuda(kKernelText + text, "F"));
+    Kernel("Columns", 16, [&] { Must(columns(launch, x_.data<float>(), y_.data<float>(), kCount, 16)); });
+  }
+
+  /// The slowest ready launch, while a build ends in the background and another stream has half a second of work.
+  void BackgroundLoad() {
+    hotforge::Cache cache(cuda::Backend::Create(device_).value(), hotforge::Async{hotforge::Strict{}});
+    const auto spin = cache.Define<absl::Status(cuda::Launch, Const<int>, int)>(
+        "spin",
+        cuda::FromCuda(
+            "__global__ void F(int k, int n) { for (long long end = clock64() + n + k; clock64() < end;) {} }", "F"),
+        [](cuda::Launch, int, int) { return absl::OkStatus(); });
+    cuda::Stream idle = cuda::Stream::Create(device_).value();
+    Must(spin.Get({}, 0, 0).status());
+    for (int i = 0; i < 250; ++i) Must(spin({stream_}, 0, 4'000'000));
+    Must(spin({idle}, 1, 0));
+    double slowest = 0;
+    for (const auto start = Now(); MillisecondsSince(start) < 400; Must(idle.Synchronize())) {
+      const auto before = Now();
+      Must(spin({idle}, 0, 0));
+      slowest = std::max(slowest, MillisecondsSince(before));
+    }
+    Must(stream_.Synchronize());
+    std::printf("slowest ready launch beside a background build: %.2f ms\n", slowest);
   }
 
   void Tuned() {
@@ -200,7 +245,8 @@ class OnGpu {
 [[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
 [[gnu::noinline]] void operator delete(void* block, std::size_t /*size*/) noexcept { std::free(block); }
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc == 2) return FirstCall(cuda::Device::Open().value(), argv[1], /*is_stored=*/true), 0;
   StoreAgainstNvrtc();
   const auto device = cuda::Device::Open();
   if (!device.ok()) {
@@ -213,4 +259,9 @@ int main() {
   gpu.Kernels();
   gpu.Tuned();
   gpu.Events();
+  gpu.BackgroundLoad();
+  const test::TemporaryDirectory folder;
+  FirstCall(*device, folder.path().c_str(), /*is_stored=*/false);
+  std::fflush(stdout);
+  return test::ExitCodeOf(test::Spawn([&] { return test::Exec({"/proc/self/exe", folder.path()}); }));
 }

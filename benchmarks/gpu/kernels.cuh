@@ -16,3 +16,16 @@ __device__ __forceinline__ void Product(const float* __restrict__ x, float* __re
   for (int k = 0; k < side; ++k) sum += matrix[i / side % side * side + k] * matrix[k * side + i % side];
   y[i] = sum;
 }
+
+// Keeps a column of each array in local memory and moves along it by the data, as a weather model does. It is a macro,
+// since the kernel itself must have the __restrict__ parameters.
+#define COLUMNS(levels)                                                                     \
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;                                      \
+  const int columns = n / (levels);                                                         \
+  if (i >= columns) return;                                                                 \
+  float fall[32];                                                                           \
+  for (int k = 0; k < (levels); ++k) fall[k] = x[k * columns + i] * 0.5F;                   \
+  for (int k = 0; k < (levels); ++k) {                                                      \
+    y[k * columns + i] = fall[static_cast<int>(x[k * columns + i]) % (levels)] * x[i];      \
+    fall[(k + i) % (levels)] += x[(levels) * columns - 1 - i];                              \
+  }

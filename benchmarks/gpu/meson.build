@@ -2,7 +2,7 @@ by_nvcc = custom_target(
   input: 'by_nvcc.cu',
   output: 'by_nvcc.fatbin',
   depend_files: 'kernels.cuh',
-  command: [nvcc, '-fatbin', '-arch=all-major', '--fmad=false', '@INPUT@', '-o', '@OUTPUT@'],
+  command: [nvcc, '-fatbin', '-arch=all-major', '@INPUT@', '-o', '@OUTPUT@'],
 )
 
 # The baseline is a source too, so that it is built before the assembler reads it.

@@ -5,19 +5,19 @@
 
 #include "scale.hpp"
 
-namespace cuda = hotforge::cuda;
+namespace hc = hotforge::cuda;
 
 int main() {
-  const absl::StatusOr<cuda::Device> device = cuda::Device::Open();
+  const absl::StatusOr<hc::Device> device = hc::Device::Open();
   if (!device.ok()) return ExitCodeFor(device.status());
-  hotforge::Cache cache(cuda::Backend::Create(*device).value());
+  hotforge::Cache cache(hc::Backend::Create(*device).value());
   const auto scale = cache.Define<Scale>("scale", ScaleSource());
 
   std::vector<float> values(1000, 1);
-  const cuda::Buffer buffer = device->Allocate(values.size() * sizeof(float)).value();
+  const hc::Buffer buffer = device->Allocate(values.size() * sizeof(float)).value();
   const hotforge::View<float, 1> x{buffer.data<float>(), {1000}};
-  cuda::Stream first = cuda::Stream::Create(*device).value();
-  cuda::Stream second = cuda::Stream::Create(*device).value();
+  hc::Stream first = hc::Stream::Create(*device).value();
+  hc::Stream second = hc::Stream::Create(*device).value();
   const hotforge::EventPool events(first);
 
   absl::Status status = hotforge::Upload(first, x.data, values);

@@ -21,14 +21,15 @@ TEST_CASE_FIXTURE(OneDevice, "CUDA streams keep the stream laws") {
                                               [](cuda::Stream& s) { fake::QueueFault(s.handle()); }));
 }
 
-TEST_CASE_FIXTURE(OneDevice, "a hit is one driver call, and a thread with no context can launch too") {
+TEST_CASE_FIXTURE(OneDevice,
+                  "a hit only checks the context and launches, and a thread with no context can launch too") {
   CHECK_OK(store({stream}, nullptr, 7));
   CHECK(fake::Current() == nullptr);
   CHECK_OK(store({stream}, nullptr, 8));
   fake::SetCurrent(device.context());
   state.calls.clear();
   for (const int n : {7, 8, 8}) CHECK_OK(store({stream}, nullptr, n));
-  CHECK(state.calls == Strings(3, "cuLaunchKernel"));
+  CHECK((std::erase(state.calls, "cuCtxGetCurrent") == 3 && state.calls == Strings(3, "cuLaunchKernel")));
   CHECK_OK(stream.Synchronize());
   CHECK(state.launches.at(0).arguments == Strings{std::string(8, '\0'), std::string("\x07\0\0\0", 4)});
 }
@@ -195,9 +196,37 @@ TEST_CASE_FIXTURE(OneDevice, "an upload's host copy lasts until the stream has p
   int calls = 0;
   state.fail_next["cuLaunchHostFunc"] = CUDA_ERROR_OUT_OF_MEMORY;
   CHECK_SAYS(hotforge::Upload(stream, table.data(), pointers), "queuing a callback");
-  stream.Then([&calls](const absl::Status&) { ++calls; }).IgnoreError();
-  CHECK((!stream.Synchronize().ok() && !stream.Synchronize().ok()));
+  const auto count = [&calls](const absl::Status&) { ++calls; };
+  CHECK_OK(stream.Then(count));
+  CHECK_OK(stream.Synchronize());
   CHECK(calls == 1);
+}
+
+TEST_CASE_FIXTURE(OneDevice, "a call that the driver refuses leaves the stream usable, unless the context is ruined") {
+  const cuda::Buffer memory = device.Allocate(4).value();
+  for (const CUresult error : {CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_INVALID_CLUSTER_SIZE, CUDA_ERROR_OUT_OF_MEMORY,
+                               CUDA_ERROR_STREAM_CAPTURE_INVALIDATED}) {
+    state.fail_next = {{"cuLaunchKernel", error}, {"cuMemsetD8Async", error}};
+    CHECK_SAYS(store({stream}, nullptr, 1), "the launch failed");
+    CHECK_SAYS(stream.Fill(memory.data(), 0, 4), "filling failed");
+    CHECK_OK(store({stream}, nullptr, 1));
+    CHECK_OK(stream.Synchronize());
+  }
+  state.fail_next["cuLaunchKernel"] = CUDA_ERROR_ILLEGAL_ADDRESS;
+  for (int i = 0; i < 2; ++i) CHECK_SAYS(store({stream}, nullptr, 1), "ABORTED");
+}
+
+TEST_CASE_FIXTURE(OneDevice, "a wrapper that ends during a capture calls and destroys its callbacks") {
+  const auto told_ok = std::make_shared<std::vector<bool>>();
+  const auto tell = [&] { return [told_ok](const absl::Status& status) { told_ok->push_back(status.ok()); }; };
+  {
+    cuda::Stream borrowed = cuda::Stream::Borrow(device, stream.handle()).value();
+    CHECK_OK(borrowed.Then(tell()));
+    fake::BeginCapture(stream.handle());
+    CHECK_SAYS(borrowed.Then(tell()), "being captured");
+  }
+  CHECK((*told_ok == std::vector{true, false} && told_ok.use_count() == 1));
+  fake::DestroyGraph(fake::EndCapture(stream.handle()));
 }
 
 TEST_CASE_FIXTURE(Referee, "two devices each launch their own module, from one compile with its launch settings") {

@@ -19,6 +19,9 @@ struct Launched {
   std::array<unsigned, 3> grid;
   std::array<unsigned, 3> block;
   std::vector<std::string> arguments;
+  std::array<unsigned, 3> cluster;
+  bool is_cooperative;
+  std::vector<void*> imports;  // These are the addresses in the module's table when the kernel ran.
 };
 
 struct State {
@@ -26,6 +29,7 @@ struct State {
   std::vector<std::string> calls;
   std::map<std::string, CUresult> fail_next;
   std::vector<std::size_t> parameter_sizes;  // Of the kernels loaded from now on.
+  bool syncs_grid = false;                   // Of those too.
   std::vector<Launched> launches;            // Those that have run.
   // Events take each piece of queued work to last a millisecond. This lengthens launches, by their last argument.
   std::map<std::string, int> more_milliseconds;
@@ -34,6 +38,7 @@ struct State {
   int modules = 0;
   int events = 0;
   int allocations = 0;
+  int stalls = 0;  // Counts the loads that found queued work, and would have held up all launches until it was over.
 };
 
 State& TheState();

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -15,6 +17,12 @@ void* Host(CUdeviceptr address) { return reinterpret_cast<void*>(address); }  //
 CUmodule ModuleOf(CUfunction function) { return reinterpret_cast<CUmodule>(function); }
 
 CUresult Done(auto&& /*effect*/) { return CUDA_SUCCESS; }
+
+/// compute-sanitizer reports each error of the driver's, so none may be asked for.
+CUresult Provoked(CUresult error) {
+  Breach(true, "a call that was bound to give error " + std::to_string(error));
+  return error;
+}
 
 /// Skipped once the context is ruined, as on a device.
 CUresult Work(CUstream stream, std::function<void()> work) {
@@ -40,15 +48,44 @@ CUresult Poll(CUevent event, bool wait) {
                                                                            : event->context->sticky;
 }
 
-CUresult Launch(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
-                unsigned shared, CUstream stream, void** arguments, void** /*extra*/) {
+/// Fills in the launch's cluster and whether it is cooperative, and returns what an H100 would say to them.
+CUresult ReadAttributes(const CUlaunchConfig& config, const CUmod_st& module, Launched& launch) {
+  constexpr unsigned kMostResidentBlocks = 132;
+  std::optional<std::array<unsigned, 3>> cluster = module.cubin.cluster;
+  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) launch.is_cooperative = attribute.value.cooperative != 0;
+    if (attribute.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) continue;
+    cluster = {attribute.value.clusterDim.x, attribute.value.clusterDim.y, attribute.value.clusterDim.z};
+    if (module.cubin.cluster.value_or(*cluster) != cluster) return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+  }
+  launch.cluster = cluster.value_or(std::array{1U, 1U, 1U});
+  const auto [x, y, z] = launch.cluster;
+  if ((module.cubin.needs_cluster && !cluster) || launch.grid[0] % x != 0 || launch.grid[1] % y != 0 ||
+      launch.grid[2] % z != 0 || x * y * z > (module.allows_large_clusters ? 16 : 8)) {
+    return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+  }
+  const bool fits = launch.grid[0] * launch.grid[1] * launch.grid[2] <= kMostResidentBlocks;
+  return launch.is_cooperative && !fits ? CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE : CUDA_SUCCESS;
+}
+
+CUresult Launch(const CUlaunchConfig* config, CUfunction function, void** arguments, void** /*extra*/) {
   CUmodule module = ModuleOf(function);
+  CUstream stream = config->hStream;
   CheckLive(*module, "module");
   Breach(module->context != stream->context, "a launch on another context's stream");
-  if (Current() != stream->context) return CUDA_ERROR_INVALID_CONTEXT;
-  if (gx == 0 || gy == 0 || gz == 0 || std::cmp_greater(shared, module->max_dynamic_shared))
-    return CUDA_ERROR_INVALID_VALUE;
-  Launched launch{module->context_id, shared, module->carveout, {gx, gy, gz}, {bx, by, bz}, {}};
+  if (Current() != stream->context) return Provoked(CUDA_ERROR_INVALID_CONTEXT);
+  Launched launch{module->context_id,
+                  config->sharedMemBytes,
+                  module->carveout,
+                  {config->gridDimX, config->gridDimY, config->gridDimZ},
+                  {config->blockDimX, config->blockDimY, config->blockDimZ},
+                  {},
+                  {},
+                  false,
+                  {}};
+  if (std::ranges::min(launch.grid) == 0 || std::cmp_greater(launch.shared_bytes, module->max_dynamic_shared))
+    return Provoked(CUDA_ERROR_INVALID_VALUE);
+  if (const CUresult result = ReadAttributes(*config, *module, launch); result != CUDA_SUCCESS) return result;
   for (const std::size_t size : module->parameter_sizes)
     launch.arguments.emplace_back(static_cast<char*>(*arguments++), size);
   const bool captured = stream->capture != nullptr;
@@ -58,7 +95,8 @@ CUresult Launch(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsi
   for (int i = 0; i < more; ++i) Enqueue(stream, [] {});
   Enqueue(stream, [=] {
     CheckLive(*module, "module");
-    TheState().launches.push_back(launch);
+    TheState().launches.emplace_back(launch).imports = module->imports;
+    if (module->syncs_grid && !launch.is_cooperative) stream->context->sticky = CUDA_ERROR_LAUNCH_FAILED;
     module->users -= captured ? 0 : 1;
   });
   return stream->context->sticky;
@@ -101,7 +139,8 @@ void AddDevices(hotforge::cuda::detail::Driver& d) {
   d.cuCtxPopCurrent = [](CUcontext*) { return context_stack.pop_back(), CUDA_SUCCESS; };
   d.cuMemAlloc = [](CUdeviceptr* address, std::size_t bytes) {
     ++TheState().allocations;
-    return Done(*address = reinterpret_cast<CUdeviceptr>(std::malloc(bytes)));
+    void* memory = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
+    return Done(*address = reinterpret_cast<CUdeviceptr>(std::memset(memory, 0xAB, bytes)));
   };
   d.cuMemFree = [](CUdeviceptr address) {
     RunAll();
@@ -114,7 +153,11 @@ void AddModules(hotforge::cuda::detail::Driver& d) {
   d.cuModuleLoadData = [](CUmodule* module, const void* image) {
     if (Current()->sticky != CUDA_SUCCESS) return Current()->sticky;
     if (std::memcmp(image, "\177ELF", 4) != 0) return CUDA_ERROR_INVALID_IMAGE;
-    (*module = Make<CUmod_st>())->parameter_sizes = TheState().parameter_sizes;
+    CUmod_st& made = *(*module = Make<CUmod_st>());
+    made.parameter_sizes = TheState().parameter_sizes;
+    made.syncs_grid = TheState().syncs_grid;
+    made.cubin = Cubin(image);
+    TheState().stalls += AnyWork() ? 1 : 0;
     return Done(++TheState().modules);
   };
   d.cuModuleUnload = [](CUmodule module) {
@@ -125,19 +168,31 @@ void AddModules(hotforge::cuda::detail::Driver& d) {
   d.cuModuleGetFunction = [](CUfunction* function, CUmodule module, const char*) {
     return Done(*function = reinterpret_cast<CUfunction>(module));
   };
+  d.cuModuleGetGlobal = [](CUdeviceptr* address, std::size_t* size, CUmodule module, const char* name) {
+    if (!module->cubin.variables.contains(name)) return Provoked(CUDA_ERROR_NOT_FOUND);
+    module->imports.resize((*size = module->cubin.variables[name]) / sizeof(void*));
+    return Done(*address = reinterpret_cast<CUdeviceptr>(module->imports.data()));
+  };
   d.cuFuncGetAttribute = [](int* value, CUfunction_attribute which, CUfunction) {
     return Done(*value = which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 512 : 1024);
   };
   d.cuFuncSetAttribute = [](CUfunction function, CUfunction_attribute which, int value) {
     CUmodule module = ModuleOf(function);
+    if (which == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+      return Done(module->allows_large_clusters = value != 0);
     return Done((which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? module->max_dynamic_shared
                                                                           : module->carveout) = value);
   };
   d.cuFuncGetParamInfo = [](CUfunction function, std::size_t i, std::size_t*, std::size_t* size) {
     const auto& sizes = ModuleOf(function)->parameter_sizes;
-    return i < sizes.size() ? Done(*size = sizes[i]) : CUDA_ERROR_INVALID_VALUE;
+    return i < sizes.size() ? Done(*size = sizes[i]) : Provoked(CUDA_ERROR_INVALID_VALUE);
   };
-  d.cuLaunchKernel = Launch;
+  d.cuLaunchKernelEx = Launch;
+  d.cuLaunchKernel = [](CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
+                        unsigned bz, unsigned shared, CUstream stream, void** arguments, void** extra) {
+    const CUlaunchConfig config{gx, gy, gz, bx, by, bz, shared, stream, nullptr, 0};
+    return Launch(&config, function, arguments, extra);
+  };
   d.cuUserObjectCreate = [](CUuserObject* object, void* pointer, CUhostFn destroy, unsigned, unsigned) {
     return Done(*(*object = Make<CUuserObject_st>()) = {pointer, destroy});
   };

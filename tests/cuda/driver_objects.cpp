@@ -45,6 +45,11 @@ bool AnyCapture() {
   return std::ranges::any_of(streams, [](CUstream stream) { return stream->capture != nullptr; });
 }
 
+bool AnyWork() {
+  return std::ranges::any_of(streams,
+                             [](CUstream stream) { return stream->context == Current() && !stream->work.empty(); });
+}
+
 CUstream NewStream() { return streams.emplace_back(Make<CUstream_st>()); }
 
 void CheckLive(const Owned& object, const char* kind) {

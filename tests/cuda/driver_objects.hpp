@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "cubin.hpp"
 #include "driver_double.hpp"
 
 // The double's objects are never freed, so that a stale handle is noticed and is not a crash.
@@ -29,6 +30,10 @@ struct CUmod_st : driver_double::Owned {
   int users = 0;  // Queued launches and living graphs.
   int max_dynamic_shared = 48 << 10;
   int carveout = -1;
+  bool syncs_grid = false;
+  bool allows_large_clusters = false;
+  driver_double::Cubin cubin;
+  std::vector<void*> imports;
 };
 
 struct CUgraph_st {
@@ -64,6 +69,7 @@ extern bool in_callback;
 void Breach(bool breached, const std::string& what);
 CUcontext PrimaryContext(int device);
 bool AnyCapture();
+bool AnyWork();
 void Renew(CUcontext context);
 
 CUstream NewStream();

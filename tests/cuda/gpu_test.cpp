@@ -1,5 +1,7 @@
 // On a real GPU. With none, the program reports itself skipped.
 #include <bit>
+#include <cmath>
+#include <hotforge/policy/async.hpp>
 #include <hotforge/store/directory.hpp>
 #include <hotforge/stream/event_pool.hpp>
 #include <hotforge/testing/stream_laws.hpp>
@@ -98,7 +100,7 @@ TEST_CASE_FIXTURE(Gpu, "a convolution matches the CPU bit for bit, cold and from
   const cuda::Buffer got = device.Allocate(want.size() * 4).value();
   CHECK_OK(hotforge::Upload(stream, in.data(), x));
   for (const bool cold : {true, false}) {
-    hotforge::Cache stored(cuda::Backend::Create(device).value(), hotforge::Strict{},
+    hotforge::Cache stored(cuda::Backend::Create(device, {.contract = false}).value(), hotforge::Strict{},
                            {.store = std::make_shared<hotforge::DirectoryStore>(folder.path())});
     const auto convolve =
         stored.Define<absl::Status(Launch, const float*, hotforge::Shaped<float, 1>, Const<std::span<const float>>)>(
@@ -134,7 +136,7 @@ TEST_CASE_FIXTURE(Gpu, "constants arrive bit for bit, and text stays text") {
   CHECK(Result() == INT32_MIN);
 }
 
-TEST_CASE_FIXTURE(Gpu, "PTX runs, and its errors carry the log") {
+TEST_CASE_FIXTURE(Gpu, "PTX runs") {
   const auto write = [](const hotforge::Specialization& spec) {
     return ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry F(.param .u64 p, .param .u32 n) {\n.reg "
            ".u64 a;\nld.param.u64 a, [p];\nst.u32 [a], " +
@@ -143,6 +145,10 @@ TEST_CASE_FIXTURE(Gpu, "PTX runs, and its errors carry the log") {
   CHECK_OK(cache.Define<Store>("ptx", cuda::FromPtx(write, "F"))({stream}, out, 42));
   CHECK(Result() == 42);
   CHECK_SAYS(cache.Define<Store>("ptx", cuda::FromPtx(write, "G"))({stream}, out, 42), "kernel G");
+}
+
+// compute-sanitizer reports each error of the driver's, so scripts/gpu-run leaves out the cases with these words.
+TEST_CASE_FIXTURE(Gpu, "a driver error for bad PTX carries the log") {
   CHECK_SAYS(cache.Define<Store>("ptx", cuda::FromPtx(".version 7.0\n.target sm_75\nnonsense", "F"))({stream}, out, 1),
              "nonsense");
 }
@@ -269,6 +275,153 @@ TEST_CASE_FIXTURE(Gpu, "a widened kernel serves every length, until a reported c
   measure.ReportCost(std::chrono::minutes(1), {}, {nullptr, {2, 9}}, 9);
   CHECK_OK(measure({stream}, {out, {2, 9}}, 9));
   CHECK(Result() == 20'909);
+}
+
+TEST_CASE_FIXTURE(Gpu, "a product is fused as under nvcc") {
+  const auto fused = cache.Define<absl::Status(Launch, int*, float, Const<float>)>(
+      "fused", cuda::FromCuda("__global__ void F(float* p, float x, float c) { *p = x * x + c; }", "F"));
+  const float x = 1 + 0x1p-12F;
+  CHECK_OK(fused({stream}, out, x, -1));
+  CHECK(std::bit_cast<float>(Result()) == std::fma(x, x, -1.0F));
+}
+
+TEST_CASE_FIXTURE(Gpu, "signatures share their variables through evictions, and the host reads and writes them") {
+  cuda::Source source = cuda::FromCuda(R"(
+    __device__ int launches, pool[8] = {100};
+    __device__ int* cursor = pool;
+    __constant__ int weights[4], offsets[2] = {0, 1000};
+    __device__ __managed__ int managed = 1;
+    __device__ __noinline__ int At(const int* table, int i) { return table[i]; }
+    __global__ void Tick(int* out, int n) {
+      cursor[1] = cursor[0];
+      *out = At(weights, n) + offsets[managed] + *++cursor + ++launches;
+    })",
+                                       "Tick");
+  source.variables = {"weights", "launches"};
+  const auto tick = cache.Define<Store>("tick", source);
+  std::array weights{10, 20, 30, 40};
+  CHECK_OK(source.variables.Write(stream, "weights", weights.data(), sizeof weights));
+  for (int n = 0; n < 4; ++n) {
+    CHECK_OK(tick({stream}, out, n));
+    CHECK(Result() == 1100 + 11 * (n + 1));
+  }
+  weights[3] = 50'000;
+  CHECK_OK(source.variables.Write(stream, "weights", weights.data(), sizeof weights));
+  CHECK_OK(tick({stream}, out, 3));
+  int launches = 0;
+  CHECK_OK(source.variables.Read(stream, "launches", &launches, sizeof launches));
+  CHECK((Result() == 51'105 && launches == 5 && cache.Stats().evictions > 0));
+}
+
+TEST_CASE_FIXTURE(Gpu, "a static local, and a variable in PTX, are shared too") {
+  const auto in_ptx = cuda::FromPtx(R"(.version 7.0
+    .target sm_75
+    .address_size 64
+    .global .u32 count;
+    .visible .entry F(.param .u64 p, .param .u32 n) {
+      .reg .u64 a; .reg .u32 r;
+      ld.param.u64 a, [p]; atom.global.add.u32 r, [count], 1; st.u32 [a], r; ret;
+    })",
+                                    "F");
+  hotforge::Cache quiet(cuda::Backend::Create(device).value(), hotforge::Strict{}, {.warn = nullptr});
+  for (const cuda::Source& source :
+       {in_ptx, cuda::FromCuda("__global__ void F(int* p, int) { static int count; *p = count++; }", "F")}) {
+    const auto count = quiet.Define<Store>("count", source);
+    for (int n = 0; n < 3; ++n) {
+      CHECK_OK(count({stream}, out, n));
+      CHECK(Result() == n);
+    }
+  }
+}
+
+cuda::Source GridSyncSource() {
+  return cuda::FromCuda(R"(#include <cooperative_groups.h>
+    __device__ int arrived;
+    __global__ void F(int* p, int) {
+      atomicAdd(&arrived, 1);
+      cooperative_groups::this_grid().sync();
+      if (blockIdx.x + threadIdx.x == 0) *p = atomicExch(&arrived, 0);
+    })",
+                        "F");
+}
+
+TEST_CASE_FIXTURE(Gpu, "a kernel can sync its grid") {
+  CHECK_OK(cache.Define<Store>("sync", GridSyncSource())({stream, {8}, {32}}, out, 0));
+  CHECK(Result() == 256);
+}
+
+TEST_CASE_FIXTURE(Gpu, "a driver error for too large a cooperative grid leaves the stream usable") {
+  CHECK_SAYS(cache.Define<Store>("sync", GridSyncSource())({stream, {1 << 20}, {32}}, out, 0), "TOO_LARGE");
+  CHECK_OK(store({stream}, out, 5));
+  CHECK(Result() == 5);
+}
+
+TEST_CASE_FIXTURE(Gpu, "clusters have the size that the kernel or the launch gives") {
+  if (device.compute_capability() < 90) return;
+  const auto with = [&](const std::string& attribute) {
+    return cache.Define<Store>(
+        "cluster",
+        cuda::FromCuda("__global__ void " + attribute + " F(int* p, int) { *p = __clusterSizeInBlocks(); }", "F"));
+  };
+  const auto fixed = with("__cluster_dims__(hotforge::arg2::value)");
+  CHECK_SAYS(fixed({stream, {3}}, out, 2), "does not divide");
+  for (const int blocks : {2, device.compute_capability() < 120 ? 16 : 8}) {
+    CHECK_OK(fixed({stream, {32}}, out, blocks));
+    CHECK(Result() == blocks);
+    for (const char* attribute : {"", "__cluster_dims__()"}) {
+      CHECK_OK(stream.Fill(out, 0, sizeof(int)));
+      CHECK_OK(with(attribute)({.stream = stream, .grid = {32}, .cluster = {blocks}}, out, 0));
+      CHECK(Result() == blocks);
+    }
+  }
+}
+
+/// Writes its constant, after that many millions of cycles.
+cuda::Source SpinSource() {
+  return cuda::FromCuda(
+      "__global__ void F(int* p, int n) { for (long long end = clock64() + 1000000LL * n; clock64() < end;) {} *p = n; "
+      "}",
+      "F");
+}
+
+TEST_CASE_FIXTURE(Gpu, "a graph that is captured during tuning has the best code so far") {
+  const auto spin = cache.Define<absl::Status(Launch, int*, hotforge::Tuned<int, 1, 20>)>("spin", SpinSource());
+  const cuda::Buffer ran = device.Allocate(40 * sizeof(int)).value();
+  for (int call = 0; call < 3; ++call, static_cast<void>(Result())) CHECK_OK(spin({stream}, out, 1));
+  MUST(DRIVER(cuCtxSetCurrent)(device.context()));
+  MUST(DRIVER(cuStreamBeginCapture)(stream.handle(), CU_STREAM_CAPTURE_MODE_GLOBAL));
+  for (int i = 0; i < 40; ++i) CHECK_OK(spin({stream}, ran.data<int>() + i, 1));
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  MUST(DRIVER(cuStreamEndCapture)(stream.handle(), &graph));
+  MUST(DRIVER(cuGraphInstantiateWithFlags)(&executable, graph, 0));
+  MUST(DRIVER(cuGraphLaunch)(executable, stream.handle()));
+  CHECK(Download<int>(stream, ran) == std::vector(40, 1));
+  MUST(DRIVER(cuGraphExecDestroy)(executable));
+  MUST(DRIVER(cuGraphDestroy)(graph));
+  MUST(DRIVER(cuCtxSetCurrent)(nullptr));
+}
+
+TEST_CASE_FIXTURE(Gpu, "code from the background is loaded once the streams are idle") {
+  hotforge::Cache patient(cuda::Backend::Create(device, {.max_load_delay = hotforge::Duration::max()}).value(),
+                          hotforge::Async{hotforge::Strict{}});
+  const auto spin = patient.Define<Store>("spin", SpinSource(), [](Launch, int*, int) { return absl::OkStatus(); });
+  REQUIRE(spin.Get({}, nullptr, 2).ok());
+  for (int i = 0; i < 300; ++i) CHECK_OK(spin({stream}, out, 2));
+  CHECK_OK(spin({stream}, out, 1));
+  CHECK(Eventually([&] { return spin.Stats().compiles == 2; }));
+  CHECK_OK(spin({stream}, out, 1));
+  CHECK(Result() == 1);
+}
+
+TEST_CASE_FIXTURE(Gpu, "a widened kernel's time on the device pays for exact code") {
+  hotforge::Cache roomy(cuda::Backend::Create(device).value());
+  const auto spin = roomy.Define<hotforge::Widenable<Store>>("spin", SpinSource(), {.widen_after = 1});
+  for (int n = 0; n < 3; ++n) CHECK_OK(spin({stream}, out, n));
+  const std::uint64_t compiles = spin.Stats().compiles;
+  for (int call = 0; call < 200 && spin.Stats().compiles == compiles; ++call, static_cast<void>(Result()))
+    CHECK_OK(spin({stream}, out, 50));
+  CHECK(spin.Stats().compiles == compiles + 1);
 }
 
 CUcontext NewContext() {

@@ -13,11 +13,22 @@ driver_double = shared_library(
   dependencies: [cuda_headers, hotforge_dep.partial_dependency(compile_args: true, includes: true)],
   override_options: unoptimized,
 )
-unit_sources += {'cuda': ['double_test.cpp', 'embed_test.cpp', 'headers_test.cpp', 'libraries_test.cpp', 'nvrtc_test.cpp',
-                          'plan_test.cpp', 'precompiled_test.cpp', 'tiling_test.cpp', 'toolchain_test.cpp', 'wrapper_test.cpp']}
+unit_sources += {'cuda': ['child_test.cpp', 'cluster_test.cpp', 'device_time_test.cpp', 'double_test.cpp', 'embed_test.cpp',
+                          'headers_test.cpp', 'idle_load_test.cpp', 'libraries_test.cpp', 'nvrtc_test.cpp', 'plan_test.cpp',
+                          'precompiled_test.cpp', 'tiling_test.cpp', 'toolchain_test.cpp', 'variables_test.cpp',
+                          'wrapper_test.cpp']}
 unit_extras += embed_cuda.process('embedded/scale.cu', extra_args: meson.current_source_dir() / 'embedded/outside')
 unit_needs += [hotforge_cuda_dep, cuda_headers, declare_dependency(link_with: driver_double, include_directories: cuda_private_include)]
 unit_env += {'HOTFORGE_TEST_EMBED_CUDA': hotforge_embed_cuda.full_path()}
+
+nvcc_for_tests = find_program(cuda_root / 'bin/nvcc', required: false)
+if nvcc_for_tests.found() and not sanitized
+  test('headers under nvcc', nvcc_for_tests, suite: 'cuda', timeout: 300,
+       args: ['-std=c++20', '-w', has_core_flag, include_flags, '-I' + meson.project_source_root() / 'backends/cuda/include',
+              '-c', files('in_cu_file.cu'), '-o', meson.current_build_dir() / 'in_cu_file.o'])
+else
+  skipped += {'headers under nvcc': 'nvcc is not installed, or the build has a sanitizer'}
+endif
 
 gpu_tests = executable(
   'gpu_tests',

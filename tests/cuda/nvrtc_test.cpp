@@ -19,15 +19,15 @@ TEST_CASE_FIXTURE(Offline, "cubins for two architectures go through a store with
   for (const auto& item : items) {
     const std::string bytes = store->bytes().Get(item.key, hotforge::ByteStore::Access::kInspect).value().value_or("");
     const hotforge::Record record = hotforge::detail::DecodeRecord(bytes, "").value();
-    const auto parts = hotforge::detail::SplitParts<3>(record.artifact).value_or(std::array<std::string_view, 3>{});
-    REQUIRE(parts[0].starts_with(ELFMAG));
+    const auto compiled = cuda::detail::Compiled::FromArtifact(record.artifact).value_or(cuda::detail::Compiled());
+    REQUIRE(compiled.image.starts_with(ELFMAG));
     Elf64_Ehdr header{};
-    std::memcpy(&header, parts[0].data(), sizeof header);
+    std::memcpy(&header, compiled.image.data(), sizeof header);
     CHECK(header.e_machine == EM_CUDA);
     // CUDA 13 has the architecture in the second byte of the flags, and CUDA 12 in the first.
     const unsigned shift = record.identity.at("target.compiler").starts_with("NVRTC 12") ? 0 : 8;
     CHECK("sm_" + std::to_string(header.e_flags >> shift & 0xFFU) == record.identity.at("target.architecture"));
-    CHECK(std::string(parts[1]) == "hotforge_Store");
+    CHECK(compiled.kernel == "hotforge_Store");
   }
 }
 
@@ -59,7 +59,7 @@ TEST_CASE("a signalling NaN, which NVRTC would change, is refused") {
 
 TEST_CASE_FIXTURE(Offline, "each option causes a miss") {
   for (const cuda::Options& options : std::vector<cuda::Options>{
-           {"sm_90"}, {"sm_90a"}, {"sm_90", true}, {"sm_90", false, true}, {"sm_90", false, false, {"-DX"}}}) {
+           {"sm_90"}, {"sm_90a"}, {"sm_90", true}, {"sm_90", false, false}, {"sm_90", false, true, {"-DX"}}}) {
     CHECK(Compiles(StoreSource(), options).value());
   }
 }
@@ -74,6 +74,12 @@ TEST_CASE_FIXTURE(Offline, "errors carry NVRTC's log, and bad options are refuse
   CHECK_SAYS(cuda::Backend::CreateOffline({.architecture = "sm_90", .flags = {"-Ifolder"}}).status(),
              "include_directories");
   CHECK_SAYS(cuda::Backend::CreateOffline({.architecture = "hopper"}).status(), "is none of sm_");
+  for (const char* name : {"sm_80a", "compute_89a", "sm_90f"})
+    CHECK_SAYS(cuda::Backend::CreateOffline({.architecture = name}).status(), "there is no architecture");
+}
+
+TEST_CASE_FIXTURE(ToPtx, "the compiler's name has the version that its PTX gives") {
+  CHECK_SAYS(PtxFor(StoreSource(), 1), ", V" + backend.Target()["compiler"].substr(std::strlen("NVRTC ")) + "\n");
 }
 
 }  // namespace

@@ -1,11 +1,27 @@
 #pragma once
 
+#include <unistd.h>
+
+#include <fstream>
 #include <hotforge/store/directory.hpp>
 #include <regex>
 
 #include "cuda_support.hpp"
+#include "driver/compiled.hpp"
 
 namespace test {
+
+/// Lists this process's living children that run NVRTC.
+inline std::vector<pid_t> NvrtcChildren() {
+  const std::regex living(R"(([0-9]+) \(hotforge-nvrtc\) [^ZX] )" + std::to_string(getpid()) + " .*");
+  std::vector<pid_t> found;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    std::string line;
+    std::getline(std::ifstream(entry.path() / "stat"), line);
+    if (std::smatch match; std::regex_match(line, match, living)) found.push_back(std::stoi(match[1]));
+  }
+  return found;
+}
 
 /// Fills a store as a build machine would.
 struct Offline {
@@ -34,23 +50,26 @@ struct Offline {
 
 /// Compiles to PTX, in which a test can see what was folded.
 struct ToPtx : Offline {
-  /// Returns the PTX, or else the error. It sets `warning`.
+  /// Returns the PTX, or else the error. It sets `compiled` and `warning`.
   template <hotforge::FunctionType F = Store>
   std::string PtxOf(const cuda::Source& source, const auto&... arguments) {
     const auto spec = hotforge::Signature<F>::Specialize("f", arguments...).value();
     const absl::StatusOr<cuda::Backend::Unit> unit = cuda::Backend::Lower(source, spec);
     const absl::StatusOr<hotforge::Artifact> artifact = unit.ok() ? backend.Emit(*unit, spec) : unit.status();
     if (!artifact.ok()) return artifact.status().ToString();
-    const auto parts = hotforge::detail::SplitParts<3>(*artifact).value_or(std::array<std::string_view, 3>{});
-    warning = parts[2].substr(std::min(parts[2].find('\n'), parts[2].size()));
-    return std::string(parts[0]);
+    compiled = cuda::detail::Compiled::FromArtifact(*artifact).value_or(cuda::detail::Compiled());
+    warning = compiled.warning;
+    return compiled.image;
   }
 
   std::string PtxFor(const cuda::Source& source, int constant) { return PtxOf(source, Launch{}, nullptr, constant); }
 
   cuda::Backend backend = cuda::Backend::CreateOffline({.architecture = "compute_90"}).value();
+  cuda::detail::Compiled compiled;
   std::string warning;
 };
+
+inline bool Has(const std::string& ptx, std::string_view part) { return ptx.find(part) != std::string::npos; }
 
 /// Says whether the PTX stores this number, as `*p = constant` does.
 inline bool Stores(const std::string& ptx, int constant) {

@@ -13,7 +13,13 @@ namespace fs = std::filesystem;
 
 const cuda::detail::Nvrtc& TheNvrtc() { return *cuda::detail::ChooseToolchain(nullptr, {"sm_90"}).value().nvrtc; }
 
+/// It compiles in this process, whose open files can be counted.
 struct WithLargeHeader : ToPtx {
+  static cuda::Backend InProcess() {
+    return cuda::Backend::CreateOffline({.architecture = "compute_90", .isolate = false}).value();
+  }
+  WithLargeHeader() { backend = InProcess(); }
+
   /// Returns a source that starts with a header which is large enough to be precompiled, and which ends with `last`.
   [[nodiscard]] cuda::Source Source(const std::string& last, const std::string& text,
                                     const std::string& kernel = "F") const {
@@ -23,25 +29,30 @@ struct WithLargeHeader : ToPtx {
     return source;
   }
 
-  /// Checks how many precompiled headers the process has open.
-  static void CheckKept(int wanted) {
+  /// Checks how many precompiled headers a process has open.
+  static void CheckKept(int wanted, const std::string& process = "self") {
     std::error_code unused;
     const auto is_one = [&](const fs::directory_entry& descriptor) {
       return fs::read_symlink(descriptor, unused).string().ends_with("headers.pch (deleted)");
     };
-    CHECK(std::ranges::count_if(fs::directory_iterator("/proc/self/fd"), is_one) ==
+    CHECK(std::ranges::count_if(fs::directory_iterator("/proc/" + process + "/fd"), is_one) ==
           (TheNvrtc().has_precompiled_headers() ? wanted : 0));
   }
 };
 
 TEST_CASE("a precompiled header is really used, which NVRTC shows by missing a change") {
+  const TemporaryDirectory scratch;
   cuda::detail::PrecompiledHeaders precompiled;
+  TheNvrtc().PrepareToRun();
   const auto ptx = [&](const char* key, const char* header) {
     const cuda::detail::NvrtcInput input{"#include <k.h>\n#pragma nv_hdrstop\n__global__ void F(int* p) { *p = k; }",
                                          "F",
                                          {{"k.h", header}},
-                                         {"-arch=compute_90"}};
-    return TheNvrtc().has_precompiled_headers() ? precompiled.Run(TheNvrtc(), key, input, false).ptx
+                                         {"-arch=compute_90"},
+                                         {},
+                                         key,
+                                         scratch.path()};
+    return TheNvrtc().has_precompiled_headers() ? precompiled.Run(TheNvrtc(), input, false).ptx
                                                 : TheNvrtc().Run(input, false).ptx;
   };
   CHECK(Stores(ptx("one", "constexpr int k = 11;"), 11));
@@ -60,8 +71,17 @@ TEST_CASE_FIXTURE(WithLargeHeader, "specializations share one precompiled header
     }
   });
   CheckKept(1);
-  backend = cuda::Backend::CreateOffline({.architecture = "compute_90"}).value();
+  backend = InProcess();
   CheckKept(0);
+}
+
+TEST_CASE_FIXTURE(WithLargeHeader, "a child keeps its precompiled header for the next compile") {
+  backend = cuda::Backend::CreateOffline({.architecture = "compute_90"}).value();
+  const cuda::Source source = Source("", "__global__ void F(int* __restrict__ p, int n) { *p = n; }");
+  for (const int n : {1, 2}) CHECK(Stores(PtxFor(source, n), n));
+  CheckKept(0);
+  REQUIRE(NvrtcChildren().size() == 1);
+  CheckKept(1, std::to_string(NvrtcChildren()[0]));
 }
 
 TEST_CASE_FIXTURE(WithLargeHeader, "a macro keeps its value, whatever word of ours it is named after") {

@@ -3,6 +3,7 @@
 
 #include "compile/deadline.hpp"
 #include "double_support.hpp"
+#include "driver/driver.hpp"
 #include "offline.hpp"
 
 namespace test {
@@ -45,6 +46,13 @@ TEST_CASE_FIXTURE(Referee, "a driver for CUDA 12 is never given a cubin from NVR
   CHECK_SAYS(cuda::Backend::Create(device, {.nvrtc_version = 11}).status(), "must be 12 or 13");
 }
 
+TEST_CASE_FIXTURE(Referee, "a driver that has failed to start is tried again") {
+  std::atomic<const cuda::detail::Driver*> loaded{nullptr};
+  state.fail_next["cuInit"] = CUDA_ERROR_SYSTEM_NOT_READY;
+  CHECK_SAYS(cuda::detail::Driver::Get(loaded).status(), "starting the NVIDIA driver");
+  CHECK_OK(cuda::detail::Driver::Get(loaded).status());
+}
+
 TEST_CASE_FIXTURE(Referee, "a GPU that NVRTC 13 has dropped gets NVRTC 12, or a message") {
   state.compute_capability = 70;
   const absl::StatusOr<cuda::Backend> backend = cuda::Backend::Create(cuda::Device::Open().value());
@@ -53,10 +61,14 @@ TEST_CASE_FIXTURE(Referee, "a GPU that NVRTC 13 has dropped gets NVRTC 12, or a 
 }
 
 TEST_CASE_FIXTURE(Offline, "a compile that passes its deadline fails, and the next one works") {
-  CHECK_SAYS(
-      Compiles(StoreSource(), {.architecture = "sm_90", .compile_timeout = std::chrono::microseconds(1)}).status(),
-      "DEADLINE_EXCEEDED");
-  CHECK(Compiles(StoreSource(), {.architecture = "sm_90", .compile_timeout = hotforge::Duration::max()}).value());
+  for (const bool isolate : {true, false}) {
+    const auto within = [&](hotforge::Duration timeout) {
+      return Compiles(StoreSource(),
+                      {.architecture = isolate ? "sm_90" : "sm_80", .compile_timeout = timeout, .isolate = isolate});
+    };
+    CHECK_SAYS(within(std::chrono::microseconds(1)).status(), "DEADLINE_EXCEEDED");
+    CHECK(within(hotforge::Duration::max()).value());
+  }
   CHECK_SAYS(cuda::Backend::CreateOffline({.architecture = "sm_90", .compile_timeout = {}}).status(), "more than 0");
 }
 

@@ -3,6 +3,7 @@
 
 #include <complex>
 
+#include "compile/toolchain.hpp"
 #include "offline.hpp"
 
 namespace test {
@@ -19,8 +20,6 @@ std::multiset<std::string> OperationsIn(const std::string& ptx) {
   }
   return operations;
 }
-
-bool Has(const std::string& ptx, std::string_view part) { return ptx.find(part) != std::string::npos; }
 
 using Plain = absl::Status(Launch, const float*, float*, int);
 using Keyed = absl::Status(Launch, const float*, float*, Const<int>);
@@ -45,6 +44,91 @@ TEST_CASE_FIXTURE(ToPtx, "an unchanged kernel gives the code that it would with 
     const cuda::Source by_hand = source("int", "constexpr int n = " + std::to_string(n) + ";");
     CHECK(OperationsIn(ptx) == OperationsIn(PtxOf<Plain>(by_hand, Launch{}, nullptr, nullptr, 0)));
   }
+}
+
+/// Returns, for each architecture in turn, how many more read-only loads the kernel has as it is than with a constant.
+std::vector<long> LostReadOnlyLoads(ToPtx& to_ptx, const cuda::Source& source, std::span<const int> architectures) {
+  const auto count = [](const std::string& ptx) {
+    REQUIRE_MESSAGE(Has(ptx, ".entry"), ptx);
+    return std::ssize(std::vector<std::string>(absl::StrSplit(ptx, "ld.global.nc"))) - 1;
+  };
+  std::vector<long> lost;
+  for (const int architecture : architectures) {
+    to_ptx.backend = cuda::Backend::CreateOffline({.architecture = "compute_" + std::to_string(architecture)}).value();
+    const long as_it_is = count(to_ptx.PtxOf<Plain>(source, Launch{}, nullptr, nullptr, 0));
+    REQUIRE(as_it_is > 0);
+    lost.push_back(as_it_is - count(to_ptx.PtxOf<Keyed>(source, Launch{}, nullptr, nullptr, 1000)));
+  }
+  return lost;
+}
+
+// Without the qualifier on the entry, a local array loses those loads, and on compute_100 so does a barrier.
+const std::string kBodyWithArrayAndBarrier = R"({
+  float t[4];
+  for (int k = 0; k < 4; ++k) t[k] = in[k * n + threadIdx.x];
+  __syncthreads();
+  out[0] += t[(int)in[0] & 3];
+  out[1] += in[threadIdx.x + 1];
+})";
+
+TEST_CASE_FIXTURE(ToPtx, "the entry keeps __restrict__ on each architecture") {
+  const std::vector<int>& all = cuda::detail::ChooseToolchain(nullptr, {"sm_90"}).value().nvrtc->architectures;
+  const cuda::Source source = cuda::FromCuda(
+      "__global__ void F(const float* __restrict__ in, float* __restrict__ out, int n)" + kBodyWithArrayAndBarrier,
+      "F");
+  CHECK(LostReadOnlyLoads(*this, source, all) == std::vector<long>(all.size()));
+}
+
+TEST_CASE_FIXTURE(ToPtx, "the entry keeps __restrict__ however it is spelled") {
+  for (const auto& [start, kernel] : std::vector<std::pair<std::string, std::string>>{
+           {"__global__ void __launch_bounds__(64) F(const float* const __restrict in, float* __restrict out, int n)",
+            "F"},
+           {"#include <k.h>\n__global__ void F(In in, float* R out, int n)", "F"},
+           {"template <class T> __global__ void F(const T* __restrict__ in, T* __restrict__ out, int n)", "F<float>"},
+           {"__device__ void G(float* __restrict__ p) { float* __restrict__ q = p + 1; G(q + 1); }\n"
+            "__global__ void F(const float* __restrict__ in, float* __restrict__ out, int n)",
+            "F"}}) {
+    CAPTURE(start);
+    cuda::Source source = cuda::FromCuda(start + kBodyWithArrayAndBarrier, kernel);
+    source.headers["k.h"] = "#define R __restrict__\nusing In = const float* R;";
+    CHECK(LostReadOnlyLoads(*this, source, std::array{90}) == std::vector{0L});
+  }
+}
+
+TEST_CASE_FIXTURE(ToPtx, "the entry keeps __restrict__ in a source that uses the qualifier a great deal") {
+  for (const char* use : {"Get(p + 1);", "++p;"}) {
+    std::string text = "__device__ void Get(float* __restrict__) {} __device__ void G(float* __restrict__ p) {";
+    for (int i = 0; i < 150; ++i) text += use;
+    text +=
+        "} __global__ void F(const float* __restrict__ in, float* __restrict__ out, int n)" + kBodyWithArrayAndBarrier;
+    CHECK(LostReadOnlyLoads(*this, cuda::FromCuda(text, "F"), std::array{90}) == std::vector{0L});
+  }
+}
+
+TEST_CASE_FIXTURE(ToPtx, "the entry gets no __restrict__ that the kernel lacks") {
+  const auto has_it = [&](const std::string& start, const std::string& kernel, int n) {
+    const std::string ptx =
+        PtxOf<Keyed>(cuda::FromCuda(start + kBodyWithArrayAndBarrier, kernel), Launch{}, nullptr, nullptr, n);
+    REQUIRE_MESSAGE(Has(ptx, ".entry hotforge_F"), ptx);
+    return Has(ptx, "ld.global.nc");
+  };
+  const std::string plain = "(const float* in, float* out, int n)";
+  const std::string marked = "(const float* __restrict__ in, float* __restrict__ out, int n)";
+  CHECK(!has_it("__global__ void G" + marked + "{} __global__ void F" + plain, "F", 9));
+  CHECK(!has_it("__global__ void F" + marked + "; __global__ void F" + plain, "F", 9));
+  CHECK(
+      !has_it("template <int> __global__ void F" + marked + "{} template <> __global__ void F<1>" + plain, "F<1>", 9));
+  const std::string by_constant = R"(template <int> struct In { using Type = const float*; };
+    template <> struct In<8> { using Type = const float* __restrict__; };
+    __global__ void F(In<hotforge::arg3::value>::Type in, float* out, int n))";
+  for (const int n : {8, 9, 8}) CHECK(has_it(by_constant, "F", n) == (n == 8));
+}
+
+TEST_CASE_FIXTURE(ToPtx, "products are fused as under nvcc, unless that is turned off") {
+  const cuda::Source source = cuda::FromCuda("__global__ void F(float* p, int n) { p[0] = p[1] * p[2] + n; }", "F");
+  CHECK(Has(PtxFor(source, 3), "fma.rn.f32"));
+  backend = cuda::Backend::CreateOffline({.architecture = "compute_90", .contract = false}).value();
+  CHECK(Has(PtxFor(source, 3), "mul.rn.f32"));
 }
 
 TEST_CASE_FIXTURE(ToPtx, "a kernel is specialized however it is declared and named") {

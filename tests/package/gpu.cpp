@@ -6,11 +6,11 @@
 #include "saxpy.cu.hpp"
 
 int main() {
-  namespace cuda = hotforge::cuda;
-  const cuda::Source source = cuda::embedded::saxpy_cu("Saxpy");
-  using Saxpy = absl::Status(cuda::Launch, float, const float*, float*, hotforge::Const<int>);
+  namespace hc = hotforge::cuda;
+  const hc::Source source = hc::embedded::saxpy_cu("Saxpy");
+  using Saxpy = absl::Status(hc::Launch, float, const float*, float*, hotforge::Const<int>);
   const auto spec = hotforge::Signature<Saxpy>::Specialize("saxpy", {}, 1, nullptr, nullptr, 4321).value();
-  const auto backend = cuda::Backend::CreateOffline({.architecture = "compute_90"}).value();
-  const std::string ptx = backend.Emit(cuda::Backend::Lower(source, spec).value(), spec).value();
+  const auto backend = hc::Backend::CreateOffline({.architecture = "compute_90"}).value();
+  const std::string ptx = backend.Emit(hc::Backend::Lower(source, spec).value(), spec).value();
   std::printf("folded %d\n", ptx.find(", 4320;") != std::string::npos || ptx.find(", 4321;") != std::string::npos);
 }

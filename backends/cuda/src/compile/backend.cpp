@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <hotforge/cuda/backend.hpp>
-#include <hotforge/detail/base/parts.hpp>
 #include <hotforge/detail/base/text.hpp>
 
 #include "compiler.hpp"
@@ -34,8 +33,20 @@ absl::Status AddTiling(const Tiling& tiling, detail::LaunchSettings& launch) {
   if (launch.block) return absl::InvalidArgumentError("a tiling already fixes the block; declare a plain Launch");
   if (std::min({tiling.tile.x, tiling.tile.y, tiling.tile.z}) < 1)
     return absl::InvalidArgumentError("a tiling's tile must be at least 1 in each dimension");
-  launch = {launch.carveout, tiling.block, tiling.tile, tiling.shared_bytes};
+  launch = {launch.carveout, launch.cooperative, tiling.block, tiling.tile, tiling.shared_bytes};
   return absl::OkStatus();
+}
+
+/// `in_identity` is null unless the code is for a store.
+absl::StatusOr<detail::Compiled> CompileCuda(detail::Compiler& compiler, const detail::Lowered& unit,
+                                             const FoundHeaders& in_identity, detail::RunNvrtc run) {
+  const absl::StatusOr<detail::HeaderSet> headers = in_identity ? *in_identity : compiler.HeadersOf(unit);
+  if (!headers.ok()) return headers.status();
+  absl::StatusOr<detail::Compiled> compiled = compiler.Compile(unit, *headers, run);
+  // NVRTC reads the files itself, so its code may not be what the identity says.
+  if (in_identity && compiler.HeadersOf(unit).value_or(detail::HeaderSet()).version != headers->version)
+    return absl::AbortedError("a header changed during the compile");
+  return compiled;
 }
 
 }  // namespace
@@ -47,6 +58,7 @@ absl::StatusOr<Backend> Backend::Create(const Device& device, Options options) {
 absl::StatusOr<Backend> Backend::CreateOffline(Options options) { return Make(nullptr, std::move(options)); }
 
 absl::StatusOr<Backend> Backend::Make(std::shared_ptr<detail::Context> context, Options options) {
+  const hotforge::detail::DeferCancellation defer;
   detail::CompilesMutex();  // Its first use must come before any build.
   absl::StatusOr<detail::Toolchain> toolchain =
       detail::ChooseToolchain(context ? &context->properties : nullptr, options);
@@ -61,13 +73,14 @@ absl::StatusOr<Backend> Backend::Make(std::shared_ptr<detail::Context> context, 
   // With this flag NVRTC would read other headers than the identity has.
   std::erase_if(options.flags,
                 [](const std::string& flag) { return flag == "--no-source-include" || flag == "-no-source-include"; });
-  options.flags.insert(options.flags.begin(), {"--std=c++20", options.fast_math  ? "--use_fast_math"
-                                                              : options.contract ? "--fmad=true"
-                                                                                 : "--fmad=false"});
+  if (options.fast_math || !options.contract)
+    options.flags.insert(options.flags.begin(), options.fast_math ? "--use_fast_math" : "--fmad=false");
+  options.flags.insert(options.flags.begin(), "--std=c++20");
   Backend backend;
   backend.context_ = std::move(context);
-  backend.compiler_ = std::make_shared<detail::Compiler>(*std::move(toolchain), std::move(options.flags));
+  backend.compiler_ = std::make_shared<detail::Compiler>(*std::move(toolchain), options);
   backend.compile_timeout_ = options.compile_timeout;
+  backend.max_load_delay_ = options.max_load_delay;
   return backend;
 }
 
@@ -80,7 +93,8 @@ absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Special
   if (!text.ok()) return text.status();
   detail::Lowered unit{{nullptr, source.kernel, source.is_ptx, source.headers, source.include_directories},
                        detail::WithoutByteOrderMark(*std::move(text)),
-                       {source.shared_memory_carveout}};
+                       source.variables.table_,
+                       {source.shared_memory_carveout, source.cooperative}};
   unit.text.erase(unit.text.find_last_not_of('\0') + 1);
   if (unit.text.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError("the source is not UTF-8 text: it has NUL bytes, as UTF-16 does");
@@ -96,6 +110,8 @@ Fields Backend::Fingerprint(const Unit& unit) const {
   Fields fields{{unit->source.is_ptx ? "ptx" : "text", unit->text},
                 {"kernel", unit->source.kernel},
                 {"launch", unit->launch.ToString()}};
+  if (const std::vector<std::string>& names = unit->variables->host_names; !names.empty())
+    fields["variables"] = absl::StrJoin(names, "; ");
   if (unit->source.is_ptx) {
     if (context_)
       fields["driver"] =
@@ -123,53 +139,57 @@ Fields Backend::Target() const {
           {"flags", absl::StrJoin(compiler_->flags, " ", quoted)}};
 }
 
-absl::StatusOr<detail::Compiled> Backend::CompileByDeadline(const Unit& unit) const {
+absl::StatusOr<detail::Compiled> Backend::CompileByDeadline(const Unit& unit, const Cancellation& cancellation) const {
   const hotforge::detail::DeferCancellation defer;
   FoundHeaders in_identity;
   {
     const Locked lock(detail::CompilesMutex());
     in_identity = unit->headers;
   }
+  if (CompilesInAnotherProcess(unit->source)) {
+    const child::Patience patience(compile_timeout_, cancellation);
+    return CompileCuda(*compiler_, *unit, in_identity, [&](detail::NvrtcInput input) {
+      return detail::RunInChild(*compiler_->children, *compiler_->toolchain.nvrtc, std::move(input), patience);
+    });
+  }
   const auto result = std::make_shared<absl::StatusOr<detail::Compiled>>();
-  const auto compile = [=, compiler = compiler_, context = unit->source.is_ptx ? context_ : nullptr](
-                           const std::atomic<bool>& given_up) -> absl::StatusOr<detail::Compiled> {
-    if (context) return detail::CompilePtx(*unit, *context);
-    const absl::StatusOr<detail::HeaderSet> headers = in_identity ? *in_identity : compiler->HeadersOf(*unit);
-    if (!headers.ok()) return headers.status();
-    absl::StatusOr<detail::Compiled> compiled = compiler->Compile(*unit, *headers, given_up);
-    // NVRTC reads the files itself, so its code may not be what the identity says.
-    if (in_identity && compiler->HeadersOf(*unit).value_or(detail::HeaderSet()).version != headers->version)
-      return absl::AbortedError("a header changed during the compile");
-    return compiled;
+  const auto compile = [=, compiler = compiler_,
+                        context = unit->source.is_ptx ? context_ : nullptr](const std::atomic<bool>& given_up) {
+    const auto run = [&](detail::NvrtcInput input) {
+      return compiler->precompiled.Run(*compiler->toolchain.nvrtc, std::move(input), given_up);
+    };
+    *result = context ? detail::CompilePtx(*unit, *context) : CompileCuda(*compiler, *unit, in_identity, run);
   };
-  const absl::Status status =
-      detail::RunWithin(compile_timeout_, [=](const std::atomic<bool>& given_up) { *result = compile(given_up); });
-  if (!status.ok()) return status;
+  if (absl::Status status = detail::RunWithin(compile_timeout_, compile); !status.ok()) return status;
   return std::move(*result);
 }
 
-absl::StatusOr<Artifact> Backend::Emit(const Unit& unit, const Specialization& /*spec*/) const {
+bool Backend::CompilesInAnotherProcess(const Source& source) const { return compiler_->children && !source.is_ptx; }
+
+absl::StatusOr<Artifact> Backend::Emit(const Unit& unit, const Specialization& /*spec*/,
+                                       const Cancellation& cancellation) const {
   if (unit->source.is_ptx && !context_)
     return absl::FailedPreconditionError("the driver compiles PTX, so it needs a device");
-  const absl::StatusOr<detail::Compiled> compiled = CompileByDeadline(unit);
+  absl::StatusOr<detail::Compiled> compiled = CompileByDeadline(unit, cancellation);
   if (!compiled.ok()) return compiled.status();
-  const std::string warning = compiled->warning.empty() ? "" : '\n' + compiled->warning;
-  return hotforge::detail::JoinParts({compiled->image, compiled->kernel, unit->launch.ToString() + warning});
+  compiled->launch = unit->launch;
+  return compiled->ToArtifact();
 }
 
-// The last part has the launch's settings, and any warning on a second line.
-absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Specialization& spec) const {
+absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Specialization& spec, const Unit& unit,
+                                         absl::FunctionRef<bool()> may_wait) const {
   if (!context_) return absl::UnavailableError("an offline backend cannot load code; warm up with store_only");
-  const auto [image, kernel, rest] =
-      hotforge::detail::SplitParts<3>(artifact).value_or(std::array<std::string_view, 3>{});
-  const std::size_t line = std::min(rest.find('\n'), rest.size());
-  const std::optional<detail::LaunchSettings> launch = detail::LaunchSettings::Parse(rest.substr(0, line));
-  if (!launch) return absl::DataLossError("the artifact is not one of this backend's");
+  std::optional<detail::Compiled> code = detail::Compiled::FromArtifact(artifact);
+  if (!code) return absl::DataLossError("the artifact is not one of this backend's");
   const hotforge::detail::DeferCancellation defer;
-  auto module = detail::LoadModule(
-      *context_,
-      {spec.ToString(), std::string(image), *launch, std::string(rest.substr(std::min(line + 1, rest.size())))},
-      std::string(kernel));
+  absl::StatusOr<std::shared_ptr<const detail::Module>> module;
+  const auto load = [&] {
+    context_->unloader.UnloadUnused();
+    absl::StatusOr<detail::StorageRefs> variables = unit->variables->Bind(context_, code->variables);
+    module = variables.ok() ? detail::LoadModule(*context_, {spec.ToString(), *std::move(code), *std::move(variables)})
+                            : variables.status();
+  };
+  context_->idle_loads.Run(load, may_wait, max_load_delay_);
   if (!module.ok()) return module.status();
   return Executable(context_, *std::move(module));
 }

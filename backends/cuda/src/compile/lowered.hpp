@@ -11,7 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "driver/launch_settings.hpp"
+#include "driver/compiled.hpp"
+#include "driver/variable_table.hpp"
 #include "headers/headers.hpp"
 
 namespace hotforge::cuda::detail {
@@ -29,6 +30,7 @@ struct KnownBytes {
 struct Lowered {
   Source source;  // It has no callbacks.
   std::string text;
+  std::shared_ptr<VariableTable> variables;
   LaunchSettings launch{};
   std::string constants{};  // It defines `hotforge::argN`.
   std::size_t parameter_count = 0;
@@ -40,13 +42,6 @@ struct Lowered {
 
 /// Sets the members that follow from the key: `constants`, `parameter_count`, `known`, and a keyed block.
 absl::Status AddConstants(const Specialization& spec, Lowered& unit);
-
-/// Holds the output of one compile. It is a plain value.
-struct Compiled {
-  std::string image;   // It is a cubin or PTX.
-  std::string kernel;  // It is the kernel's symbol in the image.
-  std::string warning{};
-};
 
 /// Compiles PTX with the driver, to a cubin for the context's device.
 absl::StatusOr<Compiled> CompilePtx(const Lowered& unit, const Context& context);

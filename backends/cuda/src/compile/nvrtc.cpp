@@ -4,12 +4,15 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 #include <dlfcn.h>
+#include <link.h>
 #include <nvrtc.h>
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <hotforge/detail/base/never_freed.hpp>
 #include <hotforge/detail/host/run_compiler.hpp>
+#include <span>
 
 #include "headers/headers.hpp"
 
@@ -64,16 +67,30 @@ std::string Fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, st
 }
 
 /// A folder that has the C library's headers too is left out, since NVRTC cannot compile those.
-std::vector<fs::path> ToolkitFoldersBeside(void* function) {
-  Dl_info library{};
-  if (dladdr(function, &library) == 0) return {};
+std::vector<fs::path> ToolkitFoldersBeside(const fs::path& library) {
   std::error_code unused;
-  const fs::path include = fs::canonical(library.dli_fname, unused).parent_path().parent_path() / "include";
+  const fs::path include = library.parent_path().parent_path() / "include";
   std::vector<fs::path> folders;
   for (const fs::path& folder : {include, include / "cccl"}) {
     if (fs::is_directory(folder, unused) && !fs::exists(folder / "stdlib.h", unused)) folders.push_back(folder);
   }
   return folders;
+}
+
+/// NVRTC gives its full version only in a comment in its PTX. A first compile takes 40 ms, so this looks for that
+/// comment among the library's constants, which are in its last read-only segments. It returns nothing if it is absent.
+std::string FullVersionIn(const Dl_info& library, const std::string& words_before) {
+  const auto* start = static_cast<const char*>(library.dli_fbase);
+  const auto* header = static_cast<const ElfW(Ehdr)*>(library.dli_fbase);
+  const std::span segments(reinterpret_cast<const ElfW(Phdr)*>(start + header->e_phoff), header->e_phnum);
+  for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
+    if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_W)) != PF_R) continue;
+    const void* found = memmem(start + segment->p_vaddr, segment->p_filesz, words_before.data(), words_before.size());
+    if (found == nullptr) continue;
+    const char* version = static_cast<const char*>(found) + words_before.size();
+    return {version, std::strspn(version, "0123456789.")};
+  }
+  return "";
 }
 
 }  // namespace
@@ -86,18 +103,17 @@ absl::StatusOr<const Nvrtc*> Nvrtc::Load(int major) {
   if (kept != nullptr) return kept;
   auto made = std::make_unique<Nvrtc>();
   absl::Status status;
-  hotforge::detail::RunCompiler([&] { status = made->Open(major); });
+  hotforge::detail::RunCompiler([&] { status = made->Open(absl::StrCat("libnvrtc.so.", major)); });
   if (!status.ok()) return status;
   return place.compare_exchange_strong(kept, made.get()) ? hotforge::detail::NeverFreed(made.release()) : kept;
 }
 
-absl::Status Nvrtc::Open(int major) {
-  const std::string file = absl::StrCat("libnvrtc.so.", major);
-  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) return absl::NotFoundError(absl::StrCat(file, " is not on the library path"));
+absl::Status Nvrtc::Open(const std::string& file) {
+  void* handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) return absl::NotFoundError(absl::StrCat(file, " is not on the library path"));
   functions_ = std::make_shared<Functions>();
   Functions& nvrtc = *functions_;
-#define HOTFORGE_FIND(name) nvrtc.name = reinterpret_cast<decltype(nvrtc.name)>(dlsym(library, #name));
+#define HOTFORGE_FIND(name) nvrtc.name = reinterpret_cast<decltype(nvrtc.name)>(dlsym(handle, #name));
 #define HOTFORGE_REQUIRE(name) \
   HOTFORGE_FIND(name)          \
   if (nvrtc.name == nullptr) return absl::NotFoundError(file + " lacks " #name);
@@ -108,6 +124,7 @@ absl::Status Nvrtc::Open(int major) {
   HOTFORGE_FIND(nvrtcSetPCHHeapSize)
 #undef HOTFORGE_REQUIRE
 #undef HOTFORGE_FIND
+  int major = 0;
   int minor = 0;
   nvrtc.nvrtcVersion(&major, &minor);
   version = 100 * major + minor;
@@ -116,18 +133,35 @@ absl::Status Nvrtc::Open(int major) {
   architectures.resize(static_cast<std::size_t>(std::max(count, 1)));
   nvrtc.nvrtcGetSupportedArchs(architectures.data());
   std::ranges::sort(architectures);
-  toolkit_folders = ToolkitFoldersBeside(reinterpret_cast<void*>(nvrtc.nvrtcVersion));
+  Dl_info place{};
+  if (dladdr(reinterpret_cast<void*>(nvrtc.nvrtcVersion), &place) == 0)
+    return absl::NotFoundError(file + " lacks nvrtcVersion");
+  std::error_code unused;
+  library = fs::canonical(place.dli_fname, unused);
+  toolkit_folders = ToolkitFoldersBeside(library);
+
+  std::string full_version = FullVersionIn(place, absl::StrCat("tools, release ", major, ".", minor, ", V"));
+  if (full_version.empty()) {
+    const NvrtcOutput probe = Run(
+        {"__global__ void Empty() {}", "Empty", {}, {absl::StrCat("-arch=compute_", architectures.front())}}, false);
+    if (!probe.status.ok()) return probe.status;
+    const std::size_t start = probe.ptx.find(", V") + 3;
+    full_version = probe.ptx.substr(start, probe.ptx.find('\n', start) - start);
+  }
+  name = "NVRTC " + full_version;
+  return absl::OkStatus();
+}
+
+void Nvrtc::PrepareToRun() const {
+  // NVRTC opens this by its name alone, and a child may lack the search path by which its host has found both.
+  const fs::path builtins =
+      fs::path(library).replace_filename(absl::StrCat("libnvrtc-builtins.so.", version / 100, ".", version % 100));
+  dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
+  const Functions& nvrtc = *functions_;
   if (std::size_t heap = 0; nvrtc.nvrtcGetPCHHeapSize != nullptr && nvrtc.nvrtcGetPCHHeapSize(&heap) == NVRTC_SUCCESS &&
                             heap < kHeapForHeaders) {
     nvrtc.nvrtcSetPCHHeapSize(kHeapForHeaders);
   }
-
-  // The full version appears only in the comment at the top of its PTX.
-  const NvrtcOutput probe =
-      Run({"__global__ void Empty() {}", "Empty", {}, {absl::StrCat("-arch=compute_", architectures.front())}}, false);
-  const std::size_t build = probe.ptx.find(", V") + 3;
-  if (probe.status.ok()) name = absl::StrCat("NVRTC ", probe.ptx.substr(build, probe.ptx.find('\n', build) - build));
-  return probe.status;
 }
 
 NvrtcOutput Nvrtc::Run(NvrtcInput input, const std::atomic<bool>& given_up) const {
@@ -159,12 +193,20 @@ NvrtcOutput Nvrtc::Run(NvrtcInput input, const std::atomic<bool>& given_up) cons
   }
   const char* symbol = nullptr;
   result = nvrtc.nvrtcAddNameExpression(program, input.kernel.c_str());
+  for (const std::string& variable : input.variables) {
+    if (result == NVRTC_SUCCESS) result = nvrtc.nvrtcAddNameExpression(program, ('&' + variable).c_str());
+  }
   if (result == NVRTC_SUCCESS && !given_up)
     result = nvrtc.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   if (given_up) return {absl::CancelledError("the compile was given up")};
   if (result == NVRTC_SUCCESS) result = nvrtc.nvrtcGetLoweredName(program, input.kernel.c_str(), &symbol);
 
   NvrtcOutput output;
+  for (const std::string& variable : input.variables) {
+    const char* lowered = nullptr;
+    if (result == NVRTC_SUCCESS) result = nvrtc.nvrtcGetLoweredName(program, ('&' + variable).c_str(), &lowered);
+    if (result == NVRTC_SUCCESS) output.variables[lowered] = variable;
+  }
   output.made_precompiled_header =
       nvrtc.nvrtcGetPCHCreateStatus != nullptr && nvrtc.nvrtcGetPCHCreateStatus(program) == NVRTC_SUCCESS;
   if (result != NVRTC_SUCCESS) {

@@ -17,6 +17,10 @@ struct NvrtcInput {
   std::string kernel;  // It is an expression.
   std::map<std::string, std::string> headers{};
   std::vector<std::string> flags{};
+  std::vector<std::string> variables{};  // These are names whose symbols are wanted.
+  // These two are for `PrecompiledHeaders::Run`.
+  std::string precompiled_key{};
+  std::string scratch_folder{};
 };
 
 /// Holds what it gave. It is a plain value.
@@ -25,7 +29,8 @@ struct NvrtcOutput {
   std::string ptx{};
   std::string cubin{};  // It is empty for an architecture such as `compute_90`.
   std::string symbol{};
-  bool made_precompiled_header = false;  // It may have, even if the rest did not compile.
+  std::map<std::string, std::string> variables{};  // It maps each symbol to the name that was given.
+  bool made_precompiled_header = false;            // It may have, even if the rest did not compile.
 };
 
 /// One release of NVRTC, which stays loaded. Any thread may use it, though NVRTC parses for one at a time.
@@ -34,11 +39,17 @@ class Nvrtc {
   /// Returns the one for CUDA 12 or 13. If that is `NotFound`, the next call looks again.
   static absl::StatusOr<const Nvrtc*> Load(int major);
 
+  /// Loads that file, and fills in the members below. It compiles nothing.
+  absl::Status Open(const std::string& file);
+  /// Must be called before this process first runs it.
+  void PrepareToRun() const;
+
   /// It stops early once `given_up` is set, but not while it is parsing.
   [[nodiscard]] NvrtcOutput Run(NvrtcInput input, const std::atomic<bool>& given_up) const;
 
   [[nodiscard]] bool has_precompiled_headers() const { return version >= 1208; }
 
+  std::string library;                                 // It is the path of the file.
   int version = 0;                                     // Such as 1209 for 12.9.
   std::string name;                                    // Such as "NVRTC 12.9.86".
   std::vector<int> architectures;                      // They are compute capabilities such as 90, in rising order.
@@ -46,7 +57,6 @@ class Nvrtc {
 
  private:
   struct Functions;
-  absl::Status Open(int major);
 
   std::shared_ptr<Functions> functions_;
 };

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "headers/shared_state.hpp"
 
@@ -41,18 +40,18 @@ class PrecompiledHeaders::File {
   int descriptor_;
 };
 
-NvrtcOutput PrecompiledHeaders::Run(const Nvrtc& nvrtc, const std::string& key, NvrtcInput input,
-                                    const std::atomic<bool>& given_up) {
+NvrtcOutput PrecompiledHeaders::Run(const Nvrtc& nvrtc, NvrtcInput input, const std::atomic<bool>& given_up) {
+  const std::string key = input.precompiled_key;
+  if (key.empty()) return nvrtc.Run(std::move(input), given_up);
   input.flags.emplace_back("--pch-messages=false");
   std::shared_ptr<const File> file = Find(key);
   if (file == nullptr) {
     const Locked lock(making_);
     file = Find(key);
-    std::error_code error;
-    std::string folder = fs::temp_directory_path(error) / "hotforge-XXXXXX";
-    if (file == nullptr && !error && mkdtemp(folder.data()) != nullptr) {
-      const absl::Cleanup remove = [&] { fs::remove_all(folder, error); };
-      const std::string path = folder + "/headers.pch";
+    if (file == nullptr && !input.scratch_folder.empty()) {
+      const std::string path = input.scratch_folder + "/headers.pch";
+      std::error_code error;
+      const absl::Cleanup remove = [&] { fs::remove(path, error); };
       input.flags.push_back("--create-pch=" + path);
       NvrtcOutput output = nvrtc.Run(std::move(input), given_up);
       auto made = std::make_shared<File>(key, path);
@@ -63,6 +62,11 @@ NvrtcOutput PrecompiledHeaders::Run(const Nvrtc& nvrtc, const std::string& key, 
   }
   if (file != nullptr) input.flags.push_back("--use-pch=" + file->path());
   return nvrtc.Run(std::move(input), given_up);
+}
+
+bool PrecompiledHeaders::empty() const {
+  const Locked lock(CompilesMutex());
+  return files_.empty();
 }
 
 std::shared_ptr<const PrecompiledHeaders::File> PrecompiledHeaders::Find(const std::string& key) {

@@ -10,13 +10,16 @@
 
 namespace hotforge::cuda::detail {
 
-/// Keeps one backend's precompiled headers, which NVRTC can use only in the process that made them. Each is a temporary
+/// Keeps precompiled headers, which NVRTC can use only in the process that made them. Each is a temporary
 /// file that has no name once it is written, so none outlives the process. It is thread-safe.
 class PrecompiledHeaders {
  public:
-  /// Runs NVRTC with the precompiled header for `key`, and makes that if there is none. NVRTC does not notice a change
-  /// to a header, so the key must cover all that comes before the text's `#pragma nv_hdrstop`.
-  NvrtcOutput Run(const Nvrtc& nvrtc, const std::string& key, NvrtcInput input, const std::atomic<bool>& given_up);
+  /// Runs NVRTC with the precompiled header for the input's key, if it has a key. If there is no such header, it makes
+  /// one, by way of the input's scratch folder. NVRTC does not notice a change to a header, so the key must cover all
+  /// that comes before the text's `#pragma nv_hdrstop`.
+  NvrtcOutput Run(const Nvrtc& nvrtc, NvrtcInput input, const std::atomic<bool>& given_up);
+
+  [[nodiscard]] bool empty() const;
 
  private:
   class File;

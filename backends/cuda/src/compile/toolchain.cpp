@@ -20,15 +20,18 @@ bool IsTegra(int capability) {
   return std::ranges::find(kTegra, capability) != kTegra.end();
 }
 
-absl::StatusOr<std::string> Checked(const std::string& name, std::span<const int> supported) {
+absl::StatusOr<std::string> Checked(const std::string& name, const Nvrtc& nvrtc) {
   if (name.empty())
     return absl::InvalidArgumentError("with no device, a backend needs Options::architecture, such as sm_90");
   const std::string plain = name.substr(0, name.size() - (name.ends_with('a') || name.ends_with('f') ? 1 : 0));
-  for (const int number : supported) {
-    if (plain == absl::StrCat("sm_", number) || plain == absl::StrCat("compute_", number)) return name;
+  for (const int number : nvrtc.architectures) {
+    if (plain != absl::StrCat("sm_", number) && plain != absl::StrCat("compute_", number)) continue;
+    if (name == plain || (name.ends_with('a') ? number >= 90 : number >= 100 && nvrtc.version >= 1209)) return name;
+    return absl::InvalidArgumentError(absl::StrCat(
+        "there is no architecture ", name, "; the suffix a starts with sm_90, and f with sm_100 and NVRTC 12.9"));
   }
   return absl::InvalidArgumentError(absl::StrCat("the architecture ", hotforge::detail::Quoted(name), " is none of sm_",
-                                                 absl::StrJoin(supported, ", sm_")));
+                                                 absl::StrJoin(nvrtc.architectures, ", sm_")));
 }
 
 /// A driver loads the cubins of any NVRTC of its own major version, but only the PTX of one that is no newer.
@@ -72,7 +75,7 @@ absl::StatusOr<Toolchain> ChooseToolchain(const DeviceProperties* device, const 
     }
     const absl::StatusOr<std::string> architecture =
         is_automatic ? ArchitectureFor(device->compute_capability, (*nvrtc)->architectures)
-                     : Checked(options.architecture, (*nvrtc)->architectures);
+                     : Checked(options.architecture, **nvrtc);
     refusal.Update(architecture.status());
     if (!architecture.ok()) continue;
     const Toolchain found{

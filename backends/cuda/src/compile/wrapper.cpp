@@ -1,15 +1,16 @@
 #include "wrapper.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
+
+#include "ptx/ptx_kernel.hpp"
+#include "ptx/variable_uses.hpp"
 
 namespace hotforge::cuda::detail {
 namespace {
@@ -25,24 +26,19 @@ std::int64_t ThreadsIn(const std::optional<Dim3>& block) {
   return threads <= kMostThreads ? threads : 0;
 }
 
-/// Takes one of the lines between a wrapper's parameters and its body, such as `.maxntid 64, 1, 1`.
-bool AddDirective(absl::string_view line, KernelAttributes& attributes) {
-  const std::vector<std::string> words = absl::StrSplit(line, absl::ByAnyChar(" \t,"), absl::SkipEmpty());
-  std::array<std::int64_t, 3> numbers{1, 1, 1};
-  for (std::size_t i = 1; i < words.size(); ++i) {
-    if (i > numbers.size() || !absl::SimpleAtoi(words[i], &numbers.at(i - 1))) return false;
-  }
-  if (words[0] == ".maxntid") {
-    attributes.max_threads = numbers[0] * numbers[1] * numbers[2];
-  } else if (words[0] == ".minnctapersm") {
-    attributes.min_blocks = numbers[0];
-  } else if (words[0] == ".maxclusterrank") {
-    attributes.max_cluster_blocks = numbers[0];
-  } else if (words[0] == ".maxnreg") {
-    attributes.max_registers = numbers[0];
-  } else if (words[0] == ".reqnctapercluster") {
+/// Takes one of the directives between a kernel's parameters and its body, such as `.maxntid 64, 1, 1`.
+bool AddDirective(std::string_view name, const Dim3& numbers, KernelAttributes& attributes) {
+  if (name == ".maxntid") {
+    attributes.max_threads = numbers.x * numbers.y * numbers.z;
+  } else if (name == ".minnctapersm") {
+    attributes.min_blocks = numbers.x;
+  } else if (name == ".maxclusterrank") {
+    attributes.max_cluster_blocks = numbers.x;
+  } else if (name == ".maxnreg") {
+    attributes.max_registers = numbers.x;
+  } else if (name == ".reqnctapercluster") {
     attributes.cluster = numbers;
-  } else if (words[0] == ".explicitcluster") {
+  } else if (name == ".explicitcluster") {
     attributes.needs_cluster = true;
   } else {
     return false;
@@ -63,26 +59,26 @@ std::string Spelled(KernelAttributes attributes, std::int64_t threads) {
     while (bounds.back() == 0) bounds.pop_back();
     add("__launch_bounds__(", absl::StrJoin(bounds, ", "), ")");
   }
-  if (attributes.cluster || attributes.needs_cluster)
-    add("__cluster_dims__(", attributes.cluster ? absl::StrJoin(*attributes.cluster, ", ") : "", ")");
+  if (const std::optional<Dim3>& size = attributes.cluster; size || attributes.needs_cluster)
+    add("__cluster_dims__(", size ? absl::StrCat(size->x, ", ", size->y, ", ", size->z) : "", ")");
   return text;
 }
 
 }  // namespace
 
 absl::StatusOr<KernelAttributes> AttributesIn(std::string_view ptx, const std::string& symbol) {
-  const std::size_t start = ptx.rfind(absl::StrCat(".entry ", symbol, "("));
-  const std::size_t directives = ptx.find(')', start);
-  const std::size_t body = ptx.find("\n{", directives);
-  if (body == std::string_view::npos) return absl::InvalidArgumentError("NVRTC gave no PTX for the kernel");
+  const PtxModule module(ptx);
+  const PtxItem* kernel = module.Find(symbol);
+  if (kernel == nullptr) return absl::InvalidArgumentError("NVRTC gave no PTX for the kernel");
   // A wrapper would pass a copy, whose address some instructions cannot take.
-  if (ptx.substr(body, ptx.find("\n}", body) - body).find("cvta.param") != std::string_view::npos)
+  if (std::ranges::any_of(kernel->instructions,
+                          [](const PtxInstruction& one) { return one.opcode.starts_with("cvta.param"); }))
     return absl::InvalidArgumentError("it takes the address of a __grid_constant__ parameter");
+  if (WritesStaticLocal(module)) return absl::InvalidArgumentError("it writes a static local variable");
   KernelAttributes attributes;
-  const std::string lines(ptx.substr(directives + 1, body - directives));
-  for (const absl::string_view line : absl::StrSplit(lines, '\n', absl::SkipWhitespace())) {
-    if (!AddDirective(line, attributes))
-      return absl::InvalidArgumentError(absl::StrCat("its PTX has a directive that Hotforge cannot pass on: ", line));
+  for (const auto& [name, numbers] : DirectivesOf(*kernel)) {
+    if (!AddDirective(name, numbers, attributes))
+      return absl::InvalidArgumentError("its PTX has a directive that Hotforge cannot pass on: " + std::string(name));
   }
   return attributes;
 }
@@ -156,13 +152,15 @@ std::string NameOfWrapper(const Lowered& unit) {
   return name;
 }
 
-std::string WriteWrapper(const Lowered& unit, const KernelAttributes& attributes) {
+std::string WriteWrapper(const Lowered& unit, const KernelAttributes& attributes,
+                         const std::set<std::size_t>& restricted) {
   const std::string kernel = absl::StrCat("(", unit.source.kernel, ")");
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
   for (std::size_t i = 0; i < unit.parameter_count; ++i) {
     arguments.push_back(absl::StrCat("hf_argument", i));
-    parameters.push_back(absl::StrFormat("decltype(hotforge_detail::HfParameter<%d>%s) %s", i, kernel, arguments[i]));
+    parameters.push_back(absl::StrFormat("decltype(hotforge_detail::HfParameter<%d>%s) %s%s", i, kernel,
+                                         restricted.contains(i) ? "__restrict__ " : "", arguments[i]));
   }
   const std::int64_t threads = ThreadsIn(unit.launch.block);
   std::string text = "\n\n#undef __global__\n";

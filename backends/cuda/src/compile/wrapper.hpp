@@ -2,9 +2,9 @@
 
 #include <absl/status/statusor.h>
 
-#include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -27,7 +27,7 @@ struct KernelAttributes {
   std::int64_t max_cluster_blocks = 0;
   std::int64_t max_registers = 0;
   bool needs_cluster = false;
-  std::optional<std::array<std::int64_t, 3>> cluster{};
+  std::optional<Dim3> cluster{};
 };
 
 /// Their arguments may be any expression, so they are read from the PTX of the kernel as it is. This fails if the
@@ -45,7 +45,8 @@ std::string MacrosForWrapper(bool drops_attributes);
 /// Says whether a wrapper would have anything to fold.
 bool NeedsWrapper(const Lowered& unit);
 std::string NameOfWrapper(const Lowered& unit);
-/// Returns the text that comes after the source.
-std::string WriteWrapper(const Lowered& unit, const KernelAttributes& attributes);
+/// Returns the text that comes after the source. `restricted` has the numbers of the `__restrict__` parameters.
+std::string WriteWrapper(const Lowered& unit, const KernelAttributes& attributes,
+                         const std::set<std::size_t>& restricted);
 
 }  // namespace hotforge::cuda::detail

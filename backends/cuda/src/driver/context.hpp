@@ -7,6 +7,8 @@
 #include <string>
 
 #include "driver.hpp"
+#include "idle_loads.hpp"
+#include "known_streams.hpp"
 #include "modules.hpp"
 
 namespace hotforge::cuda::detail {
@@ -33,7 +35,7 @@ struct CaptureState {
 class Context {
  public:
   /// Returns the Context for `handle`, and makes one if none is alive. All users of a driver context share it, so that
-  /// its Unloader knows all their streams. If `primary` is set and this succeeds, the Context takes over one of the
+  /// it knows all their streams. If `primary` is set and this succeeds, the Context takes over one of the
   /// caller's references to the primary context.
   static absl::StatusOr<std::shared_ptr<Context>> Create(const Driver& driver, CUcontext handle, bool primary);
   Context(const Driver& table, CUcontext raw) : driver(table), handle(raw) {}
@@ -71,13 +73,16 @@ class Context {
     return driver.Check(CallInContext(call), action);
   }
 
-  /// Runs `call` in whatever context is current, and again in this one only if the driver rejects the context or the
-  /// handle. This saves driver calls on the launch path.
+  /// Runs `call` with this context current. That is usual on the launch path, and then takes just one cheap check.
   template <std::invocable Call>
-  CUresult CallOrRetryInContext(const Call& call) const {
-    const CUresult result = call();
-    return result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_INVALID_HANDLE ? CallInContext(call) : result;
+  CUresult CallQuickly(const Call& call) const {
+    CUcontext current = nullptr;
+    driver.cuCtxGetCurrent(&current);
+    return current == handle ? call() : CallInContext(call);
   }
+
+  /// Sets `size` bytes at `to` to `value` and then zeros, and waits for that alone. This context must be current.
+  CUresult WriteNow(CUdeviceptr to, std::string_view value, std::size_t size) const;
 
   [[nodiscard]] CaptureState FindCapture(CUstream stream) const;
 
@@ -87,7 +92,9 @@ class Context {
   mutable std::atomic<bool> destroyed{false};  // Set by IsAlive or Device::Abandon, and never cleared.
   DeviceProperties properties;
   hotforge::detail::Mutex graph_mutex;  // Guards changes to a graph, which the streams of one capture share.
-  Unloader unloader{*this};
+  KnownStreams streams{*this};
+  IdleLoads idle_loads{streams};
+  Unloader unloader{*this, streams};
 
  private:
   CUresult QueryProperties();

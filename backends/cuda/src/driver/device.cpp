@@ -64,6 +64,19 @@ CaptureState Context::FindCapture(CUstream stream) const {
   return capture;
 }
 
+// A synchronous copy would use the null stream, and could return before the bytes had arrived.
+CUresult Context::WriteNow(CUdeviceptr to, std::string_view value, std::size_t size) const {
+  CUstream stream = nullptr;
+  CUresult result = driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+  if (result != CUDA_SUCCESS) return result;
+  if (size > value.size()) result = driver.cuMemsetD8Async(to + value.size(), 0, size - value.size(), stream);
+  if (result == CUDA_SUCCESS && !value.empty())
+    result = driver.cuMemcpyHtoDAsync(to, value.data(), value.size(), stream);
+  const CUresult waited = driver.cuStreamSynchronize(stream);
+  driver.cuStreamDestroy(stream);
+  return result != CUDA_SUCCESS ? result : waited;
+}
+
 Context::~Context() {
   unloader.WaitAndUnload();
   for (int i = 0; i < primary_references_; ++i) driver.cuDevicePrimaryCtxRelease(device_);

@@ -5,8 +5,9 @@
 
 #include <algorithm>
 #include <array>
-#include <hotforge/detail/base/made_once.hpp>
+#include <hotforge/detail/base/never_freed.hpp>
 #include <hotforge/detail/host/cancellation.hpp>
+#include <memory>
 
 namespace hotforge::cuda::detail {
 namespace {
@@ -33,6 +34,8 @@ absl::StatusOr<Driver> Load() {
 #define HOTFORGE_FIND(name, version) table.name = reinterpret_cast<decltype(table.name)>(address_of(#name, version));
   HOTFORGE_DRIVER_FUNCTIONS(HOTFORGE_FIND)
 #undef HOTFORGE_FIND
+  // A library that stayed loaded would hide one that is installed later. One that has been started must stay.
+  if (!status.ok()) dlclose(library);
   if (status.ok()) status = table.Check(table.cuInit(0), "starting the NVIDIA driver");
   if (!status.ok()) return status;
   return table;
@@ -44,6 +47,8 @@ absl::StatusCode CodeOf(CUresult result) {
   if (std::ranges::find(kSticky, static_cast<int>(result)) != kSticky.end()) return absl::StatusCode::kAborted;
   switch (result) {
     case CUDA_ERROR_OUT_OF_MEMORY: return absl::StatusCode::kResourceExhausted;
+    case CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE:
+    case CUDA_ERROR_INVALID_CLUSTER_SIZE: return absl::StatusCode::kInvalidArgument;
     case CUDA_ERROR_NO_DEVICE:
     case CUDA_ERROR_INVALID_DEVICE: return absl::StatusCode::kNotFound;
     case CUDA_ERROR_DEINITIALIZED:
@@ -56,11 +61,19 @@ absl::StatusCode CodeOf(CUresult result) {
 
 }  // namespace
 
+// There is no lock, for the reason that MadeOnce gives.
+absl::StatusOr<const Driver*> Driver::Get(std::atomic<const Driver*>& loaded) {
+  const Driver* kept = loaded.load();
+  if (kept != nullptr) return kept;
+  const absl::StatusOr<Driver> table = Load();
+  if (!table.ok()) return table.status();
+  auto made = std::make_unique<const Driver>(*table);
+  return loaded.compare_exchange_strong(kept, made.get()) ? hotforge::detail::NeverFreed(made.release()) : kept;
+}
+
 absl::StatusOr<const Driver*> Driver::Get() {
-  static hotforge::detail::MadeOnce<absl::StatusOr<Driver>> loaded;
-  const absl::StatusOr<Driver>& driver = loaded.Get(Load);
-  if (!driver.ok()) return driver.status();
-  return &*driver;
+  static std::atomic<const Driver*> loaded{nullptr};
+  return Get(loaded);
 }
 
 bool Driver::MeansWorkIsOver(CUresult result) {

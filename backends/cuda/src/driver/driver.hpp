@@ -4,6 +4,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include <atomic>
 #include <cstddef>
 #include <string_view>
 
@@ -35,17 +36,20 @@
   X(cuInit, 2000)                             \
   X(cuLaunchHostFunc, 10000)                  \
   X(cuLaunchKernel, 4000)                     \
+  X(cuLaunchKernelEx, 11060)                  \
   X(cuLinkAddData, 6050)                      \
   X(cuLinkComplete, 5050)                     \
   X(cuLinkCreate, 6050)                       \
   X(cuLinkDestroy, 5050)                      \
   X(cuMemAlloc, 3020)                         \
+  X(cuMemAllocManaged, 6000)                  \
   X(cuMemFree, 3020)                          \
   X(cuMemcpyDtoDAsync, 3020)                  \
   X(cuMemcpyDtoHAsync, 3020)                  \
   X(cuMemcpyHtoDAsync, 3020)                  \
   X(cuMemsetD8Async, 3020)                    \
   X(cuModuleGetFunction, 2000)                \
+  X(cuModuleGetGlobal, 3020)                  \
   X(cuModuleLoadData, 2000)                   \
   X(cuModuleUnload, 2000)                     \
   X(cuStreamCreate, 2000)                     \
@@ -71,7 +75,9 @@ struct Driver {
   HOTFORGE_DRIVER_FUNCTIONS(HOTFORGE_DECLARE)
 #undef HOTFORGE_DECLARE
 
-  /// Loads and initializes the driver at the first call. Later calls return the same table, or the same error.
+  /// Loads and initializes the driver, unless `loaded` has it already. After a failure, the next call tries again.
+  static absl::StatusOr<const Driver*> Get(std::atomic<const Driver*>& loaded);
+  /// Does that for the process's one table.
   static absl::StatusOr<const Driver*> Get();
 
   /// Returns whether this result of a wait or a query means that the work has finished or will never run.

@@ -12,10 +12,10 @@ using hotforge::detail::Locked;
 
 /// Finds the kernel in a loaded module, reads its limits and parameter sizes, and sets its attributes. Attributes are
 /// not part of the image, so they must be set after every load.
-CUresult Prepare(const Context& context, Module& module, const std::string& kernel) {
+CUresult Prepare(const Context& context, Module& module) {
   const Driver& driver = context.driver;
   // With lazy loading, this is where the code reaches the device.
-  CUresult result = driver.cuModuleGetFunction(&module.function, module.handle, kernel.c_str());
+  CUresult result = driver.cuModuleGetFunction(&module.function, module.handle, module.code.kernel.c_str());
   const auto get = [&](CUfunction_attribute which) {
     int value = 0;
     if (result == CUDA_SUCCESS) result = driver.cuFuncGetAttribute(&value, which, module.function);
@@ -27,36 +27,59 @@ CUresult Prepare(const Context& context, Module& module, const std::string& kern
   module.max_threads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   module.max_dynamic_shared_bytes = context.properties.max_shared_bytes - get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, module.max_dynamic_shared_bytes);
-  if (module.launch.carveout >= 0) set(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, module.launch.carveout);
+  if (const int carveout = module.code.launch.carveout; carveout >= 0)
+    set(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, carveout);
+  for (std::size_t i = 0, offset = 0; result == CUDA_SUCCESS && i < module.code.needs.parameter_count; ++i)
+    result = driver.cuFuncGetParamInfo(module.function, i, &offset, &module.parameter_sizes.emplace_back());
+  return result;
+}
+
+CUresult FillImportTable(const Context& context, const Module& module) {
+  std::string addresses;
+  for (const auto& variable : module.variables)
+    addresses.append(reinterpret_cast<const char*>(&variable->address), sizeof variable->address);
+  CUdeviceptr table = 0;
+  std::size_t size = 0;
+  const CUresult result = context.driver.cuModuleGetGlobal(&table, &size, module.handle, kImportTable);
   if (result != CUDA_SUCCESS) return result;
-  // The driver does not give the number of parameters, so ask for each until it refuses one.
-  for (std::size_t offset = 0, size = 0; result == CUDA_SUCCESS;) {
-    result = driver.cuFuncGetParamInfo(module.function, module.parameter_sizes.size(), &offset, &size);
-    if (result == CUDA_SUCCESS) module.parameter_sizes.push_back(size);
-  }
-  return result == CUDA_ERROR_INVALID_VALUE ? CUDA_SUCCESS : result;
+  return size == addresses.size() ? context.WriteNow(table, addresses, size) : CUDA_ERROR_INVALID_IMAGE;
 }
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Module module, const std::string& kernel) {
-  context.unloader.UnloadUnused();
+absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Module module) {
   auto owned = std::make_unique<Module>(std::move(module));
   Module& loading = *owned;
-  absl::Status status = context.Run(
-      "loading the module", [&] { return context.driver.cuModuleLoadData(&loading.handle, loading.image.c_str()); });
+  absl::Status status = context.Run("loading the module", [&] {
+    return context.driver.cuModuleLoadData(&loading.handle, loading.code.image.c_str());
+  });
   if (!status.ok()) return status;
   std::shared_ptr<const Module> loaded = context.unloader.Adopt(std::move(owned));
-  status = context.Run(std::string("preparing the kernel ").append(kernel),
-                       [&] { return Prepare(context, loading, kernel); });
+  status = context.Run(std::string("preparing the kernel ").append(loading.code.kernel), [&] {
+    const CUresult result = Prepare(context, loading);
+    return result == CUDA_SUCCESS && !loading.variables.empty() ? FillImportTable(context, loading) : result;
+  });
   if (!status.ok()) return status;
   return loaded;
 }
 
+void Unloader::Unused::Add(Release release) {
+  const Locked lock(mutex);
+  releases.push_back(std::move(release));
+}
+
 std::shared_ptr<const Module> Unloader::Adopt(std::unique_ptr<Module> module) {
   return {module.release(), [unused = unused_](const Module* dropped) {
-            const Locked lock(unused->mutex);
-            unused->modules.emplace_back(dropped);
+            unused->Add([last = std::shared_ptr<const Module>(dropped)](const Driver& driver) {
+              return driver.cuModuleUnload(last->handle);
+            });
+          }};
+}
+
+std::shared_ptr<const Storage> Unloader::Adopt(const Storage& storage) {
+  return {new Storage(storage), [unused = unused_](const Storage* dropped) {
+            const CUdeviceptr allocation = std::unique_ptr<const Storage>(dropped)->allocation;
+            unused->Add([allocation](const Driver& driver) { return driver.cuMemFree(allocation); });
           }};
 }
 
@@ -89,26 +112,21 @@ void Unloader::ReleaseFinished(bool wait) {
   });
 }
 
-bool Unloader::AnyIsCapturing() const {
-  return std::ranges::any_of(capturable_streams_, [&](CUstream stream) { return context_.FindCapture(stream).active; });
-}
-
-std::unique_ptr<const Module> Unloader::TakeUnused() {
+Unloader::Release Unloader::TakeUnused() {
   const Locked lock(mutex_);
   ReleaseFinished(/*wait=*/false);
-  if (AnyIsCapturing()) return nullptr;
+  if (streams_.AnyIsCapturing()) return nullptr;
   const Locked unused_lock(unused_->mutex);
-  if (unused_->modules.empty()) return nullptr;
-  std::unique_ptr<const Module> module = std::move(unused_->modules.back());
-  unused_->modules.pop_back();
-  return module;
+  if (unused_->releases.empty()) return nullptr;
+  Release release = std::move(unused_->releases.back());
+  unused_->releases.pop_back();
+  return release;
 }
 
 // Modules are unloaded one at a time with no lock held. An unload can wait for running kernels, and a capture may begin
 // meanwhile, so TakeUnused checks for captures again before each.
 void Unloader::UnloadUnused() {
-  while (const auto module = TakeUnused())
-    context_.CallInContext([&] { return context_.driver.cuModuleUnload(module->handle); });
+  while (const Release release = TakeUnused()) context_.CallInContext([&] { return release(context_.driver); });
 }
 
 void Unloader::WaitAndUnload() {
@@ -117,16 +135,6 @@ void Unloader::WaitAndUnload() {
     ReleaseFinished(/*wait=*/true);
   }
   UnloadUnused();
-}
-
-void Unloader::AddCapturableStream(CUstream stream) {
-  const Locked lock(mutex_);
-  capturable_streams_.push_back(stream);
-}
-
-void Unloader::RemoveCapturableStream(CUstream stream) {
-  const Locked lock(mutex_);
-  capturable_streams_.erase(std::ranges::find(capturable_streams_, stream));
 }
 
 }  // namespace hotforge::cuda::detail

@@ -187,18 +187,6 @@ std::vector<Mention> MentionsIn(std::string_view text) {
   return mentions;
 }
 
-bool MaySpellAttribute(std::string_view text) {
-  for (const std::string_view name : {"launch_bounds", "cluster_dims", "maxnreg", "block_size", "grid_constant"}) {
-    for (std::size_t at = 0; (at = text.find(name, at)) != kNone; at += name.size()) {
-      const std::size_t end = at + name.size();
-      if ((at > 0 && IsInWord(text[at - 1])) || (end < text.size() && IsInWord(text[end]))) continue;
-      // This one is also a common name for a variable.
-      if (name != "block_size" || text.find_first_not_of(" \t\r\n", end) == text.find('(', end)) return true;
-    }
-  }
-  return false;
-}
-
 std::size_t LengthOfFirstDirectives(std::string_view text) {
   std::size_t length = 0;
   int depth = 0;

@@ -35,9 +35,6 @@ struct Mention {
 /// Returns the mentions in every branch of every condition, so it may find too many, but misses none.
 std::vector<Mention> MentionsIn(std::string_view text);
 
-/// Says whether the text may give a kernel an attribute without CUDA's macro, as in `__attribute__((maxnreg(32)))`.
-bool MaySpellAttribute(std::string_view text);
-
 /// Returns the length of the directives at the text's start, up to the last one that no condition encloses.
 std::size_t LengthOfFirstDirectives(std::string_view text);
 

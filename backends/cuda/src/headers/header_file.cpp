@@ -58,7 +58,7 @@ absl::StatusOr<std::shared_ptr<const HeaderFile>> ReadHeader(const std::string& 
   if (!raw.ok()) return raw.status();
   const std::string text = WithoutByteOrderMark(*raw);
   auto file = std::make_shared<const HeaderFile>(
-      HeaderFile{std::move(stamp), DigestOf(text), text.size(), MentionsIn(text), MaySpellAttribute(text),
+      HeaderFile{std::move(stamp), DigestOf(text), text.size(), MentionsIn(text), Spellings::In(text),
                  text.size() != raw->size() ? std::optional(text) : std::nullopt});
   const SharedState<KeptFiles> kept;
   if (kept->size() == kMostKept) kept->clear();

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "directives.hpp"
+#include "spellings.hpp"
 
 // Any thread may call these.
 namespace hotforge::cuda::detail {
@@ -24,7 +25,7 @@ struct HeaderFile {
   std::string digest;
   std::size_t bytes;
   std::vector<Mention> mentions{};
-  bool may_spell_attribute = false;
+  Spellings spellings{};
   std::optional<std::string> text_after_mark{};  // It is set if the file starts with a byte order mark.
 };
 

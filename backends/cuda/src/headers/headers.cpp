@@ -115,7 +115,7 @@ class HeaderFinder {
 
   void AddText(std::string_view text) {
     Queue(MentionsIn(text), std::nullopt);
-    set_.may_spell_attribute |= MaySpellAttribute(text);
+    set_.spellings.Add(Spellings::In(text));
   }
 
   void FollowMentions() {
@@ -175,7 +175,7 @@ class HeaderFinder {
     if (!walked_) status_.Update(read.status());
     if (!read.ok() || *read == nullptr) return false;
     const HeaderFile& file = *files_.emplace(place, *read).first->second;
-    set_.may_spell_attribute |= file.may_spell_attribute && !IsInToolkit(place);
+    if (!IsInToolkit(place)) set_.spellings.Add(file.spellings);
     // Paths with `..` can lead to one file without end.
     const Place directory{place.folder, DirectoryOf(place.name)};
     const auto [real, is_new] = real_directories_.try_emplace(PathOf(directory));

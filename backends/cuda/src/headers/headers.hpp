@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "spellings.hpp"
+
 // Any thread may call these.
 namespace hotforge::cuda::detail {
 
@@ -26,8 +28,8 @@ struct HeaderSet {
   Fields identity{};
   std::string version{};  // It changes whenever one of the files is written, and has meaning on this machine only.
   std::size_t bytes = 0;
-  bool may_spell_attribute = false;  // It covers the source and its headers, but not the toolkit's.
-  std::string note{};                // It is added to the compiler's errors.
+  Spellings spellings{};  // It covers the source and its headers, but not the toolkit's.
+  std::string note{};     // It is added to the compiler's errors.
 };
 
 /// Says where a source's headers come from. It refers to its caller's values.

@@ -19,11 +19,31 @@ bool Fits(const Dim3& size, std::int64_t least, const std::array<int, 3>& most) 
 
 std::string Printed(const Dim3& size) { return absl::StrCat(size.x, "x", size.y, "x", size.z); }
 
-/// Returns the launch with as many of the tiling's blocks as cover its problem. A negative size stays, to be refused.
-Launch Tiled(const Launch& launch, const Dim3& tile, const Dim3& block, std::size_t shared_bytes) {
-  const auto blocks = [](std::int64_t size, std::int64_t step) { return size > 0 ? (size - 1) / step + 1 : size; };
-  const Dim3 grid{blocks(launch.grid.x, tile.x), blocks(launch.grid.y, tile.y), blocks(launch.grid.z, tile.z)};
-  return {launch.stream, grid, block, shared_bytes};
+/// Returns the launch with as many of the tiling's blocks as cover its problem, in whole clusters. A size that is out
+/// of range stays so, to be refused.
+Launch Tiled(const Launch& launch, const Dim3& tile, const Dim3& block, const detail::Compiled& code) {
+  const auto blocks = [](std::int64_t size, std::int64_t step, std::int64_t cluster) {
+    if (size <= 0) return size;
+    const std::int64_t count = (size - 1) / step + 1;
+    return cluster > 1 && std::max(count, cluster) <= INT32_MAX ? (count + cluster - 1) / cluster * cluster : count;
+  };
+  const Dim3 cluster = code.needs.cluster.value_or(launch.cluster);
+  const Dim3 grid{blocks(launch.grid.x, tile.x, cluster.x), blocks(launch.grid.y, tile.y, cluster.y),
+                  blocks(launch.grid.z, tile.z, cluster.z)};
+  return {launch.stream, grid, block, code.launch.shared_bytes, launch.cluster};
+}
+
+absl::Status CheckCluster(const Launch& launch, const detail::DeviceProperties& device, const detail::Module& module) {
+  const Dim3 cluster = module.code.needs.cluster.value_or(launch.cluster);
+  if (launch.cluster != Dim3() && launch.cluster != cluster)
+    return LaunchError(module, "the cluster is ", Printed(launch.cluster), ", but the code is for ", Printed(cluster));
+  if (device.compute_capability < 90) return LaunchError(module, "clusters need a GPU of sm_90 or later");
+  if (!Fits(cluster, 1, device.max_block) || launch.grid.x % cluster.x != 0 || launch.grid.y % cluster.y != 0 ||
+      launch.grid.z % cluster.z != 0) {
+    return LaunchError(module, "the grid ", Printed(launch.grid), " does not divide into clusters of ",
+                       Printed(cluster));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckLaunch(const Launch& launch, const detail::DeviceProperties& device, const detail::Module& module,
@@ -42,15 +62,57 @@ absl::Status CheckLaunch(const Launch& launch, const detail::DeviceProperties& d
     return LaunchError(module, "the block ", Printed(launch.block), " must have 1 to ", module.max_threads,
                        " threads, within ", absl::StrJoin(device.max_block, "x"));
   }
-  if (const std::optional<Dim3>& built = module.launch.block;
-      built && (launch.block.x != built->x || launch.block.y != built->y || launch.block.z != built->z)) {
+  if (const std::optional<Dim3>& built = module.code.launch.block; built && launch.block != *built) {
     return LaunchError(module, "the block is ", Printed(launch.block), ", but the code is for ", Printed(*built));
   }
   if (launch.shared_bytes > static_cast<std::size_t>(module.max_dynamic_shared_bytes)) {
     return LaunchError(module, launch.shared_bytes, " bytes of shared memory are more than the ",
                        module.max_dynamic_shared_bytes, " that are left");
   }
-  return absl::OkStatus();
+  return module.code.needs.cluster || launch.cluster != Dim3() ? CheckCluster(launch, device, module)
+                                                               : absl::OkStatus();
+}
+
+/// Queues a launch that has been checked. The stream's context must be current.
+CUresult Submit(const detail::Driver& driver, const detail::Module& module, const Launch& launch, CUstream stream,
+                void** addresses) {
+  constexpr std::int64_t kMostInPortableCluster = 8;
+  const auto narrow = [](auto checked) { return static_cast<unsigned>(checked); };
+  const detail::KernelNeeds& needs = module.code.needs;
+  const Dim3 cluster = needs.cluster.value_or(launch.cluster);
+  if (cluster.x * cluster.y * cluster.z > kMostInPortableCluster) {
+    const CUresult result =
+        driver.cuFuncSetAttribute(module.function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    if (result != CUDA_SUCCESS) return result;
+  }
+  const bool is_cooperative = module.code.launch.cooperative.value_or(needs.syncs_grid);
+  const bool gives_cluster = !needs.cluster && (needs.needs_cluster || cluster != Dim3());
+  const Dim3& grid = launch.grid;
+  const Dim3& block = launch.block;
+  if (!is_cooperative && !gives_cluster) [[likely]] {
+    return driver.cuLaunchKernel(module.function, narrow(grid.x), narrow(grid.y), narrow(grid.z), narrow(block.x),
+                                 narrow(block.y), narrow(block.z), narrow(launch.shared_bytes), stream, addresses,
+                                 nullptr);
+  }
+  std::array<CUlaunchAttribute, 2> attributes{};
+  CUlaunchConfig config{narrow(grid.x),
+                        narrow(grid.y),
+                        narrow(grid.z),
+                        narrow(block.x),
+                        narrow(block.y),
+                        narrow(block.z),
+                        narrow(launch.shared_bytes),
+                        stream,
+                        attributes.data(),
+                        0};
+  const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
+    attributes.at(config.numAttrs).id = id;
+    return attributes.at(config.numAttrs++).value;
+  };
+  if (is_cooperative) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+  if (gives_cluster)
+    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(cluster.x), narrow(cluster.y), narrow(cluster.z)};
+  return driver.cuLaunchKernelEx(&config, module.function, addresses, nullptr);
 }
 
 }  // namespace
@@ -60,13 +122,13 @@ Executable::~Executable() {
 }
 
 // The image is counted twice, since there is one copy on the host and one on the device.
-std::size_t Executable::SizeBytes() const { return 2 * module_->image.size(); }
+std::size_t Executable::SizeBytes() const { return 2 * module_->code.image.size(); }
 
-std::string Executable::Warning() const { return module_->warning; }
+std::string Executable::Warning() const { return module_->code.warning; }
 
 absl::Status Executable::Enqueue(const Launch& given, void** addresses, std::span<const std::size_t> sizes) const {
-  const detail::LaunchSettings& fixed = module_->launch;
-  const Launch launch = fixed.tile && fixed.block ? Tiled(given, *fixed.tile, *fixed.block, fixed.shared_bytes) : given;
+  const detail::LaunchSettings& fixed = module_->code.launch;
+  const Launch launch = fixed.tile && fixed.block ? Tiled(given, *fixed.tile, *fixed.block, module_->code) : given;
   if (launch.stream.get() == nullptr) return LaunchError(*module_, "the launch has no stream");
   detail::Queue& queue = *launch.stream.get()->queue_;
   if (queue.context != context_) {
@@ -78,16 +140,9 @@ absl::Status Executable::Enqueue(const Launch& given, void** addresses, std::spa
   if (!queue.status.ok() || launch.grid.x == 0 || launch.grid.y == 0 || launch.grid.z == 0) return queue.status;
   if (absl::Status status = queue.KeepLoaded(module_); !status.ok()) return status;
 
-  const auto narrow = [](auto checked) { return static_cast<unsigned>(checked); };
-  const CUresult result = context_->CallOrRetryInContext([&] {
-    return context_->driver.cuLaunchKernel(
-        module_->function, narrow(launch.grid.x), narrow(launch.grid.y), narrow(launch.grid.z), narrow(launch.block.x),
-        narrow(launch.block.y), narrow(launch.block.z), narrow(launch.shared_bytes), queue.handle, addresses, nullptr);
-  });
-  if (result == CUDA_SUCCESS) return absl::OkStatus();
-  absl::Status error = context_->driver.Check(result, module_->label + ": the launch");
-  if (result != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) queue.status = error;
-  return error;
+  const CUresult result =
+      context_->CallQuickly([&] { return Submit(context_->driver, *module_, launch, queue.handle, addresses); });
+  return result == CUDA_SUCCESS ? absl::OkStatus() : queue.AfterQueuing(result, module_->label + ": the launch");
 }
 
 }  // namespace hotforge::cuda

@@ -25,11 +25,12 @@ Queue::~Queue() {
     if (owned_ || !callbacks_.empty()) Synchronize().IgnoreError();
     if (!held_.empty()) context->unloader.ReleaseAfter(handle, TakeHeld());
   }
+  if (!callbacks_.empty() && AwaitCallbacks()) RunRemainingCallbacks();
   // Work that could not be waited for may still use what is left, so leak it.
   if (!held_.empty()) Unloader::LeakModules(TakeHeld());
   if (!callbacks_.empty())
     hotforge::detail::NeverFreed(std::make_unique<std::deque<Callback>>(std::move(callbacks_)).release());
-  if (may_capture_) context->unloader.RemoveCapturableStream(handle);
+  context->streams.Remove(this);
   if (owned_) context->CallInContext([&] { return context->driver.cuStreamDestroy(handle); });
 }
 
@@ -37,8 +38,14 @@ absl::Status Queue::NullStreamInCaptureError() {
   return absl::FailedPreconditionError("the null stream cannot be used while a blocking stream is being captured");
 }
 
+absl::Status Queue::AfterQueuing(CUresult result, std::string_view action) {
+  absl::Status error = context->driver.Check(result, action);
+  if (Driver::MeansWorkIsOver(result)) status.Update(error);
+  return error;
+}
+
 void Queue::AllowCapture() {
-  if (!std::exchange(may_capture_, true)) context->unloader.AddCapturableStream(handle);
+  if (!std::exchange(may_capture_, true)) context->streams.AllowCapture(this);
 }
 
 absl::Status Queue::KeepLoadedSlowPath(const std::shared_ptr<const Module>& module) {
@@ -47,7 +54,7 @@ absl::Status Queue::KeepLoadedSlowPath(const std::shared_ptr<const Module>& modu
   if (IsNullStream() && IsCapturing()) return NullStreamInCaptureError();
   if (may_capture_ && !IsNullStream()) {
     CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
-    const CUresult result = context->CallOrRetryInContext(
+    const CUresult result = context->CallQuickly(
         [&] { return context->driver.cuStreamGetCaptureInfo(handle, &state, nullptr, nullptr, nullptr, nullptr); });
     if (result != CUDA_SUCCESS) return context->driver.Check(result, "asking whether the stream is captured");
     if (state != CU_STREAM_CAPTURE_STATUS_NONE) return PinToGraph(context->FindCapture(handle), module);
@@ -103,17 +110,44 @@ absl::Status Queue::Then(StreamCallback callback) {
     due.thrown = RunCatchingExceptions(due.run, absl::OkStatus());
     due.done.store(true);
   };
-  return Enqueue("queuing a callback", [&] { return context->driver.cuLaunchHostFunc(handle, trampoline, &listed); });
+  listed.refusal =
+      Enqueue("queuing a callback", [&] { return context->driver.cuLaunchHostFunc(handle, trampoline, &listed); });
+  MarkCallbacks();
+  return listed.refusal;
+}
+
+void Queue::MarkCallbacks() {
+  const Driver& driver = context->driver;
+  marking_failed_ = context->CallInContext([&] {
+    if (CUevent event = nullptr; !after_callbacks_) {
+      const CUresult result = driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC);
+      if (result != CUDA_SUCCESS) return result;
+      after_callbacks_ = {event, {context}};
+    }
+    return driver.cuEventRecord(after_callbacks_.get(), handle);
+  }) != CUDA_SUCCESS;
+}
+
+bool Queue::AwaitCallbacks() {
+  if (marking_failed_) return false;
+  if (!after_callbacks_) return true;
+  const CUresult result =
+      context->CallInContext([&] { return context->driver.cuEventSynchronize(after_callbacks_.get()); });
+  status.Update(context->driver.Check(result, "the stream's work"));
+  return Driver::MeansWorkIsOver(result);
 }
 
 absl::Status Queue::Synchronize() {
   if (IsCapturing()) return CaptureInProgressError("Synchronize");
   // Wait even if the stream has failed, since work that was queued before the failure may still be running.
   const CUresult result = context->CallInContext([&] { return context->driver.cuStreamSynchronize(handle); });
-  status.Update(context->driver.Check(result, "the stream's work"));
+  absl::Status error = context->driver.Check(result, "the stream's work");
+  if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || result == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) return error;
+  status.Update(error);
   if (!Driver::MeansWorkIsOver(result)) return status;
   RunRemainingCallbacks();
   TakeHeld();
+  context->idle_loads.RunIfIdle(handle);
   return status;
 }
 

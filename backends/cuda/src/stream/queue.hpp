@@ -16,19 +16,23 @@ namespace hotforge::cuda::detail {
 class Queue {
  public:
   Queue(std::shared_ptr<Context> owner, CUstream raw, bool owned)
-      : context(std::move(owner)), handle(raw), owned_(owned) {}
+      : context(std::move(owner)), handle(raw), owned_(owned) {
+    context->streams.Add(this, handle);
+  }
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue();
 
-  /// Runs `call`, a driver call that queues work, unless the stream has failed. If the call fails, its error becomes
-  /// the stream's status for good.
+  /// Runs `call`, a driver call that queues work, unless the stream has failed.
   template <std::invocable Call>
   absl::Status Enqueue(std::string_view action, const Call& call) {
     if (IsNullStream() && IsCapturing()) return NullStreamInCaptureError();
-    if (status.ok()) status = context->Run(action, call);
-    return status;
+    return status.ok() ? AfterQueuing(context->CallInContext(call), action) : status;
   }
+
+  /// Returns the status of such a call. A call that is refused has queued nothing, so only an error that has ruined the
+  /// context becomes the stream's status.
+  absl::Status AfterQueuing(CUresult result, std::string_view action);
 
   /// Notes that the stream may be captured from now on, so each launch must ask the driver whether it is.
   void AllowCapture();
@@ -55,7 +59,7 @@ class Queue {
   struct Callback {
     explicit Callback(StreamCallback given) : run(std::move(given)) {}
     StreamCallback run;
-    absl::Status refusal;  // Set if it was not queued because of a capture.
+    absl::Status refusal;  // Set if it was not queued.
     absl::Status thrown;   // Set if it threw on the driver's thread.
     std::atomic<bool> done{false};
   };
@@ -64,11 +68,15 @@ class Queue {
   [[nodiscard]] bool AnExecutableWasDestroyed() const {
     return context->unloader.destroyed_executables.load(std::memory_order_relaxed) != destroyed_executables_seen_;
   }
-  [[nodiscard]] bool IsNullStream() const { return handle == nullptr || handle == CU_STREAM_LEGACY; }
+  [[nodiscard]] bool IsNullStream() const { return detail::IsNullStream(handle); }
   static absl::Status NullStreamInCaptureError();
   absl::Status KeepLoadedSlowPath(const std::shared_ptr<const Module>& module);
   absl::Status PinToGraph(const CaptureState& capture, const std::shared_ptr<const Module>& module);
   ModuleRefs TakeHeld();
+  /// Records `after_callbacks_`.
+  void MarkCallbacks();
+  /// Says whether the work up to the last callback is over, after waiting for it. It works during a capture.
+  bool AwaitCallbacks();
   /// Runs the callbacks that the driver did not, and destroys them all. The stream's work must be over.
   void RunRemainingCallbacks();
 
@@ -82,6 +90,9 @@ class Queue {
   cuuint64_t pinned_capture_ = 0;
   std::unordered_set<const Module*> pinned_;
   std::deque<Callback> callbacks_;
+  // It follows the last callback that was given outside a capture.
+  std::unique_ptr<CUevent_st, DriverDeleter> after_callbacks_;
+  bool marking_failed_ = false;
 };
 
 }  // namespace hotforge::cuda::detail

@@ -62,7 +62,8 @@ class Executable {
   /// Says why the kernel's parameters are not constants, if they are not. The cache warns with this text.
   [[nodiscard]] std::string Warning() const;
 
-  /// Lets the cache time a launch on the device. It returns null while the stream is being captured.
+  /// Lets the cache time a launch, or a fallback's work, on the device. It returns null while the stream is being
+  /// captured.
   [[nodiscard]] static std::unique_ptr<QueuedTimer> StartTimer(const Launch& launch, const auto&... /*arguments*/) {
     return TimerFor(launch);
   }

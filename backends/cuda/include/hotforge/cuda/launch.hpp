@@ -14,6 +14,9 @@ struct Dim3 {
   std::int64_t x = 1;  ///< This is the size along the first dimension, as in CUDA's `dim3`.
   std::int64_t y = 1;  ///< Stays 1 for a size with one dimension.
   std::int64_t z = 1;  ///< Stays 1 for a size with one or two dimensions.
+
+  /// Compares each dimension.
+  friend bool operator==(const Dim3&, const Dim3&) = default;
 };
 
 /// Points to a Stream that it does not own. It may be empty in a Launch that is only used to name a specialization. It
@@ -42,6 +45,9 @@ struct Launch {
   Dim3 block{};
   /// This is the dynamic shared memory of each block. It too is ignored if the source has a tiling.
   std::size_t shared_bytes = 0;
+  /// Counts the blocks in each cluster, on sm_90 and later. Leave it alone if the kernel's `__cluster_dims__` has a
+  /// size.
+  Dim3 cluster{};
 };
 
 /// Declare it in place of `Launch` to put the block's size in the key. `blockDim` is then a constant, and the kernel
@@ -50,7 +56,7 @@ struct ConstBlockLaunch {};
 
 /// Gives the shape of one specialization's launches; see `Source::tiling`. Members may be added.
 struct Tiling {
-  /// This is the part of the problem that one block covers. The grid gets as many blocks as cover all of the problem.
+  /// This is the part of the problem that one block covers. The grid gets as many whole clusters as cover the problem.
   Dim3 tile{};
   /// Counts the threads in each block. The kernel sees it as a constant `blockDim`.
   Dim3 block{};

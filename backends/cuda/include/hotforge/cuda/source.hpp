@@ -5,8 +5,10 @@
 #include <filesystem>
 #include <functional>
 #include <hotforge/cuda/launch.hpp>
+#include <hotforge/cuda/variables.hpp>
 #include <hotforge/specialization.hpp>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,7 +21,7 @@ struct Source {
   /// Writes the text for each specialization. It is called from many threads at once.
   std::function<absl::StatusOr<std::string>(const Specialization&)> write{};
   /// Names the kernel. For C++ it is an expression, such as `Scale<hotforge::arg2::value>`. For PTX it is the name of
-  /// a wrapper.
+  /// an entry.
   std::string kernel{};
   /// Says that the text is PTX, which the driver compiles, and not CUDA C++.
   bool is_ptx = false;
@@ -36,6 +38,14 @@ struct Source {
   /// Lets a launch's shape follow the constants, such as a tuned tile size. With it, a Launch gives the size of the
   /// whole problem as its `grid`, and its `block` and `shared_bytes` are not used. It is called once for each build.
   std::function<Tiling(const Specialization&)> tiling{};
+
+  /// Says whether launches are cooperative, so that all blocks run at once. Unset, they are if the kernel may call
+  /// `grid.sync()`.
+  std::optional<bool> cooperative{};
+
+  /// Holds the kernel's `__device__` and `__constant__` variables. Programs share them if their sources have copies of
+  /// one such object, as copies of one source do.
+  Variables variables{};
 };
 
 /// Makes a source of the CUDA C++ that `write` returns for each specialization.
@@ -52,8 +62,8 @@ inline Source FromCuda(std::string text, std::string kernel) {
 /// Makes a source of PTX, given as text or by a callback. The driver compiles it, so it needs a device.
 template <class Text>
   requires requires(Text text) { FromCuda(std::move(text), ""); }
-Source FromPtx(Text text, std::string wrapper) {
-  Source source = FromCuda(std::move(text), std::move(wrapper));
+Source FromPtx(Text text, std::string entry) {
+  Source source = FromCuda(std::move(text), std::move(entry));
   source.is_ptx = true;
   return source;
 }

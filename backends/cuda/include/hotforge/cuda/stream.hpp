@@ -34,7 +34,8 @@ class Event {
 };
 
 /// Queues work on a GPU; see the concept `hotforge::Stream`. It keeps each module that it launches loaded until that
-/// launch is over. Only one thread may use it at a time.
+/// launch is over. Only one thread may use it at a time. A call that the driver refuses has queued nothing, and leaves
+/// the stream usable.
 class Stream {
  public:
   /// This is the type that `Record` and `WaitFor` take.
@@ -56,8 +57,8 @@ class Stream {
   Stream(Stream&&) noexcept;
   /// Ends this stream as the destructor does, and then takes over the other's.
   Stream& operator=(Stream&&) noexcept;
-  /// Waits for the queued work, unless the stream is being captured, or is borrowed and has no callback left. Modules
-  /// that the work needs stay loaded either way.
+  /// Waits for the queued work. If the stream is borrowed or is being captured, it waits only as callbacks require.
+  /// Modules that the work needs stay loaded either way.
   ~Stream();
 
   /// Returns the handle, for calling the driver or the runtime yourself. Unless you pass `Capture::kNever`, the stream
@@ -90,11 +91,13 @@ class Stream {
   absl::Status CopyWithin(void* to, const void* from, std::size_t bytes);
   /// Queues the setting of each byte of a range of device memory to `value`.
   absl::Status Fill(void* to, std::uint8_t value, std::size_t bytes);
-  /// Waits for the stream's work and returns its status. It is refused during a capture.
+  /// Waits for the stream's work and returns its status. It is refused during a capture. If that leaves all streams
+  /// idle, it loads the code that background builds have ready.
   absl::Status Synchronize();
 
  private:
   friend class Executable;
+  friend class Variables;
   explicit Stream(std::unique_ptr<detail::Queue> queue);
   [[nodiscard]] absl::StatusOr<Event> CreateEvent(unsigned flags) const;
 
