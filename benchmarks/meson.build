@@ -53,6 +53,7 @@ if have_cpu
     'code_quality': [[kernels_by_clang], [kernels_dep, ratios_dep, hotforge_cpu_dep]],
     'cold_call': [[], [kernels_dep, ratios_dep, hotforge_cpu_dep]],
     'long_running': [[], [kernels_dep, hotforge_cpu_dep]],
+    'throws': [[], [ratios_dep, hotforge_cpu_dep]],
   }
   if is_variable('replay_dep')
     benchmarks += {'widening': [[], [kernels_dep, hotforge_cpu_dep, replay_dep]]}

@@ -51,7 +51,8 @@ foreach room, names : {
   'exchange': ['compiled'],
   'host': ['helpers', 'machine', 'markers', 'walk'],
   'debug': ['debuggers', 'perf'],
-  'load': ['code_pages', 'loader', 'mapped_image', 'unwinders'],
+  'load': ['arena', 'arena_object', 'code_pages', 'loader', 'mapped_image', 'memory_file', 'nongnu_unwinder',
+           'page_bitmap', 'search_table', 'unwinders'],
   'isolation': ['protocol'],
   'backend': ['backend', 'identity', 'source', 'symbols', 'unit'],
 }

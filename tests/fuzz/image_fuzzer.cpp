@@ -6,6 +6,7 @@
 
 #include "child/wire.hpp"
 #include "exchange/compiled.hpp"
+#include "load/arena.hpp"
 #include "load/mapped_image.hpp"
 
 namespace {
@@ -37,6 +38,7 @@ void TryToLoad(const std::string& body) {
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  OpenArena();
   TryToLoad(std::string(reinterpret_cast<const char*>(data), size));
   // The input is also taken as changes to a sound artifact: two bytes for a place, and one for its new value.
   std::string body = SoundBody();

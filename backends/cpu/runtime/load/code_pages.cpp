@@ -2,7 +2,6 @@
 
 #include <linux/membarrier.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,6 +9,9 @@
 #include <hotforge/detail/host/cancellation.hpp>
 #include <string>
 #include <system_error>
+
+#include "arena.hpp"
+#include "memory_file.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -31,29 +33,37 @@ void PublishInstructions(char* start, std::size_t bytes) {
 }  // namespace
 
 CodePages::~CodePages() {
-  if (data_ != nullptr) munmap(data_, size_);
+  if (is_in_arena_) {
+    ReturnToArena(pages_);
+  } else if (!pages_.empty()) {
+    munmap(data(), size());
+  }
 }
 
-absl::StatusOr<CodePages> CodePages::Map(std::size_t bytes) {
+absl::StatusOr<CodePages> CodePages::Map(std::size_t bytes, std::size_t frames) {
+  CodePages made;
+  if (frames > 0) made.pages_ = TakeFromArena(bytes, frames);
+  made.is_in_arena_ = !made.pages_.empty();
+  if (made.is_in_arena_) return made;
+
   const auto page = static_cast<std::size_t>(getpagesize());
-  CodePages pages;
-  pages.size_ = (bytes + page - 1) / page * page;
-  void* mapped = mmap(nullptr, pages.size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const std::size_t size = (bytes + page - 1) / page * page;
+  void* mapped = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return NoMemory();
-  pages.data_ = static_cast<char*>(mapped);
-  return pages;
+  made.pages_ = {static_cast<char*>(mapped), size};
+  return made;
 }
 
 absl::Status CodePages::CheckAllowed() {
-  absl::StatusOr<CodePages> trial = Map(1);
+  absl::StatusOr<CodePages> trial = Map(1, 0);
   return trial.ok() ? trial->MakeExecutable() : trial.status();
 }
 
-absl::Status CodePages::MakeExecutable() {
-  const bool worked = mprotect(data_, size_, PROT_READ | PROT_EXEC) == 0 || (errno != ENOMEM && RemapFromFile());
+absl::Status CodePages::MakeExecutable() const {
+  const bool worked = mprotect(data(), size(), PROT_READ | PROT_EXEC) == 0 || (errno != ENOMEM && RemapFromFile());
   const int cause = errno;
   if (worked) {
-    PublishInstructions(data_, size_);
+    PublishInstructions(data(), size());
     return absl::OkStatus();
   }
   if (cause == ENOMEM || cause == EMFILE || cause == ENFILE) return NoMemory();
@@ -63,18 +73,11 @@ absl::Status CodePages::MakeExecutable() {
 }
 
 /// A hardened process, as under `PR_SET_MDWE`, may not make writable memory executable, but may map a file that way.
-bool CodePages::RemapFromFile() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size_) {
-    errno = EFBIG;  // The write would raise SIGXFSZ, which ends the process.
-    return false;
-  }
+bool CodePages::RemapFromFile() const {
   const hotforge::detail::DeferCancellation defer;
-  const int file = memfd_create("hotforge", MFD_CLOEXEC);
+  const int file = CreateMemoryFile(pages_);
   if (file < 0) return false;
-  errno = ENOMEM;  // A short write sets no error.
-  const bool mapped = write(file, data_, size_) == static_cast<ssize_t>(size_) &&
-                      mmap(data_, size_, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file, 0) != MAP_FAILED;
+  const bool mapped = mmap(data(), size(), PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file, 0) != MAP_FAILED;
   const int cause = errno;
   close(file);
   errno = cause;

@@ -3,6 +3,7 @@
 #include <absl/status/statusor.h>
 
 #include <cstddef>
+#include <span>
 #include <utility>
 
 namespace hotforge::cpu::detail {
@@ -12,29 +13,35 @@ namespace hotforge::cpu::detail {
 class CodePages {
  public:
   CodePages() = default;
-  CodePages(CodePages&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(other.size_) {}
+  CodePages(CodePages&& other) noexcept { swap(other); }
   CodePages& operator=(CodePages other) noexcept {
-    std::swap(data_, other.data_);
-    std::swap(size_, other.size_);
+    swap(other);
     return *this;
   }
   ~CodePages();
 
-  static absl::StatusOr<CodePages> Map(std::size_t bytes);
+  /// `frames` is the number of functions that have unwind records. If there are any, the pages come from the arena
+  /// where that is possible.
+  static absl::StatusOr<CodePages> Map(std::size_t bytes, std::size_t frames);
 
   /// Fails if this process is allowed no new executable memory at all. It is thread-safe.
   static absl::Status CheckAllowed();
 
-  absl::Status MakeExecutable();
+  [[nodiscard]] absl::Status MakeExecutable() const;
 
-  [[nodiscard]] char* data() const { return data_; }
-  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] char* data() const { return pages_.data(); }
+  [[nodiscard]] std::size_t size() const { return pages_.size(); }
+  [[nodiscard]] bool is_in_arena() const { return is_in_arena_; }
 
  private:
-  bool RemapFromFile();
+  void swap(CodePages& other) noexcept {
+    std::swap(pages_, other.pages_);
+    std::swap(is_in_arena_, other.is_in_arena_);
+  }
+  [[nodiscard]] bool RemapFromFile() const;
 
-  char* data_ = nullptr;
-  std::size_t size_ = 0;
+  std::span<char> pages_;
+  bool is_in_arena_ = false;
 };
 
 }  // namespace hotforge::cpu::detail

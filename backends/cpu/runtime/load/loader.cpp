@@ -14,11 +14,13 @@
 #include <utility>
 #include <vector>
 
+#include "arena.hpp"
 #include "debug/debuggers.hpp"
 #include "debug/perf.hpp"
 #include "exchange/names.hpp"
 #include "host/helpers.hpp"
 #include "host/markers.hpp"
+#include "nongnu_unwinder.hpp"
 #include "unwinders.hpp"
 
 namespace hotforge::cpu::detail {
@@ -28,7 +30,7 @@ using hotforge::detail::Locked;
 
 /// An image that is never unloaded. It is immutable.
 struct PermanentImage {
-  explicit PermanentImage(MappedImage image) : mapped(std::move(image)), unwinding(mapped.frames) {}
+  explicit PermanentImage(MappedImage image) : mapped(std::move(image)), unwinding(mapped.unlisted_frames) {}
 
   MappedImage mapped;
   UnwindRegistration unwinding;
@@ -98,13 +100,14 @@ class Code final : public LoadedCode {
     mapped_bytes = pages_.size();
     const Locked lock(LoaderState::Get().mutex);
     if (!mapped.object.empty()) gdb_ = std::make_unique<GdbRegistration>(std::move(mapped.object));
-    unwinding_.emplace(mapped.frames);
+    unwinding_.emplace(mapped.unlisted_frames);
   }
   Code(const Code&) = delete;
   Code& operator=(const Code&) = delete;
 
   ~Code() override {
     const Locked lock(LoaderState::Get().mutex);
+    if (pages_.is_in_arena()) FlushNongnuUnwinder();
     unwinding_.reset();
     gdb_.reset();
   }
@@ -128,7 +131,9 @@ void PrepareToLoad() {
   // These two set their fork handlers before any cache can be in the middle of a build.
   LoaderState::Get();
   hotforge::detail::ForkSafeMutex<MarkerFinder>();
+  OpenArena();
   FindUnwinders();
+  FindNongnuUnwinder();
   FindCommonHelpers();
 }
 

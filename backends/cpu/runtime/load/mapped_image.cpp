@@ -8,7 +8,9 @@
 #include <cstring>
 #include <span>
 
+#include "arena.hpp"
 #include "exchange/symbol_name.hpp"
+#include "nongnu_unwinder.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -56,12 +58,30 @@ absl::Status BindImports(const Image& image, Resolver resolve, MappedImage& mapp
                              "; link it into the program, or name it in cpu::Options::imports");
 }
 
+absl::Status ListFrames(const Image& image, MappedImage& mapped) {
+  std::vector<FrameRecord> frames;
+  frames.reserve(image.frames.size());
+  for (const Image::Frame& frame : image.frames)
+    frames.push_back({mapped.start + frame.record, mapped.start + frame.function});
+  if (mapped.pages.is_in_arena()) {
+    ListInArena({mapped.pages.data(), mapped.pages.size()}, frames);
+  } else if (frames.empty() || !NongnuUnwinderThrows()) {
+    mapped.unlisted_frames = std::move(frames);
+  } else {
+    return absl::ResourceExhaustedError(
+        "libunwind.so.8 could not pass an exception through the code, since the arena for such code is full or could "
+        "not be made; allow memfd_create and /proc, or link libgcc_s ahead of libunwind");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<MappedImage> Map(const Image& image, Resolver resolve) {
   if (!IsSound(image)) return absl::DataLossError("the code's image is damaged");
   const bool needs_padding = std::cmp_greater(image.alignment, getpagesize());
-  absl::StatusOr<CodePages> pages = CodePages::Map(image.bytes.size() + (needs_padding ? image.alignment : 0));
+  absl::StatusOr<CodePages> pages =
+      CodePages::Map(image.bytes.size() + (needs_padding ? image.alignment : 0), image.frames.size());
   if (!pages.ok()) return pages.status();
 
   MappedImage mapped;
@@ -71,10 +91,9 @@ absl::StatusOr<MappedImage> Map(const Image& image, Resolver resolve) {
   AddToWords(mapped.start, image.own_addresses, mapped.start);
   absl::Status status = BindImports(image, resolve, mapped);
   if (status.ok()) status = mapped.pages.MakeExecutable();
+  if (status.ok()) status = ListFrames(image, mapped);
   if (!status.ok()) return status;
 
-  for (const Image::Frame& frame : image.frames)
-    mapped.frames.push_back({mapped.start + frame.record, mapped.start + frame.function});
   mapped.object = image.object;
   AddToWords(mapped.object.data(), image.section_addresses, mapped.start);
   return mapped;

@@ -22,8 +22,8 @@ struct MappedImage {
   CodePages pages;
   char* start = nullptr;
   std::vector<std::pair<std::string, const void*>> imports;
-  std::vector<FrameRecord> frames;
-  std::string object;  // It is the ELF file for gdb, with its sections' addresses filled in.
+  std::vector<FrameRecord> unlisted_frames;  // These need an UnwindRegistration. Code in the arena has none.
+  std::string object;                        // It is the ELF file for gdb, with its sections' addresses filled in.
 };
 
 /// Puts an image's code, constants and address tables on the same read-only pages. A small kernel then takes one page,

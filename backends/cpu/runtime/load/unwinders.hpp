@@ -14,8 +14,8 @@ struct FrameRecord {
 /// Finds the process's unwinders. It calls `dlsym` the first time, so call it before any build does.
 void FindUnwinders();
 
-/// Lets exceptions pass through an object's functions, for as long as this lives. Make and destroy it while holding the
-/// mutex of loader.cpp's LoaderState.
+/// Lets exceptions pass through functions that are outside the arena, for as long as this lives. It slows every throw
+/// in the process. Make and destroy it while holding the mutex of loader.cpp's LoaderState.
 ///
 /// A process can have several unwinders, each with a list of its own: one that was linked in statically, libgcc's
 /// shared one, and LLVM's. Which of them throws depends on how the program was linked, so all are told.
