@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -16,8 +17,8 @@
 namespace test::unwinding {
 namespace {
 
-/// It remembers where compiled code called it from.
-thread_local const void* last_caller = nullptr;
+thread_local const void* last_caller = nullptr;  // It is the address in compiled code that last called `Throw`.
+
 [[gnu::noinline]] void Throw(void* /*unused*/, int x) {
   last_caller = __builtin_return_address(0);
   throw x;
@@ -106,12 +107,21 @@ TEST_CASE("an exception passes through more functions than a page has slots") {
 }
 
 TEST_CASE("code that takes the place of other code is unwound by its own records") {
-  const Chain small(1, 200);
-  const Chain large(1, 2008);
-  REQUIRE(PassesException(small.Load().value()));
-  const void* place = last_caller;
-  CHECK(PassesException(large.Load().value()));
-  CHECK(last_caller == place);
+  // A throw would not show a stale record, since an unwinder that is lost follows this file's frame pointers.
+  static std::vector<std::vector<std::uintptr_t>> traces;
+  const auto trace = [](void* /*frame*/, int /*x*/) {
+    traces.emplace_back();
+    _Unwind_Backtrace(
+        [](_Unwind_Context* frame, void* /*state*/) {
+          traces.back().push_back(_Unwind_GetIP(frame));
+          return _URC_NO_REASON;
+        },
+        nullptr);
+  };
+  // Their instructions differ only in the frame's size.
+  for (const Chain& chain : {Chain(1, 1000, trace), Chain(1, 2008, trace)}) chain.Load().value().Call<void(int)>(0);
+  CHECK(traces.at(0).size() > 4);
+  CHECK((traces.at(0) == traces.at(1)));
 }
 
 TEST_CASE("16,000 kernels that can throw need no registration and few mappings, and their pages are used again") {
