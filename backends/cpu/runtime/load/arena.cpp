@@ -35,6 +35,7 @@ std::span<char> TakeFromArena(std::size_t bytes, std::size_t functions) {
   const std::optional<std::size_t> first = arena->taken.Take(count);
   if (!first) return {};
   const std::span<char> run = arena->pages.subspan(*first * page, count * page);
+  madvise(run.data(), run.size(), MADV_DODUMP);
   // A failed `mmap` could leave a gap, which the kernel might then give to the host.
   if (arena->table.Cover(run) && mprotect(run.data(), run.size(), PROT_READ | PROT_WRITE) == 0) return run;
   arena->taken.Free(*first, count);

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <link.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <hotforge/detail/host/dynamic_loader.hpp>
+#include <string>
 #include <string_view>
 #include <system_error>
 
@@ -21,8 +23,8 @@ namespace hotforge::cpu::detail {
 namespace {
 
 // Copies of Hotforge share an object of this name. Raise its number with any change to the file, the table or the
-// bitmap.
-constexpr std::string_view kArenaName = "libhotforge-arena.so.1";
+// bitmap. It is a path where no file can be, so that the loader searches no folders for it.
+constexpr std::string_view kArenaName = "/proc/hotforge-arena.1";
 
 /// The whole ELF file. Its first two segments both map all of it, and go on with zeros.
 struct ArenaFile {
@@ -90,38 +92,43 @@ ArenaFile MakeArenaFile() {
   return file;
 }
 
-void* FindArenaFile() { return dlopen(std::string(kArenaName).c_str(), RTLD_LAZY | RTLD_NOLOAD); }
-
-/// The descriptor stays open, since debuggers open each shared object again by its path.
-void* LoadArenaFile() {
-  // To a debugger, "self" would be its own process. `getpid` is wrong if /proc is that of another PID namespace.
-  std::error_code error;
-  const std::string process = std::filesystem::read_symlink("/proc/self", error);
-  const ArenaFile contents = MakeArenaFile();
-  const int file = error ? -1 : CreateMemoryFile({reinterpret_cast<const char*>(&contents), sizeof contents});
-  if (file < 0) return nullptr;
-  // The loader takes two files with one path to be the same. The dot keeps this path apart from those of the host.
-  void* own = dlopen(absl::StrCat("/proc/", process, "/fd/./", file).c_str(), RTLD_LAZY);
-  void* first = FindArenaFile();  // Of the threads that race here, all take the first one's.
-  if (own != nullptr && own != first) dlclose(own);
-  if (own == nullptr || own != first) close(file);
-  return first;
-}
-
-}  // namespace
-
-std::optional<ArenaObject> OpenArenaObject() {
-  void* handle = FindArenaFile();
-  if (handle == nullptr) handle = LoadArenaFile();
+std::optional<ArenaObject> PartsOfArena(void* handle) {
   const link_map* loaded = nullptr;
   if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) != 0) return std::nullopt;
-
   char* const base = reinterpret_cast<char*>(loaded->l_addr);  // NOLINT(performance-no-int-to-ptr)
   auto& file = *reinterpret_cast<ArenaFile*>(base);
   const std::span pages(base + file.pages.p_vaddr, file.pages.p_memsz);
   const std::span words(reinterpret_cast<PageBitmap::Word*>(base + file.with_bitmap.p_vaddr + sizeof file),
                         (file.with_bitmap.p_memsz - sizeof file) / sizeof(PageBitmap::Word));
   return ArenaObject{SearchTable(file.table, pages.data()), PageBitmap(words), pages};
+}
+
+void* FindArenaFile() { return dlopen(std::string(kArenaName).c_str(), RTLD_LAZY | RTLD_NOLOAD); }
+
+/// The descriptor stays open, since debuggers open each shared object again by its path.
+void LoadArenaFile() {
+  // To a debugger, "self" would be its own process. `getpid` is wrong if /proc is that of another PID namespace.
+  std::error_code error;
+  const std::string process = std::filesystem::read_symlink("/proc/self", error);
+  const ArenaFile contents = MakeArenaFile();
+  const int file = error ? -1 : CreateMemoryFile({reinterpret_cast<const char*>(&contents), sizeof contents});
+  if (file < 0) return;
+  // The loader takes two files with one path to be the same. The dot keeps this path apart from those of the host.
+  void* own = dlopen(absl::StrCat("/proc/", process, "/fd/./", file).c_str(), RTLD_LAZY);
+  // Of the threads that race here, all find the first one's object.
+  if (const std::optional<ArenaObject> arena = PartsOfArena(own); arena && own == FindArenaFile()) {
+    madvise(arena->pages.data(), arena->pages.size(), MADV_DONTDUMP);  // gdb would write all of it to a core file.
+    return;
+  }
+  if (own != nullptr) dlclose(own);
+  close(file);
+}
+
+}  // namespace
+
+std::optional<ArenaObject> OpenArenaObject() {
+  if (FindArenaFile() == nullptr) LoadArenaFile();
+  return PartsOfArena(FindArenaFile());
 }
 
 }  // namespace hotforge::cpu::detail

@@ -12,7 +12,7 @@ namespace hotforge::cpu::detail {
 struct ArenaObject {
   SearchTable table;
   PageBitmap taken;
-  std::span<char> pages;  // Those that are free cannot be accessed.
+  std::span<char> pages;  // Those that are free cannot be accessed, and those never used are in no core file.
 };
 
 /// Finds the object, which another copy of Hotforge in the process may have loaded, or else makes it in memory and
