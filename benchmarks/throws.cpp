@@ -42,8 +42,8 @@ class Caller {
 };
 
 const Caller& CanThrow() {
-  static const Caller caller("");
-  return caller;
+  static const Caller kCaller("");
+  return kCaller;
 }
 
 void TimeThrows(benchmark::State& state, const std::invocable auto& thrower) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <utility>
 #include <vector>
 
 namespace hotforge::cpu::detail {
@@ -34,7 +35,7 @@ bool SearchTable::Cover(std::span<const char> run) const {
 void SearchTable::List(std::span<const char> run, std::span<const FrameRecord> frames) const {
   // A function with no instructions has the address of the next, whose record must come last.
   std::vector<FrameRecord> sorted(frames.begin(), frames.end());
-  std::ranges::stable_sort(sorted, {}, &FrameRecord::function);
+  std::ranges::sort(sorted, {}, [](FrameRecord frame) { return std::pair(frame.function, frame.record); });
   const auto page = static_cast<std::size_t>(getpagesize());
   const std::span<std::uint64_t> slots = SlotsOf(run);
   for (std::size_t i = 0; i < slots.size(); ++i) {
