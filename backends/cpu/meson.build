@@ -63,8 +63,8 @@ endforeach
 cpu_codegen_sources = []
 foreach room, names : {
   'base': ['cleanup', 'pass_runner', 'target', 'workspace'],
-  'import': ['call_follower', 'constant_flow', 'function_builder', 'importer', 'lower', 'parse', 'prepare', 'refusals',
-             'register_pairs', 'retarget', 'slots'],
+  'import': ['barriers', 'call_follower', 'constant_flow', 'frames', 'function_builder', 'importer', 'lower', 'parse',
+             'prepare', 'promises', 'refusals', 'register_pairs', 'retarget', 'slots', 'units', 'wipes'],
   'specialize': ['analysis', 'body_writer', 'constant_arguments', 'constant_memory', 'context', 'evaluator', 'findings',
                  'lambdas', 'memory_uses', 'node_addresses', 'original', 'planner', 'regions', 'specializer',
                  'stored_values', 'writer'],

@@ -17,6 +17,28 @@ foreach name, compiler : {'library': drivers_to_run[0], 'foreign': llvm['bindir'
   )}
 endforeach
 
+foreach name : ['edge_kernels', 'edge_callees']
+  in_c += {name: custom_target(
+    input: name + '.c',
+    output: name + '.o',
+    depend_files: 'edges.h',
+    command: [drivers_to_run[0], '-O2', '-fPIC', '-Wall', '-Werror', '-Wno-deprecated-non-prototype', '-c', '@INPUT@',
+              '-o', '@OUTPUT@'],
+  )}
+endforeach
+own_library = custom_target(
+  input: 'own_library.c',
+  output: 'own_library.o',
+  command: [llvm['bindir'] / 'clang', '-O2', '-fPIC', '-fno-builtin', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+)
+private_names = custom_target(
+  input: ['private_names.c', own_library, in_c['edge_callees']],
+  output: 'libprivate_names.so',
+  depend_files: 'private_names.h',
+  command: [drivers_to_run[0], '-O2', '-fPIC', '-fno-math-errno', '-Wall', '-Werror', '-shared', '@INPUT@', '-lm',
+            '-Wl,--wrap=log,--wrap=realloc,-soname,libprivate_names.so', '-o', '@OUTPUT@'],
+)
+
 world = shared_library(
   'world',
   compile_with_drivers.process('world.cpp', extra_args: ['-O2', '-ffp-contract=on']),
@@ -31,7 +53,7 @@ test_flags = {
   'optimized': ['-O2', '-g', '-fopenmp'],
 }
 test_names = {
-  'unoptimized': ['jit', 'overlap', 'random_programs', 'world'],
+  'unoptimized': ['edges', 'jit', 'overlap', 'random_programs', 'world'],
   'folding': ['folding', 'kinds', 'numbers_and_strides'],
   'optimized': ['hazards', 'parallel', 'speed_ups'],
 }
@@ -66,18 +88,21 @@ endforeach
 driver_library = static_library(
   'driver_tests',
   driver_objects,
+  in_c['edge_callees'],
+  in_c['edge_kernels'],
   in_c['foreign'],
   include_directories: driver_includes,
   dependencies: [driver_test_needs, hotforge_cpu_dep.partial_dependency(compile_args: true, includes: true)],
   override_options: apart,
   pic: false,
 )
-driver_tests = executable('driver_tests', link_whole: driver_library, link_with: world, dependencies: [driver_test_needs, hotforge_cpu_dep])
+driver_tests = executable('driver_tests', link_whole: driver_library, link_with: [world, private_names],
+                          dependencies: [driver_test_needs, hotforge_cpu_dep])
 test('drivers', driver_tests, env: newest_cpu_env, suite: ['unit', 'drivers'], timeout: 300, priority: emulated ? 1 : 0)
 
 if not sanitized
   # The same tests run again with every compile in a child.
-  isolated = executable('isolated_driver_tests', link_whole: driver_library, link_with: world,
+  isolated = executable('isolated_driver_tests', link_whole: driver_library, link_with: [world, private_names],
                         dependencies: [driver_test_needs, hotforge_cpu_isolated_dep])
   test('drivers without LLVM', isolated, args: isolated_emulation_args, suite: ['drivers', 'isolation'], timeout: 300,
        priority: emulated ? 1 : 0)

@@ -30,6 +30,14 @@ define void @harmless(i64 %x) "target-cpu"="x86-64" {
   %y = call i64 asm "rep; nop\0A\09bswapq $0 # swap", "=r,0"(i64 %x)
   ret void
 }
+; An intrinsic becomes a call of the function that the host's binary has for it.
+; CHECK: @library(
+; CHECK-NEXT: call double @own_exp(
+define double @library(double %x) "target-cpu"="x86-64" {
+  %y = call double @llvm.exp.f64(double %x), !hotforge.library !{ptr @own_exp}
+  ret double %y
+}
+declare double @own_exp(double)
 ; CHECK: [[MOVED]] = { "inline-max-stacksize"="{{[0-9]+}}" }
 ; CHECK: [[KEPT]] = { {{.*}}"target-cpu"="x86-64" }
 ; CHECK: [[APART]] = { noinline {{.*}}"target-cpu"="x86-64" }

@@ -13,13 +13,17 @@
 #include "escape/arguments.hpp"
 #include "escape/permanent.hpp"
 #include "exchange/names.hpp"
+#include "import/barriers.hpp"
 #include "import/call_follower.hpp"
+#include "import/frames.hpp"
 #include "import/lower.hpp"
 #include "import/prepare.hpp"
+#include "import/promises.hpp"
 #include "import/refusals.hpp"
 #include "import/register_pairs.hpp"
 #include "import/retarget.hpp"
 #include "import/slots.hpp"
+#include "import/wipes.hpp"
 #include "loops/overlap.hpp"
 #include "loops/range_tests.hpp"
 #include "loops/result_in_local.hpp"
@@ -148,6 +152,11 @@ const std::map<std::string, Step>& Steps() {
       {"refusals", [](Job& job) { Require(CheckSupported(job.workspace, job.target)); }},
       {"retarget",
        [](Job& job) { ForEachDefinition(job, [&](auto& function) { Retarget(function, job.target, job.options); }); }},
+      {"promises", [](Job& job) { llvm::for_each(ModuleOf(job), WithdrawPromises); }},
+      {"barriers", [](Job& job) { ForEachDefinition(job, AddBarriers); }},
+      {"needless-barriers", [](Job& job) { RemoveNeedlessBarriers(ModuleOf(job)); }},
+      {"frames", [](Job& job) { ForEachDefinition(job, KeepFrameAsInHost); }},
+      {"wipes", [](Job& job) { RunOnLoops(job, KeepWipes()); }},
       {"register-pairs", [](Job& job) { ForEachDefinition(job, SplitRegisterPairs); }},
       {"slots", [](Job& job) { BindSlots(AdapterOf(job), job.request); }},
       {"literals", [](Job& job) { ForEachDefinition(job, MarkLiterals); }},

@@ -9,6 +9,8 @@
 namespace hotforge::plugin {
 namespace {
 
+using cpu::detail::Obstacle;
+
 /// A larger constant would swell the object and slow each compile.
 constexpr std::uint64_t kMostConstantBytes = 64 << 10;
 
@@ -21,35 +23,40 @@ bool ReachesOutside(llvm::StringRef assembly, const llvm::Module& module) {
   });
 }
 
-bool CallCanBeCopied(const llvm::CallBase& call) {
+Obstacle ObstacleIn(const llvm::CallBase& call) {
   if (const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call.getCalledOperand())) {
-    return !ReachesOutside(assembly->getAsmString(), *call.getModule());
+    return ReachesOutside(assembly->getAsmString(), *call.getModule()) ? Obstacle::kAssembly : Obstacle::kNone;
   }
   // Link-time optimization crashes on the record that would take the address of a function which a resolver picks.
-  if (llvm::isa<llvm::GlobalIFunc>(call.getCalledOperand())) return !IsForLto(*call.getModule());
+  const bool is_picked = llvm::isa<llvm::GlobalIFunc>(call.getCalledOperand()) && IsForLto(*call.getModule());
   // The linker lowers the first of these, and a pass that only Clang turns on lowers the second.
   const llvm::StringRef name = call.getCalledOperand()->getName();
-  return !name.starts_with("llvm.type.checked.load") && !name.starts_with("llvm.matrix.");
+  return is_picked || name.starts_with("llvm.type.checked.load") || name.starts_with("llvm.matrix.")
+             ? Obstacle::kLoweredByTheBuild
+             : Obstacle::kNone;
 }
 
 }  // namespace
 
 bool IsForLto(const llvm::Module& module) { return module.getModuleFlag("EnableSplitLTOUnit") != nullptr; }
 
-bool CanBeCopied(const llvm::Function& function) {
+Obstacle ObstacleToCopying(const llvm::Function& function) {
   using llvm::Attribute;
-  // A coroutine's copy would make frames that point into code which can be unloaded. The last four keep state beside
-  // each value or frame, which only their own instrumentation maintains.
+  if (function.hasFnAttribute(Attribute::Naked) || function.hasPrologueData()) return Obstacle::kNaked;
+  // A coroutine's copy would make frames that point into code which can be unloaded.
+  if (function.isPresplitCoroutine()) return Obstacle::kCoroutine;
+  // These keep state beside each value or frame, which only their own instrumentation maintains.
   for (const Attribute::AttrKind kind :
-       {Attribute::Naked, Attribute::PresplitCoroutine, Attribute::SanitizeMemory, Attribute::SanitizeHWAddress,
-        Attribute::SanitizeMemTag, Attribute::SafeStack}) {
-    if (function.hasFnAttribute(kind)) return false;
+       {Attribute::SanitizeMemory, Attribute::SanitizeHWAddress, Attribute::SanitizeMemTag, Attribute::SafeStack}) {
+    if (function.hasFnAttribute(kind)) return Obstacle::kSanitizer;
   }
-  return !function.hasGC() && !function.hasPrologueData() &&
-         llvm::all_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
-           const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-           return call == nullptr || CallCanBeCopied(*call);
-         });
+  if (function.hasGC()) return Obstacle::kLoweredByTheBuild;
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    const Obstacle obstacle = call != nullptr ? ObstacleIn(*call) : Obstacle::kNone;
+    if (obstacle != Obstacle::kNone) return obstacle;
+  }
+  return Obstacle::kNone;
 }
 
 bool IsFoldable(const llvm::GlobalVariable& variable) {

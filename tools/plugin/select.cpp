@@ -6,7 +6,9 @@
 #include <llvm/TargetParser/Triple.h>
 
 #include "copyable.hpp"
+#include "exchange/math_names.hpp"
 #include "exchange/object_records.hpp"
+#include "library_calls.hpp"
 
 namespace hotforge::plugin {
 namespace {
@@ -43,12 +45,14 @@ class Selector {
     auto* function = llvm::dyn_cast<llvm::Function>(object);
     const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(object);
     const bool can_have_marker = function != nullptr && CanHaveMarker(*function);
-    if (function != nullptr ? !CanBeCopied(*function) : variable == nullptr || !IsFoldable(*variable)) {
-      if (can_have_marker && IsReachedByAddress(*function)) selection.marked_only.push_back(function);
+    if (function != nullptr ? ObstacleToCopying(*function) != cpu::detail::Obstacle::kNone
+                            : variable == nullptr || !IsFoldable(*variable)) {
+      if (can_have_marker) selection.marked_only.push_back(function);
       return;
     }
     Kept kept{.references = ReferencesOf(*object)};
     kept.references.remove_if([this](llvm::Constant* reference) { return NeedsNoAddress(reference); });
+    if (function != nullptr) AddLibraryFunctions(*function, kept.references);
     kept.inside_comdat = llvm::any_of(kept.references, IsPrivateToComdat);
     kept.is_default = !kept.inside_comdat &&
                       (variable != nullptr || IsInline(*object) || (object->isDSOLocal() && !object->isInterposable()));
@@ -72,11 +76,12 @@ class Selector {
   }
 
   /// The code generator may turn a call such as `floor` into an instruction, so the host may not link libm. Compiled
-  /// code finds those functions by name.
+  /// code finds those functions by name. Their results are exact, so any implementation will do.
   [[nodiscard]] bool MayBecomeAnInstruction(const llvm::Function& function) const {
     llvm::LibFunc known{};
     return function.isDeclaration() && function.doesNotAccessMemory() && library_.getLibFunc(function, known) &&
            llvm::TargetLibraryInfo(library_).hasOptimizedCodeGen(known) &&
+           !cpu::detail::IsInexactMathName(function.getName()) &&
            llvm::all_of(function.uses(), [](const llvm::Use& use) {
              const auto* call = llvm::dyn_cast<llvm::CallBase>(use.getUser());
              return call != nullptr && call->isCallee(&use) && !call->isNoBuiltin();

@@ -24,7 +24,7 @@ struct Kept {
 /// Says what is kept of one module.
 struct Selection {
   llvm::MapVector<llvm::GlobalObject*, Kept> definitions;
-  /// These cannot be copied. A marker tells them from the functions that no driver has built.
+  /// These cannot be copied. A marker says why, and tells them from the functions that no driver has built.
   std::vector<llvm::Function*> marked_only;
 };
 

@@ -8,7 +8,9 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "exchange/math_names.hpp"
 #include "exchange/object_records.hpp"
+#include "library_calls.hpp"
 #include "relocatable_code.hpp"
 
 namespace hotforge::plugin {
@@ -121,6 +123,7 @@ class Copier final : public llvm::ValueMaterializer {
       }
       mapper_.remapInstruction(instruction);
     }
+    NameLibraryFunctions(original);
     for (const llvm::BasicBlock& block : original) {
       if (!llvm::isa<llvm::IndirectBrInst>(block.getTerminator())) continue;
       llvm::SmallVector<Label> labels;
@@ -132,6 +135,18 @@ class Copier final : public llvm::ValueMaterializer {
       JumpByComparing(*llvm::cast<llvm::IndirectBrInst>(values_[block.getTerminator()]), labels);
     }
     DropBuildTimeCalls(copy);
+  }
+
+  /// Two binaries may each have their own `exp`, so each call of an intrinsic says which function it stands for.
+  void NameLibraryFunctions(const llvm::Function& original) {
+    for (const llvm::Instruction& instruction : llvm::instructions(original)) {
+      if (!llvm::isa<llvm::IntrinsicInst>(instruction) || !instruction.getType()->isFloatingPointTy()) continue;
+      const llvm::Function* function = host_.getFunction(LibraryFunctionFor(instruction));
+      if (function == nullptr) continue;
+      llvm::cast<llvm::Instruction>(values_[&instruction])
+          ->setMetadata(cpu::detail::kLibraryFunctionMetadata,
+                        llvm::MDNode::get(copy_.getContext(), llvm::ConstantAsMetadata::get(Map(function))));
+    }
   }
 
   /// Clang says that C code, and C++ without exceptions, never unwinds. An exception or a thread's cancellation passes

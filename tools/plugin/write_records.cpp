@@ -15,6 +15,7 @@
 #include "copyable.hpp"
 #include "driver_release.hpp"
 #include "exchange/object_records.hpp"
+#include "library_calls.hpp"
 #include "stand_ins.hpp"
 
 namespace hotforge::plugin {
@@ -67,6 +68,7 @@ class RecordWriter {
       AddDistance(*record, bitcode);
       AddWord(snapshot_.positions.at(object));
       AddWord(function != nullptr ? function->getInstructionCount() : 0);
+      AddWord(function != nullptr && UsesFloatingPointEnvironment(*function) ? 1 : 0);
       function != nullptr ? AddWord(DigestOfFlags(*function)) : AddOwnAddress(*record, *object);
       AddWord(kept.references.size());
       for (Constant* reference : kept.references) AddReference(*record, reference);
@@ -117,7 +119,9 @@ class RecordWriter {
     // The code generator aligns the start of the prefix, and not the code.
     std::string bytes(llvm::offsetToAlignment(sizeof marker, function.getAlign().valueOrOne()), '\0');
     bytes.append(reinterpret_cast<const char*>(&marker), offsetof(Marker, definition));
-    Constant* const distance = record != nullptr ? Distance(&function, record) : llvm::ConstantInt::get(word_type_, 0);
+    Constant* const distance =
+        record != nullptr ? Distance(&function, record)
+                          : llvm::ConstantInt::getSigned(word_type_, -static_cast<int>(ObstacleToCopying(function)));
     function.setPrefixData(llvm::ConstantStruct::getAnon(
         {llvm::ConstantDataArray::getString(module_.getContext(), bytes, false), distance}, true));
   }

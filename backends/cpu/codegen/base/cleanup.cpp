@@ -24,6 +24,11 @@ void RemoveUnreachable(llvm::Module& module) {
   llvm::GlobalDCEPass().run(module, unused);
 }
 
+void ForbidInlining(llvm::Function& function) {
+  function.removeFnAttr(llvm::Attribute::AlwaysInline);
+  function.addFnAttr(llvm::Attribute::NoInline);
+}
+
 void MakeImport(llvm::GlobalObject& object) {
   if (auto* function = llvm::dyn_cast<llvm::Function>(&object)) function->deleteBody();
   if (auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&object)) variable->setInitializer(nullptr);

@@ -15,4 +15,6 @@ void RemoveUnreachable(llvm::Module& module);
 /// Turns a definition into a declaration, which the loader binds.
 void MakeImport(llvm::GlobalObject& object);
 
+void ForbidInlining(llvm::Function& function);
+
 }  // namespace hotforge::cpu::detail

@@ -6,7 +6,13 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include <concepts>
+#include <tuple>
+
+#include "barriers.hpp"
 #include "base/cleanup.hpp"
+#include "frames.hpp"
+#include "promises.hpp"
 #include "retarget.hpp"
 #include "slots.hpp"
 
@@ -59,6 +65,43 @@ bool KeepToHostsPaths(llvm::Function& function) {
   return true;
 }
 
+/// A file may declare a function in another way than its definition does. The result then depends on what the
+/// registers hold, so only the host's own call gives it.
+template <class Caller>
+  requires std::same_as<Caller, llvm::CallBase> || std::same_as<Caller, llvm::Function>
+bool PassesAsExpected(const Caller& caller, const llvm::Function& callee) {
+  if (caller.getFunctionType() != callee.getFunctionType() || caller.getCallingConv() != callee.getCallingConv()) {
+    return false;
+  }
+  const auto way_of = [&layout = callee.getParent()->getDataLayout()](llvm::AttributeSet set) {
+    llvm::Type* const copied = set.getByValType();
+    return std::tuple(set.hasAttribute(llvm::Attribute::SExt), set.hasAttribute(llvm::Attribute::ZExt),
+                      set.hasAttribute(llvm::Attribute::StructRet),
+                      copied != nullptr ? layout.getTypeAllocSize(copied).getFixedValue() : 0);
+  };
+  const llvm::AttributeList given = caller.getAttributes();
+  const llvm::AttributeList expected = callee.getAttributes();
+  return way_of(given.getRetAttrs()) == way_of(expected.getRetAttrs()) &&
+         llvm::all_of(llvm::seq(static_cast<unsigned>(callee.arg_size())),
+                      [&](unsigned i) { return way_of(given.getParamAttrs(i)) == way_of(expected.getParamAttrs(i)); });
+}
+
+const char* Explain(Obstacle obstacle) {
+  switch (obstacle) {
+    case Obstacle::kAssembly:
+      return "its assembly adds to a section, as a trace point's does, or names a symbol; move that assembly to a "
+             "noinline function";
+    case Obstacle::kNaked: return "it is naked, and so has only assembly";
+    case Obstacle::kCoroutine: return "it is a coroutine; specialize a function that it calls";
+    case Obstacle::kSanitizer: return "its file has -fsanitize=memory, hwaddress, memtag or safe-stack";
+    case Obstacle::kLoweredByTheBuild:
+      return "it uses a matrix type, or with -flto an ifunc or a checked virtual call; move that to a noinline "
+             "function";
+    case Obstacle::kNone: break;
+  }
+  return "it has no bitcode; define it in a file that a driver builds, with no section of its own";
+}
+
 /// Forcing a call inline skips LLVM's own checks, and code for another processor may then fail to compile.
 void InlineIfSafe(llvm::CallBase& call, const llvm::TargetMachine& machine) {
   const llvm::Function& caller = *call.getFunction();
@@ -98,10 +141,31 @@ absl::Status CallFollower::FollowCalls() {
   return workspace_.Diagnosed();
 }
 
+std::string CallFollower::WhyKernelIsNotCopied() const {
+  for (const llvm::Function& function : *workspace_.module) {
+    for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      if (call == nullptr || !call->getAttributes().hasFnAttr(kKernelCall)) continue;
+      const auto* kernel = llvm::dyn_cast<llvm::Function>(call->getCalledOperand());
+      if (kernel == nullptr) return "it is virtual, or is called through a pointer; name the function itself";
+      const std::optional<Importer::Binding> binding = importer_.BindingOf(*kernel);
+      if (!binding) continue;
+      if (!binding->definition) {
+        const auto listed = graph_.obstacles.find(binding->symbol);
+        return Explain(listed != graph_.obstacles.end() ? listed->second : Obstacle::kNone);
+      }
+      return cautious_ ? "its first compile failed, and it has assembly; move that assembly to a noinline function"
+                       : "its declaration and its definition differ; give them one prototype";
+    }
+  }
+  return "";
+}
+
 llvm::Function* CallFollower::CopyOf(const llvm::Function& declared) {
   const std::optional<Importer::Binding> binding = importer_.BindingOf(declared);
   llvm::Function* copy = binding && binding->definition ? Copy(*binding->definition) : nullptr;
-  if (copy != nullptr) FoldConstants(workspace_, *copy);
+  if (copy == nullptr || !PassesAsExpected(declared, *copy)) return nullptr;
+  FoldConstants(workspace_, *copy);
   return copy;
 }
 
@@ -124,7 +188,15 @@ llvm::Function* CallFollower::Copy(std::uint32_t definition) {
   llvm::Function* copy = importer_.Copy(definition);
   if (copy == nullptr) return nullptr;
   if (cautious_ && !KeepToHostsPaths(*copy)) return nullptr;
+  const Units& units = importer_.units();
+  if (units.has_edges()) {
+    WithdrawPromises(*copy);
+    AddBarriers(*copy);
+  }
   Retarget(*copy, target_, options_);
+  KeepFrameAsInHost(*copy);
+  // Its arithmetic must not be merged with that of a caller in another unit.
+  if (units.has_edges() && units.ControlsEnvironment(definition)) ForbidInlining(*copy);
   MarkLiterals(*copy);
   return copy;
 }
@@ -162,11 +234,7 @@ bool CallFollower::Follow(llvm::CallBase& call, const Taint& taint) {
     }
     llvm::Function*& copy = copies_[*binding->definition];
     general = copy != nullptr ? copy : copy = Copy(*binding->definition);
-    // A C file may declare a function in another way than its definition does.
-    if (general == nullptr || general->getFunctionType() != call.getFunctionType() ||
-        general->getCallingConv() != call.getCallingConv()) {
-      return false;
-    }
+    if (general == nullptr || !PassesAsExpected(call, *general)) return false;
   }
 
   const Constants constants = UsefulConstants(call, *general);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <string>
 #include <vector>
 
 #include "base/host_code.hpp"
@@ -42,6 +43,9 @@ class CallFollower final : public HostCode {
 
   /// Revisits every call, since optimizing finds constants and resolves indirect calls. Says whether a call changed.
   bool FollowAgain();
+
+  /// Says why the module still calls the host's own kernel, or returns an empty text if it does not.
+  [[nodiscard]] std::string WhyKernelIsNotCopied() const;
 
   llvm::Function* CopyOf(const llvm::Function& declared) override;
   llvm::Constant* CodeAt(std::uint64_t rank) override { return InVtable(rank, 0); }

@@ -11,8 +11,10 @@
 #include <llvm/Support/Compression.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "base/allocators.hpp"
 #include "base/cleanup.hpp"
 #include "exchange/object_records.hpp"
+#include "promises.hpp"
 #include "register_pairs.hpp"
 
 namespace hotforge::cpu::detail {
@@ -84,7 +86,7 @@ void DescribeWithoutLines(llvm::Function& function) {
 
 }  // namespace
 
-Importer::Importer(Workspace& workspace, const HostGraph& graph) : workspace_(workspace), graph_(graph) {
+Importer::Importer(Workspace& workspace, const HostGraph& graph) : workspace_(workspace), graph_(graph), units_(graph) {
   workspace.module->addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
   workspace.module->addModuleFlag(llvm::Module::Max, "Dwarf Version", 4);
 }
@@ -95,7 +97,7 @@ llvm::Function* Importer::Copy(std::uint32_t definition) {
   if (source->hasOptNone() && first_unoptimized_.empty()) first_unoptimized_ = source->getName();
   if (!keep_lines_) llvm::stripDebugInfo(*source);
   llvm::ValueToValueMapTy values;
-  DeclareReferences(graph_.definitions[definition], values);
+  DeclareReferences(definition, values);
   DefinePendingConstants();
   KeepTypesWithinUnit(graph_.modules[graph_.definitions[definition].module].unit, workspace_.context, values);
 
@@ -107,6 +109,7 @@ llvm::Function* Importer::Copy(std::uint32_t definition) {
   llvm::CloneFunctionInto(copy, source, values, llvm::CloneFunctionChangeType::DifferentModule, returns, "", nullptr,
                           nullptr, &by_name);
   copy->setDSOLocal(true);
+  if (units_.has_edges()) copy->removeFnAttr(llvm::Attribute::Memory);  // See `NewDeclaration`.
   if (keep_lines_ && copy->getSubprogram() == nullptr) DescribeWithoutLines(*copy);
   return &SplitRegisterPairs(*copy);
 }
@@ -125,9 +128,8 @@ llvm::Constant* Importer::Declare(const HostGraph::Target& target) {
   const auto definition = static_cast<std::uint32_t>(target.number);
   const llvm::GlobalObject* source = Read(graph_.definitions[definition]);
   if (source == nullptr) return nullptr;
-  llvm::GlobalObject& declared = DeclarationOf(*source, target.symbol, graph_.definitions[definition].module);
-  Bind(declared, {0, target.symbol, 0, definition});
-  return &declared;
+  return &DeclarationOf(*source, {0, target.symbol, 0, definition}, graph_.definitions[definition].module,
+                        /*stays_apart=*/false);
 }
 
 void Importer::DropLines() {
@@ -151,6 +153,13 @@ std::map<std::string, std::uint32_t> Importer::Finish() {
     if (const std::optional<Binding> binding = BindingOf(object)) imports.emplace(object.getName(), binding->symbol);
   }
   return imports;
+}
+
+void Importer::AddLibrarySymbols(const Image& image, std::map<std::string, std::uint32_t>& symbols) const {
+  for (const Image::Import& import : image.imports) {
+    const auto listed = symbols_of_functions_.find(import.name);
+    if (listed != symbols_of_functions_.end()) symbols.try_emplace(import.name, listed->second);
+  }
 }
 
 llvm::GlobalObject* Importer::Read(const HostGraph::Definition& definition) {
@@ -179,15 +188,16 @@ llvm::Error Importer::Load(std::uint32_t module, Loaded& loaded) {
   return llvm::Error::success();
 }
 
-void Importer::DeclareReferences(const HostGraph::Definition& definition, llvm::ValueToValueMapTy& values) {
+void Importer::DeclareReferences(std::uint32_t number, llvm::ValueToValueMapTy& values) {
+  const HostGraph::Definition& definition = graph_.definitions[number];
   for (const HostGraph::Reference& reference : definition.references) {
     const llvm::GlobalObject& source = *loaded_[definition.module].values[reference.value];
     if (source.hasExternalWeakLinkage() && graph_.symbols[reference.symbol] == nullptr) {
       values[&source] = llvm::Constant::getNullValue(source.getType());
       continue;
     }
-    llvm::GlobalObject& declared = DeclarationOf(source, reference.symbol, definition.module);
-    Bind(declared, reference);
+    const bool stays_apart = reference.definition && units_.MustStayApart(number, *reference.definition);
+    llvm::GlobalObject& declared = DeclarationOf(source, reference, definition.module, stays_apart);
     auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&declared);
     if (variable != nullptr && reference.definition && variable->getValueType() == source.getValueType()) {
       pending_constants_.emplace_back(variable, *reference.definition);
@@ -201,28 +211,58 @@ void Importer::DeclareReferences(const HostGraph::Definition& definition, llvm::
 /// All names for one mutable variable share a declaration, or LLVM would take them not to overlap. Other names for one
 /// address do not. A linker may merge functions whose IR assumes different things, and one constant may start where
 /// another ends.
-llvm::GlobalObject& Importer::DeclarationOf(const llvm::GlobalObject& source, std::uint32_t symbol,
-                                            std::uint32_t module) {
-  const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&source);
-  std::string name = variable != nullptr && !variable->isConstant() ? "" : source.getName().str();
+llvm::GlobalObject& Importer::DeclarationOf(const llvm::GlobalObject& source, const HostGraph::Reference& reference,
+                                            std::uint32_t module, bool stays_apart) {
+  std::string name = MayChange(source, reference) ? "" : source.getName().str();
+  if (llvm::isa<llvm::Function>(source)) symbols_of_functions_.try_emplace(name, reference.symbol);
+  if (stays_apart) name += " in the host";
   if (llvm::StringRef(name).contains(kPrivateSuffix)) name += " in " + std::to_string(module);
-  std::map<std::string, llvm::WeakVH>& by_name = declarations_[symbol];
+  std::map<std::string, llvm::WeakVH>& by_name = declarations_[reference.symbol];
   llvm::WeakVH& declared = by_name[name];
-  if (declared == nullptr) declared = DeclareLike(source, *workspace_.module);
+  if (declared == nullptr) {
+    declared = &NewDeclaration(source, reference);
+  } else if (auto* function = llvm::dyn_cast<llvm::Function>(declared); function != nullptr && units_.has_edges()) {
+    // Each call repeats what its own file declared, so the shared declaration needs only what all files agree on.
+    llvm::GlobalObject& other = NewDeclaration(source, reference);
+    if (llvm::isa<llvm::Function>(other)) KeepCommonPromises(*function, llvm::cast<llvm::Function>(other));
+    other.eraseFromParent();
+  }
   for (const auto& [unused, other] : by_name) {
     // Without this, LLVM would fold a comparison of two of these names to false.
     if (other != nullptr && by_name.size() > 1)
       llvm::cast<GlobalValue>(other)->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
   }
-  return *llvm::cast<llvm::GlobalObject>(declared);
+  auto& object = *llvm::cast<llvm::GlobalObject>(declared);
+  const bool goes_to_host = stays_apart || IsLibraryAllocator(source);
+  Bind(object, {reference.symbol, goes_to_host ? std::nullopt : reference.definition});
+  return object;
 }
 
-void Importer::Bind(llvm::GlobalObject& object, const HostGraph::Reference& reference) {
+llvm::GlobalObject& Importer::NewDeclaration(const llvm::GlobalObject& source, const HostGraph::Reference& reference) {
+  llvm::GlobalObject& declared = *DeclareLike(source, *workspace_.module);
+  if (MayChange(source, reference)) llvm::cast<llvm::GlobalVariable>(declared).setConstant(false);
+  auto* function = llvm::dyn_cast<llvm::Function>(&declared);
+  if (function == nullptr || !units_.has_edges()) return declared;
+  WithdrawPromises(*function);
+  // LLVM inferred what memory the function uses from what its own file takes to be constant.
+  if (reference.definition && !IsLibraryAllocator(source)) function->removeFnAttr(llvm::Attribute::Memory);
+  return declared;
+}
+
+/// One file may declare a variable `extern const` that another writes.
+bool Importer::MayChange(const llvm::GlobalObject& source, const HostGraph::Reference& reference) const {
+  const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&source);
+  if (variable == nullptr) return false;
+  return !variable->isConstant() ||
+         (units_.has_edges() && !reference.definition && !source.getName().contains(kPrivateSuffix));
+}
+
+void Importer::Bind(llvm::GlobalObject& object, const Binding& binding) {
   const std::optional<Binding> earlier = BindingOf(object);
-  if (earlier && (earlier->definition || !reference.definition)) return;
+  if (earlier && (earlier->definition || !binding.definition)) return;
   llvm::Constant* position = llvm::ConstantInt::get(llvm::Type::getInt64Ty(workspace_.context), bindings_.size());
   object.setMetadata(kBindingMetadata, llvm::MDNode::get(workspace_.context, llvm::ConstantAsMetadata::get(position)));
-  bindings_.push_back({reference.symbol, reference.definition});
+  bindings_.push_back(binding);
 }
 
 void Importer::DefinePendingConstants() {
@@ -235,7 +275,7 @@ void Importer::DefinePendingConstants() {
     const HostGraph::Definition& definition = graph_.definitions[number];
     const auto* source = llvm::cast<llvm::GlobalVariable>(loaded_[definition.module].values[definition.value]);
     llvm::ValueToValueMapTy values;
-    DeclareReferences(definition, values);
+    DeclareReferences(number, values);
     variable->setInitializer(llvm::MapValue(source->getInitializer(), values, llvm::RF_None, nullptr, &by_name));
     variable->setLinkage(GlobalValue::AvailableExternallyLinkage);
   }

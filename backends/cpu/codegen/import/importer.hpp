@@ -1,6 +1,7 @@
 #pragma once
 
 #include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringMap.h>
 #include <llvm/IR/ValueHandle.h>
 #include <llvm/Transforms/Utils/ValueMapper.h>
 
@@ -13,6 +14,8 @@
 
 #include "base/workspace.hpp"
 #include "exchange/host_graph.hpp"
+#include "exchange/image.hpp"
+#include "units.hpp"
 
 namespace hotforge::cpu::detail {
 
@@ -40,6 +43,7 @@ class Importer {
   /// `Copy` does.
   llvm::Constant* Declare(const HostGraph::Target& target);
 
+  [[nodiscard]] const Units& units() const { return units_; }
   [[nodiscard]] bool HasRead(std::uint32_t module) const { return loaded_.contains(module); }
 
   /// Returns the name of the first copied function that was built without optimization. It is empty if none was.
@@ -54,6 +58,10 @@ class Importer {
   /// Hides the contents of the host's constants again, and returns the symbol for each name that the code needs.
   std::map<std::string, std::uint32_t> Finish();
 
+  /// Adds the host's symbols for the calls that the code generator has added, such as `memcpy`. If the copied functions
+  /// come from binaries that bind such a name differently, the one that was copied first decides.
+  void AddLibrarySymbols(const Image& image, std::map<std::string, std::uint32_t>& symbols) const;
+
  private:
   /// One object's module, whose functions are read when they are first needed.
   struct Loaded {
@@ -64,16 +72,21 @@ class Importer {
 
   llvm::GlobalObject* Read(const HostGraph::Definition& definition);
   llvm::Error Load(std::uint32_t module, Loaded& loaded);
-  void DeclareReferences(const HostGraph::Definition& definition, llvm::ValueToValueMapTy& values);
-  llvm::GlobalObject& DeclarationOf(const llvm::GlobalObject& source, std::uint32_t symbol, std::uint32_t module);
-  void Bind(llvm::GlobalObject& object, const HostGraph::Reference& reference);
+  void DeclareReferences(std::uint32_t number, llvm::ValueToValueMapTy& values);
+  llvm::GlobalObject& DeclarationOf(const llvm::GlobalObject& source, const HostGraph::Reference& reference,
+                                    std::uint32_t module, bool stays_apart);
+  llvm::GlobalObject& NewDeclaration(const llvm::GlobalObject& source, const HostGraph::Reference& reference);
+  [[nodiscard]] bool MayChange(const llvm::GlobalObject& source, const HostGraph::Reference& reference) const;
+  void Bind(llvm::GlobalObject& object, const Binding& binding);
   void DefinePendingConstants();
 
   Workspace& workspace_;
   const HostGraph& graph_;
+  const Units units_;
   bool keep_lines_ = true;
   std::string first_unoptimized_;
   std::map<std::uint32_t, Loaded> loaded_;
+  llvm::StringMap<std::uint32_t> symbols_of_functions_;
   std::vector<Binding> bindings_;  // A declaration's metadata has its position here.
   // The optimizer removes declarations that are not used, and these handles then become null.
   std::map<std::uint32_t, std::map<std::string, llvm::WeakVH>> declarations_;

@@ -10,6 +10,7 @@
 
 #include <array>
 
+#include "base/cleanup.hpp"
 #include "base/libm.hpp"
 #include "prepare.hpp"
 
@@ -92,20 +93,27 @@ void FuseAsTheHostDoes(llvm::Instruction& instruction) {
   }
 }
 
+/// Returns the function that the host calls for an intrinsic whose last bit depends on who computes it, or null.
+llvm::Value* LibraryFunctionOf(llvm::IntrinsicInst& call) {
+  const bool is_float = call.getType()->isFloatTy();
+  if (call.getIntrinsicID() == llvm::Intrinsic::powi && (is_float || call.getType()->isDoubleTy()) &&
+      !llvm::isa<llvm::Constant>(call.getArgOperand(1))) {
+    return call.getModule()
+        ->getOrInsertFunction(is_float ? "__powisf2" : "__powidf2", call.getFunctionType())
+        .getCallee();
+  }
+  const llvm::MDNode* named = call.getMetadata(kLibraryFunctionMetadata);
+  if (named == nullptr || !IsInexactMath(call)) return nullptr;
+  return llvm::mdconst::dyn_extract_or_null<llvm::Function>(named->getOperand(0));
+}
+
 /// Given a constant, LLVM would rewrite an intrinsic such as `pow`, for which the host calls a library at run time.
 void CallLibraryAsTheHostDoes(llvm::Instruction& instruction) {
   auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-  const bool is_float = instruction.getType()->isFloatTy();
-  if (call == nullptr || !(is_float || call->getType()->isDoubleTy()) || call->hasApproxFunc()) return;
-  std::string name;
-  if (call->getIntrinsicID() == llvm::Intrinsic::powi && !llvm::isa<llvm::Constant>(call->getArgOperand(1))) {
-    name = is_float ? "__powisf2" : "__powidf2";
-  } else if (IsInexactMath(*call)) {
-    name = llvm::Intrinsic::getBaseName(call->getIntrinsicID()).rsplit('.').second.str() + (is_float ? "f" : "");
-  } else {
-    return;
-  }
-  call->setCalledFunction(call->getModule()->getOrInsertFunction(name, call->getFunctionType()));
+  if (call == nullptr || !call->getType()->isFloatingPointTy() || call->hasApproxFunc()) return;
+  llvm::Value* function = LibraryFunctionOf(*call);
+  if (function == nullptr) return;
+  call->setCalledFunction(call->getFunctionType(), function);
   auto& library_call = llvm::cast<llvm::CallBase>(instruction);
   library_call.setDoesNotAccessMemory();
   library_call.setDoesNotThrow();
@@ -139,6 +147,7 @@ void Retarget(llvm::Function& function, const Target& target, const Options& opt
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     if (!options.contract && !options.fast_math) FuseAsTheHostDoes(instruction);
     if (!options.fast_math) CallLibraryAsTheHostDoes(instruction);
+    instruction.setMetadata(kLibraryFunctionMetadata, nullptr);
   }
   KeepAtomicsInline(function);
   const bool must_stay_apart = llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
@@ -162,10 +171,7 @@ void Retarget(llvm::Function& function, const Target& target, const Options& opt
   function.removeFnAttr(llvm::Attribute::OptimizeForSize);
   function.removeFnAttr(llvm::Attribute::MinSize);
   FitToOptions(function, options);
-  if (must_stay_apart) {
-    function.removeFnAttr(llvm::Attribute::AlwaysInline);
-    function.addFnAttr(llvm::Attribute::NoInline);
-  }
+  if (must_stay_apart) ForbidInlining(function);
 }
 
 }  // namespace hotforge::cpu::detail

@@ -104,7 +104,7 @@ class Compilation {
 
   absl::Status Emit() {
     auto& [workspace, follower, specializer] = *draft_;
-    if (follower) ExplainFolding(request_, specializer.get(), follower->importer().first_unoptimized(), compiled_);
+    if (follower) Explain(*follower, specializer.get());
     if (!options_.target_cpu.empty()) compiled_.features.assign(target_.features.begin(), target_.features.end());
     if (options_.keep_ir) llvm::raw_string_ostream(compiled_.ir) << *workspace.module;
     PermanentPart permanent = SplitOffPermanentPart(*workspace.module);
@@ -122,7 +122,18 @@ class Compilation {
     if (status.ok()) keep(EmitObject(workspace, *workspace.module), object_);
     if (status.ok()) keep(Link(object_, options_.register_with_gdb), compiled_.image);
     if (status.ok() && options_.register_with_perf) compiled_.lines = SourceLinesOf(object_);
+    if (follower) follower->importer().AddLibrarySymbols(compiled_.image, compiled_.host_symbols);
+    if (follower && compiled_.permanent_image) {
+      follower->importer().AddLibrarySymbols(*compiled_.permanent_image, compiled_.host_symbols);
+    }
     return status;
+  }
+
+  void Explain(CallFollower& follower, const specializer::Specializer* specializer) {
+    const std::string why = follower.WhyKernelIsNotCopied();
+    if (why.empty()) return ExplainFolding(request_, specializer, follower.importer().first_unoptimized(), compiled_);
+    compiled_.warning = "the kernel is not specialized, since " + why;
+    compiled_.not_folded = compiled_.warning + '\n';
   }
 
   Request request_;

@@ -17,6 +17,8 @@
 
 #include "base/pass_runner.hpp"
 #include "exchange/names.hpp"
+#include "import/barriers.hpp"
+#include "import/wipes.hpp"
 #include "loops/overlap.hpp"
 #include "loops/range_tests.hpp"
 #include "loops/result_in_local.hpp"
@@ -124,6 +126,10 @@ class Optimizer {
         [this](llvm::StringRef pass, const llvm::Any& /*unit*/) { return ShouldRun(pass); });
     runner_.builder().registerVectorizerStartEPCallback(
         [this](llvm::FunctionPassManager& passes, Level /*level*/) { passes.addPass(NoteFunction(vectorized_)); });
+    if (HasEdges()) {
+      runner_.builder().registerPeepholeEPCallback(
+          [](llvm::FunctionPassManager& passes, Level /*level*/) { passes.addPass(KeepWipes()); });
+    }
     if (!ShapesLoops()) return;
     runner_.builder().registerLateLoopOptimizationsEPCallback(
         [this](llvm::LoopPassManager& passes, Level /*level*/) { passes.addPass(loops::ChooseUnrolling(stage_)); });
@@ -132,6 +138,7 @@ class Optimizer {
   absl::Status Run() {
     // Simplifying exposes constants to Hotforge's own steps, which expose more to the next round.
     constexpr int kMostRounds = 3;
+    RemoveBarriers();
     Simplify();
     for (int round = 1; round < kMostRounds; ++round) {
       const absl::StatusOr<bool> changed = SpreadConstants(round);
@@ -139,6 +146,7 @@ class Optimizer {
       if (!*changed) break;
       Simplify();
     }
+    RemoveBarriers();
     if (specializer_ != nullptr) specializer_->Finish(module_);
     runner_.ForgetAnalyses();
     if (ShapesLoops()) PrepareLoopsForVectorizer();
@@ -149,6 +157,7 @@ class Optimizer {
 
  private:
   [[nodiscard]] bool ShapesLoops() const { return IsThorough(options_) && !options_.optimize_for_size; }
+  [[nodiscard]] bool HasEdges() const { return follower_ != nullptr && follower_->importer().units().has_edges(); }
   [[nodiscard]] llvm::Function& Adapter() const { return *module_.getFunction(kAdapterName); }
 
   [[nodiscard]] bool ShouldRun(llvm::StringRef pass) const {
@@ -172,8 +181,11 @@ class Optimizer {
     *changed |= FoldIntoParallelLoops();
     *changed |= BuildResultInLocalOnce();
     *changed |= FollowCalls(round);
+    *changed |= RemoveBarriers();
     return changed;
   }
+
+  bool RemoveBarriers() { return HasEdges() && RemoveNeedlessBarriers(module_); }
 
   bool FoldIntoParallelLoops() {
     if (!IsThorough(options_)) return false;

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "object_records.hpp"
+
 namespace hotforge::cpu::detail {
 
 /// Lists all the host's code that a compile of one kernel may draw on, and the host's address for all that it mentions.
@@ -39,6 +41,7 @@ struct HostGraph {
     std::uint32_t value;
     std::uint32_t instructions;
     std::vector<Reference> references;
+    bool uses_environment = false;  // It sets or tests the floating-point environment.
   };
 
   /// A function or label that a constant argument holds, or one word of a vtable that it points to.
@@ -54,7 +57,8 @@ struct HostGraph {
   std::vector<const void*> symbols;     // One is null if the host has no such function or variable.
   /// The key is an address's rank, and an offset into the vtable there, or 0. What is not listed stays a load.
   std::map<std::pair<std::uint64_t, std::int64_t>, Target> targets;
-  std::string digest;  // It covers all of the above, apart from the addresses.
+  std::map<std::uint32_t, Obstacle> obstacles;  // It has the symbols that the adapter calls, and that have no copy.
+  std::string digest;                           // It covers all of the above, apart from the addresses.
   /// In the compiler's own process no module has its bytes, since few are needed. This asks the host for those of one.
   std::function<std::string(std::uint32_t module)> fetch_module;
 };

@@ -27,12 +27,16 @@ inline constexpr unsigned kMostBytesAfterMarker = 32;
 /// called `free` for the C library's.
 inline constexpr std::string_view kPrivateSuffix = ".private";
 
+/// Says why compiled code cannot have a copy of a function.
+enum class Obstacle : std::uint8_t { kNone, kAssembly, kNaked, kCoroutine, kSanitizer, kLoweredByTheBuild };
+
 /// Stands in front of each function that another file could call, or whose address is taken. It may be unaligned.
 struct Marker {
   std::array<char, 3> magic;
   std::uint8_t bytes_to_code;
   std::array<char, 8> release;  // It is the start of `HOTFORGE_DRIVER_RELEASE`, which decides all the other layouts.
-  std::int32_t definition;      // It is the distance from the code, and 0 if the function cannot be copied.
+  // This is the distance from the code, or else an Obstacle, negated. That would lead into the marker itself.
+  std::int32_t definition;
 };
 static_assert(sizeof(Marker) == 16, "A marker must not change the usual alignment of functions.");
 
@@ -41,6 +45,7 @@ struct DefinitionRecord {
   std::int32_t module;
   std::uint32_t value;  // This is its position among the bitcode's variables, and then its functions.
   std::uint32_t instructions;
+  std::uint32_t uses_environment;  // It is 1 if the function sets or tests the floating-point environment, and else 0.
   union {
     // This is for an inline function. If the linker has kept a copy with another digest, that copy is used instead.
     std::uint32_t digest_of_flags;

@@ -54,6 +54,17 @@ const MarkerFinder::Segment* MarkerFinder::SegmentAt(const void* address) const 
 }
 
 absl::StatusOr<const DefinitionRecord*> MarkerFinder::Find(const void* function) const {
+  const absl::StatusOr<Marked> marked = ReadMarker(function);
+  if (!marked.ok()) return marked.status();
+  return marked->definition;
+}
+
+Obstacle MarkerFinder::ObstacleAt(const void* function) const {
+  const absl::StatusOr<Marked> marked = ReadMarker(function);
+  return marked.ok() ? marked->obstacle : Obstacle::kNone;
+}
+
+absl::StatusOr<MarkerFinder::Marked> MarkerFinder::ReadMarker(const void* function) const {
   const Segment* segment = SegmentAt(function);
   if (segment == nullptr || !segment->is_code) return absl::NotFoundError("");
   const std::size_t readable = reinterpret_cast<std::uintptr_t>(function) - segment->start;
@@ -65,10 +76,13 @@ absl::StatusOr<const DefinitionRecord*> MarkerFinder::Find(const void* function)
     if (std::memcmp(marker.release.data(), HOTFORGE_DRIVER_RELEASE, marker.release.size()) != 0) {
       return absl::FailedPreconditionError("");
     }
-    return marker.definition == 0 ? nullptr : reinterpret_cast<const DefinitionRecord*>(code + marker.definition);
+    if (marker.definition <= 0 && marker.definition > -std::int32_t{sizeof marker}) {
+      return Marked{.obstacle = static_cast<Obstacle>(-marker.definition)};
+    }
+    return Marked{.definition = reinterpret_cast<const DefinitionRecord*>(code + marker.definition)};
   }
   const void* real = segment->is_fixed ? BehindStub(function) : nullptr;
-  return real != nullptr && real != function ? Find(real) : absl::NotFoundError("");
+  return real != nullptr && real != function ? ReadMarker(real) : absl::NotFoundError("");
 }
 
 }  // namespace hotforge::cpu::detail

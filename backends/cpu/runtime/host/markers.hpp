@@ -21,6 +21,9 @@ class MarkerFinder {
   /// driver built the function, and `FailedPrecondition` if one from another release did.
   [[nodiscard]] absl::StatusOr<const DefinitionRecord*> Find(const void* function) const;
 
+  /// Says why `Find` returns null for a function.
+  [[nodiscard]] Obstacle ObstacleAt(const void* function) const;
+
   /// One readable part of a binary.
   struct Segment {
     std::uintptr_t start;
@@ -43,6 +46,14 @@ class MarkerFinder {
   [[nodiscard]] const Segment* SegmentAt(const void* address) const;
 
  private:
+  /// What a marker says. One of the two is set.
+  struct Marked {
+    const DefinitionRecord* definition = nullptr;
+    Obstacle obstacle = Obstacle::kNone;
+  };
+
+  [[nodiscard]] absl::StatusOr<Marked> ReadMarker(const void* function) const;
+
   std::vector<Segment> segments_;  // They are in the order of their addresses.
   std::size_t binaries_ = 0;
   std::size_t loader_ = 0;

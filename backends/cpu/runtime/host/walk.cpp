@@ -30,7 +30,8 @@ const T* TargetOf(const std::int32_t& distance) {
 absl::Status NoBitcode(const absl::Status& why) {
   return absl::FailedPreconditionError(
       !absl::IsFailedPrecondition(why)
-          ? "the kernel has no bitcode; build the file that defines it with hotforge-cc or hotforge-c++"
+          ? "the kernel has no bitcode; build the file that defines it with hotforge-cc or hotforge-c++, and give it "
+            "no section of its own"
           : "the kernel was built by the drivers of another release of Hotforge than this library's; build it again");
 }
 
@@ -44,8 +45,12 @@ class Walk {
     ReadAll();
 
     for (const HostGraph::Reference& reference : graph_.definitions.front().references) {
-      if (reference.definition || kernel.function == nullptr || graph_.symbols[reference.symbol] != kernel.function)
-        continue;
+      if (reference.definition) continue;
+      const void* address = graph_.symbols[reference.symbol];
+      const Obstacle obstacle = markers_.ObstacleAt(address);
+      Note(static_cast<std::uint8_t>(obstacle));
+      if (obstacle != Obstacle::kNone) graph_.obstacles[reference.symbol] = obstacle;
+      if (kernel.function == nullptr || address != kernel.function) continue;
       if (const auto found = markers_.Find(kernel.function); !found.ok()) return NoBitcode(found.status());
     }
     if (!addresses.empty()) AddTargets(kernel, addresses);
@@ -122,8 +127,11 @@ class Walk {
   }
 
   void Read(const DefinitionRecord& record) {
-    HostGraph::Definition definition{
-        NumberOf(*TargetOf<ModuleRecord>(record.module)), record.value, record.instructions, {}};
+    HostGraph::Definition definition{NumberOf(*TargetOf<ModuleRecord>(record.module)),
+                                     record.value,
+                                     record.instructions,
+                                     {},
+                                     record.uses_environment != 0};
     Note(definition.module, definition.value, record.reference_count);
     definition.references.reserve(record.reference_count);
     for (const ReferenceRecord& listed :

@@ -57,14 +57,14 @@ inline constexpr std::tuple kMembers<HostGraph::Reference>{&HostGraph::Reference
 template <>
 inline constexpr std::tuple kMembers<HostGraph::Definition>{
     &HostGraph::Definition::module, &HostGraph::Definition::value, &HostGraph::Definition::instructions,
-    &HostGraph::Definition::references};
+    &HostGraph::Definition::references, &HostGraph::Definition::uses_environment};
 template <>
 inline constexpr std::tuple kMembers<HostGraph::Target>{&HostGraph::Target::kind, &HostGraph::Target::symbol,
                                                         &HostGraph::Target::number};
 // The compiler asks of a symbol only whether it is null.
 template <>
 inline constexpr std::tuple kMembers<HostGraph>{&HostGraph::modules, &HostGraph::definitions, &HostGraph::symbols,
-                                                &HostGraph::targets};
+                                                &HostGraph::targets, &HostGraph::obstacles};
 
 template <>
 inline constexpr std::tuple kMembers<CompilerOutput>{&CompilerOutput::artifact, &CompilerOutput::object};
