@@ -47,8 +47,7 @@ llvm::StringRef MathFunctionFor(const llvm::Instruction& instruction) {
   if (call == nullptr || call->getCalledFunction()->isTargetIntrinsic()) return "";
   const llvm::StringRef name = llvm::Intrinsic::getBaseName(call->getIntrinsicID()).rsplit('.').second;
   const bool may_become_root = name == "pow" && call->hasApproxFunc() && llvm::isa<llvm::Constant>(call->getOperand(1));
-  const bool is_inexact = cpu::detail::IsInexactMathName(name) && !may_become_root;
-  return is_inexact || name == "ldexp" || LacksInstruction(name, *call) ? name : "";
+  return (HasNoInstruction(name) && !may_become_root) || LacksInstruction(name, *call) ? name : "";
 }
 
 llvm::FunctionType* PrototypeFor(const llvm::Instruction& instruction) {
@@ -84,6 +83,10 @@ bool UsesEnvironment(const llvm::Instruction& instruction) {
 }
 
 }  // namespace
+
+bool HasNoInstruction(llvm::StringRef name) {
+  return cpu::detail::IsInexactMathName(name) || name.starts_with("ldexp");
+}
 
 std::string LibraryFunctionFor(const llvm::Instruction& instruction) {
   if (const auto* call = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction)) return MemoryFunctionFor(*call);

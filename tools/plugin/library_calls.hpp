@@ -10,6 +10,9 @@
 // bind that name privately, to a hidden, static or wrapped function. So the records list it like any other callee.
 namespace hotforge::plugin {
 
+/// Says whether a call of this math function stays a call, whatever the processor.
+bool HasNoInstruction(llvm::StringRef name);
+
 /// Returns the function that the host is sure to call for an instruction, or an empty name. To mention one that it may
 /// not call, such as `sqrt`, could make its link fail.
 std::string LibraryFunctionFor(const llvm::Instruction& instruction);

@@ -6,7 +6,6 @@
 #include <llvm/TargetParser/Triple.h>
 
 #include "copyable.hpp"
-#include "exchange/math_names.hpp"
 #include "exchange/object_records.hpp"
 #include "library_calls.hpp"
 
@@ -80,8 +79,7 @@ class Selector {
   [[nodiscard]] bool MayBecomeAnInstruction(const llvm::Function& function) const {
     llvm::LibFunc known{};
     return function.isDeclaration() && function.doesNotAccessMemory() && library_.getLibFunc(function, known) &&
-           llvm::TargetLibraryInfo(library_).hasOptimizedCodeGen(known) &&
-           !cpu::detail::IsInexactMathName(function.getName()) &&
+           llvm::TargetLibraryInfo(library_).hasOptimizedCodeGen(known) && !HasNoInstruction(function.getName()) &&
            llvm::all_of(function.uses(), [](const llvm::Use& use) {
              const auto* call = llvm::dyn_cast<llvm::CallBase>(use.getUser());
              return call != nullptr && call->isCallee(&use) && !call->isNoBuiltin();
