@@ -20,4 +20,12 @@ usual:
 end:
   ret void
 }
+; Nothing was ever stored in these bytes.
+; CHECK: @unused_member(
+; CHECK: memset{{.*}}i1 false)
+define void @unused_member() {
+  %local = alloca [32 x i8]
+  call void @llvm.memset.p0.i64(ptr %local, i8 0, i64 32, i1 false)
+  ret void
+}
 declare void @use(ptr)

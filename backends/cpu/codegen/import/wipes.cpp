@@ -11,38 +11,67 @@
 namespace hotforge::cpu::detail {
 namespace {
 
-bool EndsLife(const llvm::Instruction& instruction, const llvm::Value* object, const llvm::TargetLibraryInfo& library) {
-  if (llvm::isa<llvm::ReturnInst, llvm::ResumeInst>(instruction)) return llvm::isa<llvm::AllocaInst>(object);
-  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-  if (call == nullptr) return false;
-  const llvm::Value* ended = call->getIntrinsicID() == llvm::Intrinsic::lifetime_end
-                                 ? call->getArgOperand(call->arg_size() - 1)
-                                 : llvm::getFreedOperand(call, &library);
-  return ended != nullptr && llvm::getUnderlyingObject(ended) == object;
-}
+/// Follows the paths to and from one `memset`. It is a local variable.
+class WipeTest {
+ public:
+  WipeTest(const llvm::MemSetInst& fill, llvm::AAResults& aliases, const llvm::TargetLibraryInfo& library)
+      : fill_(fill),
+        aliases_(aliases),
+        library_(library),
+        bytes_(llvm::MemoryLocation::getForDest(&fill)),
+        object_(llvm::getUnderlyingObject(fill.getDest())) {}
 
-/// Says whether the object's life ends on every path from `fill`, before anything could read the bytes.
-bool IsWipe(const llvm::MemSetInst& fill, llvm::AAResults& aliases, const llvm::TargetLibraryInfo& library) {
-  constexpr int kMostInstructions = 500;
-  const llvm::MemoryLocation bytes = llvm::MemoryLocation::getForDest(&fill);
-  const llvm::Value* object = llvm::getUnderlyingObject(fill.getDest());
-  llvm::SmallPtrSet<const llvm::BasicBlock*, 8> reached;
-  llvm::SmallVector<const llvm::Instruction*> pending{fill.getNextNode()};
-  for (int visited = 0; !pending.empty(); ++visited) {
-    const llvm::Instruction* next = pending.pop_back_val();
-    if (EndsLife(*next, object, library)) continue;
-    if (visited == kMostInstructions || llvm::isa<llvm::ReturnInst, llvm::ResumeInst>(next)) return false;
-    if (next->mayReadFromMemory() && llvm::isRefSet(aliases.getModRefInfo(next, bytes))) return false;
-    if (!next->isTerminator()) {
-      pending.push_back(next->getNextNode());
-      continue;
-    }
-    for (const llvm::BasicBlock* block : llvm::successors(next)) {
-      if (reached.insert(block).second) pending.push_back(&block->front());
-    }
+  /// A `memset` that only initializes unused members is dead too, and keeping it would keep its local in memory.
+  [[nodiscard]] bool IsWipe() const {
+    const auto is_read = [this](const llvm::Instruction& next) {
+      const bool leaves = llvm::isa<llvm::ReturnInst, llvm::ResumeInst>(next) && !llvm::isa<llvm::AllocaInst>(object_);
+      return leaves || (next.mayReadFromMemory() && llvm::isRefSet(aliases_.getModRefInfo(&next, bytes_)));
+    };
+    const auto is_written = [this](const llvm::Instruction& earlier) {
+      return earlier.mayWriteToMemory() && llvm::isModSet(aliases_.getModRefInfo(&earlier, bytes_));
+    };
+    const bool is_new = llvm::isa<llvm::AllocaInst>(object_) || llvm::isNoAliasCall(object_);
+    return !MayMeet(is_read, /*forward=*/true) && (!is_new || MayMeet(is_written, /*forward=*/false));
   }
-  return true;
-}
+
+ private:
+  /// Says whether a path from the `memset` may have such an instruction, within the object's life.
+  [[nodiscard]] bool MayMeet(llvm::function_ref<bool(const llvm::Instruction&)> is_wanted, bool forward) const {
+    constexpr int kMostInstructions = 500;
+    llvm::SmallPtrSet<const llvm::BasicBlock*, 8> reached;
+    llvm::SmallVector<const llvm::Instruction*> pending{&fill_};
+    for (int visited = 0; !pending.empty(); ++visited) {
+      const llvm::Instruction& current = *pending.pop_back_val();
+      if (BoundsLife(current)) continue;
+      if (visited == kMostInstructions || (&current != &fill_ && is_wanted(current))) return true;
+      const auto enter = [&](const llvm::BasicBlock* block) {
+        if (reached.insert(block).second) pending.push_back(forward ? &block->front() : &block->back());
+      };
+      if (const llvm::Instruction* next = forward ? current.getNextNode() : current.getPrevNode()) {
+        pending.push_back(next);
+      } else if (forward) {
+        llvm::for_each(llvm::successors(current.getParent()), enter);
+      } else {
+        llvm::for_each(llvm::predecessors(current.getParent()), enter);
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool BoundsLife(const llvm::Instruction& instruction) const {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call == nullptr) return false;
+    const llvm::Value* bounded = call->isLifetimeStartOrEnd() ? call->getArgOperand(call->arg_size() - 1)
+                                                              : llvm::getFreedOperand(call, &library_);
+    return call == object_ || (bounded != nullptr && llvm::getUnderlyingObject(bounded) == object_);
+  }
+
+  const llvm::MemSetInst& fill_;
+  llvm::AAResults& aliases_;
+  const llvm::TargetLibraryInfo& library_;
+  const llvm::MemoryLocation bytes_;
+  const llvm::Value* const object_;
+};
 
 }  // namespace
 
@@ -50,11 +79,10 @@ llvm::PreservedAnalyses KeepWipes::run(llvm::Function& function, llvm::FunctionA
   bool changed = false;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* fill = llvm::dyn_cast<llvm::MemSetInst>(&instruction);
-    if (fill == nullptr || fill->isVolatile() ||
-        !IsWipe(*fill, analyses.getResult<llvm::AAManager>(function),
-                analyses.getResult<llvm::TargetLibraryAnalysis>(function))) {
-      continue;
-    }
+    if (fill == nullptr || fill->isVolatile()) continue;
+    const WipeTest test(*fill, analyses.getResult<llvm::AAManager>(function),
+                        analyses.getResult<llvm::TargetLibraryAnalysis>(function));
+    if (!test.IsWipe()) continue;
     fill->setVolatile(llvm::ConstantInt::getTrue(function.getContext()));
     changed = true;
   }
