@@ -51,6 +51,11 @@ long Scale(long by, long x) { return by * x; }
 __attribute__((const)) long NextTicket(void);
 long FirstTicket(void) { return NextTicket(); }
 
+long Apply(long (*function)(long), long x) {
+  __asm__ volatile("/* notes */");  // With the name of a symbol here, calls go to the host.
+  return function(x);
+}
+
 extern const long setting;
 long ReadSetting(void) { return setting; }
 
@@ -108,6 +113,8 @@ void EndWait(void) {
 void Release(void) { rounds = 0; }
 
 void Wipe(void* secret, unsigned long bytes) { memset(secret, 0, bytes); }
+
+__attribute__((noinline)) void WipeApart(void* secret, unsigned long bytes) { memset(secret, 0, bytes); }
 
 int HasNext(const long* range) { return range[0] < range[1]; }
 long TakeNext(long* range) { return range[0]++; }

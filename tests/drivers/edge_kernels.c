@@ -2,6 +2,7 @@
 #include <setjmp.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "edges.h"
@@ -114,6 +115,9 @@ long FirstTicket(void);
 __attribute__((noinline)) static long TwoTickets(long x) { return x * (NextTicket() - NextTicket()); }
 long CallsWhatAnotherFileTakesForConst(long x, long unused) { return (FirstTicket() < 0) + TwoTickets(x); }
 
+__attribute__((nothrow)) long Apply(long (*function)(long), long x);
+long CallsBackThroughNothrow(long (*function)(long), long x) { return Apply(function, x) + 1; }
+
 long setting;
 long ReadSetting(void);
 long ReadsThroughConstView(long unused, long x) {
@@ -220,6 +224,14 @@ long WipesSecret(long bytes, long x) {
   Wipe(secret, (unsigned long)bytes);
   free(secret);
   return 0;
+}
+
+void WipeApart(void* secret, unsigned long bytes);
+long WipesLocalSecret(long bytes, long x) {
+  char secret[32];
+  const int length = snprintf(secret, sizeof secret, "%ld", x);
+  WipeApart(secret, (unsigned long)bytes);
+  return length;
 }
 
 int HasNext(const long* range);

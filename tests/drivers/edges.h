@@ -24,6 +24,7 @@ long PassesNullToNonnull(long unused, long is_null);
 long PassesWithAnotherSign(long value, long unused);
 long CallsWithoutPrototype(long value, long x);
 long CallsWhatAnotherFileTakesForConst(long x, long unused);
+long CallsBackThroughNothrow(long (*function)(long), long x);
 long ReadsThroughConstView(long unused, long x);
 long FreesIntoPool(long mark, long unused);
 long ReadsTrailingArray(long count, long x);
@@ -44,6 +45,7 @@ void EndWait(void);
 
 long PublishesInOrder(long unused, long x);
 long WipesSecret(long bytes, long x);
+long WipesLocalSecret(long bytes, long x);
 long SumsThroughIterator(long unused, long count);
 
 // These kernels are in edge_callees.c, and cannot be copied.

@@ -3,6 +3,7 @@
 #include "edges.h"
 
 #include <climits>
+#include <stdexcept>
 #include <thread>
 
 #include "driver_support.hpp"
@@ -78,6 +79,20 @@ TEST_CASE("what one file declares to be constant is not so for another") {
   CHECK_BOTH(ReadsThroughConstView, 0, 7, 107);
 }
 
+long Throw(long x) { throw std::out_of_range(std::to_string(x)); }
+
+long Catches(long constant, long x) {
+  try {
+    return CallsBackThroughNothrow(Throw, constant);
+  } catch (const std::out_of_range&) {
+    return x;
+  }
+}
+
+TEST_CASE("an exception passes through a function that another file declares not to throw") {
+  CHECK_BOTH(Catches, 1, 7, 7);
+}
+
 TEST_CASE("an allocator may use the header in front of a block") { CHECK_BOTH(FreesIntoPool, 7, 0, 7); }
 
 TEST_CASE("a callee may read a trailing array, or the whole of a last word") {
@@ -123,6 +138,7 @@ TEST_CASE("stores stay on their side of a call that is there to order them") {
 
 TEST_CASE("a secret that another file wipes is wiped before it is freed") {
   CHECK_SAYS(IrOf<WipesSecret>(32), "call void @llvm.memset");
+  CHECK_SAYS(IrOf<WipesLocalSecret>(32), "call void @llvm.memset");
 }
 
 TEST_CASE("a math function is the one that the kernel's binary is bound to") {

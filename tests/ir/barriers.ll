@@ -3,7 +3,7 @@
 declare void @relax()
 ; CHECK-LABEL: @waits(
 ; CHECK: body:
-; CHECK-NEXT: call void asm sideeffect "", "~{memory}"()
+; CHECK-NEXT: call void asm sideeffect "", "X,~{memory}"(ptr null)
 define void @waits() {
 entry:
   br label %body

@@ -20,7 +20,7 @@ define i1 @overflows(ptr %limit) {
 }
 ; CHECK: @catches(
 ; CHECK-NEXT: %local = alloca
-; CHECK-NEXT: asm sideeffect "", "r"(ptr %local)
+; CHECK-NEXT: asm sideeffect "", "X,~{memory}"(ptr %local)
 define void @catches(ptr %buffer) {
   %local = alloca i64
   call i32 @setjmp(ptr %buffer)

@@ -25,14 +25,6 @@ bool CallsUnknownCode(const llvm::Instruction& instruction) {
          !call->doesNotAccessMemory();
 }
 
-llvm::CallInst& AddBarrierBefore(llvm::Instruction& place) {
-  llvm::IRBuilder<> builder(&place);
-  auto* type = llvm::FunctionType::get(builder.getVoidTy(), false);
-  llvm::CallInst& barrier = *builder.CreateCall(llvm::InlineAsm::get(type, "", "~{memory}", /*hasSideEffects=*/true));
-  barrier.setDoesNotThrow();
-  return barrier;
-}
-
 bool AccessesSharedVolatile(const llvm::Instruction& instruction) {
   const llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction);
   return address != nullptr && instruction.isVolatile() &&
@@ -59,7 +51,9 @@ class WaitTest {
         const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
         if (store == nullptr || !store->isSimple()) continue;
         written_.insert(store->getPointerOperand());
-        always_stores_ |= latch != nullptr && dominators.dominates(block, latch);
+        // Without optimization, each local variable is in memory.
+        always_stores_ |= !llvm::isa<llvm::AllocaInst>(store->getPointerOperand()) && latch != nullptr &&
+                          dominators.dominates(block, latch);
       }
       if (loop.isLoopExiting(block) && llvm::isa<llvm::BranchInst, llvm::SwitchInst>(block->getTerminator())) {
         exits_.push_back(block->getTerminator()->getOperand(0));
@@ -140,6 +134,17 @@ class WaitTest {
 };
 
 }  // namespace
+
+llvm::CallInst& AddBarrierBefore(llvm::Instruction& place, llvm::Value* address) {
+  llvm::IRBuilder<> builder(&place);
+  if (address == nullptr) address = llvm::ConstantPointerNull::get(builder.getPtrTy());
+  auto* type = llvm::FunctionType::get(builder.getVoidTy(), {address->getType()}, false);
+  // The operand may be anywhere, so a null one takes no register.
+  llvm::CallInst& barrier =
+      *builder.CreateCall(llvm::InlineAsm::get(type, "", "X,~{memory}", /*hasSideEffects=*/true), {address});
+  barrier.setDoesNotThrow();
+  return barrier;
+}
 
 void AddBarriers(llvm::Function& function) {
   const llvm::DominatorTree dominators(function);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
 // A call into another unit makes the host's compiler read memory again, and programs wait on plain variables that way:
@@ -18,6 +19,9 @@
 // proves not to wait. A function that exists only to order memory gets lasting barriers. No barrier hinders constants,
 // nor locals whose address does not escape. Only the compiling thread uses these functions.
 namespace hotforge::cpu::detail {
+
+/// Adds a lasting barrier. An `address` escapes there, so LLVM must assume that this and any later call use its memory.
+llvm::CallInst& AddBarrierBefore(llvm::Instruction& place, llvm::Value* address = nullptr);
 
 /// Adds a tentative barrier to each loop that has a call and may be waiting. Adds lasting ones to both ends of a
 /// function that accesses shared `volatile` memory, as a lock's release may, or that takes, does and returns nothing.

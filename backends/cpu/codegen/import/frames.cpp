@@ -3,11 +3,11 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/MemoryBuiltins.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
+#include "barriers.hpp"
 #include "base/cleanup.hpp"
 
 namespace hotforge::cpu::detail {
@@ -30,20 +30,13 @@ bool NeedsOwnFrame(const llvm::IntrinsicInst& call) {
   return id == llvm::Intrinsic::returnaddress || (id == llvm::Intrinsic::frameaddress && !IsOnlyCompared(call));
 }
 
-/// Hands the address to empty assembly, after which LLVM must assume that any call can read and write there.
-void LetEscape(llvm::AllocaInst& local) {
-  llvm::IRBuilder<> builder(local.getNextNode());
-  auto* type = llvm::FunctionType::get(builder.getVoidTy(), {local.getType()}, false);
-  builder.CreateCall(llvm::InlineAsm::get(type, "", "r", /*hasSideEffects=*/true), {&local})->setDoesNotThrow();
-}
-
 }  // namespace
 
 void KeepFrameAsInHost(llvm::Function& function) {
   const bool calls_setjmp = function.callsFunctionThatReturnsTwice();
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
-    if (local != nullptr && calls_setjmp) LetEscape(*local);
+    if (local != nullptr && calls_setjmp) AddBarrierBefore(*local->getNextNode(), local);
     auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
     if (call == nullptr) continue;
     if (call->getIntrinsicID() == llvm::Intrinsic::objectsize) {

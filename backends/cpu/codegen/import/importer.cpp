@@ -243,9 +243,9 @@ llvm::GlobalObject& Importer::NewDeclaration(const llvm::GlobalObject& source, c
   if (MayChange(source, reference)) llvm::cast<llvm::GlobalVariable>(declared).setConstant(false);
   auto* function = llvm::dyn_cast<llvm::Function>(&declared);
   if (function == nullptr || !units_.has_edges()) return declared;
-  WithdrawPromises(*function);
   // LLVM inferred what memory the function uses from what its own file takes to be constant.
   if (reference.definition && !IsLibraryAllocator(source)) function->removeFnAttr(llvm::Attribute::Memory);
+  WithdrawPromises(*function);
   return declared;
 }
 

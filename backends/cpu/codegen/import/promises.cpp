@@ -27,6 +27,10 @@ llvm::AttributeList WithoutPromises(llvm::LLVMContext& context, llvm::AttributeL
       attributes = attributes.removeParamAttribute(context, i, Attribute::Alignment);
     }
   }
+  // An exception passes through a function that is wrongly declared not to throw, and another unit may catch it.
+  if (attributes.getMemoryEffects() == llvm::MemoryEffects::unknown()) {
+    attributes = attributes.removeFnAttribute(context, Attribute::NoUnwind);
+  }
   // An allocator's own functions reach the header in front of a block, and the block after it is freed.
   mask.addAttribute(Attribute::Alignment).addAttribute(Attribute::NoAlias);
   return attributes.removeRetAttributes(context, mask).removeFnAttribute(context, Attribute::AllocSize);
@@ -120,7 +124,8 @@ void WithdrawPromises(llvm::Function& function) {
     instruction.setMetadata(llvm::LLVMContext::MD_noundef, nullptr);
     DefineForAnyOperand(instruction);
     auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    if (call != nullptr && !llvm::isa<llvm::IntrinsicInst>(call) && !IsLibraryAllocator(*call->getCalledOperand())) {
+    if (call != nullptr && !llvm::isa<llvm::IntrinsicInst>(call) && !call->isInlineAsm() &&
+        !IsLibraryAllocator(*call->getCalledOperand())) {
       call->setAttributes(WithoutPromises(context, call->getAttributes()));
     }
   }

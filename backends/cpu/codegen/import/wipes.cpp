@@ -8,20 +8,28 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "barriers.hpp"
+
 namespace hotforge::cpu::detail {
 namespace {
 
-/// Follows the paths to and from one `memset`. It is a local variable.
+/// Says whether the call is a `memset`, or of a function that was not inlined and reads no memory.
+bool IsFill(const llvm::CallInst& call) {
+  return llvm::isa<llvm::MemSetInst>(call) || (!llvm::isa<llvm::IntrinsicInst>(call) && call.onlyWritesMemory());
+}
+
+/// Follows the paths to and from one fill. It is a local variable.
 class WipeTest {
  public:
-  WipeTest(const llvm::MemSetInst& fill, llvm::AAResults& aliases, const llvm::TargetLibraryInfo& library)
+  WipeTest(const llvm::CallInst& fill, const llvm::MemoryLocation& bytes, llvm::AAResults& aliases,
+           const llvm::TargetLibraryInfo& library)
       : fill_(fill),
         aliases_(aliases),
         library_(library),
-        bytes_(llvm::MemoryLocation::getForDest(&fill)),
-        object_(llvm::getUnderlyingObject(fill.getDest())) {}
+        bytes_(bytes),
+        object_(llvm::getUnderlyingObject(bytes.Ptr)) {}
 
-  /// A `memset` that only initializes unused members is dead too, and keeping it would keep its local in memory.
+  /// A fill that only initializes unused members is dead too, and keeping it would keep its local in memory.
   [[nodiscard]] bool IsWipe() const {
     const auto is_read = [this](const llvm::Instruction& next) {
       const bool leaves = llvm::isa<llvm::ReturnInst, llvm::ResumeInst>(next) && !llvm::isa<llvm::AllocaInst>(object_);
@@ -35,7 +43,7 @@ class WipeTest {
   }
 
  private:
-  /// Says whether a path from the `memset` may have such an instruction, within the object's life.
+  /// Says whether a path from the fill may have such an instruction, within the object's life.
   [[nodiscard]] bool MayMeet(llvm::function_ref<bool(const llvm::Instruction&)> is_wanted, bool forward) const {
     constexpr int kMostInstructions = 500;
     llvm::SmallPtrSet<const llvm::BasicBlock*, 8> reached;
@@ -66,7 +74,7 @@ class WipeTest {
     return call == object_ || (bounded != nullptr && llvm::getUnderlyingObject(bounded) == object_);
   }
 
-  const llvm::MemSetInst& fill_;
+  const llvm::CallInst& fill_;
   llvm::AAResults& aliases_;
   const llvm::TargetLibraryInfo& library_;
   const llvm::MemoryLocation bytes_;
@@ -78,15 +86,15 @@ class WipeTest {
 llvm::PreservedAnalyses KeepWipes::run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
   bool changed = false;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    auto* fill = llvm::dyn_cast<llvm::MemSetInst>(&instruction);
-    if (fill == nullptr || fill->isVolatile()) continue;
-    const WipeTest test(*fill, analyses.getResult<llvm::AAManager>(function),
-                        analyses.getResult<llvm::TargetLibraryAnalysis>(function));
-    if (!test.IsWipe()) continue;
-    fill->setVolatile(llvm::ConstantInt::getTrue(function.getContext()));
+    auto* fill = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (fill == nullptr || !IsFill(*fill) || fill->isMustTailCall()) continue;
+    const llvm::TargetLibraryInfo& library = analyses.getResult<llvm::TargetLibraryAnalysis>(function);
+    const std::optional<llvm::MemoryLocation> bytes = llvm::MemoryLocation::getForDest(fill, library);
+    if (!bytes || !WipeTest(*fill, *bytes, analyses.getResult<llvm::AAManager>(function), library).IsWipe()) continue;
+    AddBarrierBefore(*fill->getNextNode(), const_cast<llvm::Value*>(bytes->Ptr));
     changed = true;
   }
-  return changed ? llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>() : llvm::PreservedAnalyses::all();
+  return changed ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
 }
 
 }  // namespace hotforge::cpu::detail

@@ -4,9 +4,9 @@
 
 namespace hotforge::cpu::detail {
 
-/// Makes each `memset` volatile whose bytes have been in use, and are not read again before their object is freed or
-/// goes out of scope. The host's compiler has removed those that it could see. So one that is left was hidden by an
-/// edge, which is how programs wipe a secret:
+/// Puts a barrier after each `memset`, or call that only writes, whose bytes have been in use, and are not read again
+/// before their object is freed or goes out of scope. The host's compiler has removed those that it could see. So one
+/// that is left was hidden by an edge, which is how programs wipe a secret:
 ///
 ///     Wipe(key, sizeof *key);  // in another file
 ///     free(key);
