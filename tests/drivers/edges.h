@@ -48,6 +48,10 @@ long WipesSecret(long bytes, long x);
 long WipesLocalSecret(long bytes, long x);
 long SumsThroughIterator(long unused, long count);
 
+// These kernels are in two_definitions.cpp.
+long CallsSecondVersion(long constant, long x);
+long CallsThirdVersion(long constant, long x);
+
 // These kernels are in edge_callees.c, and cannot be copied.
 long HasTracePoint(long constant, long x);
 long IsNaked(long constant, long x);

@@ -79,6 +79,12 @@ TEST_CASE("what one file declares to be constant is not so for another") {
   CHECK_BOTH(ReadsThroughConstView, 0, 7, 107);
 }
 
+TEST_CASE("an inline function is the one that the linker kept") {
+  const long kept = CallsSecondVersion(10, 1);
+  CHECK_BOTH(CallsSecondVersion, 10, 1, kept);
+  CHECK_BOTH(CallsThirdVersion, 10, 1, kept);
+}
+
 long Throw(long x) { throw std::out_of_range(std::to_string(x)); }
 
 long Catches(long constant, long x) {

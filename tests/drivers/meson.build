@@ -26,6 +26,15 @@ foreach name : ['edge_kernels', 'edge_callees']
               '-o', '@OUTPUT@'],
   )}
 endforeach
+two_definitions = []
+foreach version : ['2', '3']
+  two_definitions += custom_target(
+    input: 'two_definitions.cpp',
+    output: 'definition_@0@.o'.format(version),
+    depend_files: 'edges.h',
+    command: [drivers_to_run[1], '-O2', '-fPIC', '-DVERSION=' + version, '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+endforeach
 own_library = custom_target(
   input: 'own_library.c',
   output: 'own_library.o',
@@ -91,6 +100,7 @@ driver_library = static_library(
   in_c['edge_callees'],
   in_c['edge_kernels'],
   in_c['foreign'],
+  two_definitions,
   include_directories: driver_includes,
   dependencies: [driver_test_needs, hotforge_cpu_dep.partial_dependency(compile_args: true, includes: true)],
   override_options: apart,

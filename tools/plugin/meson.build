@@ -3,6 +3,7 @@ hotforge_plugin = shared_module(
   'hotforge-plugin',
   'cloning.cpp',
   'copyable.cpp',
+  'inline_sources.cpp',
   'library_calls.cpp',
   'mistakes.cpp',
   'plugin.cpp',

@@ -17,6 +17,7 @@
 
 #include "cloning.hpp"
 #include "driver_release.hpp"
+#include "inline_sources.hpp"
 #include "mistakes.hpp"
 #include "weaken.hpp"
 #include "write_records.hpp"
@@ -33,6 +34,10 @@ bool CanRunHotforge(const llvm::Module& module) {
   const std::array machines{llvm::Triple::x86_64, llvm::Triple::aarch64, llvm::Triple(LLVM_HOST_TRIPLE).getArch()};
   const bool has_short_pointers = triple.isX32() || triple.getEnvironment() == llvm::Triple::GNUILP32;
   return triple.isOSLinux() && llvm::is_contained(machines, triple.getArch()) && !has_short_pointers;
+}
+
+void NoteSources(llvm::Module& module) {
+  if (CanRunHotforge(module)) DigestInlineSources(module);
 }
 
 void AddRecords(llvm::Module& module) {
@@ -72,6 +77,8 @@ struct Required : Pass {
 };
 
 void Register(llvm::PassBuilder& builder) {
+  builder.registerPipelineStartEPCallback(
+      [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(NoteSources)); });
   builder.registerOptimizerEarlyEPCallback(
       [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(AddRecords)); });
   builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, auto... /*context*/) {

@@ -15,6 +15,7 @@
 #include "copyable.hpp"
 #include "driver_release.hpp"
 #include "exchange/object_records.hpp"
+#include "inline_sources.hpp"
 #include "library_calls.hpp"
 #include "stand_ins.hpp"
 
@@ -68,7 +69,8 @@ class RecordWriter {
       AddDistance(*record, bitcode);
       AddWord(snapshot_.positions.at(object));
       AddWord(function != nullptr ? function->getInstructionCount() : 0);
-      AddWord(function != nullptr && UsesFloatingPointEnvironment(*function) ? 1 : 0);
+      AddWord(function != nullptr ? DigestOfSource(*function) << 1 | (UsesFloatingPointEnvironment(*function) ? 1 : 0)
+                                  : 0);
       function != nullptr ? AddWord(DigestOfFlags(*function)) : AddOwnAddress(*record, *object);
       AddWord(kept.references.size());
       for (Constant* reference : kept.references) AddReference(*record, reference);

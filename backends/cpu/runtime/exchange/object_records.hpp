@@ -45,7 +45,8 @@ struct DefinitionRecord {
   std::int32_t module;
   std::uint32_t value;  // This is its position among the bitcode's variables, and then its functions.
   std::uint32_t instructions;
-  std::uint32_t uses_environment;  // It is 1 if the function sets or tests the floating-point environment, and else 0.
+  std::uint32_t uses_environment : 1;   // The function sets or tests the floating-point environment.
+  std::uint32_t digest_of_source : 31;  // It serves as `digest_of_flags` does, unless it is 0.
   union {
     // This is for an inline function. If the linker has kept a copy with another digest, that copy is used instead.
     std::uint32_t digest_of_flags;

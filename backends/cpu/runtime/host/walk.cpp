@@ -163,7 +163,10 @@ class Walk {
   const DefinitionRecord* FunctionAt(const void* address, const DefinitionRecord* own) const {
     if (own != nullptr && own->digest_of_flags == 0) return own;
     const DefinitionRecord* kept = markers_.Find(address).value_or(own);
-    return own != nullptr && kept != nullptr && kept->digest_of_flags == own->digest_of_flags ? own : kept;
+    if (own == nullptr || kept == nullptr) return kept;
+    const bool has_same_source =
+        kept->digest_of_source == own->digest_of_source || kept->digest_of_source == 0 || own->digest_of_source == 0;
+    return has_same_source && kept->digest_of_flags == own->digest_of_flags ? own : kept;
   }
 
   static const DefinitionRecord* ConstantAt(const void* address, const DefinitionRecord* own) {
