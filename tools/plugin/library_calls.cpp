@@ -33,7 +33,8 @@ bool IsX86(const llvm::Instruction& instruction) {
 bool LacksInstruction(llvm::StringRef name, const llvm::Instruction& call) {
   const llvm::StringRef features = call.getFunction()->getFnAttribute("target-features").getValueAsString();
   const auto is_among = [name](llvm::StringRef names) { return llvm::is_contained(llvm::split(names, ' '), name); };
-  const bool lacks = is_among("lround llround") || (name == "fma" && !features.contains("+fma")) ||
+  const bool lacks = is_among("lround llround") ||
+                     (name == "fma" && !features.contains("+fma") && !call.hasAllowReassoc()) ||
                      (is_among("floor ceil trunc rint nearbyint round") && !features.contains("+sse4.1"));
   return lacks && IsX86(call);
 }

@@ -7,6 +7,7 @@
 #include <llvm/IR/InstrTypes.h>
 #include <llvm/TargetParser/Triple.h>
 
+#include "library_calls.hpp"
 #include "references.hpp"
 
 namespace hotforge::plugin {
@@ -23,8 +24,9 @@ bool MayBeUsedUnseen(const llvm::GlobalObject& object) {
   return names_it(module.getModuleInlineAsm()) || llvm::any_of(module, [&](const llvm::Function& function) {
            return llvm::any_of(llvm::instructions(function), [&](const llvm::Instruction& instruction) {
              const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-             return call != nullptr && call->isInlineAsm() &&
-                    names_it(llvm::cast<llvm::InlineAsm>(call->getCalledOperand())->getAsmString());
+             return call != nullptr && call->isInlineAsm()
+                        ? names_it(llvm::cast<llvm::InlineAsm>(call->getCalledOperand())->getAsmString())
+                        : LibraryFunctionFor(instruction) == object.getName();
            });
          });
 }
