@@ -33,7 +33,7 @@ void FitAttributes(llvm::Function& function, const Options& options) {
   // Clang gives both to every function at -O0.
   if (function.hasOptNone()) function.removeFnAttr(llvm::Attribute::NoInline);
   function.removeFnAttr(llvm::Attribute::OptimizeNone);
-  // Every registered unwind table slows every throw in the process, so only code that can unwind gets one.
+  // An unwind table takes memory and a place in the arena, so only code that can unwind gets one.
   function.removeFnAttr(llvm::Attribute::UWTable);
   // Inlining a recursion that has been unrolled would give every call the stack that only the deepest needs.
   function.addFnAttr("inline-max-stacksize", "16384");

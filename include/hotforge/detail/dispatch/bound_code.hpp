@@ -39,7 +39,7 @@ class BoundCode<B, R(Params...)> {
  public:
   using Result = ResultFor<R>;
 
-  BoundCode(const Program<B, R(Params...)>& program, Borrowed<ConstOrNot<Params>>... constants)
+  explicit BoundCode(const Program<B, R(Params...)>& program, Borrowed<ConstOrNot<Params>>... constants)
       : program_(program),
         key_(Constants::Record(state().declaration, state().max_constant_bytes, constants...)),
         is_trusted_(key_.ok()) {}
