@@ -55,10 +55,10 @@ std::optional<ResultUse> UseOf(const llvm::Argument& result, const llvm::DataLay
 }  // namespace
 
 bool BuildResultInLocal(llvm::Function& adapter) {
-  constexpr std::uint64_t kMostBytes = 256;
+  constexpr std::uint64_t kLargestResult = 256;
   llvm::Argument& result = *adapter.getArg(0);
   const std::optional<ResultUse> use = UseOf(result, adapter.getParent()->getDataLayout());
-  if (!use || !use->holds_new_memory || use->bytes > kMostBytes) return false;
+  if (!use || !use->holds_new_memory || use->bytes > kLargestResult) return false;
 
   llvm::IRBuilder<> builder(&*adapter.getEntryBlock().begin());
   llvm::AllocaInst* local = builder.CreateAlloca(llvm::ArrayType::get(builder.getInt8Ty(), use->bytes));
