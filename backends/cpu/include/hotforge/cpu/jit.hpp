@@ -127,7 +127,8 @@ class Jit<R(Params...), Kernel> {
    public:
     using Result = R;
 
-    BoundCode(const Defined* program, hotforge::detail::Borrowed<hotforge::detail::ConstOrNot<Params>>... constants) {
+    explicit BoundCode(const Defined* program,
+                       hotforge::detail::Borrowed<hotforge::detail::ConstOrNot<Params>>... constants) {
       if (program != nullptr) code_.emplace(*program, constants...);
     }
 
