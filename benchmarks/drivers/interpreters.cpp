@@ -86,7 +86,8 @@ void AddMatcher(Cache& cache) {
 
 void AddTrees(Cache& cache) {
   static const std::vector<std::uint64_t> kRows(100 * machines::kCellsInARow, 3);
-  static Cache cold(hotforge::cpu::Backend::Create().value());
+  // The library repeats a benchmark until this thread has used enough time, which a child's compile would not do.
+  static Cache cold(hotforge::cpu::Backend::Create({.isolate = false}).value());
   using Sum = std::uint64_t(Const<machines::Formula>, const std::uint64_t*, std::size_t);
   const auto sum = cache.Define<Sum>("sum", FromKernel<machines::SumOver>());
   for (const int nodes : {151, 1501}) {
