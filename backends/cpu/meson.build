@@ -63,13 +63,15 @@ endforeach
 cpu_codegen_sources = []
 foreach room, names : {
   'base': ['cleanup', 'pass_runner', 'target', 'workspace'],
-  'import': ['barriers', 'call_follower', 'constant_flow', 'frames', 'function_builder', 'importer', 'lower', 'parse',
+  'import': ['barriers', 'call_follower', 'frames', 'function_builder', 'importer', 'literals', 'lower', 'parse',
              'prepare', 'promises', 'refusals', 'register_pairs', 'retarget', 'slots', 'units', 'wipes'],
-  'specialize': ['analysis', 'body_writer', 'constant_arguments', 'constant_memory', 'context', 'evaluator', 'findings',
-                 'lambdas', 'memory_uses', 'node_addresses', 'original', 'planner', 'regions', 'specializer',
-                 'stored_values', 'writer'],
+  'specialize': ['analysis', 'body_writer', 'boundary', 'call_planning', 'constant_arguments', 'constant_memory', 'context',
+                 'effects', 'entry_check', 'evaluator', 'exit_writer', 'findings', 'known', 'lambdas', 'library_reads',
+                 'lineage', 'locals', 'merging', 'node_addresses', 'original', 'planner', 'resume_function', 'slices',
+                 'specializer', 'splitting', 'stored_values', 'summary', 'suspects', 'tables', 'unread_addresses', 'version',
+                 'writer'],
   'loops': ['access_ranges', 'lanes', 'overlap', 'range_tests', 'result_in_local', 'unrolling', 'vector_width'],
-  'escape': ['arguments', 'captures', 'permanent'],
+  'escape': ['captures', 'permanent'],
   'emit': ['emit', 'link', 'sanitize', 'source_lines'],
   'pipeline': ['compile', 'optimize'],
 }

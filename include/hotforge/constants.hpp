@@ -12,7 +12,7 @@ namespace hotforge {
 ///
 ///     void HotforgeConstants(hotforge::Constants& keep, const Node& node) { keep(node.op, node.left, node.right); }
 ///
-/// What is listed is in the key, and is folded into compiled code, so it must not change during a call. Every other
+/// What is listed is in the key, and is folded into compiled code, so it should not change during a call. Every other
 /// member is read from the caller's object at each call, and may be written. The function runs at each call, on the
 /// calling thread. It may branch, as on the tag of a union, and may call a virtual function that lists the rest.
 class Constants {
@@ -20,8 +20,9 @@ class Constants {
   Constants(const Constants&) = delete;
   Constants& operator=(const Constants&) = delete;
 
-  /// Takes numbers, enums, function pointers, C strings, structs that have the function, and pointers, smart pointers,
-  /// arrays, vectors, strings, spans, optionals, variants, pairs and tuples of those. Pointers are followed.
+  /// Takes numbers, enums, pointers to functions and members, C strings, structs that have the function, and pointers,
+  /// smart pointers, arrays, vectors, strings, spans, optionals, variants, pairs and tuples of those. Pointers are
+  /// followed, but a plain number that one leads to is read at run time.
   template <class... Members>
   [[gnu::always_inline]] void operator()(Members&&... members) {
     static_assert((std::is_lvalue_reference_v<Members> && ...),
@@ -41,12 +42,20 @@ class Constants {
     }
   }
 
+  /// Takes `count` elements that lie after the object, in the same block of memory, as at `&object + 1`.
+  template <class T>
+  void Trailing(const T* elements, std::size_t count) {
+    if (count == 0) return;
+    facts_.CheckPlace(*elements);
+    facts_.KeepEach(elements, count);
+  }
+
   /// Takes a pointer, such as a `void*`, that is null or points to a `T`.
   template <class T, class Pointee>
   void Object(Pointee* const& member) {
     facts_.CheckPlace(member);
     const void* const object = member;
-    facts_.KeepPointerTo(&member, static_cast<const T*>(object), 1);
+    facts_.KeepPointerToOne(&member, static_cast<const T*>(object));
   }
 
   /// Takes a `void*` that is null, or holds the address of a function or of a label.

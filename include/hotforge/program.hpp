@@ -11,6 +11,7 @@
 #include <hotforge/detail/dispatch/call_site.hpp>
 #include <hotforge/detail/dispatch/fallback.hpp>
 #include <hotforge/detail/dispatch/held_reader.hpp>
+#include <hotforge/detail/dispatch/promise_check.hpp>
 #include <hotforge/detail/dispatch/registration.hpp>
 #include <hotforge/detail/dispatch/result.hpp>
 #include <hotforge/detail/dispatch/router.hpp>
@@ -231,7 +232,21 @@ class Program<B, R(Params...)> {
   }
 
   [[gnu::noinline]] Result CallHolding(detail::Reader& reader, detail::Passed<Params>&&... arguments) const {
-    return Run(Route(reader, arguments...), reader, std::forward<detail::Passed<Params>>(arguments)...);
+    detail::Outcome outcome = Route(reader, arguments...);
+    if constexpr ((detail::kIsGraph<Params> || ...) && requires { B::kHotforgeGuardsConstants; }) {
+      if (detail::PromiseCheck<Params...>::IsDue(*state_, outcome)) [[unlikely]] {
+        return RunAndCheck(std::move(outcome), reader, std::forward<detail::Passed<Params>>(arguments)...);
+      }
+    }
+    return Run(std::move(outcome), reader, std::forward<detail::Passed<Params>>(arguments)...);
+  }
+
+  [[gnu::noinline]] Result RunAndCheck(detail::Outcome&& outcome, detail::Reader& reader,
+                                       detail::Passed<Params>&&... arguments) const {
+    const detail::PromiseCheck<Params...> check(*state_, reader, outcome, arguments...);
+    Result result = Run(std::move(outcome), reader, std::forward<detail::Passed<Params>>(arguments)...);
+    check.Finish();
+    return result;
   }
 
   /// Runs the outcome's code, or else the fallback, or else returns its error. The outcome owns nothing while either

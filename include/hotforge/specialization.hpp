@@ -145,6 +145,9 @@ struct KeyAccess {
     return {std::move(declaration), std::move(key)};
   }
   static std::uint64_t Hash(const Specialization& spec) { return spec.key_.hash; }
+  /// Says that a call with this key has been seen to change its constants. That is no part of the key.
+  static void Distrust(Specialization& spec) { spec.key_.is_distrusted = true; }
+  static bool IsDistrusted(const Specialization& spec) { return spec.key_.is_distrusted; }
   static const Mask* Pattern(const Specialization& spec) { return spec.key_.pattern.data(); }
   static std::span<const Word> Words(const Specialization& spec) { return spec.key_.words; }
   static std::span<const Word> Words(const Specialization& spec, std::size_t parameter) {

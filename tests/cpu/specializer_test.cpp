@@ -1,6 +1,4 @@
 // Runs the specializer alone, on small modules of IR. Each entry takes a pointer to the root of its graph first.
-#include "specialize/specializer.hpp"
-
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -8,12 +6,12 @@
 
 #include <hotforge/detail/key/walked_graph.hpp>
 
+#include "base/pass_runner.hpp"
 #include "cpu_support.hpp"
+#include "specialize/constant_arguments.hpp"
 
 namespace test::specializing {
 namespace {
-
-namespace specializer = cpu::detail::specializer;
 
 /// Its members are at the offsets 0, 8, 16 and 24.
 struct Item {
@@ -27,21 +25,23 @@ struct Item {
   }
 };
 
-/// Returns the entry as it is afterwards, or the error.
+/// Returns the entry as it is afterwards.
 std::string Specialized(const std::string& text, const auto& constant, std::size_t budget = 40'000) {
-  llvm::LLVMContext context;
+  const cpu::Options options{.max_specialized_instructions = budget};
+  cpu::detail::Workspace workspace(cpu::detail::DescribeTarget("", {}).value(), options);
   llvm::SMDiagnostic problem;
-  const std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(text, problem, context);
+  const auto& module = workspace.module = llvm::parseAssemblyString(text, problem, workspace.context);
   REQUIRE_MESSAGE(module != nullptr, problem.getMessage().str());
   const hotforge::detail::WalkedGraph graph(constant, SIZE_MAX);
-  const hotforge::detail::GraphNotes notes = graph.Notes();
-  specializer::ConstantMemory memory;
-  memory.AddGraph(0, graph.words(), notes);
+  workspace.SetTarget();
+  cpu::detail::Request request;
+  request.slots.push_back({.facts = {graph.words().begin(), graph.words().end()}, .notes = graph.Notes()});
+  request.arguments.push_back({.is_constant = true, .is_graph = true});
+  request.declaration.parameters.resize(module->getFunction("entry")->arg_size());
   cpu::detail::HostCode host;
-  specializer::Specializer pass(std::move(memory), 0, budget, host);
-  if (const absl::Status status = pass.Run(*module->getFunction("entry")).status(); !status.ok())
-    return status.ToString();
-  pass.Finish(*module);
+  const auto pass = cpu::detail::SpecializerFor(workspace, request, options, host);
+  pass->Run(*module->getFunction("entry"));
+  pass->Finish(*module->getFunction("entry"), cpu::detail::PassRunner(workspace).function_analyses());
   std::string printed;
   llvm::raw_string_ostream out(printed);
   REQUIRE_MESSAGE(!llvm::verifyModule(*module, &out), printed);
@@ -93,23 +93,24 @@ TEST_CASE("past the budget, a call goes to the function as it was, with the node
   CHECK_SAYS(entry, "call void @walk(ptr %");
 }
 
-TEST_CASE("a member that is not listed is read and written in place, and a write to a listed one is an error") {
+TEST_CASE("a member that is not listed is read and written in place, and a write to a listed one gets it a guard") {
   const auto writing_at = [](int offset) {
     const Item child{};
     return Specialized(R"(
-define void @entry(ptr %root) {
+define i64 @entry(ptr %root) {
   %at_left = getelementptr i8, ptr %root, i64 8
   %left = load ptr, ptr %at_left
   %place = getelementptr i8, ptr %left, i64 )" +
                            std::to_string(offset) + R"(
   store i16 1, ptr %place
-  ret void
+  %value = load i64, ptr %left
+  ret i64 %value
 })",
                        Item{0, &child});
   };
   CHECK_SAYS(writing_at(24), "store i16 1");
-  CHECK_SAYS(writing_at(23), "the code writes the member at offset 23 of test::specializing::");
-  CHECK_SAYS(writing_at(-1), "the code writes the member at offset 0 of");
+  for (const int offset : {-2, 8, 24}) CHECK_LACKS(writing_at(offset), ".resume(");
+  for (const int offset : {-1, 0, 7}) CHECK_SAYS(writing_at(offset), ".resume(");
 }
 
 std::string Comparing(const auto& constant, int first, int second) {
@@ -182,10 +183,13 @@ TEST_CASE("a bytecode loop becomes the program's own control flow") {
   CHECK_LACKS(entry, "load i32");
 }
 
-TEST_CASE("a loop that would pass the budget stays one loop") {
+TEST_CASE("a loop that would pass the budget is unrolled as far as it fits") {
   std::vector<int> words(500, 9);
   words.back() = 0;
-  CHECK(Count(Specialized(kLoopOverWords, Ranges{words}, 200), "@add(") == 1);
+  const std::string tight = Specialized(kLoopOverWords, Ranges{words}, 200);
+  CHECK(Count(tight, "@add(i32 9)") > 20);
+  CHECK(Count(tight, "@add(i32 9)") < 100);
+  CHECK(Count(tight, "@add(i32 %") == 1);
   CHECK(Count(Specialized(kLoopOverWords, Ranges{words}), "@add(") == 499);
 }
 
@@ -203,8 +207,8 @@ define i64 @entry(ptr %root) {
   ret i64 %sum
 })",
                                         Item{.value = 7});
-  CHECK_SAYS(entry, "call i64 @clear(ptr byval");
-  CHECK_SAYS(entry, ", 7");
+  CHECK_LACKS(entry, "store i64 0, ptr %root");
+  CHECK_SAYS(entry, "ret i64 7");
 }
 
 struct Padded {

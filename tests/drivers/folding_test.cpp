@@ -130,7 +130,7 @@ TEST_CASE("a cycle is followed any number of times, and the pointers that come o
 
 TEST_CASE("a long chain is right, whether it is unrolled or too deep for that") {
   std::vector<Ring> rings;
-  SUBCASE("unrolled") { rings.resize(kSanitized ? 1000 : 3000); }
+  SUBCASE("unrolled") { rings.resize(300); }
   SUBCASE("too deep") { rings.resize(kSanitized ? 20'000 : 100'000); }
   for (std::size_t i = 0; i + 1 < rings.size(); ++i) rings[i] = {static_cast<long>(i), &rings[i + 1]};
   const auto total = [](const Ring& first) {
@@ -138,23 +138,16 @@ TEST_CASE("a long chain is right, whether it is unrolled or too deep for that") 
     for (const Ring* ring = &first; ring != nullptr; ring = ring->next) sum += ring->value ^ ring->visits;
     return sum;
   };
-  CHECK(Define<long(Const<Ring>)>(FromLambda(total))(rings[0]).value() == total(rings[0]));
-}
-
-TEST_CASE("a write to a listed member is an error that names it") {
-  Ring ring;
-  ring.next = &ring;
-  const absl::Status status =
-      Define<void(Const<Ring>)>(FromLambda([](const Ring& given) { ++given.next->value; }))(ring);
-  CHECK_SAYS(status,
-             "the code writes the member at offset 0 of test::folding::(anonymous namespace)::Ring, which is listed");
+  const auto program = Define<long(Const<Ring>)>(FromLambda(total), {.max_specialized_instructions = 4000});
+  CHECK(program(rings[0]).value() == total(rings[0]));
 }
 
 TEST_CASE("a program says what did not fold, with source lines") {
   const std::vector<interpreters::Row> rows{{'v', 0, 0, 0}};
   interpreters::Machine machine;
   using Prototype = interpreters::Value(Const<std::vector<interpreters::Row>>, interpreters::Machine&);
-  const auto counting = Define<Prototype>(FromLambda([](const auto& given, auto&) { return given[0].visits + 0UL; }));
+  const auto counting =
+      Define<Prototype>(FromLambda([](const auto& given, auto&) { return given[given[0].visits].left + 0UL; }));
   const auto lease = counting.Get(rows, machine).value();
   CHECK_SAYS(lease.executable().not_folded(),
              "reads the member at offset 8 of interpreters::Row at run time, since it is not listed");

@@ -133,11 +133,11 @@ struct Counted {
   friend void HotforgeConstants(hotforge::Constants& keep, const Counted& counted) { keep(counted.listed); }
 };
 
-[[clang::optnone]] long AddMembers(const Counted& counted) { return counted.listed + counted.unlisted; }
+[[clang::optnone]] long PickMember(const Counted& counted) { return counted.unlisted != 0 ? counted.listed : 0; }
 
 TEST_CASE("the cache of the Jits can say what does not fold, and that a function was not optimized") {
   InNewProcess({}, [] {
-    const auto program = cpu::GetJitCache()->Define<long(Const<Counted>)>("check", cpu::FromKernel<AddMembers>());
+    const auto program = cpu::GetJitCache()->Define<long(Const<Counted>)>("check", cpu::FromKernel<PickMember>());
     const auto lease = program.Get(Counted{}).value();
     const std::string& text = lease.executable().not_folded();
     REQUIRE_IN_CHILD(text.find("since it is not listed") != std::string::npos);

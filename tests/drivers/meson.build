@@ -62,8 +62,8 @@ test_flags = {
   'optimized': ['-O2', '-g', '-fopenmp'],
 }
 test_names = {
-  'unoptimized': ['edges', 'jit', 'overlap', 'random_programs', 'world'],
-  'folding': ['folding', 'kinds', 'numbers_and_strides'],
+  'unoptimized': ['edges', 'jit', 'overlap', 'world'],
+  'folding': ['addresses', 'exits', 'folding', 'kinds', 'numbers_and_strides', 'random_programs'],
   'optimized': ['hazards', 'parallel', 'speed_ups'],
 }
 driver_objects = [compile_with_drivers.process('bytecodes.cpp', 'ordinary_loops.cpp', 'parallel_loops.cpp', 'trees.cpp',

@@ -28,6 +28,26 @@ Effects EffectsOf(Machine machine, const auto& run) {
   }
 }
 
+/// Makes the first guard of a call fail, then the second, and so on.
+template <class Constant, auto Interpreter>
+void CompareAtEachExit(unsigned seed, std::size_t budget, const auto& draw, const auto& as_argument) {
+  std::int64_t left = 0;
+  const auto compiled = Compiled<Value(Const<Constant>, Machine&), Interpreter>(
+      {.max_specialized_instructions = budget, .guards_until_exit = &left});
+  Dice dice{std::mt19937(seed)};
+  const auto program = draw(dice, 1 + dice.Below(20));
+  const Machine start{.cells = {dice.random(), dice.random(), dice.random(), dice.random()}};
+  const Effects want = EffectsOf(start, [&](Machine& machine) { return Interpreter(as_argument(program), machine); });
+  std::int64_t guard = 0;
+  do {
+    left = ++guard;
+    CAPTURE(guard);
+    REQUIRE(
+        (EffectsOf(start, [&](Machine& machine) { return compiled(as_argument(program), machine).value(); }) == want));
+  } while (left <= 0);
+  CHECK(guard > 1);
+}
+
 /// `draw` makes a program, and `as_argument` turns that into what the interpreter takes.
 template <class Constant, auto Interpreter>
 void CompareOnRandomPrograms(const auto& draw, const auto& as_argument) {
@@ -54,6 +74,7 @@ void CompareOnRandomPrograms(const auto& draw, const auto& as_argument) {
       }
     }
     CHECK(compiled.Stats().compiles == 1);
+    if (seed % 3 == 0) CompareAtEachExit<Constant, Interpreter>(seed, budget, draw, as_argument);
   }
 }
 

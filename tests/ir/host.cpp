@@ -57,6 +57,7 @@ absl::StatusOr<SlotValue> GlobalsAsNodes::Describe(llvm::GlobalVariable& root) {
     llvm::GlobalVariable& node = *nodes_[number];
     slot.notes.type_names.push_back(node.getName().str());
     slot.notes.type_of_node.push_back(number);
+    slot.notes.element_bytes.push_back(static_cast<std::uint32_t>(layout_->getTypeAllocSize(node.getValueType())));
     llvm::append_values(slot.facts, hotforge::detail::Fact::Head(hotforge::detail::FactKind::kNode, 0), 1U);
     if (node.hasInitializer() && !AddFacts(*node.getInitializer(), 0, slot.facts)) {
       return absl::InvalidArgumentError("no fact can describe a member of @" + node.getName().str());

@@ -64,11 +64,11 @@ void AddParameter(Request& request, llvm::StringRef text) {
   request.arguments.emplace_back();
   request.slots.emplace_back();
   if (!text.contains('=')) return;
-  SlotValue slot{value.str(), static_cast<std::int64_t>(value.size())};
+  SlotValue slot{.count = static_cast<std::int64_t>(value.size())};
   if (std::int64_t number = 0; type == "i64") {
     Expect(!value.getAsInteger(10, number), value + " is no number");
     request.arguments.back().scalar = static_cast<std::uint64_t>(number);
-    slot = {std::string(reinterpret_cast<const char*>(&number), sizeof number), -1, sizeof number};
+    slot = {std::string(reinterpret_cast<const char*>(&number), sizeof number)};
   }
   SetConstant(request, request.slots.size() - 1, std::move(slot));
 }
@@ -78,13 +78,6 @@ void FillRequest(Job& job, const Flags& flags) {
   job.request.declaration.result = TypeNamed(flags.result);
   for (const std::string& parameter : flags.parameters) AddParameter(job.request, parameter);
   std::size_t parameter = 0;
-  for (const llvm::GlobalVariable& global : module.globals()) {
-    llvm::StringRef name = global.getName();
-    if (!name.consume_front(kConstantPrefix) || name.getAsInteger(10, parameter)) continue;
-    // The steps read the contents from the global, so only the size matters.
-    SetConstant(job.request, parameter,
-                {std::string(module.getDataLayout().getTypeAllocSize(global.getValueType()), '\0')});
-  }
   for (const llvm::StringRef graph : flags.graphs) {
     const auto [position, name] = graph.split(':');
     llvm::GlobalVariable* root = module.getNamedGlobal(name);

@@ -1,7 +1,6 @@
 ; The table becomes a constant, so what was inferred of the memory behind the parameter is dropped.
 ; RUN: hotforge-step slots --parameters=pointer,span=abc %s | FileCheck %s --implicit-check-not=argmem
-; CHECK: @"argument 1" = private unnamed_addr constant [4 x i8] c"abc\00", section ".rodata", align 1
-; CHECK: @slots = {{.*}} { ptr null, i64 -1 }, {{.*}} { ptr @"argument 1", i64 3 }]
+; CHECK: @slots = {{.*}} { ptr null, i64 -1 }, {{.*}} { ptr null, i64 3 }]
 ; CHECK: define ptr @hotforge_entry(ptr %out, ptr %text)
 ; CHECK-NEXT: load ptr, ptr @slots
 define ptr @hotforge_entry(ptr %slots, ptr %out, ptr %text) memory(argmem: read) {

@@ -10,16 +10,9 @@
 
 ; A member that is not listed is read from the caller's node.
 ; RUN: hotforge-step specialize --graph=0:open %s | FileCheck %s --check-prefix=OPEN
-; OPEN: remark: in {{.*}}add{{.*}}: reads the member at offset 16 of open at run time, since it is not listed
 ; OPEN: [[MEMBER:%.*]] = getelementptr i8, ptr %node, i64 16
 ; OPEN: load i64, ptr [[MEMBER]]
 @open = private constant { ptr, ptr, i64 } { ptr @_ZTV3Add, ptr @third, i64 poison }
-
-; A member that is listed must not be written.
-; RUN: not hotforge-step specialize --graph=0:written %s | FileCheck %s --check-prefix=WRITTEN
-; WRITTEN: the code writes the member at offset 0 of written, which is listed as constant
-@written = private constant ptr @_ZTV5Clear
-@_ZTV5Clear = private constant [1 x ptr] [ptr @clear]
 
 define i64 @hotforge_entry(ptr %node, ptr %row) {
   %vtable = load ptr, ptr %node
@@ -43,8 +36,4 @@ define internal i64 @column(ptr %node, ptr %row) {
   %cell = getelementptr i64, ptr %row, i64 %index
   %value = load i64, ptr %cell
   ret i64 %value
-}
-define internal i64 @clear(ptr %node, ptr %row) {
-  store ptr null, ptr %node
-  ret i64 0
 }

@@ -1,17 +1,19 @@
-; A loop over a flat constant becomes the program's own steps, unless that would pass the budget.
-; RUN: hotforge-step specialize %s | FileCheck %s --implicit-check-not=switch --implicit-check-not=load
-; RUN: hotforge-step specialize --budget=2 %s | FileCheck %s --check-prefix=BUDGET
+; A loop over constant bytes becomes the program's own steps. Past the budget, the rest stays a loop.
+; RUN: hotforge-step specialize --graph=0:code %s | FileCheck %s --implicit-check-not=switch --implicit-check-not='load i8'
+; RUN: hotforge-step specialize --budget=2 --graph=0:long %s | FileCheck %s --check-prefix=BUDGET
 ; CHECK: mul i64
 ; CHECK: add i64 {{.*}}, 5
 ; CHECK: mul i64
 ; BUDGET: remark: {{.*}} a loop stays a loop
-; BUDGET: switch i8
-@"argument 0" = private constant [4 x i8] c"*+*."
+; BUDGET-DAG: mul i64 %x, %x
+; BUDGET-DAG: switch i8
+@long = private constant [41 x i8] c"*+*+*+*+*+*+*+*+*+*+*+*+*+*+*+*+*+*+*+*+."
+@code = private constant [4 x i8] c"*+*."
 define i64 @hotforge_entry(ptr %program, i64 %x) {
 entry:
   br label %loop
 loop:
-  %pc = phi ptr [ @"argument 0", %entry ], [ %next, %square ], [ %next, %plus ]
+  %pc = phi ptr [ %program, %entry ], [ %next, %square ], [ %next, %plus ]
   %value = phi i64 [ %x, %entry ], [ %product, %square ], [ %sum, %plus ]
   %op = load i8, ptr %pc
   %next = getelementptr i8, ptr %pc, i64 1

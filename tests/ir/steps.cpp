@@ -10,12 +10,12 @@
 #include "emit/link.hpp"
 #include "emit/sanitize.hpp"
 #include "emit/source_lines.hpp"
-#include "escape/arguments.hpp"
 #include "escape/permanent.hpp"
 #include "exchange/names.hpp"
 #include "import/barriers.hpp"
 #include "import/call_follower.hpp"
 #include "import/frames.hpp"
+#include "import/literals.hpp"
 #include "import/lower.hpp"
 #include "import/prepare.hpp"
 #include "import/promises.hpp"
@@ -31,7 +31,6 @@
 #include "pipeline/optimize.hpp"
 #include "specialize/constant_arguments.hpp"
 #include "specialize/lambdas.hpp"
-#include "specialize/regions.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -85,32 +84,25 @@ std::string TakeObject(Job& job) {
 }
 
 void SpecializeStep(Job& job) {
-  const auto specializer = SpecializerFor(job.request, job.options, job.nodes);
-  if (!specializer) Require(absl::InvalidArgumentError("give --graph, or a global named \"argument N\""));
-  Require(specializer->Run(AdapterOf(job)));
-  RemoveUnreachable(ModuleOf(job));
-  specializer->Finish(ModuleOf(job));
+  const auto specializer = SpecializerFor(job.workspace, job.request, job.options, job.nodes);
+  specializer->Run(AdapterOf(job));
+  PassRunner runner(job.workspace);
+  specializer->Finish(AdapterOf(job), runner.function_analyses());
   Compiled compiled;
-  ExplainFolding(job.request, specializer.get(), "", compiled);
+  ExplainFolding(job.request, job.options, specializer.get(), "", compiled);
   for (const llvm::StringRef remark : llvm::split(compiled.not_folded, '\n')) {
     if (!remark.empty()) llvm::outs() << "; remark: " << remark << '\n';
   }
 }
 
 void OptimizeStep(Job& job) {
-  const auto specializer = SpecializerFor(job.request, job.options, job.nodes);
+  const auto specializer = SpecializerFor(job.workspace, job.request, job.options, job.nodes);
   Require(Optimize(WithAdapter(job), job.request, job.options, nullptr, specializer.get()));
 }
 
 void UnrollingStep(Job& job) {
   const loops::Stage stage = job.after_checks ? loops::Stage::kAfterChecks : loops::Stage::kBeforeChecks;
   RunOnLoops(job, llvm::createFunctionToLoopPassAdaptor(loops::ChooseUnrolling(stage)));
-}
-
-void ArgumentsStep(Job& job) {
-  for (const std::size_t stuck : ReturnArgumentsToCaller(*AdapterOf(job).getParent(), job.request.declaration)) {
-    llvm::outs() << "; parameter " << stuck << " must not be folded\n";
-  }
 }
 
 void PermanentStep(Job& job) {
@@ -156,7 +148,7 @@ const std::map<std::string, Step>& Steps() {
       {"barriers", [](Job& job) { ForEachDefinition(job, AddBarriers); }},
       {"needless-barriers", [](Job& job) { RemoveNeedlessBarriers(ModuleOf(job)); }},
       {"frames", [](Job& job) { ForEachDefinition(job, KeepFrameAsInHost); }},
-      {"wipes", [](Job& job) { RunOnLoops(job, KeepWipes()); }},
+      {"wipes", [](Job& job) { ForEachDefinition(job, MarkFillsOfResult), RunOnLoops(job, KeepWipes()); }},
       {"register-pairs", [](Job& job) { ForEachDefinition(job, SplitRegisterPairs); }},
       {"slots", [](Job& job) { BindSlots(AdapterOf(job), job.request); }},
       {"literals", [](Job& job) { ForEachDefinition(job, MarkLiterals); }},
@@ -166,14 +158,12 @@ const std::map<std::string, Step>& Steps() {
        [](Job& job) { ForEachDefinition(job, [&](auto& function) { FoldConstants(job.workspace, function); }); }},
       {"specialize", SpecializeStep},
       {"lambdas", [](Job& job) { ImportAnd(job, [&](CallFollower& host) { FoldIntoLambdas(ModuleOf(job), host); }); }},
-      {"regions", [](Job& job) { FoldIntoRegions(ModuleOf(job), job.nodes); }},
       {"overlap", [](Job& job) { RunOnLoops(job, loops::CheckOverlap()); }},
       {"unrolling", UnrollingStep},
       {"release-loops", [](Job& job) { RunOnLoops(job, loops::ReleaseLoops()); }},
       {"result-in-local", [](Job& job) { ForEachDefinition(job, loops::BuildResultInLocal); }},
       {"range-tests", [](Job& job) { loops::KeepRangeTestsWhole(ModuleOf(job)); }},
       {"optimize", OptimizeStep},
-      {"arguments", ArgumentsStep},
       {"permanent", PermanentStep},
       {"sanitize", [](Job& job) { Sanitize(job.workspace); }},
       {"emit", EmitStep},

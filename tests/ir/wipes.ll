@@ -38,5 +38,12 @@ define void @unused_member() {
   call void @llvm.memset.p0.i64(ptr %local, i8 0, i64 32, i1 false)
   ret void
 }
+; This makes a result, so it is no wipe wherever it is inlined.
+; CHECK: @makes(
+; CHECK-NEXT: memset{{.*}} !hotforge.fills_result
+define void @makes(ptr sret([32 x i8]) %result) {
+  call void @llvm.memset.p0.i64(ptr %result, i8 0, i64 32, i1 false)
+  ret void
+}
 declare void @use(ptr)
 declare void @wipe(ptr) memory(argmem: write)

@@ -12,6 +12,7 @@ class PassRunner {
   explicit PassRunner(const Workspace& workspace, const llvm::PipelineTuningOptions& tuning = {});
 
   llvm::PassBuilder& builder() { return builder_; }
+  llvm::FunctionAnalysisManager& function_analyses() { return functions_; }
   llvm::PassInstrumentationCallbacks& callbacks() { return callbacks_; }
 
   void Run(llvm::ModulePassManager passes, llvm::Module& module) { passes.run(module, modules_); }

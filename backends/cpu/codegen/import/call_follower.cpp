@@ -1,10 +1,12 @@
 #include "call_follower.hpp"
 
+#include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/CFG.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Target/TargetMachine.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 #include <concepts>
 #include <tuple>
@@ -12,14 +14,15 @@
 #include "barriers.hpp"
 #include "base/cleanup.hpp"
 #include "frames.hpp"
+#include "literals.hpp"
 #include "promises.hpp"
 #include "retarget.hpp"
 #include "slots.hpp"
+#include "wipes.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
 
-constexpr llvm::StringRef kKernelCall = "hotforge.kernel";
 constexpr llvm::StringRef kLeftToHost = "hotforge.host";
 
 // All sizes are in instructions.
@@ -28,20 +31,29 @@ constexpr std::uint32_t kMostInASmallFunction = 60;  // LLVM would not inline mu
 constexpr std::int64_t kMostInAChain = 160;
 constexpr std::int64_t kCostOfAModule = 80;  // Reading a module takes as long as compiling about this many.
 
-/// A large function may have a few versions. A small function may have many, as when its recursion is unrolled.
-std::size_t MostVersionsOf(const llvm::Function& function) {
-  return std::clamp<std::size_t>(1000 / function.getInstructionCount(), 4, 64);
-}
-
-/// A constant helps only if the callee uses the parameter. A `byval` parameter points to the callee's own copy instead.
-std::vector<llvm::Constant*> UsefulConstants(const llvm::CallBase& call, const llvm::Function& callee) {
-  std::vector<llvm::Constant*> constants(callee.arg_size());
-  for (const llvm::Argument& parameter : callee.args()) {
-    auto* constant = llvm::dyn_cast<llvm::Constant>(call.getArgOperand(parameter.getArgNo()));
-    if (constant == nullptr || llvm::isa<llvm::UndefValue>(constant) || parameter.use_empty()) continue;
-    if (!parameter.hasPassPointeeByValueCopyAttr()) constants[parameter.getArgNo()] = constant;
+/// Returns the calls on a function's non-exceptional paths to a return. The other calls throw, abort or clean up.
+llvm::SmallVector<llvm::CallBase*> UsualCalls(llvm::Function& function) {
+  // A walk skips the blocks that are already in its set, so seeding `reached` keeps the forward walk out of handlers.
+  llvm::df_iterator_default_set<llvm::BasicBlock*> reached;
+  for (llvm::BasicBlock& block : function) {
+    if (block.isEHPad()) reached.insert(&block);
   }
-  return constants;
+  llvm::df_iterator_default_set<llvm::BasicBlock*> returning;
+  for (llvm::BasicBlock& block : function) {
+    if (llvm::isa<llvm::ReturnInst>(block.getTerminator())) {
+      llvm::for_each(llvm::inverse_depth_first_ext(&block, returning), [](llvm::BasicBlock* /*visited*/) {});
+    }
+  }
+  llvm::SmallVector<llvm::CallBase*> calls;
+  for (llvm::BasicBlock* block : llvm::depth_first_ext(&function, reached)) {
+    // In a function that never returns, such as a server's loop, every block outside the handlers counts.
+    if (!returning.empty() && !returning.contains(block)) continue;
+    for (llvm::Instruction& instruction : *block) {
+      auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      if (call != nullptr && !llvm::isa<llvm::IntrinsicInst>(call)) calls.push_back(call);
+    }
+  }
+  return calls;
 }
 
 /// The host's bitcode marks the adapter's call of the kernel `noinline`. Replaces that mark by `kKernelCall`.
@@ -133,16 +145,13 @@ llvm::Function* CallFollower::ImportAdapter(const Request& request) {
 
 absl::Status CallFollower::FollowCalls() {
   if (!options_.register_with_gdb && !options_.register_with_perf) importer_.DropLines();
-  for (llvm::Function& function : *workspace_.module) {
-    if (!function.isDeclaration()) Enqueue(function, {});
-  }
-  instructions_left_ = kMostInAModule;  // The specializer has a budget of its own.
-  VisitQueued();
+  FollowAgain();
   return workspace_.Diagnosed();
 }
 
 std::string CallFollower::WhyKernelIsNotCopied() const {
   for (const llvm::Function& function : *workspace_.module) {
+    if (function.hasFnAttribute(kCallsOnlyTheHost)) continue;
     for (const llvm::Instruction& instruction : llvm::instructions(function)) {
       const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
       if (call == nullptr || !call->getAttributes().hasFnAttr(kKernelCall)) continue;
@@ -174,14 +183,24 @@ llvm::Constant* CallFollower::InVtable(std::uint64_t rank, std::int64_t offset) 
   return found != graph_.targets.end() ? importer_.Declare(found->second) : nullptr;
 }
 
+std::optional<std::uint32_t> CallFollower::SizeOf(const llvm::Function& declared) const {
+  const std::optional<Importer::Binding> binding = importer_.BindingOf(declared);
+  if (!binding || !binding->definition) return std::nullopt;
+  return graph_.definitions[*binding->definition].instructions;
+}
+
 bool CallFollower::FollowAgain() {
-  bool changed = false;
-  for (llvm::Function* function : llvm::to_vector(llvm::make_pointer_range(*workspace_.module))) {
-    if (function->isDeclaration()) continue;
-    // The optimizer has moved the stores that were marked as literals, so no taint is computed here.
-    for (llvm::CallBase* call : UsualCalls(*function)) changed |= Follow(*call, Taint());
+  for (llvm::Function& function : *workspace_.module) {
+    if (!function.isDeclaration() && !function.hasFnAttribute(kCallsOnlyTheHost)) queue_.push_back(&function);
   }
-  return VisitQueued() || changed;
+  bool changed = false;
+  for (; !queue_.empty(); queue_.pop_front()) {
+    for (llvm::CallBase* call : UsualCalls(*queue_.front())) changed |= Follow(*call);
+  }
+  copies_.clear();
+  allowances_.clear();
+  RemoveUnreachable(*workspace_.module);
+  return changed;
 }
 
 llvm::Function* CallFollower::Copy(std::uint32_t definition) {
@@ -192,6 +211,7 @@ llvm::Function* CallFollower::Copy(std::uint32_t definition) {
   if (units.has_edges()) {
     WithdrawPromises(*copy);
     AddBarriers(*copy);
+    MarkFillsOfResult(*copy);
   }
   Retarget(*copy, target_, options_);
   KeepFrameAsInHost(*copy);
@@ -201,52 +221,34 @@ llvm::Function* CallFollower::Copy(std::uint32_t definition) {
   return copy;
 }
 
-bool CallFollower::VisitQueued() {
-  bool changed = false;
-  for (; !queue_.empty(); queue_.pop_front()) {
-    const Taint taint(*queue_.front(), tainted_parameters_[queue_.front()]);
-    for (llvm::CallBase* call : UsualCalls(*queue_.front())) changed |= Follow(*call, taint);
-  }
-  copies_.clear();
-  versions_.clear();
-  tainted_parameters_.clear();
-  allowances_.clear();
-  RemoveUnreachable(*workspace_.module);
-  return changed;
-}
-
-bool CallFollower::Follow(llvm::CallBase& call, const Taint& taint) {
+bool CallFollower::Follow(llvm::CallBase& call) {
   llvm::Function* const callee = call.getCalledFunction();
   if (callee == nullptr) return false;
-  const auto is_new = [&call](unsigned position) { return IsNewConstant(call, position); };
-  const llvm::SmallBitVector tainted = taint.TaintedArguments(call);
-  const std::optional<Importer::Binding> binding = importer_.BindingOf(*callee);
   const bool is_kernel = call.getAttributes().hasFnAttr(kKernelCall);
+  const std::optional<Importer::Binding> binding = importer_.BindingOf(*callee);
+  if (!binding || !binding->definition) {
+    if (is_kernel && !callee->isDeclaration()) InlineIfSafe(call, *workspace_.machine);
+    return false;
+  }
   if (instructions_left_ <= 0 && !is_kernel) return false;
 
-  llvm::Function* general = callee;
   std::int64_t allowance = kMostInAChain;
-  if (callee->isDeclaration()) {
-    if (!binding || !binding->definition) return false;
-    if (!is_kernel && tainted.none() && llvm::none_of(llvm::seq(call.arg_size()), is_new)) {
-      allowance = AllowanceAfter(call, graph_.definitions[*binding->definition]);
-      if (allowance < 0) return false;
-    }
-    llvm::Function*& copy = copies_[*binding->definition];
-    general = copy != nullptr ? copy : copy = Copy(*binding->definition);
-    if (general == nullptr || !PassesAsExpected(call, *general)) return false;
+  const auto is_new = [&call](unsigned position) { return IsNewConstant(call, position); };
+  if (!is_kernel && llvm::none_of(llvm::seq(call.arg_size()), is_new)) {
+    allowance = AllowanceAfter(call, graph_.definitions[*binding->definition]);
+    if (allowance < 0) return false;
   }
-
-  const Constants constants = UsefulConstants(call, *general);
-  const bool learns = llvm::any_of(llvm::seq(static_cast<unsigned>(constants.size())),
-                                   [&](unsigned position) { return constants[position] && is_new(position); });
-  llvm::Function* const chosen = learns ? VersionFor(*general, constants) : general;
-  if (chosen != callee || tainted_parameters_.contains(chosen)) Enqueue(*chosen, tainted);
-  allowances_.try_emplace(chosen, allowance);
-  call.setCalledFunction(chosen);
-  if (chosen != general) call.removeFnAttr(llvm::Attribute::Memory);
+  llvm::Function*& copy = copies_[*binding->definition];
+  if (copy == nullptr) copy = Copy(*binding->definition);
+  if (copy == nullptr || !PassesAsExpected(call, *copy)) return false;
+  if (allowances_.try_emplace(copy, allowance).second) {
+    FoldConstants(workspace_, *copy);
+    instructions_left_ -= copy->getInstructionCount();
+    queue_.push_back(copy);
+  }
+  call.setCalledFunction(copy);
   if (is_kernel) InlineIfSafe(call, *workspace_.machine);
-  return chosen != callee;
+  return true;
 }
 
 /// Returns the instructions left to a chain of calls after copying `callee`, or a negative number if the call is to go
@@ -260,40 +262,6 @@ std::int64_t CallFollower::AllowanceAfter(llvm::CallBase& call, const HostGraph:
     return left;
   call.addFnAttr(llvm::Attribute::get(call.getContext(), kLeftToHost));  // The next round must not restart the chain.
   return -1;
-}
-
-llvm::Function* CallFollower::VersionFor(llvm::Function& general, Constants constants) {
-  Versions& versions = versions_[&general];
-  if (const auto made = versions.by_constants.find(constants); made != versions.by_constants.end()) return made->second;
-  if (versions.by_constants.empty()) versions.never_varied = constants;
-  for (const auto& [so_far, now] : llvm::zip(versions.never_varied, constants)) {
-    if (so_far != now) so_far = nullptr;
-  }
-  if (versions.by_constants.size() >= MostVersionsOf(general)) constants = versions.never_varied;
-  if (llvm::all_of(constants, [](const llvm::Constant* constant) { return constant == nullptr; })) return &general;
-
-  llvm::Function*& version = versions.by_constants[constants];
-  if (version == nullptr) {
-    // The parameters stay, so that calls need no other change. LLVM removes the dead parameters.
-    llvm::ValueToValueMapTy values;
-    version = llvm::CloneFunction(&general, values);
-    // Memory that the function reached through a parameter, the version may reach through a global.
-    version->removeFnAttr(llvm::Attribute::Memory);
-    for (const auto& [parameter, constant] : llvm::zip(version->args(), constants)) {
-      if (constant != nullptr) parameter.replaceAllUsesWith(constant);
-    }
-  }
-  return version;
-}
-
-void CallFollower::Enqueue(llvm::Function& function, const llvm::SmallBitVector& tainted) {
-  const auto [listed, is_first] = tainted_parameters_.try_emplace(&function);
-  if (is_first) {
-    FoldConstants(workspace_, function);
-    instructions_left_ -= function.getInstructionCount();
-  }
-  if (is_first || tainted.test(listed->second)) queue_.push_back(&function);
-  listed->second |= tainted;
 }
 
 }  // namespace hotforge::cpu::detail

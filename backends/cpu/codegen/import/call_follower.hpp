@@ -1,32 +1,25 @@
 #pragma once
 
-#include <llvm/ADT/SmallBitVector.h>
-
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "base/host_code.hpp"
-#include "constant_flow.hpp"
 #include "exchange/request.hpp"
 #include "importer.hpp"
 
 namespace hotforge::cpu::detail {
 
-/// Builds the module for a kernel that a driver built, by following the kernel's calls through the host's bitcode and
-/// propagating constants into the callees. Only the compiling thread uses this class.
-///
-/// The follower starts with the adapter, folds the constants into the adapter, and visits the calls that remain:
+/// Copies the host's functions into the module of a kernel that a driver built: those that the specializer asks for,
+/// and afterwards the callees that LLVM may gain from. Only the compiling thread uses this class.
 ///
 ///     long Hash(long x, long modulus) { Log("hash"); return Wrap(x, modulus) + Twice(x); }
 ///
-/// With `modulus` constant, `Wrap` gets a *version*: a clone with the constant folded in, whose own calls are visited
-/// in turn. `Twice` is copied if small, so that LLVM can inline the copy. The call of `Log` goes to the host.
-///
-/// Past a function's budget of versions, a new version keeps only the constants that have never varied, so recursion
-/// ends. Past the module's budget of instructions, every call but the kernel's goes to the host.
+/// `Twice` is copied if small, so that LLVM can inline the copy. With `modulus` constant, `Wrap` has a version by now,
+/// unless the specializer cannot take it, as when it calls `setjmp`. Then it is copied too, and LLVM propagates the
+/// constant. The call of `Log` goes to the host. Past a budget of instructions, so does every call but the kernel's.
 class CallFollower final : public HostCode {
  public:
   /// `cautious` is for a retry of code that has failed to compile. A cautious follower copies no inline assembly, and
@@ -48,27 +41,16 @@ class CallFollower final : public HostCode {
   [[nodiscard]] std::string WhyKernelIsNotCopied() const;
 
   llvm::Function* CopyOf(const llvm::Function& declared) override;
+  [[nodiscard]] std::optional<std::uint32_t> SizeOf(const llvm::Function& declared) const override;
   llvm::Constant* CodeAt(std::uint64_t rank) override { return InVtable(rank, 0); }
   llvm::Constant* InVtable(std::uint64_t rank, std::int64_t offset) override;
 
   Importer& importer() { return importer_; }
 
  private:
-  /// A call's constant arguments by position, with null for each other argument.
-  using Constants = std::vector<llvm::Constant*>;
-
-  /// The versions that have been made of one function.
-  struct Versions {
-    std::map<Constants, llvm::Function*> by_constants;
-    Constants never_varied;
-  };
-
   llvm::Function* Copy(std::uint32_t definition);
-  bool VisitQueued();
-  bool Follow(llvm::CallBase& call, const Taint& taint);
+  bool Follow(llvm::CallBase& call);
   std::int64_t AllowanceAfter(llvm::CallBase& call, const HostGraph::Definition& callee);
-  llvm::Function* VersionFor(llvm::Function& general, Constants constants);
-  void Enqueue(llvm::Function& function, const llvm::SmallBitVector& tainted);
 
   Workspace& workspace_;
   const HostGraph& graph_;
@@ -81,8 +63,6 @@ class CallFollower final : public HostCode {
   // The optimizer fits a private function to the callers that exist, so no private function may get a new caller
   // afterwards. These tables are therefore cleared whenever the optimizer is about to run.
   std::map<std::uint32_t, llvm::Function*> copies_;
-  std::map<const llvm::Function*, Versions> versions_;
-  std::map<const llvm::Function*, llvm::SmallBitVector> tainted_parameters_;
   std::map<const llvm::Function*, std::int64_t> allowances_;
   std::deque<llvm::Function*> queue_;
 };

@@ -13,8 +13,11 @@
 namespace hotforge::cpu::detail {
 namespace {
 
+constexpr llvm::StringRef kFillsResult = "hotforge.fills_result";
+
 /// Says whether the call is a `memset`, or of a function that was not inlined and reads no memory.
 bool IsFill(const llvm::CallInst& call) {
+  if (call.hasMetadata(kFillsResult)) return false;
   return llvm::isa<llvm::MemSetInst>(call) || (!llvm::isa<llvm::IntrinsicInst>(call) && call.onlyWritesMemory());
 }
 
@@ -82,6 +85,16 @@ class WipeTest {
 };
 
 }  // namespace
+
+void MarkFillsOfResult(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* fill = llvm::dyn_cast<llvm::MemSetInst>(&instruction);
+    const auto* object =
+        fill != nullptr ? llvm::dyn_cast<llvm::Argument>(llvm::getUnderlyingObject(fill->getDest())) : nullptr;
+    if (object != nullptr && object->hasStructRetAttr())
+      fill->setMetadata(kFillsResult, llvm::MDNode::get(function.getContext(), {}));
+  }
+}
 
 llvm::PreservedAnalyses KeepWipes::run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
   bool changed = false;

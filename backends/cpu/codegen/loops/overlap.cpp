@@ -11,11 +11,11 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
-#include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 #include <utility>
 
 #include "access_ranges.hpp"
+#include "base/expander.hpp"
 
 namespace hotforge::cpu::detail::loops {
 namespace {
@@ -50,8 +50,7 @@ class Versioner {
       : loops_(analyses.getResult<llvm::LoopAnalysis>(function)),
         dominators_(analyses.getResult<llvm::DominatorTreeAnalysis>(function)),
         evolution_(analyses.getResult<llvm::ScalarEvolutionAnalysis>(function)),
-        aliases_(analyses.getResult<llvm::AAManager>(function)),
-        layout_(function.getParent()->getDataLayout()) {}
+        aliases_(analyses.getResult<llvm::AAManager>(function)) {}
 
   bool Run() {
     llvm::SmallVector<llvm::Loop*> nests(loops_.begin(), loops_.end());
@@ -73,7 +72,7 @@ class Versioner {
     std::optional<llvm::SmallVector<AccessRange>> ranges = AccessRangesOf(nest, evolution_);
     if (!ranges) return std::nullopt;
     Plan plan{std::move(*ranges), {}};
-    const llvm::SCEVExpander expander = NewExpander();
+    const llvm::SCEVExpander expander = ExpanderFor(evolution_, *nest.getHeader()->getModule());
     for (const auto& [i, range] : llvm::enumerate(plan.ranges)) {
       if (!expander.isSafeToExpandAt(range.origin, nest.getLoopPreheader()->getTerminator())) return std::nullopt;
       for (std::size_t j = 0; j < i; ++j) {
@@ -82,14 +81,6 @@ class Versioner {
       if (plan.pairs.size() > kMostPairs) return std::nullopt;
     }
     return plan;
-  }
-
-  [[nodiscard]] llvm::SCEVExpander NewExpander() const {
-#if LLVM_VERSION_MAJOR >= 22
-    return llvm::SCEVExpander(evolution_, "range");
-#else
-    return llvm::SCEVExpander(evolution_, layout_, "range");
-#endif
   }
 
   /// Two ranges in one array, such as rows of a matrix, are likely to meet, and LLVM can tell much about them anyway.
@@ -137,7 +128,7 @@ class Versioner {
 
   /// Returns a value that is true if none of the pairs meet. The arithmetic wraps as addresses do.
   llvm::Value* AreApart(const Plan& plan, llvm::Instruction* before) const {
-    llvm::SCEVExpander expander = NewExpander();
+    llvm::SCEVExpander expander = ExpanderFor(evolution_, *before->getModule());
     llvm::IRBuilder<> builder(before);
     const auto address = [&](const AccessRange& range) {
       llvm::Value* origin = expander.expandCodeFor(range.origin, range.origin->getType(), before);
@@ -215,7 +206,6 @@ class Versioner {
   llvm::DominatorTree& dominators_;
   llvm::ScalarEvolution& evolution_;
   llvm::AAResults& aliases_;
-  [[maybe_unused]] const llvm::DataLayout& layout_;
   std::size_t copied_ = 0;
 };
 

@@ -9,7 +9,6 @@
 #include "emit/link.hpp"
 #include "emit/sanitize.hpp"
 #include "emit/source_lines.hpp"
-#include "escape/arguments.hpp"
 #include "escape/permanent.hpp"
 #include "exchange/compiler.hpp"
 #include "exchange/symbol_name.hpp"
@@ -17,34 +16,33 @@
 #include "import/prepare.hpp"
 #include "import/refusals.hpp"
 #include "optimize.hpp"
+#include "specialize/call_planning.hpp"
 #include "specialize/constant_arguments.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
 
-/// The state of one try at a request, from its source to its optimized module.
+/// The state of a request, from its source to its optimized module.
 struct Draft {
   Draft(const Target& target, const Options& options) : workspace(target, options) {}
 
   Workspace workspace;
   std::unique_ptr<CallFollower> follower;                 // It is set for a kernel.
-  std::unique_ptr<specializer::Specializer> specializer;  // It is set for a kernel with constants other than numbers.
+  std::unique_ptr<specializer::Specializer> specializer;  // It is set for a kernel, and for IR with OpenMP.
 };
 
 /// Takes one request to machine code, by running the steps of the other folders in order. Only the compiling thread
 /// uses it.
 class Compilation {
  public:
-  Compilation(Request request, const Target& target, const Options& options, bool cautious)
-      : request_(std::move(request)), target_(target), options_(options), cautious_(cautious) {}
+  Compilation(const Request& request, const Target& target, const Options& options, bool cautious)
+      : request_(request), target_(target), options_(options), cautious_(cautious) {}
 
   /// The user's hooks run between the stages, because `RunCompiler` must not run user code.
   absl::StatusOr<CompilerOutput> Run(const Specialization* spec) {
-    do {
-      if (absl::Status status = Stage(&Compilation::Import); !status.ok()) return status;
-      if (options_.before_optimization) options_.before_optimization(*draft_->workspace.module, *spec);
-      if (absl::Status status = Stage(&Compilation::Specialize); !status.ok()) return status;
-    } while (!draft_);
+    if (absl::Status status = Stage(&Compilation::Import); !status.ok()) return status;
+    if (options_.before_optimization) options_.before_optimization(*draft_->workspace.module, *spec);
+    if (absl::Status status = Stage(&Compilation::Specialize); !status.ok()) return status;
     if (options_.after_optimization) options_.after_optimization(*draft_->workspace.module, *spec);
     if (absl::Status status = Stage(&Compilation::Emit); !status.ok()) return status;
     return CompilerOutput{ToArtifact(compiled_), std::move(object_)};
@@ -59,12 +57,16 @@ class Compilation {
 
   absl::Status Import() {
     draft_ = std::make_unique<Draft>(target_, options_);
-    return request_.is_kernel() ? ImportKernel(*draft_) : ImportIr(draft_->workspace);
+    return request_.is_kernel() ? ImportKernel(*draft_) : ImportIr(*draft_);
   }
 
-  absl::Status ImportIr(Workspace& workspace) const {
+  absl::Status ImportIr(Draft& draft) {
+    Workspace& workspace = draft.workspace;
     if (absl::Status status = LowerCode(workspace, request_); !status.ok()) return status;
     Prepare(workspace, options_);
+    // LLVM itself takes constants into every callee but an OpenMP region.
+    if (llvm::any_of(*workspace.module, specializer::IsFork))
+      draft.specializer = SpecializerFor(workspace, request_, options_, only_the_module_);
     return CheckSupported(workspace, target_);
   }
 
@@ -74,19 +76,15 @@ class Compilation {
     workspace.module = std::make_unique<llvm::Module>("", workspace.context);
     workspace.SetTarget();
     follower = std::make_unique<CallFollower>(workspace, *request_.host, target_, options_, cautious_);
-    specializer = SpecializerFor(request_, options_, *follower);
+    specializer = SpecializerFor(workspace, request_, options_, *follower);
 
     llvm::Function* adapter = follower->ImportAdapter(request_);
     if (adapter == nullptr) return workspace.Diagnosed();
-    if (specializer) {
-      FoldConstants(workspace, *adapter);
-      if (absl::Status status = specializer->Run(*adapter).status(); !status.ok()) return status;
-      RemoveUnreachable(*workspace.module);
-    }
+    FoldConstants(workspace, *adapter);
+    if (specializer) specializer->Run(*adapter);
     return follower->FollowCalls();
   }
 
-  /// It drops the draft if the compile must start again, with fewer constants folded.
   absl::Status Specialize() {
     auto& [workspace, follower, specializer] = *draft_;
     absl::Status status = Optimize(workspace, request_, options_, follower.get(), specializer.get());
@@ -96,9 +94,6 @@ class Compilation {
     for (const auto& [name, symbol] : compiled_.host_symbols) {
       if (request_.host->symbols[symbol] == nullptr) return absl::NotFoundError("the host lacks " + ReadableName(name));
     }
-    const std::vector<std::size_t> stuck = ReturnArgumentsToCaller(*workspace.module, request_.declaration);
-    for (const std::size_t parameter : stuck) request_.slots[parameter].bytes.reset();
-    if (!stuck.empty()) draft_.reset();
     return absl::OkStatus();
   }
 
@@ -131,15 +126,17 @@ class Compilation {
 
   void Explain(CallFollower& follower, const specializer::Specializer* specializer) {
     const std::string why = follower.WhyKernelIsNotCopied();
-    if (why.empty()) return ExplainFolding(request_, specializer, follower.importer().first_unoptimized(), compiled_);
+    if (why.empty())
+      return ExplainFolding(request_, options_, specializer, follower.importer().first_unoptimized(), compiled_);
     compiled_.warning = "the kernel is not specialized, since " + why;
     compiled_.not_folded = compiled_.warning + '\n';
   }
 
-  Request request_;
+  const Request& request_;
   const Target& target_;
   const Options& options_;
   const bool cautious_;
+  HostCode only_the_module_;
   std::unique_ptr<Draft> draft_;
   std::string object_;
   Compiled compiled_;
@@ -171,15 +168,6 @@ absl::StatusOr<CompilerOutput> Compile(const Request& request, const Options& op
   if (!target.ok()) return target.status();
   absl::StatusOr<CompilerOutput> output = Compilation(request, *target, options, /*cautious=*/false).Run(spec);
   if (output.ok() || !request.is_kernel()) return output;
-  if (absl::IsFailedPrecondition(output.status())) {
-    // A constant that is keyed by its values may have a mutable member, which the code is free to write.
-    Request again = request;
-    bool had_facts = false;
-    for (const auto& [argument, slot] : llvm::zip(again.arguments, again.slots)) {
-      if (!argument.is_graph) had_facts |= !std::exchange(slot.facts, {}).empty();
-    }
-    return had_facts ? Compile(again, options, spec) : output;
-  }
   return Compilation(request, *target, options, /*cautious=*/true).Run(spec);
 }
 

@@ -24,7 +24,6 @@
 #include "loops/result_in_local.hpp"
 #include "loops/unrolling.hpp"
 #include "specialize/lambdas.hpp"
-#include "specialize/regions.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -130,29 +129,28 @@ class Optimizer {
       runner_.builder().registerPeepholeEPCallback(
           [](llvm::FunctionPassManager& passes, Level /*level*/) { passes.addPass(KeepWipes()); });
     }
+    if (specializer != nullptr) {
+      runner_.builder().registerPeepholeEPCallback(
+          [specializer](llvm::FunctionPassManager& passes, Level /*level*/) { specializer->AddPasses(passes); });
+    }
     if (!ShapesLoops()) return;
     runner_.builder().registerLateLoopOptimizationsEPCallback(
         [this](llvm::LoopPassManager& passes, Level /*level*/) { passes.addPass(loops::ChooseUnrolling(stage_)); });
   }
 
-  absl::Status Run() {
+  void Run() {
     // Simplifying exposes constants to Hotforge's own steps, which expose more to the next round.
     constexpr int kMostRounds = 3;
     RemoveBarriers();
     Simplify();
-    for (int round = 1; round < kMostRounds; ++round) {
-      const absl::StatusOr<bool> changed = SpreadConstants(round);
-      if (!changed.ok()) return changed.status();
-      if (!*changed) break;
-      Simplify();
-    }
+    for (int round = 1; round < kMostRounds && SpreadConstants(round); ++round) Simplify();
     RemoveBarriers();
-    if (specializer_ != nullptr) specializer_->Finish(module_);
+    runner_.ForgetAnalyses();
+    if (specializer_ != nullptr) specializer_->Finish(Adapter(), runner_.function_analyses());
     runner_.ForgetAnalyses();
     if (ShapesLoops()) PrepareLoopsForVectorizer();
     runner_.Run(runner_.builder().buildModuleOptimizationPipeline(LevelOf(options_), kNoLto), module_);
     if (IsThorough(options_)) loops::KeepRangeTestsWhole(module_);
-    return absl::OkStatus();
   }
 
  private:
@@ -174,25 +172,20 @@ class Optimizer {
   }
 
   /// Returns whether another round has anything to work on.
-  absl::StatusOr<bool> SpreadConstants(int round) {
+  bool SpreadConstants(int round) {
     runner_.ForgetAnalyses();
-    absl::StatusOr<bool> changed = specializer_ != nullptr ? specializer_->Run(Adapter()) : false;
-    if (!changed.ok()) return changed;
-    *changed |= FoldIntoParallelLoops();
-    *changed |= BuildResultInLocalOnce();
-    *changed |= FollowCalls(round);
-    *changed |= RemoveBarriers();
-    return changed;
+    bool changed = specializer_ != nullptr && !options_.skip_expensive_passes && specializer_->Run(Adapter());
+    changed |= FoldIntoHandedLambdas();
+    changed |= BuildResultInLocalOnce();
+    changed |= FollowCalls(round);
+    return RemoveBarriers() || changed;
   }
 
   bool RemoveBarriers() { return HasEdges() && RemoveNeedlessBarriers(module_); }
 
-  bool FoldIntoParallelLoops() {
-    if (!IsThorough(options_)) return false;
-    HostCode only_the_module;
-    HostCode& host = follower_ != nullptr ? *follower_ : only_the_module;
-    const bool has_lambdas = request_.may_add_permanent_code && FoldIntoLambdas(module_, host);
-    return FoldIntoRegions(module_, host) || has_lambdas;
+  bool FoldIntoHandedLambdas() {
+    return IsThorough(options_) && follower_ != nullptr && request_.may_add_permanent_code &&
+           FoldIntoLambdas(module_, *follower_);
   }
 
   bool BuildResultInLocalOnce() {
@@ -244,8 +237,8 @@ absl::Status Optimize(Workspace& workspace, const Request& request, const Option
     PassRunner(workspace).Run(LeastPasses(), *workspace.module);
     return absl::OkStatus();
   }
-  const absl::Status status = Optimizer(workspace, request, options, follower, specializer).Run();
-  return status.ok() ? workspace.Diagnosed() : status;
+  Optimizer(workspace, request, options, follower, specializer).Run();
+  return workspace.Diagnosed();
 }
 
 }  // namespace hotforge::cpu::detail

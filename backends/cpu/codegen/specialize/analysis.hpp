@@ -12,9 +12,13 @@ namespace hotforge::cpu::detail::specializer {
 /// is sound for any context, and the context decides only the precision.
 ///
 /// A function's first context is empty. When the address of a load from constant data becomes inexact in the second
-/// iteration of a loop, the backward slice of the address joins the context, and the analysis restarts. In a bytecode
-/// loop that rule finds the program counter, and a backward jump then reaches an existing copy. Past a budget, a value
-/// that has varied leaves the context for good, so the analysis always terminates.
+/// iteration of a loop, the backward slice of the address joins the context, with the cells that the slice loads, and
+/// the analysis restarts. In a bytecode loop that rule finds the program counter, and a backward jump then reaches an
+/// existing copy.
+///
+/// Past a budget, a value that has varied leaves the context, which leaves one loop of a nest a loop. If nothing would
+/// then be unrolled at all, the analysis *spills* instead: the copies that have fitted stay, and each edge that would
+/// need another goes to a generic copy of its block. Either way it always terminates.
 void Analyze(Version& version, Planner& planner);
 
 }  // namespace hotforge::cpu::detail::specializer

@@ -13,27 +13,40 @@ unsigned PositionInAdapter(const Declaration& declaration, std::size_t parameter
   return static_cast<unsigned>(parameter) + (PassesByValue(declaration.result.form) ? 0 : 1);
 }
 
-}  // namespace
-
-std::unique_ptr<specializer::Specializer> SpecializerFor(const Request& request, const Options& options,
-                                                         HostCode& host) {
-  const Declaration& declaration = request.declaration;
-  if (options.optimization_level < 2 || options.skip_expensive_passes || options.optimize_for_size) return nullptr;
-  specializer::ConstantMemory memory;
-  std::size_t flat_bytes = 0;
-  for (const auto& [parameter, slot] : llvm::enumerate(request.slots)) {
-    memory.AddGraph(PositionInAdapter(declaration, parameter), slot.facts, slot.notes);
-    const Parameter& declared = declaration.parameters[parameter];
-    if (slot.bytes && declared.keyed == Keyed::kValue && !PassesByValue(declared.type.form))
-      flat_bytes += slot.bytes->size();
-  }
-  if (memory.graphs().empty() && flat_bytes == 0) return nullptr;
-  return std::make_unique<specializer::Specializer>(std::move(memory), flat_bytes, options.max_specialized_instructions,
-                                                    host);
+bool Unrolls(const Options& options) {
+  return options.optimization_level >= 2 && !options.skip_expensive_passes && !options.optimize_for_size;
 }
 
-void ExplainFolding(const Request& request, const specializer::Specializer* specializer, const std::string& unoptimized,
-                    Compiled& compiled) {
+/// `size` is that of the constant data. Only the depth has a fixed limit, which is what the compiler's stack holds.
+specializer::Budget BudgetFor(std::size_t size, const Options& options) {
+  constexpr std::size_t kImports = 20'000;
+  constexpr std::size_t kDeepest = 4000;
+  const std::size_t most = std::min(options.max_specialized_instructions, std::size_t{1} << 40);
+  const std::size_t scale = std::max<std::size_t>(most / Options().max_specialized_instructions, 1);
+  return {.module = most,
+          .function = Unrolls(options) ? most - most / 8 : 0,
+          .copies_of_block = (256 + 4 * size) * scale,
+          .depth = std::min(most / 40 + 8, kDeepest),
+          .steps = 50 * std::min((10'000 + 200 * size) * scale, std::max(most, kImports)),
+          .imports = kImports * scale};
+}
+
+}  // namespace
+
+std::unique_ptr<specializer::Specializer> SpecializerFor(const Workspace& workspace, const Request& request,
+                                                         const Options& options, HostCode& host) {
+  if (options.optimization_level == 0) return nullptr;
+  specializer::ConstantMemory memory;
+  for (const auto& [parameter, slot] : llvm::enumerate(request.slots)) {
+    if (Unrolls(options) || !request.arguments[parameter].is_graph)
+      memory.AddGraph(PositionInAdapter(request.declaration, parameter), slot.facts, slot.notes);
+  }
+  const specializer::Budget budget = BudgetFor(memory.size(), options);
+  return std::make_unique<specializer::Specializer>(workspace, request, std::move(memory), budget, host);
+}
+
+void ExplainFolding(const Request& request, const Options& options, const specializer::Specializer* specializer,
+                    const std::string& unoptimized, Compiled& compiled) {
   if (specializer != nullptr) {
     for (const std::string& remark : specializer->remarks()) compiled.not_folded += remark + '\n';
   }
@@ -43,7 +56,7 @@ void ExplainFolding(const Request& request, const specializer::Specializer* spec
     if (slot.bytes || slot.count >= 0 || is_null) continue;
     // Options that turn the specializer off need no warning.
     if (!slot.facts.empty() &&
-        (specializer == nullptr || specializer->HasFolded(PositionInAdapter(request.declaration, parameter))))
+        (!Unrolls(options) || specializer->HasFolded(PositionInAdapter(request.declaration, parameter))))
       continue;
     const std::string line = "nothing of argument " + std::to_string(parameter) +
                              " was folded, so its code is compiled again for no gain; " +

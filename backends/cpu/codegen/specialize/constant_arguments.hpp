@@ -10,14 +10,14 @@
 
 namespace hotforge::cpu::detail {
 
-/// Returns a specializer for the request's constant arguments, or null if all the constants are numbers or the options
-/// turn the specializer off. `request` and `host` must outlive the specializer.
-std::unique_ptr<specializer::Specializer> SpecializerFor(const Request& request, const Options& options,
-                                                         HostCode& host);
+/// Returns a specializer for the request's constant arguments, or null if nothing is to be optimized. The arguments
+/// must outlive the specializer.
+std::unique_ptr<specializer::Specializer> SpecializerFor(const Workspace& workspace, const Request& request,
+                                                         const Options& options, HostCode& host);
 
 /// Fills in `not_folded` and `warning` of `compiled`. `specializer` may be null. `unoptimized` is empty, or names a
 /// function of this compile that the host built without optimization.
-void ExplainFolding(const Request& request, const specializer::Specializer* specializer, const std::string& unoptimized,
-                    Compiled& compiled);
+void ExplainFolding(const Request& request, const Options& options, const specializer::Specializer* specializer,
+                    const std::string& unoptimized, Compiled& compiled);
 
 }  // namespace hotforge::cpu::detail

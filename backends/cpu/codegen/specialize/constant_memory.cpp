@@ -27,16 +27,19 @@ void ConstantMemory::AddGraph(unsigned argument, std::span<const std::uint64_t> 
   const auto first = static_cast<std::uint32_t>(nodes_.size());
   const auto graph = static_cast<std::uint32_t>(graphs_.size());
   graphs_.push_back({argument, first, &notes});
-  size_ += words.size() / 2;
-  hotforge::detail::ForEachFact(words, [&](std::size_t /*node*/, Fact fact) {
-    fact.kind() == FactKind::kNode ? nodes_.push_back({graph, fact.value() == 0}) : nodes_.back().facts.push_back(fact);
+  hotforge::detail::ForEachFact(words, [&](std::size_t node, Fact fact) {
+    size_ += fact.kind() == FactKind::kBytes ? fact.size() : 1;
+    if (fact.kind() != FactKind::kNode)
+      return fact.offset() != Fact::kNoPlace ? nodes_.back().facts.push_back(fact) : void();
+    nodes_.push_back({graph, fact.value(), 1U << (types_ + notes.type_of_node[node]) % 32});
   });
+  types_ += static_cast<std::uint32_t>(notes.type_names.size());
   for (std::uint32_t number = first; number < nodes_.size(); ++number) {
     SortAndDropOverlaps(nodes_[number].facts);
     if (number != first && !nodes_[number].path) continue;
     for (const Fact fact : nodes_[number].facts) {
       if (fact.kind() != FactKind::kPointer) continue;
-      const std::uint32_t target = TargetOf(number, fact);
+      const std::uint32_t target = TargetOf(number, fact).index;
       if (target == first || nodes_[target].path) continue;
       nodes_[target].path = {number, fact.offset(), static_cast<std::int64_t>(fact.value() & UINT32_MAX)};
     }
@@ -51,6 +54,29 @@ llvm::ArrayRef<Fact> ConstantMemory::Overlapping(std::uint32_t node, std::int64_
   });
 }
 
+void ConstantMemory::ForEachNodeAt(const Known& address, llvm::function_ref<void(std::uint32_t)> visit) const {
+  if (!address.may_be_in_constant()) return;
+  if (address.index != Known::kAnyNode) return visit(address.index);
+  for (std::uint32_t node = 0; node < nodes_.size(); ++node) {
+    if ((nodes_[node].type_bit & address.types) != 0) visit(node);
+  }
+}
+
+void ConstantMemory::ForEachFactAt(const Known& address, std::uint64_t bytes,
+                                   llvm::function_ref<void(std::uint32_t, Fact)> visit) const {
+  const std::int64_t stride = address.stride;
+  ForEachNodeAt(address, [&](std::uint32_t node) {
+    const llvm::ArrayRef<Fact> at_start = Overlapping(node, address.offset, bytes);
+    if (stride == 0) return void(llvm::for_each(at_start, [&](Fact fact) { visit(node, fact); }));
+    if (nodes_[node].count == 1 && at_start.empty()) return;
+    for (const Fact fact : nodes_[node].facts) {
+      // This is how far the fact starts after the nearest place at which the access may start.
+      const auto after = static_cast<std::uint64_t>(((fact.offset() - address.offset) % stride + stride) % stride);
+      if (after < bytes || after + fact.size() > address.stride) visit(node, fact);
+    }
+  });
+}
+
 std::string ConstantMemory::BytesAt(std::uint32_t node, std::int64_t offset, std::uint64_t most) const {
   std::string bytes;
   for (const Fact fact : Overlapping(node, offset, most)) {
@@ -62,8 +88,9 @@ std::string ConstantMemory::BytesAt(std::uint32_t node, std::int64_t offset, std
   return bytes;
 }
 
-std::uint32_t ConstantMemory::TargetOf(std::uint32_t from, Fact pointer) const {
-  return graphs_[nodes_[from].graph].first_node + static_cast<std::uint32_t>(pointer.value() >> 32);
+Known ConstantMemory::TargetOf(std::uint32_t from, Fact pointer) const {
+  return AddressOf(graphs_[nodes_[from].graph].first_node + static_cast<std::uint32_t>(pointer.value() >> 32),
+                   static_cast<std::int64_t>(pointer.value() & UINT32_MAX));
 }
 
 std::string ConstantMemory::MemberName(std::uint32_t node, std::int64_t offset) const {

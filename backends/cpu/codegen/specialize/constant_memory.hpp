@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "known.hpp"
+
 namespace hotforge::cpu::detail::specializer {
 
 using hotforge::detail::Fact;
@@ -30,7 +32,8 @@ class ConstantMemory {
   /// One node of a graph.
   struct Node {
     std::uint32_t graph;
-    bool may_be_null;
+    std::uint64_t count;         // The number of objects. A node with none may be at any address, or null.
+    std::uint32_t type_bit;      // Its bit in `Known::types`, which types may share.
     std::optional<Path> path{};  // Empty for a root, and for a node that no pointer fact leads to.
     std::vector<Fact> facts{};   // Sorted by offset, and disjoint.
   };
@@ -51,21 +54,32 @@ class ConstantMemory {
   [[nodiscard]] bool CanBeFound(std::uint32_t number) const {
     return nodes_[number].path || graphs_[nodes_[number].graph].first_node == number;
   }
-  /// Counts the facts, plus one for every 16 bytes of array contents.
+  [[nodiscard]] std::uint32_t node_count() const { return static_cast<std::uint32_t>(nodes_.size()); }
+  [[nodiscard]] Known AddressOf(std::uint32_t node, std::int64_t offset = 0) const {
+    return {.kind = Kind::kNode, .index = node, .offset = offset, .types = nodes_[node].type_bit};
+  }
+  /// Counts the facts, and each byte of array contents.
   [[nodiscard]] std::size_t size() const { return size_; }
 
   /// Returns the facts that overlap a byte range of a node.
   [[nodiscard]] llvm::ArrayRef<Fact> Overlapping(std::uint32_t node, std::int64_t offset, std::uint64_t bytes) const;
+  /// Calls `visit(node, fact)` for each fact that an access of `bytes` at an exact or inexact address may overlap. In a
+  /// single object, an access that starts in an unlisted member is taken to stay there.
+  void ForEachFactAt(const Known& address, std::uint64_t bytes,
+                     llvm::function_ref<void(std::uint32_t, Fact)> visit) const;
+  /// Calls `visit` for each node that such an address may be in.
+  void ForEachNodeAt(const Known& address, llvm::function_ref<void(std::uint32_t)> visit) const;
   /// Returns the run of known bytes that starts at `offset`, cut to `most` bytes.
   [[nodiscard]] std::string BytesAt(std::uint32_t node, std::int64_t offset, std::uint64_t most) const;
-  /// Returns the node that a `kPointer` fact of the node `from` leads to.
-  [[nodiscard]] std::uint32_t TargetOf(std::uint32_t from, Fact pointer) const;
+  /// Returns the address that a `kPointer` fact of the node `from` holds.
+  [[nodiscard]] Known TargetOf(std::uint32_t from, Fact pointer) const;
   [[nodiscard]] std::string MemberName(std::uint32_t node, std::int64_t offset) const;
 
  private:
   std::vector<Graph> graphs_;
   std::vector<Node> nodes_;
   std::size_t size_ = 0;
+  std::uint32_t types_ = 0;
 };
 
 }  // namespace hotforge::cpu::detail::specializer

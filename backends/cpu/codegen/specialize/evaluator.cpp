@@ -7,7 +7,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/KnownBits.h>
 
-#include "exchange/names.hpp"
+#include <numeric>
+
 #include "node_addresses.hpp"
 
 namespace hotforge::cpu::detail::specializer {
@@ -22,7 +23,7 @@ bool IsAddressSized(const llvm::Type* type) { return type->isPointerTy() || type
 /// Adds `bytes` to an address. No object needs an offset of more than 48 bits, and that bound rules out overflow.
 Known Moved(Known address, const llvm::APInt& bytes) {
   constexpr unsigned kMostBits = 48;
-  if (!bytes.isSignedIntN(kMostBits) || !llvm::isIntN(kMostBits, address.offset)) return {};
+  if (!bytes.isSignedIntN(kMostBits) || !llvm::isIntN(kMostBits, address.offset)) return address.Blurred(0, 1);
   address.offset += bytes.getSExtValue();
   return address;
 }
@@ -80,13 +81,37 @@ Known Arithmetic(const llvm::BinaryOperator& operation, const Known& a, const Kn
 
 }  // namespace
 
-bool Known::is_constant_data() const {
-  return kind == Kind::kNode || (kind == Kind::kConstant && constant->getType()->isPointerTy() &&
-                                 llvm::getUnderlyingObject(constant)->getName().starts_with(kConstantPrefix));
+Known Evaluator::Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) const {
+  Known result = Compute(instruction, operands);
+  const bool is_load = llvm::isa<llvm::LoadInst>(instruction);
+  if (result.is_exact()) {
+    // An operand that a `select` passes on stays what it is.
+    const bool is_new = !llvm::isa<llvm::SelectInst>(instruction);
+    result.is_guess |= is_new && llvm::any_of(operands, [](const Known& operand) { return operand.is_guess; });
+    result.is_keyed |= llvm::any_of(operands, [](const Known& operand) {
+      return operand.is_keyed || operand.kind == Kind::kNode || operand.kind == Kind::kVtable;
+    });
+    return result;
+  }
+  // An address keeps its object through any computation, apart from those that are known to give something else.
+  const bool is_distance =
+      instruction.getOpcode() == llvm::Instruction::Sub && operands[0].locals == operands[1].locals;
+  if (is_load || is_distance || llvm::isa<llvm::CmpInst>(instruction) || instruction.isTerminator()) return result;
+  if (llvm::isa<llvm::GetElementPtrInst>(instruction) && operands[0].constant == nullptr)
+    operands = operands.take_front();
+  for (const Known& operand : operands) result.locals |= operand.locals;
+  return result;
 }
 
-Known Evaluator::Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) const {
-  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) return Load(*load, operands[0]);
+Known Evaluator::AddressOf(std::uint32_t node) const {
+  Known address = memory_.AddressOf(node);
+  address.is_guess = suspects_.IsAdrift(node);
+  return address;
+}
+
+Known Evaluator::Compute(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) const {
+  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction))
+    return load->isUnordered() ? Load(load->getType(), operands[0]) : Known();
   if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) return Call(*call, operands);
   if (instruction.mayReadOrWriteMemory() || instruction.isTerminator() || instruction.isEHPad()) return {};
   if (llvm::all_of(operands, [](const Known& operand) { return operand.constant != nullptr; })) {
@@ -109,28 +134,34 @@ Known Evaluator::Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> 
   return keeps_address ? operands[0] : Known();
 }
 
-Known Evaluator::Load(llvm::LoadInst& load, const Known& address) const {
-  llvm::Type* const type = load.getType();
-  if (!load.isUnordered()) return {};
+Known Evaluator::Load(llvm::Type* type, const Known& address) const {
+  if (type->isScalableTy()) return {};
+  const std::uint64_t size = layout_.getTypeStoreSize(type);
   if (address.kind == Kind::kConstant)
     return Known::Of(llvm::ConstantFoldLoadFromConstPtr(address.constant, type, layout_));
-  if (address.kind == Kind::kNode) return LoadFromNode(type, address);
+  if (address.kind == Kind::kInConstant) return IsAddressSized(type) ? Survey(address, size).targets : Known();
+  if (address.kind == Kind::kNode) {
+    Known value = LoadFromNode(type, address);
+    value.is_guess |= value.is_exact() && suspects_.HasAnyIn(address.index, address.offset, size);
+    value.is_keyed = value.is_exact();
+    return value;
+  }
   return address.kind == Kind::kVtable && IsAddressSized(type)
              ? Convert(host_.InVtable(address.index, address.offset), type)
              : Known();
 }
 
 Known Evaluator::LoadFromNode(llvm::Type* type, const Known& address) const {
-  if (!type->isSingleValueType() || type->isScalableTy()) return {};
+  if (!type->isSingleValueType()) return {};
   const std::uint64_t size = layout_.getTypeStoreSize(type);
   const llvm::ArrayRef<Fact> facts = memory_.Overlapping(address.index, address.offset, size);
   if (facts.size() == 1 && !facts[0].is_data() && facts[0].offset() == address.offset && IsAddressSized(type)) {
     const std::uint64_t value = facts[0].value();
     if (facts[0].kind() == FactKind::kFunction) return Convert(host_.CodeAt(value), type);
     if (facts[0].kind() == FactKind::kVtable) return {Kind::kVtable, static_cast<std::uint32_t>(value)};
-    const std::uint32_t target = memory_.TargetOf(address.index, facts[0]);
-    return memory_.CanBeFound(target) ? Known{Kind::kNode, target, static_cast<std::int64_t>(value & UINT32_MAX)}
-                                      : Known();
+    Known target = memory_.TargetOf(address.index, facts[0]);
+    target.is_guess = suspects_.IsAdrift(target.index);
+    return memory_.CanBeFound(target.index) ? target : Known();
   }
   if (const std::string bytes = memory_.BytesAt(address.index, address.offset, size); bytes.size() == size) {
     llvm::Constant* contents = llvm::ConstantDataArray::getString(type->getContext(), bytes, /*AddNull=*/false);
@@ -146,20 +177,55 @@ Known Evaluator::LoadFromNode(llvm::Type* type, const Known& address) const {
   return FromBits(type, bits);
 }
 
+const Evaluator::Surveyed& Evaluator::Survey(const Known& address, std::uint64_t bytes) const {
+  const auto [listed, added] = surveys_.try_emplace({address, bytes});
+  Surveyed& surveyed = listed->second;
+  if (!added) return surveyed;
+  memory_.ForEachFactAt(address, bytes, [&](std::uint32_t node, Fact fact) {
+    surveyed.has_facts = true;
+    if (fact.kind() == FactKind::kPointer) surveyed.targets = Meet(surveyed.targets, memory_.TargetOf(node, fact));
+  });
+  return surveyed;
+}
+
+Known Evaluator::Reinterpret(const Known& value, llvm::Type* type) const {
+  if (value.kind == Kind::kPartial)
+    return type->isIntegerTy() && layout_.typeSizeEqualsStoreSize(type) ? value : Known();
+  if (value.kind != Kind::kConstant) return IsAddressSized(type) ? value : Known{.locals = value.locals};
+  if (!type->isSingleValueType() || !layout_.typeSizeEqualsStoreSize(type) ||
+      !layout_.typeSizeEqualsStoreSize(value.constant->getType())) {
+    return {};
+  }
+  Known converted = Known::Of(llvm::ConstantFoldLoadFromConst(value.constant, type, layout_));
+  converted.is_keyed = value.is_keyed;
+  return converted;
+}
+
 Known Evaluator::Convert(llvm::Constant* number, llvm::Type* type) const {
   return Known::Of(number != nullptr ? llvm::ConstantFoldLoadThroughBitcast(number, type, layout_) : nullptr);
 }
 
 Known Evaluator::Offset(llvm::GetElementPtrInst& step, llvm::ArrayRef<Known> operands) const {
   if (!step.getType()->isPointerTy()) return {};
-  llvm::SmallVector<llvm::Value*> indexes;
-  for (const Known& index : operands.drop_front()) {
-    if (index.integer() == nullptr) return operands[0].Generalized();
-    indexes.push_back(index.constant);
+  std::uint64_t bytes = 0;
+  std::uint64_t steps = 0;
+  const Known* index = operands.begin();
+  for (auto type = llvm::gep_type_begin(step); ++index != operands.end(); ++type) {
+    if (llvm::StructType* record = type.getStructTypeOrNull()) {
+      bytes += layout_.getStructLayout(record)
+                   ->getElementOffset(static_cast<unsigned>(index->integer()->getZExtValue()))
+                   .getKnownMinValue();
+      continue;
+    }
+    const llvm::TypeSize size = type.getSequentialElementStride(layout_);
+    if (index->integer() != nullptr && !size.isScalable()) {
+      bytes += index->integer()->getValue().sextOrTrunc(64).getZExtValue() * size.getKnownMinValue();
+    } else {
+      steps = std::gcd(steps, std::max<std::uint64_t>(size.getKnownMinValue(), 1));
+    }
   }
-  if (!HasBase(operands[0]) || step.getSourceElementType()->isScalableTy()) return operands[0].Generalized();
-  const std::int64_t bytes = layout_.getIndexedOffsetInType(step.getSourceElementType(), indexes);
-  return Moved(operands[0], llvm::APInt(64, static_cast<std::uint64_t>(bytes)));
+  if (steps == 0 && HasBase(operands[0])) return Moved(operands[0], llvm::APInt(64, bytes));
+  return operands[0].Blurred(static_cast<std::int64_t>(bytes), steps);
 }
 
 Known Evaluator::Compare(llvm::ICmpInst& comparison, const Known& a, const Known& b) const {
@@ -168,13 +234,13 @@ Known Evaluator::Compare(llvm::ICmpInst& comparison, const Known& a, const Known
   };
   const auto as_bits = [](std::int64_t offset) { return llvm::APInt(64, static_cast<std::uint64_t>(offset)); };
   // An empty node may be at null, where a negative offset would wrap round.
-  if (HaveOneBase(a, b) && (comparison.isEquality() || a.kind != Kind::kNode || !memory_.node(a.index).may_be_null ||
+  if (HaveOneBase(a, b) && (comparison.isEquality() || a.kind != Kind::kNode || memory_.node(a.index).count != 0 ||
                             std::min(a.offset, b.offset) >= 0)) {
     return answer(llvm::ICmpInst::compare(as_bits(a.offset), as_bits(b.offset), comparison.getSignedPredicate()));
   }
   const auto is_null = [](const Known& value) { return value.constant != nullptr && value.constant->isNullValue(); };
   const auto is_object = [this](const Known& value) {
-    return value.kind == Kind::kNode ? !memory_.node(value.index).may_be_null : HasBase(value);
+    return value.kind == Kind::kNode ? memory_.node(value.index).count != 0 : HasBase(value);
   };
   if (comparison.isEquality() && ((is_object(a) && is_null(b)) || (is_null(a) && is_object(b)))) {
     return answer(comparison.getPredicate() == llvm::ICmpInst::ICMP_NE);
@@ -215,8 +281,12 @@ Known Evaluator::Search(llvm::CallBase& call, llvm::ArrayRef<Known> operands) co
 Known Evaluator::Call(llvm::CallBase& call, llvm::ArrayRef<Known> operands) const {
   const llvm::Function* callee = call.getCalledFunction();
   if (callee == nullptr) return {};
-  if (const std::optional<std::uint32_t> node = NodeWhoseAddressIs(call)) return {Kind::kNode, *node};
-  if (callee->isDeclaration() && !callee->isIntrinsic()) return call.isNoBuiltin() ? Known() : Search(call, operands);
+  if (const std::optional<std::uint32_t> node = NodeWhoseAddressIs(call)) return AddressOf(*node);
+  if (callee->isDeclaration() && !callee->isIntrinsic()) {
+    Known found = call.isNoBuiltin() ? Known() : Search(call, operands);
+    found.is_guess |= found.is_exact() && operands[0].kind == Kind::kNode && suspects_.HasAnyOf(operands[0].index);
+    return found;
+  }
   if (!callee->isIntrinsic() || call.mayHaveSideEffects() ||
       llvm::any_of(operands, [](const Known& operand) { return operand.constant == nullptr; })) {
     return {};

@@ -3,27 +3,49 @@
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/IR/Instructions.h>
 
+#include <map>
+
 #include "base/host_code.hpp"
 #include "constant_memory.hpp"
 #include "known.hpp"
+#include "suspects.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 
 /// The transfer functions: computes the abstract value of an instruction from the abstract values of its operands. A
-/// result is exact only if it holds in every call with the same facts, at whatever addresses the nodes lie. Only the
-/// compiling thread uses this class.
+/// result is exact only if it holds in every call with the same facts, at whatever addresses the nodes lie, or if it is
+/// marked as a guess. Only the compiling thread uses this class.
 class Evaluator {
  public:
-  Evaluator(const llvm::DataLayout& layout, const ConstantMemory& memory, HostCode& host)
-      : layout_(layout), memory_(memory), host_(host) {}
+  Evaluator(const llvm::DataLayout& layout, const ConstantMemory& memory, const Suspects& suspects, HostCode& host)
+      : layout_(layout), memory_(memory), suspects_(suspects), host_(host) {}
 
-  /// Phis, allocas, and calls of functions that have a body are left to the analysis.
+  /// Phis, local variables, and calls of functions that have a body are left to the analysis.
   [[nodiscard]] Known Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) const;
 
+  /// Returns what a plain load gives, as far as it is from constant data or from a constant of the host's.
+  [[nodiscard]] Known Load(llvm::Type* type, const Known& address) const;
+  /// Returns the same bytes as another type of the same size, as a store and a load would.
+  [[nodiscard]] Known Reinterpret(const Known& value, llvm::Type* type) const;
+  [[nodiscard]] Known AddressOf(std::uint32_t node) const;
+  /// Says whether a load of that many bytes at an inexact address may read a listed member.
+  [[nodiscard]] bool MayBeListed(const Known& address, std::uint64_t bytes) const {
+    return Survey(address, bytes).has_facts;
+  }
+
+  [[nodiscard]] const llvm::DataLayout& layout() const { return layout_; }
   [[nodiscard]] const ConstantMemory& memory() const { return memory_; }
+  [[nodiscard]] const Suspects& suspects() const { return suspects_; }
 
  private:
-  [[nodiscard]] Known Load(llvm::LoadInst& load, const Known& address) const;
+  /// What the facts say of the places that an inexact address may be at.
+  struct Surveyed {
+    bool has_facts = false;
+    Known targets{};  // The meet of the pointers there.
+  };
+
+  [[nodiscard]] const Surveyed& Survey(const Known& address, std::uint64_t bytes) const;
+  [[nodiscard]] Known Compute(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) const;
   [[nodiscard]] Known LoadFromNode(llvm::Type* type, const Known& address) const;
   [[nodiscard]] Known Offset(llvm::GetElementPtrInst& step, llvm::ArrayRef<Known> operands) const;
   [[nodiscard]] Known Compare(llvm::ICmpInst& comparison, const Known& a, const Known& b) const;
@@ -33,7 +55,9 @@ class Evaluator {
 
   const llvm::DataLayout& layout_;
   const ConstantMemory& memory_;
+  const Suspects& suspects_;
   HostCode& host_;
+  mutable std::map<std::pair<Known, std::uint64_t>, Surveyed> surveys_;
 };
 
 }  // namespace hotforge::cpu::detail::specializer

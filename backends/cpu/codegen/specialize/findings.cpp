@@ -1,16 +1,16 @@
 #include "findings.hpp"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Function.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 #include "exchange/symbol_name.hpp"
-#include "memory_uses.hpp"
+#include "library_reads.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
 
-constexpr std::size_t kMostRemarks = 100;
+constexpr std::size_t kMostRemarksOfAWeight = 4;
 
 std::string NameOf(const llvm::Value& function) { return ReadableName(function.getName().split('.').first); }
 
@@ -25,87 +25,108 @@ std::string PlaceOf(const llvm::Instruction& instruction) {
 
 }  // namespace
 
-void Findings::Review(const Version& root, llvm::function_ref<bool(const Version&)> was_written) {
-  llvm::SetVector<const Version*> versions;
-  versions.insert(&root);
-  for (std::size_t i = 0; i < versions.size(); ++i) {
-    const Version& version = *versions[i];
-    ForEachInstruction(version, [&](const BlockCopy& copy, llvm::Instruction& instruction, KnownOf known_of) {
+void Findings::Review(const Version& root, const Evaluator& evaluator,
+                      llvm::function_ref<bool(const Version&)> was_written) {
+  for (const Version* version : VersionsFrom(root)) {
+    const Original& original = *version->original;
+    ForEachInstruction(*version, [&](const BlockCopy& copy, llvm::Instruction& instruction, KnownOf known_of) {
       if (llvm::isa<llvm::LoadInst>(instruction)) {
-        return InspectLoad(instruction, known_of(instruction.getOperand(0)), known_of(&instruction),
-                           version.original->IsControlRelevant(instruction));
+        if (llvm::is_contained(copy.guarded, &instruction) && known_of(instruction.getOperand(0)).kind == Kind::kNode) {
+          const Known address = known_of(instruction.getOperand(0));
+          Remark(kAddsGuards, instruction,
+                 "checks " + memory_.MemberName(address.index, address.offset) +
+                     " at run time, since a store or a call may write it");
+        }
+        return InspectLoad(instruction, known_of, original, evaluator);
       }
-      InspectOperands(instruction, known_of);
-      for (const BlockCopy::Call& call : copy.calls) {
-        if (call.instruction != &instruction) continue;
-        // A call with an exact result may need no residual code at all.
-        const bool is_followed = call.callee != nullptr && (!call.callee->is_useful || was_written(*call.callee) ||
-                                                            known_of(&instruction).is_exact());
-        is_followed ? void(versions.insert(call.callee)) : InspectCall(call, known_of);
-      }
+      InspectOperands(instruction, known_of, original, evaluator);
+      const BlockCopy::Call* const call = copy.CallAt(instruction);
+      if (call == nullptr || original.IsFinal(*copy.block)) return;
+      if (call->callee == nullptr || (call->callee->is_useful && was_written(*version) && !was_written(*call->callee)))
+        InspectCall(*call, known_of, evaluator);
     });
-    if (version.met_budget) {
-      Remark(*version.original->function().getEntryBlock().getTerminator(),
+    if (version->met_budget) {
+      Remark(kLosesPosition, *original.function().getEntryBlock().getTerminator(),
              "a loop stays a loop, since unrolling it would pass the budget");
     }
   }
 }
 
-void Findings::InspectCall(const BlockCopy::Call& call, KnownOf known_of) {
+std::vector<std::string> Findings::Remarks() const {
+  std::vector<std::string> all;
+  for (const std::vector<std::string>& remarks : remarks_) llvm::append_range(all, remarks);
+  return all;
+}
+
+void Findings::InspectCall(const BlockCopy::Call& call, KnownOf known_of, const Evaluator& evaluator) {
   const auto& instruction = llvm::cast<llvm::CallBase>(*call.instruction);
-  if (known_of(const_cast<llvm::CallBase*>(&instruction)).is_exact() ||
+  // A call with an exact result may need no residual code at all, and one such as `memcmp` may fold in a later run.
+  if ((!call.has_body && instruction.onlyReadsMemory()) ||
+      known_of(const_cast<llvm::CallBase*>(&instruction)).is_exact() ||
       llvm::any_of(instruction.args(),
-                   [&](const llvm::Use& use) { return BytesReadThrough(use, known_of, memory_).has_value(); })) {
+                   [&](const llvm::Use& use) { return BytesReadThrough(use, known_of, evaluator).has_value(); })) {
     return;
   }
-  Remark(instruction, "passes a constant to " + NameOf(*known_of(instruction.getCalledOperand()).constant) +
-                          ", which is not specialized, since " +
-                          (call.has_body ? "the budget is spent" : "it has no bitcode that can be copied"));
+  Remark(kLeavesCode, instruction,
+         "passes a constant to " + NameOf(*call.function) + ", which is not specialized, since " +
+             (call.has_body ? "the budget is spent" : "it has no bitcode that can be copied"));
 }
 
-void Findings::InspectOperands(const llvm::Instruction& instruction, KnownOf known_of) {
+void Findings::InspectOperands(const llvm::Instruction& instruction, KnownOf known_of, const Original& original,
+                               const Evaluator& evaluator) {
   for (const llvm::Use& use : instruction.operands()) {
     const Known address = known_of(use);
+    if (address.kind != Kind::kNode) continue;
     const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    if (address.is_constant_data() && call != nullptr && call->isArgOperand(&use) &&
-        call->isByValArgument(use.getOperandNo())) {
-      Remark(instruction, "passes part of a constant by value, and the callee's copy is not followed");
-    } else if (address.is_constant_data() && llvm::isa<llvm::StoreInst>(instruction) && use.getOperandNo() == 0) {
-      Remark(instruction, "stores a pointer to part of a constant, and what is loaded again may not be followed");
+    const Known result = known_of(const_cast<llvm::Instruction*>(&instruction));
+    if (call != nullptr && call->isArgOperand(&use) &&
+        (result.is_exact() || call->isByValArgument(use.getOperandNo()) || llvm::isa<llvm::MemTransferInst>(call) ||
+         BytesReadThrough(use, known_of, evaluator))) {
+      relied_on_.set(address.index);
     }
-    if (address.kind != Known::Kind::kNode) continue;
-    if (BytesReadThrough(use, known_of, memory_)) folded_graphs_.insert(memory_.node(address.index).graph);
-    const std::optional<Fact> written = FactWrittenThrough(use, known_of, memory_);
-    if (!written) continue;
-    error_.Update(absl::FailedPreconditionError(
-        PlaceOf(instruction) + ": the code writes " +
-        memory_.MemberName(address.index, std::max(written->offset(), address.offset)) +
-        ", which is listed as constant; leave it out of HotforgeConstants, or do not write it"));
+    if (llvm::isa<llvm::StoreInst>(instruction) && use.getOperandNo() == 0 &&
+        known_of(instruction.getOperand(1)).kind != Kind::kLocal) {
+      Remark(
+          kLosesPosition, instruction,
+          "stores a pointer into a constant outside the local variables, so it is not known when it is loaded again");
+    } else if (llvm::isa<llvm::GetElementPtrInst>(instruction) && !result.is_exact() &&
+               evaluator.MayBeListed(result, 1) && llvm::any_of(instruction.users(), [&](const llvm::User* user) {
+                 return llvm::isa<llvm::PHINode, llvm::CallBase>(user) ||
+                        original.IsControlRelevant(*llvm::cast<llvm::Instruction>(user));
+               })) {
+      Remark(kLosesPosition, instruction,
+             "indexes a constant by a number that is known only at run time, so what is read there does not fold");
+    }
   }
 }
 
-void Findings::InspectLoad(const llvm::Instruction& load, const Known& address, const Known& result,
-                           bool is_control_relevant) {
-  if (address.kind == Known::Kind::kNode && result.is_exact()) folded_graphs_.insert(memory_.node(address.index).graph);
-  if (result.is_exact()) return;
-  if (address.kind == Known::Kind::kInConstant && is_control_relevant) {
-    Remark(load, "reads part of a constant at run time, since which part depends on the call's data");
-  } else if (address.kind == Known::Kind::kVtable && load.getType()->isPointerTy()) {
-    Remark(load, "reads a vtable at run time, since the function there has no bitcode, or is in a plugin");
-  } else if (address.kind == Known::Kind::kNode) {
+void Findings::InspectLoad(const llvm::Instruction& load, KnownOf known_of, const Original& original,
+                           const Evaluator& evaluator) {
+  const Known address = known_of(load.getOperand(0));
+  const bool is_exact = known_of(const_cast<llvm::Instruction*>(&load)).is_exact();
+  if (address.may_be_in_constant() && address.index != Known::kAnyNode &&
+      (is_exact || (!address.is_exact() && evaluator.MayBeListed(address, 1)))) {
+    relied_on_.set(address.index);
+  }
+  if (is_exact || !original.IsControlRelevant(load)) return;
+  if (address.kind == Kind::kVtable && load.getType()->isPointerTy()) {
+    Remark(kLeavesCode, load, "reads a vtable at run time, since the function there has no bitcode, or is in a plugin");
+  } else if (address.kind == Kind::kNode && !memory_.node(address.index).facts.empty()) {
     const llvm::ArrayRef<Fact> listed = memory_.Overlapping(address.index, address.offset, 1);
     const char* why = listed.empty() ? "it is not listed"
                       : listed[0].kind() == FactKind::kFunction
                           ? "the function there has no bitcode, or is in a plugin"
                           : "the read is atomic or volatile, or takes in more than that member";
-    Remark(load, "reads " + memory_.MemberName(address.index, address.offset) + " at run time, since " + why);
+    Remark(kLosesValue, load,
+           "reads " + memory_.MemberName(address.index, address.offset) + " at run time, since " + why);
   }
 }
 
-void Findings::Remark(const llvm::Instruction& instruction, const std::string& text) {
-  if (remarks_.size() == kMostRemarks) return;
+void Findings::Remark(Weight weight, const llvm::Instruction& instruction, const std::string& text) {
+  std::vector<std::string>& remarks = remarks_.at(weight);
+  if (remarks.size() == kMostRemarksOfAWeight) return;
   std::string line = PlaceOf(instruction) + ": " + text;
-  if (!llvm::is_contained(remarks_, line)) remarks_.push_back(std::move(line));
+  if (!llvm::is_contained(remarks, line)) remarks.push_back(std::move(line));
 }
 
 }  // namespace hotforge::cpu::detail::specializer

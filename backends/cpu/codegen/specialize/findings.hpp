@@ -1,43 +1,50 @@
 #pragma once
 
-#include <absl/status/status.h>
+#include <llvm/ADT/BitVector.h>
 #include <llvm/IR/Instruction.h>
 
+#include <array>
 #include <cstdint>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "constant_memory.hpp"
+#include "evaluator.hpp"
 #include "version.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 
-/// Collects the diagnostics for the residual code: remarks on what did not fold and why, and an error for a write to a
-/// listed member. Only the compiling thread uses this class.
+/// Collects what the residual code relies on, and remarks on what did not fold. Only the compiling thread uses this
+/// class.
+///
+/// One lost value leaves many others unknown, so remarks name the *causes*: the places where something that steers the
+/// code stopped being known. Ordinary data, which steers nothing, gets no remark.
 class Findings {
  public:
-  explicit Findings(const ConstantMemory& memory) : memory_(memory) {}
+  explicit Findings(const ConstantMemory& memory) : memory_(memory), relied_on_(memory.node_count()) {}
 
   /// Inspects the reachable instructions of `root` and of the versions that `root` leads to. `was_written` says which
   /// versions have residual code.
-  void Review(const Version& root, llvm::function_ref<bool(const Version&)> was_written);
+  void Review(const Version& root, const Evaluator& evaluator, llvm::function_ref<bool(const Version&)> was_written);
 
-  /// Each remark is one line, and no remark is repeated.
-  [[nodiscard]] const std::vector<std::string>& remarks() const { return remarks_; }
-  [[nodiscard]] bool HasFoldedAnyOf(std::uint32_t graph) const { return folded_graphs_.contains(graph); }
-  [[nodiscard]] const absl::Status& error() const { return error_; }
+  /// Each remark is one line, and no remark is repeated. The weightiest come first.
+  [[nodiscard]] std::vector<std::string> Remarks() const;
+  /// Says whether the code has folded a read of the node, or may read the node's table.
+  [[nodiscard]] bool ReliesOn(std::uint32_t node) const { return relied_on_.test(node); }
 
  private:
-  void InspectOperands(const llvm::Instruction& instruction, KnownOf known_of);
-  void InspectCall(const BlockCopy::Call& call, KnownOf known_of);
-  void Remark(const llvm::Instruction& instruction, const std::string& text);
-  void InspectLoad(const llvm::Instruction& load, const Known& address, const Known& result, bool is_control_relevant);
+  /// Says how much a cause is likely to cost.
+  enum Weight : std::uint8_t { kLosesPosition, kLeavesCode, kLosesValue, kAddsGuards, kWeights };
+
+  void InspectLoad(const llvm::Instruction& load, KnownOf known_of, const Original& original,
+                   const Evaluator& evaluator);
+  void InspectOperands(const llvm::Instruction& instruction, KnownOf known_of, const Original& original,
+                       const Evaluator& evaluator);
+  void InspectCall(const BlockCopy::Call& call, KnownOf known_of, const Evaluator& evaluator);
+  void Remark(Weight weight, const llvm::Instruction& instruction, const std::string& text);
 
   const ConstantMemory& memory_;
-  std::vector<std::string> remarks_;
-  std::set<std::uint32_t> folded_graphs_;
-  absl::Status error_;
+  std::array<std::vector<std::string>, kWeights> remarks_;
+  llvm::BitVector relied_on_;
 };
 
 }  // namespace hotforge::cpu::detail::specializer

@@ -1,82 +1,16 @@
 #include "original.hpp"
 
-#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/ConstantFolding.h>
-#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/CFG.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
+
+#include "slices.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
-
-using Values = llvm::SetVector<llvm::Value*>;
-
-bool IsComputation(const llvm::Value* value) {
-  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(value);
-  return llvm::isa<llvm::GetElementPtrInst, llvm::CastInst, llvm::BinaryOperator, llvm::ICmpInst, llvm::PHINode,
-                   llvm::SelectInst, llvm::FreezeInst, llvm::ExtractValueInst>(value) ||
-         (call != nullptr && call->doesNotAccessMemory());
-}
-
-bool IsVariable(const llvm::Value* value) { return llvm::isa<llvm::Instruction, llvm::Argument>(value); }
-
-/// Extends `values` to their backward slice. Floating-point operands are left out, since they lead to no address.
-void ExtendToBackwardSlice(Values& values, bool through_comparisons) {
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!IsComputation(values[i]) || (!through_comparisons && llvm::isa<llvm::ICmpInst>(values[i]))) continue;
-    for (llvm::Value* operand : llvm::cast<llvm::User>(values[i])->operand_values()) {
-      if (IsVariable(operand) && operand->getType()->isIntOrPtrTy()) values.insert(operand);
-    }
-  }
-}
-
-/// Returns the values that the function loads through, calls, or passes to a call as pointers.
-Values AddressesIn(llvm::Function& function) {
-  Values addresses;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    if (!llvm::isa<llvm::LoadInst, llvm::CallBase>(instruction) || llvm::isa<llvm::IntrinsicInst>(instruction))
-      continue;
-    for (llvm::Value* operand : instruction.operand_values()) {
-      if (IsVariable(operand) && operand->getType()->isPointerTy()) addresses.insert(operand);
-    }
-  }
-  return addresses;
-}
-
-/// Replaces `condition ? chosen : otherwise` by a branch and a phi. The condition is frozen, since a branch on poison
-/// is undefined behavior and a select on poison is not.
-void BranchInstead(llvm::Instruction& choice, llvm::Value* chosen, llvm::Value* otherwise) {
-  llvm::BasicBlock* const before = choice.getParent();
-  llvm::Value* const condition = llvm::IRBuilder<>(&choice).CreateFreeze(choice.getOperand(0));
-  const llvm::Instruction* taken =
-      llvm::SplitBlockAndInsertIfThen(condition, choice.getIterator(), /*Unreachable=*/false);
-  llvm::PHINode* const phi = llvm::IRBuilder<>(&choice).CreatePHI(choice.getType(), 2);
-  phi->addIncoming(chosen, const_cast<llvm::BasicBlock*>(taken->getParent()));
-  phi->addIncoming(otherwise, before);
-  choice.replaceAllUsesWith(phi);
-  choice.eraseFromParent();
-}
-
-/// LLVM writes a bytecode's conditional jump as `pc = condition ? target : pc + 1`, or as `pc += condition`. Each
-/// outcome needs its own edge to stay exact. Where the branch gains nothing, LLVM if-converts the branch again.
-void TurnChoicesOfAddressIntoBranches(llvm::Function& function) {
-  Values sources = AddressesIn(function);
-  ExtendToBackwardSlice(sources, /*through_comparisons=*/false);
-  for (llvm::Value* source : sources) {
-    auto* choice = llvm::dyn_cast<llvm::Instruction>(source);
-    if (choice == nullptr || choice->getNumOperands() == 0 || !choice->getOperand(0)->getType()->isIntegerTy(1))
-      continue;
-    llvm::Type* const type = choice->getType();
-    if (llvm::isa<llvm::SelectInst>(choice) && !type->isIntegerTy(1)) {
-      BranchInstead(*choice, choice->getOperand(1), choice->getOperand(2));
-    } else if (llvm::isa<llvm::ZExtInst, llvm::SExtInst>(choice)) {
-      BranchInstead(*choice, llvm::ConstantInt::getSigned(type, llvm::isa<llvm::ZExtInst>(choice) ? 1 : -1),
-                    llvm::Constant::getNullValue(type));
-    }
-  }
-}
 
 /// Folds constant expressions, such as the distance between two labels, so that the analysis sees integers.
 void FoldExpressions(llvm::Function& function) {
@@ -90,6 +24,21 @@ void FoldExpressions(llvm::Function& function) {
 }
 
 }  // namespace
+
+llvm::SmallSetVector<const llvm::BasicBlock*, 8> BlocksWhereLive(const llvm::Value& value) {
+  // The value is live at the start of each block on a backward path from a use to the definition.
+  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(&value);
+  llvm::SmallSetVector<const llvm::BasicBlock*, 8> blocks;
+  const auto mark = [&](const llvm::BasicBlock* block) {
+    return (instruction == nullptr || block != instruction->getParent()) && blocks.insert(block);
+  };
+  for (const llvm::Use& use : value.uses()) {
+    const auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
+    mark(phi != nullptr ? phi->getIncomingBlock(use) : llvm::cast<llvm::Instruction>(use.getUser())->getParent());
+  }
+  for (std::size_t i = 0; i < blocks.size(); ++i) llvm::for_each(llvm::predecessors(blocks[i]), mark);
+  return blocks;
+}
 
 bool Original::CanBeMadeOf(const llvm::Function& function) {
   return !function.isDeclaration() && !function.isPresplitCoroutine() &&
@@ -107,7 +56,6 @@ bool Original::CanBeMadeOf(const llvm::Function& function) {
 Original::Original(llvm::Function& copy) : function_(copy) {
   llvm::removeUnreachableBlocks(copy);
   FoldExpressions(copy);
-  TurnChoicesOfAddressIntoBranches(copy);
   llvm::append_range(values_, llvm::make_pointer_range(copy.args()));
   llvm::append_range(values_, llvm::make_pointer_range(llvm::instructions(copy)));
   for (llvm::Value* value : values_) numbers_.try_emplace(value, numbers_.size());
@@ -115,6 +63,13 @@ Original::Original(llvm::Function& copy) : function_(copy) {
   primary.resize(size());
   FindInputs();
   FindControlRelevant();
+  FindFinalBlocks();
+  for (llvm::Instruction& instruction : copy.getEntryBlock()) {
+    auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (local != nullptr && local->isStaticAlloca()) own_objects_.push_back(local);
+  }
+  has_musttail_call_ =
+      llvm::any_of(copy, [](const llvm::BasicBlock& block) { return block.getTerminatingMustTailCall() != nullptr; });
 }
 
 std::vector<std::uint32_t> Original::BackwardSliceOf(llvm::Value* value) const {
@@ -133,19 +88,15 @@ void Original::FindInputs() {
   }
   for (const llvm::Instruction& instruction : llvm::instructions(function_)) {
     if (instruction.getParent()->isEntryBlock()) continue;
-    // The value is live-in at each block on a backward path from a use to the definition.
-    llvm::SmallSetVector<const llvm::BasicBlock*, 8> live_in;
-    const auto mark_live_in = [&](const llvm::BasicBlock* block) {
-      return block != instruction.getParent() && live_in.insert(block);
-    };
-    for (const llvm::Use& use : instruction.uses()) {
-      const auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
-      mark_live_in(phi != nullptr ? phi->getIncomingBlock(use)
-                                  : llvm::cast<llvm::Instruction>(use.getUser())->getParent());
-    }
-    for (std::size_t i = 0; i < live_in.size(); ++i) {
-      inputs_[live_in[i]].push_back(NumberOf(&instruction));
-      llvm::for_each(llvm::predecessors(live_in[i]), mark_live_in);
+    for (const llvm::BasicBlock* block : BlocksWhereLive(instruction)) inputs_[block].push_back(NumberOf(&instruction));
+  }
+}
+
+void Original::FindFinalBlocks() {
+  for (const llvm::BasicBlock* block : llvm::post_order(&function_)) {
+    const auto is_final = [this](const llvm::BasicBlock* next) { return IsFinal(*next); };
+    if (!llvm::isa<llvm::ReturnInst>(block->getTerminator()) && llvm::all_of(llvm::successors(block), is_final)) {
+      final_blocks_.insert(block);
     }
   }
 }
@@ -155,6 +106,12 @@ void Original::FindControlRelevant() {
   for (llvm::Instruction& instruction : llvm::instructions(function_)) {
     const bool picks = llvm::isa<llvm::BranchInst, llvm::SwitchInst, llvm::SelectInst>(instruction);
     if (picks && IsVariable(instruction.getOperand(0))) relevant.insert(instruction.getOperand(0));
+    // A caller may branch on what an accessor, such as `Next(cursor)`, has read.
+    if (llvm::isa<llvm::ReturnInst>(instruction) && instruction.getNumOperands() == 1) {
+      llvm::Value* returned = instruction.getOperand(0);
+      if (llvm::isa<llvm::CastInst>(returned)) returned = llvm::cast<llvm::User>(returned)->getOperand(0);
+      if (llvm::isa<llvm::LoadInst>(returned) && returned->getType()->isIntegerTy()) relevant.insert(returned);
+    }
     // A callee may branch on an integer argument, or compute an address from the argument.
     if (!llvm::isa<llvm::CallBase>(instruction) || llvm::isa<llvm::IntrinsicInst>(instruction)) continue;
     for (llvm::Value* operand : instruction.operand_values()) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "evaluator.hpp"
@@ -14,38 +15,53 @@ namespace hotforge::cpu::detail::specializer {
 struct Budget {
   std::size_t module;           // The size of all versions together.
   std::size_t function;         // How far unrolling may grow one version.
-  std::size_t copies_of_block;  // Past this count or past `function`, a value leaves the version's context.
+  std::size_t copies_of_block;  // More copies than this mean that a loop is not led by the constants.
   std::size_t depth;            // How many calls deep versions go.
   std::size_t steps;            // How many instructions are evaluated in all.
+  std::size_t imports;          // How many of the host's instructions are copied for calls that pass no node.
 };
 
-/// Plans the versions that a call leads to, memoized by function and abstract arguments. A version for each node
-/// unrolls recursion over a tree, and the memo ends recursion over a cycle. Only the compiling thread uses this class.
+/// Plans the versions that a call leads to, memoized by function and inputs. A version for each node unrolls recursion
+/// over a tree, and the memo ends recursion over a cycle. Only the compiling thread uses this class.
 class Planner {
  public:
-  Planner(const Evaluator& evaluator, HostCode& host, Budget& budget)
-      : evaluator_(evaluator), host_(host), budget_(budget) {}
+  /// Only the specializer's first run adds guards. Later ones leave suspect facts alone, which have theirs by then.
+  Planner(const Evaluator& evaluator, HostCode& host, bool is_first_run)
+      : evaluator_(evaluator), host_(host), is_first_run_(is_first_run) {}
 
+  /// Drops all plans, but keeps what has been learnt of each function.
+  void Start(const Budget& budget);
+
+  /// Returns the size of a function's body, if it has one.
+  [[nodiscard]] std::optional<std::size_t> SizeOf(const llvm::Function& function) const;
   /// Returns null if the function has no body that can be specialized.
-  Original* OriginalOf(llvm::Function& function);
-  /// Returns null if the budget is spent.
-  Version* VersionOf(Original& original, const std::vector<Known>& arguments);
+  Lineage* LineageOf(llvm::Function& function);
+  /// Past the budget it returns a version that knows no constants, which still shows what the function may write. It
+  /// returns null if calls go too deep even for that.
+  Version* VersionOf(Lineage& lineage, const Inputs& inputs);
 
   [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }
-  [[nodiscard]] Budget& budget() const { return budget_; }
+  [[nodiscard]] Budget& budget() { return budget_; }
+  [[nodiscard]] bool is_first_run() const { return is_first_run_; }
   [[nodiscard]] bool has_met_budget() const { return has_met_budget_; }
+  [[nodiscard]] bool HasCopied(const llvm::Function& function) const { return lineages_.contains(&function); }
 
  private:
-  using Arguments = std::vector<Known>;
+  using Key = std::pair<const Lineage*, Inputs>;
+
+  Key EssentialsOf(const Lineage& lineage, const Inputs& inputs);
 
   const Evaluator& evaluator_;
   HostCode& host_;
-  Budget& budget_;
+  const bool is_first_run_;
+  Budget budget_{};
   std::size_t depth_ = 0;
+  std::size_t planned_ = 0;  // The cost of the useful versions so far.
   bool has_met_budget_ = false;
-  std::map<const llvm::Function*, std::unique_ptr<Original>> originals_;
-  std::map<std::pair<const Original*, Arguments>, Version> versions_;
-  std::map<std::pair<const Original*, Arguments>, Arguments> never_varied_;
+  std::map<const llvm::Function*, std::unique_ptr<Lineage>> lineages_;
+  std::map<Key, Version> versions_;
+  std::map<Key, Inputs> never_varied_;
+  std::map<Key, std::set<Inputs>> keyed_variants_;
 };
 
 }  // namespace hotforge::cpu::detail::specializer

@@ -1,39 +1,38 @@
 #include "specializer.hpp"
 
-#include <llvm/Analysis/InlineCost.h>
 #include <llvm/IR/AttributeMask.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
-#include <algorithm>
-
+#include "base/cleanup.hpp"
+#include "call_planning.hpp"
+#include "entry_check.hpp"
+#include "merging.hpp"
 #include "node_addresses.hpp"
+#include "splitting.hpp"
+#include "tables.hpp"
+#include "unread_addresses.hpp"
 #include "writer.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
 
-/// LLVM's time over straight-line code is quadratic in its length, and nested loops multiply the length. So the code
-/// may grow only in proportion to the constants.
-Budget BudgetFor(std::size_t fact_count, std::size_t flat_bytes, std::size_t most_instructions) {
-  const std::size_t items = fact_count + flat_bytes / 16;
-  const std::size_t function = std::min(2400 + 4 * items, most_instructions / 2);
-  return {.module = std::min(2 * function + 8 * fact_count, most_instructions),
-          .function = function,
-          .copies_of_block = std::min(256 + 4 * (fact_count + flat_bytes), most_instructions),
-          .depth = std::min<std::size_t>(2000, most_instructions),
-          .steps = 100 * std::min(2400 + 16 * items, most_instructions)};
-}
-
-/// Replaces the adapter's body by its residual code, `version`, whose extra parameters are the roots of the graphs.
+/// Replaces the adapter's body by its residual code, `version`, and supplies that function's extra parameters.
 void ReplaceByResidualCode(llvm::Function& version, llvm::Function& adapter, const ConstantMemory& memory) {
-  for (llvm::Argument& parameter : adapter.args()) version.getArg(parameter.getArgNo())->replaceAllUsesWith(&parameter);
-  for (const auto& [number, graph] : llvm::enumerate(memory.graphs())) {
-    version.getArg(static_cast<unsigned>(adapter.arg_size() + number))
-        ->replaceAllUsesWith(adapter.getArg(graph.argument));
+  llvm::Argument* parameter = version.arg_begin();
+  for (llvm::Argument& own : adapter.args()) (parameter++)->replaceAllUsesWith(&own);
+  for (const ConstantMemory::Graph& graph : memory.graphs()) {
+    (parameter++)->replaceAllUsesWith(adapter.getArg(graph.argument));
     // Every node is now reached through the root.
     adapter.removeParamAttrs(graph.argument,
                              llvm::AttributeMask(adapter.getAttributes().getParamAttrs(graph.argument)));
+  }
+  if (parameter != version.arg_end()) {
+    llvm::IRBuilder<> builder(version.getEntryBlock().getTerminator());
+    llvm::Value* const has_exited = builder.CreateAlloca(builder.getInt1Ty());
+    builder.CreateStore(builder.getFalse(), has_exited);
+    parameter->replaceAllUsesWith(has_exited);
   }
   adapter.deleteBody();
   adapter.removeFnAttr(llvm::Attribute::Memory);
@@ -43,95 +42,105 @@ void ReplaceByResidualCode(llvm::Function& version, llvm::Function& adapter, con
   version.eraseFromParent();
 }
 
-bool HaveOneTarget(const llvm::Function& a, const llvm::Function& b) {
-  return llvm::all_of(std::array{"target-cpu", "target-features"},
-                      [&](const char* name) { return a.getFnAttribute(name) == b.getFnAttribute(name); });
-}
-
-std::uint64_t BytesOfLocals(const llvm::Function& function) {
-  std::uint64_t bytes = 0;
-  for (const llvm::Instruction& instruction : function.getEntryBlock()) {
-    const auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
-    const auto size = local != nullptr ? local->getAllocationSize(function.getParent()->getDataLayout()) : std::nullopt;
-    if (size) bytes += size->getKnownMinValue();
-  }
-  return bytes;
-}
-
-/// Returns the versions that have one caller, and whose locals may go into the caller's frame. Each call allocates the
-/// whole frame, however few of a chain's nodes the call reaches. Siblings share stack slots, so the bound applies to
-/// each path from the root.
-std::vector<llvm::Function*> WithRoomInTheirCaller(llvm::ArrayRef<llvm::Function*> versions) {
-  constexpr std::uint64_t kMostBytesOnAPath = 16 << 10;
-  llvm::DenseMap<const llvm::Function*, std::uint64_t> bytes_on_path;
-  std::vector<llvm::Function*> chosen;
-  for (llvm::Function* version : versions) {
-    if (!version->hasOneUse() || version->hasFnAttribute(llvm::Attribute::NoInline)) continue;
-    const std::uint64_t bytes =
-        bytes_on_path.lookup(llvm::cast<llvm::CallBase>(version->user_back())->getFunction()) + BytesOfLocals(*version);
-    if (bytes > kMostBytesOnAPath) continue;
-    bytes_on_path[version] = bytes;
-    chosen.push_back(version);
-  }
-  return chosen;
-}
-
-/// LLVM's inliner works bottom-up, and would simplify the code of a deep tree again at each level. This function
-/// inlines the versions that have one caller top-down, in time linear in the code.
-void InlineFromTheRoot(llvm::ArrayRef<llvm::Function*> versions) {
-  constexpr std::size_t kMostInOneFunction = 12'000;
-  llvm::DenseMap<const llvm::Function*, std::size_t> added;
-  for (llvm::Function* version : WithRoomInTheirCaller(versions)) {
-    if (!version->hasOneUse()) continue;  // Inlining may have deleted the version's call as dead code.
-    auto& call = llvm::cast<llvm::CallBase>(*version->user_back());
-    llvm::Function& caller = *call.getFunction();
-    const std::size_t size = added[&caller] + version->getInstructionCount();
-    if (&caller == version || size > kMostInOneFunction || !HaveOneTarget(caller, *version) ||
-        !llvm::AttributeFuncs::areInlineCompatible(caller, *version) || !llvm::isInlineViable(*version).isSuccess()) {
-      continue;
-    }
-    llvm::InlineFunctionInfo unused;
-    if (!llvm::InlineFunction(call, unused, /*MergeAttributes=*/true).isSuccess()) continue;
-    added[&caller] = size;
-    version->eraseFromParent();
-  }
+/// A later run can find only what optimizing has exposed, which is not worth a second look at much code.
+bool MayGainFromAnotherRun(const llvm::Function& adapter) {
+  constexpr std::size_t kMostInstructions = 4000;
+  return adapter.getParent()->getInstructionCount() <= kMostInstructions &&
+         llvm::any_of(llvm::instructions(adapter), [](const llvm::Instruction& instruction) {
+           return llvm::isa<llvm::CallBase>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction);
+         });
 }
 
 }  // namespace
 
-Specializer::Specializer(ConstantMemory memory, std::size_t flat_bytes, std::size_t most_instructions, HostCode& host)
-    : memory_(std::move(memory)), host_(host), budget_(BudgetFor(memory_.size(), flat_bytes, most_instructions)) {}
-
-absl::StatusOr<bool> Specializer::Run(llvm::Function& adapter) {
-  std::vector<llvm::Function*> versions;
-  {
-    const Evaluator evaluator(adapter.getParent()->getDataLayout(), memory_, host_);
-    Planner planner(evaluator, host_, budget_);
-    std::vector<Known> arguments(adapter.arg_size());
-    for (const ConstantMemory::Graph& graph : memory_.graphs())
-      arguments[graph.argument] = {Known::Kind::kNode, graph.first_node};
-    Original* const original = planner.OriginalOf(adapter);
-    const Version* root = original != nullptr ? planner.VersionOf(*original, arguments) : nullptr;
-    if (root == nullptr) return false;
-    // Once the budget is spent, later runs unroll nothing, since an outer loop would multiply the code.
-    if (planner.has_met_budget()) budget_.function = 0;
-    Writer writer(memory_, budget_);
-    if (root->is_useful) versions = writer.Write(*root);
-    findings_.Review(*root, [&writer](const Version& version) { return writer.HasWritten(version); });
-  }
-  if (!std::exchange(has_run_, true)) remarks_ = findings_.remarks();
-  if (!findings_.error().ok()) return findings_.error();
-  if (versions.empty()) return false;
-  ReplaceByResidualCode(*versions.front(), adapter, memory_);
-  InlineFromTheRoot(llvm::ArrayRef(versions).drop_front());
-  return true;
+Specializer::Specializer(const Workspace& workspace, const Request& request, ConstantMemory memory,
+                         const Budget& budget, HostCode& host)
+    : workspace_(workspace), request_(request), memory_(std::move(memory)), host_(host), budget_(budget) {
+  if (request.guarding != Request::Guarding::kWhatMayBeWritten) suspects_.AddAll();
 }
 
-void Specializer::Finish(llvm::Module& module) const { LoadNodeAddresses(module, memory_); }
+bool Specializer::Run(llvm::Function& adapter) {
+  if (has_run_ && !MayGainFromAnotherRun(adapter)) return false;
+  const bool is_first = !std::exchange(has_run_, true);
+  std::vector<llvm::Function*> versions;
+  {
+    const Evaluator evaluator(adapter.getParent()->getDataLayout(), memory_, suspects_, host_);
+    Planner planner(evaluator, host_, is_first);
+    const Version* const root = Plan(planner, adapter);
+    if (root == nullptr) return false;
+    budget_ = planner.budget();
+    // Once the budget is spent, later runs unroll nothing, since an outer loop would multiply the code.
+    if (planner.has_met_budget()) budget_.function = 0;
+    Writer writer(evaluator, budget_, request_.guarding == Request::Guarding::kAllAndCount);
+    if (root->is_useful) versions = writer.Write(*root);
+    findings_.Review(*root, evaluator, [&writer](const Version& version) { return writer.HasWritten(version); });
+  }
+  if (is_first) remarks_ = findings_.Remarks();
+  if (!versions.empty()) {
+    ReplaceByResidualCode(*versions.front(), adapter, memory_);
+    InlineFromTheRoot(llvm::ArrayRef(versions).drop_front());
+  }
+  RemoveUnreachable(*adapter.getParent());
+  if (!versions.empty()) SplitLongFunctions(workspace_);
+  return !versions.empty();
+}
+
+/// Plans again until the plans write no fact that they trust. Each round only adds suspects or refuses functions.
+const Version* Specializer::Plan(Planner& planner, llvm::Function& adapter) {
+  // Plans may be made many times, so their steps dwindle.
+  for (Budget budget = budget_;; budget.steps -= (budget.steps - planner.budget().steps) / 4) {
+    planner.Start(budget);
+    Inputs inputs{std::vector<Known>(adapter.arg_size())};
+    for (const ConstantMemory::Graph& graph : memory_.graphs()) {
+      const Known root = planner.evaluator().AddressOf(graph.first_node);
+      if (planner.is_first_run() || !root.is_guess) inputs.arguments[graph.argument] = root;
+    }
+    Lineage* const lineage = planner.LineageOf(adapter);
+    const Version* const root = lineage != nullptr ? planner.VersionOf(*lineage, inputs) : nullptr;
+    if (root == nullptr || !FindWrites(*root)) return root;
+  }
+}
+
+/// Returns whether the plans must be made again.
+bool Specializer::FindWrites(const Version& root) {
+  bool changed = false;
+  const auto refuse = [&changed](const Version& version) { changed = version.lineage->is_refused = true; };
+  llvm::DenseSet<const Original*> seen;
+  for (const Version* version : VersionsFrom(root)) {
+    const Original& original = *version->original;
+    if (version->may_exit && seen.insert(&original).second && !ResumeFunction::CanBeMadeOf(original.function()))
+      refuse(*version);
+    for (const BlockCopy* copy : version->reached) {
+      for (const Write& write : copy->writes) changed |= suspects_.Add(write);
+      // One thread of a region could not make the others exit.
+      for (const BlockCopy::Call& call : copy->calls) {
+        if (call.callee != nullptr && call.callee->may_exit &&
+            IsFork(*llvm::cast<llvm::CallBase>(call.instruction)->getCalledOperand()))
+          refuse(*call.callee);
+      }
+    }
+  }
+  return changed;
+}
+
+void Specializer::AddPasses(llvm::FunctionPassManager& passes) const {
+  if (!memory_.graphs().empty()) passes.addPass(ReadFromTables(memory_, suspects_));
+  passes.addPass(RemoveUnreadAddresses());
+}
+
+void Specializer::Finish(llvm::Function& adapter, llvm::FunctionAnalysisManager& analyses) const {
+  if (memory_.graphs().empty()) return;
+  const auto is_relied_on = [this](std::uint32_t node) {
+    return findings_.ReliesOn(node) && !suspects_.IsAdrift(node);
+  };
+  CheckWritesAtEntry(adapter, request_, memory_, is_relied_on,
+                     analyses.getResult<llvm::ScalarEvolutionAnalysis>(adapter));
+  LoadNodeAddresses(*adapter.getParent(), memory_);
+}
 
 bool Specializer::HasFolded(unsigned argument) const {
-  return llvm::any_of(llvm::enumerate(memory_.graphs()), [&](const auto& graph) {
-    return graph.value().argument == argument && findings_.HasFoldedAnyOf(static_cast<std::uint32_t>(graph.index()));
+  return llvm::any_of(llvm::seq(memory_.node_count()), [&](std::uint32_t node) {
+    return findings_.ReliesOn(node) && memory_.graphs()[memory_.node(node).graph].argument == argument;
   });
 }
 

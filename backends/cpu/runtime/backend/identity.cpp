@@ -15,7 +15,7 @@ Fields IdentityOf(const Lowered& unit) {
   if (request.kind == Request::Kind::kModule) return {{"module", Digest(request.code)}, {"function", request.function}};
   if (request.is_kernel()) {
     // The same key can fill the slots differently, as when a struct's members are adapted in another order.
-    std::string slots;
+    std::string slots = std::to_string(static_cast<int>(request.guarding));
     for (const SlotValue& slot : request.slots) {
       hotforge::detail::AppendPart(slots, std::to_string(slot.count) + (slot.bytes ? "=" + *slot.bytes : ""));
       hotforge::detail::AppendPart(

@@ -12,6 +12,8 @@ namespace hotforge::cpu::detail {
 const void* FindSymbol(std::string_view name, const Options& options, const Lowered& unit, const Compiled& compiled) {
   if (const HostGraph* host = unit.request.host) {
     if (name == kCallableName) return unit.kernel()->callable.get();
+    if (name == kHostAdapterName) return unit.kernel()->locate().adapter;
+    if (name == kGuardCountName) return options.guards_until_exit;
     const auto listed = compiled.host_symbols.find(std::string(name));
     if (listed != compiled.host_symbols.end() && listed->second < host->symbols.size()) {
       return host->symbols[listed->second];

@@ -61,6 +61,8 @@ absl::StatusOr<std::shared_ptr<Lowered>> Lower(std::shared_ptr<const AnySource> 
     request.arguments.push_back(ArgumentOf(spec, i));
 
   if (const KernelSource* kernel = unit->kernel()) {
+    if (KeyAccess::IsDistrusted(spec)) request.guarding = Request::Guarding::kAll;
+    if (options.guards_until_exit != nullptr) request.guarding = Request::Guarding::kAllAndCount;
     if (absl::Status status = LowerKernel(*kernel, spec, *unit); !status.ok()) return status;
   } else if (const auto* module = std::get_if<ModuleSource>(&unit->source->value)) {
     request.kind = Request::Kind::kModule;

@@ -9,7 +9,9 @@ namespace hotforge::cpu::detail {
 inline constexpr std::string_view kAdapterName = "hotforge_entry";
 /// Compiled code imports the address of a lambda's object under this name.
 inline constexpr std::string_view kCallableName = "hotforge_callable";
-/// With a parameter's number after it, this names the global that holds that parameter's constant.
-inline constexpr std::string_view kConstantPrefix = "argument ";
+/// Under this name it imports the host's own adapter, which runs the kernel with nothing folded.
+inline constexpr std::string_view kHostAdapterName = "hotforge_host_adapter";
+/// Under this name it imports `Options::guards_until_exit`.
+inline constexpr std::string_view kGuardCountName = "hotforge_guards_until_exit";
 
 }  // namespace hotforge::cpu::detail

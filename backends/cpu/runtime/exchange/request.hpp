@@ -21,6 +21,13 @@ struct Request {
     kEmitted,  // `code` is the bitcode of what a callback wrote, and has its adapter already.
   };
 
+  /// Says which folded loads get a guard.
+  enum class Guarding : std::uint8_t {
+    kWhatMayBeWritten,
+    kAll,
+    kAllAndCount,  // Each guard also counts down `Options::guards_until_exit`.
+  };
+
   /// What the key says of one parameter.
   struct Argument {
     bool is_constant = false;  // It is a `Const`, and has not been widened.
@@ -42,6 +49,7 @@ struct Request {
   bool may_add_permanent_code = true;
   // The compiler's process may see more of the processor than the host does, as when the host runs under Valgrind.
   std::vector<std::string> absent_features;
+  Guarding guarding = Guarding::kWhatMayBeWritten;
 };
 
 }  // namespace hotforge::cpu::detail

@@ -21,18 +21,25 @@ inline constexpr std::tuple kMembers<Parameter>{&Parameter::type, &Parameter::ke
 template <>
 inline constexpr std::tuple kMembers<Declaration>{&Declaration::result, &Declaration::parameters};
 template <>
-inline constexpr std::tuple kMembers<GraphNotes>{&GraphNotes::type_names, &GraphNotes::type_of_node};
+inline constexpr std::tuple kMembers<GraphNotes>{&GraphNotes::type_names, &GraphNotes::type_of_node,
+                                                 &GraphNotes::element_bytes};
 template <>
-inline constexpr std::tuple kMembers<SlotValue>{&SlotValue::bytes, &SlotValue::count, &SlotValue::alignment,
-                                                &SlotValue::facts, &SlotValue::notes};
+inline constexpr std::tuple kMembers<SlotValue>{&SlotValue::bytes, &SlotValue::count, &SlotValue::facts,
+                                                &SlotValue::notes};
 template <>
 inline constexpr std::tuple kMembers<Request::Argument>{&Request::Argument::is_constant, &Request::Argument::is_graph,
                                                         &Request::Argument::scalar};
 template <>
-inline constexpr std::tuple kMembers<Request>{
-    &Request::kind,           &Request::code,  &Request::function,     &Request::declaration,
-    &Request::arguments,      &Request::slots, &Request::has_callable, &Request::may_add_permanent_code,
-    &Request::absent_features};
+inline constexpr std::tuple kMembers<Request>{&Request::kind,
+                                              &Request::code,
+                                              &Request::function,
+                                              &Request::declaration,
+                                              &Request::arguments,
+                                              &Request::slots,
+                                              &Request::has_callable,
+                                              &Request::may_add_permanent_code,
+                                              &Request::absent_features,
+                                              &Request::guarding};
 
 template <>
 inline constexpr std::tuple kMembers<Options>{&Options::optimization_level,

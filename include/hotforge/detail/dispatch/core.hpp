@@ -17,6 +17,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -69,6 +70,8 @@ class Core {
   virtual void AddWideningExample(ProgramState& program, std::size_t level, std::uint64_t digest,
                                   const Widening::Example& example) = 0;
   virtual void NoteMegamorphic(ProgramState& program) = 0;
+  /// Drops the code of the signature with that hash, and has its later code check each constant before it is used.
+  virtual void NoteConstantWritten(ProgramState& program, std::uint64_t hash, const std::string& member) = 0;
   virtual void NoteBoundConstantChanged(ProgramState& program) = 0;
 
   // The public functions of the same names in Cache and Program say what these do.

@@ -128,6 +128,7 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
 
   Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, Deadline deadline) override {
     const KeptCallerState kept;
+    if (program.distrusted.MayHave(KeyAccess::Hash(spec))) KeyAccess::Distrust(spec);
     Outcome outcome = deadline != kNoDeadline ? builder_.ObtainUntil(program, spec, deadline)
                                               : builder_.Obtain(program, std::move(spec), decision, BuildMode::kUsual);
     // No build has run, so nothing else reports this error, and a fallback would hide it.
@@ -163,6 +164,22 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     const KeptCallerState kept;
     if (program.profile.went_megamorphic.exchange(true)) return;
     reporter_.WentMegamorphic(program.declaration->name, program.profile.compiler_runs.load());
+  }
+
+  void NoteConstantWritten(ProgramState& program, std::uint64_t hash, const std::string& member) override {
+    const KeptCallerState kept;
+    {
+      Garbage garbage;
+      const Locked lock(mutex_);
+      program.distrusted.Add(hash);
+      for (const Table* table : {&program.index.exact, &program.index.widened}) {
+        for (EntryBase* entry : table->WithHash(hash)) {
+          if (entry->state() == EntryState::kReady && !KeyAccess::IsDistrusted(entry->spec))
+            catalog_.Remove(*entry, garbage);
+        }
+      }
+    }
+    reporter_.ConstantWritten(program.reports, program.declaration->name, member);
   }
 
   void NoteBoundConstantChanged(ProgramState& program) override {

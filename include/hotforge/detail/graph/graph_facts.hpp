@@ -27,6 +27,9 @@ enum class FactKind : std::uint8_t {
 /// of those words, which must outlive it.
 class Fact {
  public:
+  /// No object has this offset. A fact with it is in the key, but says nothing about memory.
+  static constexpr std::ptrdiff_t kNoPlace = -(std::ptrdiff_t{1} << 50);
+
   explicit Fact(const std::uint64_t* at) : at_(at) {}
 
   static constexpr std::uint64_t Head(FactKind kind, std::ptrdiff_t offset) {

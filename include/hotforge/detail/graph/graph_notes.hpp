@@ -14,9 +14,11 @@ namespace hotforge::detail {
 struct GraphNotes {
   std::vector<std::string> type_names;
   std::vector<std::uint32_t> type_of_node;
+  std::vector<std::uint32_t> element_bytes;  // It is 0 for a node that is no array.
 
   /// C++ gives no way to learn a member's own name.
   [[nodiscard]] std::string MemberName(std::size_t node, std::int64_t offset) const {
+    if (element_bytes[node] != 0) offset %= element_bytes[node];
     return "the member at offset " + std::to_string(offset) + " of " + type_names[type_of_node[node]];
   }
 };

@@ -29,6 +29,7 @@ struct NodeType {
 
   void (*list)(Constants& keep, const void* objects, std::size_t count);
   Name (*name)(const void* object);
+  std::size_t bytes;
 };
 
 /// Collects the facts of one graph, breadth first, so its depth takes no stack. It keeps its memory from one walk to

@@ -65,13 +65,17 @@ class MemberFacts {
       walk_.Write(static_cast<FactKind>(sizeof member), &member, bits);
     } else if constexpr (std::is_pointer_v<T>) {
       KeepPointer(member);
+    } else if constexpr (std::is_member_object_pointer_v<T>) {
+      walk_.Write(FactKind::kNumber8, &member, WordAt(&member));
+    } else if constexpr (std::is_member_function_pointer_v<T>) {
+      KeepMemberFunction(reinterpret_cast<const char*>(&member));
     } else if constexpr (SmartPointer<T>) {
       static_assert(
           !requires { member[0]; }, "hotforge: the length of this array is not known; keep a vector or a span");
       // A deleter that has state comes first.
-      KeepPointerTo(
+      KeepPointerToOne(
           FieldAt(member, kIsInstanceOf<T, std::unique_ptr> ? sizeof member / sizeof(void*) - 1 : 0, member.get()),
-          member.get(), 1);
+          member.get());
     } else if constexpr (kIsArray<T>) {
       KeepEach(std::data(member), std::size(member));
     } else if constexpr (Text<T> || (Sequence<T> && requires { member.data(); })) {
@@ -114,8 +118,20 @@ class MemberFacts {
     const bool is_inside = walk_.current().count > 1 && walk_.current().type == node.type && count != 0 &&
                            offset < node_bytes_ && offset % sizeof(T) == 0 &&
                            count <= (node_bytes_ - offset) / sizeof(T);
-    WritePointer(place, is_inside ? walk_.current_number() : walk_.Add(node, !kIsNumber<T> && count != 0),
-                 is_inside ? offset : 0);
+    WritePointer(
+        place,
+        is_inside ? walk_.current_number() : walk_.Add(node, !kIsNumber<T> && !std::same_as<T, Variable> && count != 0),
+        is_inside ? offset : 0);
+  }
+
+  /// A pointer to a plain number usually leads to a variable, so the number itself is not kept.
+  template <class T>
+  [[gnu::always_inline]] void KeepPointerToOne(const void* place, const T* object) {
+    if constexpr (kIsNumber<T>) {
+      KeepPointerTo(place, reinterpret_cast<const Variable*>(object), 1);
+    } else {
+      KeepPointerTo(place, object, 1);
+    }
   }
 
   void KeepCode(const void* place) {
@@ -124,6 +140,9 @@ class MemberFacts {
   }
 
  private:
+  /// Stands for an object of which nothing is listed.
+  struct Variable {};
+
   template <class T>
   static constexpr bool kIsNumber =
       ((std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(std::uint64_t)) ||
@@ -155,7 +174,7 @@ class MemberFacts {
 
   template <class T>
   static GraphWalk::Node NodeOf(const T* objects, std::size_t count) {
-    static constexpr NodeType kType{&List<T>, &Name<T>};
+    static constexpr NodeType kType{&List<T>, &Name<T>, sizeof(T)};
     return {reinterpret_cast<const char*>(objects), &kType, count};
   }
 
@@ -173,8 +192,7 @@ class MemberFacts {
                                                                                                            : nullptr;
   }
 
-  /// Puts a number in the key that is no fact about memory, as one about an offset that no object has.
-  void WriteApart(std::uint64_t value) { walk_.WriteAtOffset(FactKind::kNumber8, -(std::ptrdiff_t{1} << 50), value); }
+  void WriteApart(std::uint64_t value) { walk_.WriteAtOffset(FactKind::kNumber8, Fact::kNoPlace, value); }
 
   [[gnu::always_inline]] void WritePointer(const void* place, std::uint32_t node, std::uint64_t offset) {
     if (offset > UINT32_MAX) return walk_.Fail(WalkFault::kTooLarge);
@@ -190,8 +208,17 @@ class MemberFacts {
     } else if constexpr (std::same_as<std::remove_cv_t<T>, char>) {
       KeepPointerTo(&pointer, pointer, pointer != nullptr ? std::strlen(pointer) + 1 : 1);
     } else {
-      KeepPointerTo(&pointer, pointer, 1);
+      KeepPointerToOne(&pointer, pointer);
     }
+  }
+
+  /// The first word is a function's address, or else an offset into a vtable. The Itanium ABI marks an offset in that
+  /// word's lowest bit, and its Arm form in the second word's.
+  void KeepMemberFunction(const char* place) {
+    const char* const adjustment = place + sizeof(void*);
+    const bool is_virtual = ((WordAt(place) | WordAt(adjustment)) & 1) != 0;
+    is_virtual ? walk_.Write(FactKind::kNumber8, place, WordAt(place)) : KeepCode(place);
+    walk_.Write(FactKind::kNumber8, adjustment, WordAt(adjustment));
   }
 
   /// A capacity is never a fact, and neither is whether the data of an empty range is null.

@@ -174,6 +174,7 @@ struct RecordedKey {
   std::uint64_t hash = 0;                    // It equals what a lookup of the same call computes.
   std::vector<Mask> pattern;                 // It says what a widened key leaves to run time. An exact key has none.
   std::map<std::size_t, GraphNotes> graphs;  // Each is under the index of its graph's header.
+  bool is_distrusted = false;
 
   bool operator==(const RecordedKey& other) const { return words == other.words && starts == other.starts; }
 };

@@ -92,6 +92,7 @@ class WalkedGraph {
   }
 
   [[nodiscard]] std::span<const std::uint64_t> words() const { return walk_->words(); }
+  [[nodiscard]] std::span<const GraphWalk::Node> nodes() const { return walk_->nodes(); }
   [[nodiscard]] WalkFault fault() const { return walk_->fault(); }
 
   [[nodiscard]] GraphNotes Notes() const {
@@ -103,6 +104,7 @@ class WalkedGraph {
       // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a mangled name has a NUL after it.
       if (added) notes.type_names.push_back(is_mangled ? boost::core::demangle(name.data()) : std::string(name));
       notes.type_of_node.push_back(listed->second);
+      notes.element_bytes.push_back(node.count > 1 ? static_cast<std::uint32_t>(node.type->bytes) : 0);
     }
     return notes;
   }

@@ -83,9 +83,10 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
   // A backend may have something to say of code that works. It is set before the entry leaves kPending.
   std::string warning;
 
-  std::shared_ptr<Tuning> tuning;        // It is null if the entry was never on trial.
-  std::atomic<Duration::rep> saving{0};  // A call ends this much sooner than the fallback would.
-  std::atomic<bool> has_lost{false};     // The search is over, and calls run the fallback.
+  std::shared_ptr<Tuning> tuning;               // It is null if the entry was never on trial.
+  std::atomic<Duration::rep> saving{0};         // A call ends this much sooner than the fallback would.
+  std::atomic<std::uint8_t> compared_calls{0};  // Its graphs were compared again after this many calls.
+  std::atomic<bool> has_lost{false};            // The search is over, and calls run the fallback.
 
   // A failed build sets these before the entry leaves kPending.
   absl::Status failure;

@@ -5,8 +5,12 @@
 #include <hotforge/detail/base/cache_line.hpp>
 #include <hotforge/detail/base/random.hpp>
 #include <hotforge/detail/lookup/entry_base.hpp>
+#include <memory>
+#include <vector>
 
 namespace hotforge::detail {
+
+class GraphSnapshot;
 
 /// One hit in this many, on average, adds this much to its entry's frequency.
 inline constexpr std::uint32_t kHitsPerSample = 64;
@@ -62,6 +66,9 @@ struct alignas(2 * kCacheLine) Reader {
   Reader* next = this;  // A thread's Readers form a ring. It needs more than one when its calls overlap.
   std::atomic<std::uint64_t> widened_hits{0};
   std::uint32_t short_first_calls_in_a_row = 0;  // ColdCallTimes times fewer first calls after a long run of these.
+
+  // The call's graphs were like this before it. They are kept here so that a `longjmp` does not leak them.
+  std::shared_ptr<std::vector<GraphSnapshot>> snapshots;
 
   // The first `credited_hits` saved `time_saved`, and each later one is taken to have saved `saving_per_hit`.
   std::atomic<std::uint64_t> credited_hits{0};

@@ -92,6 +92,7 @@ class alignas(kCacheLine) ProgramProfile {
   std::atomic<bool> went_megamorphic{false};
   std::atomic<std::uint64_t> compiler_runs{0};
   QueuedSamples queued_samples{cold_times};
+  std::atomic<std::uint64_t> new_signatures{0};  // PromiseCheck counts these.
 
  private:
   // At this frequency an entry is plainly hot. Hits then stop writing it, so any number of threads can share its line.

@@ -59,6 +59,13 @@ class Reporter {
     WarnOnce(program, "cannot build", MessageOf(error) + "; the fallback runs instead");
   }
 
+  void ConstantWritten(ProgramReports& program, const std::string& name, const std::string& member) {
+    WarnOnce(program, member,
+             name + ": " + member +
+                 " is listed as constant, but changed or was freed during a call; that signature's "
+                 "code now checks each constant before it is used; leave the member out of HotforgeConstants");
+  }
+
   void BoundConstantChanged(ProgramReports& program, const std::string& name) {
     WarnOnce(program, "bound constant",
              name +

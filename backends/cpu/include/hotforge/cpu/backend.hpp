@@ -25,6 +25,10 @@ class Backend {
   /// Carries one build from `Lower` to the later steps. Its contents are private.
   using Unit = std::shared_ptr<detail::Lowered>;
 
+  /// \cond
+  static constexpr bool kHotforgeGuardsConstants = true;
+  /// \endcond
+
   /// Makes a backend. It fails if an option is out of range, or if the target CPU is unknown. With the package
   /// `hotforge-cpu-isolated`, an unknown CPU fails each compile instead.
   static absl::StatusOr<Backend> Create(Options options = {});

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <hotforge/clock.hpp>
 #include <hotforge/specialization.hpp>
@@ -70,8 +71,8 @@ struct Options {
   std::function<void(std::string_view object, const Specialization&)> after_codegen{};
 
   /// Limits, roughly, how many instructions one compile may add by unrolling interpreters over constants. What does not
-  /// fit stays generic.
-  std::size_t max_specialized_instructions = 40'000;
+  /// fit stays generic. Every other bound on folding grows with this one.
+  std::size_t max_specialized_instructions = 80'000;
 
   /// Compiles in a child process, so that LLVM cannot end or stall this one. The package `hotforge-cpu-isolated` always
   /// does. With a hook that shows an `llvm::Module`, it is taken to be off. The members below apply only to that child.
@@ -83,6 +84,10 @@ struct Options {
   Duration compile_timeout = std::chrono::minutes(1);
   /// A compile that needs more memory than this, beyond what LLVM starts with, fails with `ResourceExhausted`.
   std::size_t max_compiler_bytes = std::size_t{2} << 30;
+
+  /// Is for testing. If it is set, every folded load gets a guard, and each guard first takes one off this number. The
+  /// guard that brings it to zero fails, so the call goes on in unspecialized code. One thread may call at a time.
+  std::int64_t* guards_until_exit = nullptr;
 };
 
 }  // namespace hotforge::cpu

@@ -18,13 +18,12 @@ class FunctionBuilder;
 
 namespace detail {
 
-/// Holds what the backend puts in one Slot: the bytes that its `data` points to, if any, their alignment, and its
-/// `count`. It is a plain value.
+/// Holds what the backend puts in one Slot: the number or the shape that its `data` points to, if any, and its `count`.
+/// It is a plain value.
 struct SlotValue {
   std::optional<std::string> bytes{};
   std::int64_t count = -1;
-  std::size_t alignment = 1;
-  // These describe a constant that the code reads from the caller, and whose loads the specializer can fold.
+  // These describe any other constant. The code gets the caller's own object, and the specializer folds loads from it.
   std::vector<std::uint64_t> facts{};
   hotforge::detail::GraphNotes notes{};
 };

@@ -31,9 +31,13 @@ class FactsOfKey {
   static SlotValue Of(hotforge::detail::Node key) {
     FactsOfKey facts;
     const Place root = facts.AddNode<T>(1);
-    if constexpr (hotforge::detail::kIsSpan<T>) {
-      facts.AddRange<typename T::value_type>(key, root,
-                                             root + kWord);  // This is a `Sequence`, and not the span itself.
+    // A span or a string view is passed as a `Sequence`.
+    if constexpr (std::same_as<T, std::string_view>) {
+      facts.AddRange<char>(key, root, root + kWord);
+    } else if constexpr (hotforge::detail::kIsSpan<T>) {
+      // The code may write through a span of what is not const.
+      if constexpr (std::is_const_v<typename T::element_type>) facts.AddElements<typename T::value_type>(key, root);
+      facts.Write(root + kWord, FactKind::kNumber8, key.count());
     } else {
       facts.Add<T>(key, root);
     }
@@ -84,6 +88,7 @@ class FactsOfKey {
     namespace core = hotforge::detail;
     if constexpr (std::same_as<T, std::string>) {
       AddRange<char>(key, place, place + kWord);
+      Write({nodes_.size() - 1, key.count()}, FactKind::kNumber1, 0);  // This is the terminator.
     } else if constexpr (std::same_as<T, std::string_view>) {
       AddRange<char>(key, place + kWord, place);
     } else if constexpr (core::kIsSpan<T>) {
@@ -174,6 +179,7 @@ class FactsOfKey {
     auto name = std::find(names.begin(), names.end(), hotforge::detail::TypeName<T>());
     if (name == names.end()) name = names.emplace(name, hotforge::detail::TypeName<T>());
     slot_.notes.type_of_node.push_back(static_cast<std::uint32_t>(name - names.begin()));
+    slot_.notes.element_bytes.push_back(count > 1 ? static_cast<std::uint32_t>(sizeof(T)) : 0);
     nodes_.emplace_back();
     const Place start{nodes_.size() - 1, 0};
     Write(start, FactKind::kNode, count);

@@ -34,7 +34,7 @@ struct KernelThatNeedsHotforgeDriver {
 /// Holds what is known of one argument at compile time. A kernel's adapter reads a table of these. The backend
 /// makes that table a constant when it specializes the kernel, so that LLVM folds the reads.
 struct Slot {
-  const void* data;    // Points to elements, extents or an object; null means to use the caller's.
+  const void* data;    // Points to a number or to extents; null means to use the caller's.
   std::int64_t count;  // The number of elements; negative if it is not known.
 };
 

@@ -29,7 +29,8 @@ template <class AnyView, std::size_t... D>
   }
 }
 
-/// Returns one argument for the kernel. What the slot has is taken from there, and the rest from the caller.
+/// Returns one argument for the kernel. Numbers, lengths and shapes that the slot has are taken from there. Every
+/// address is the caller's.
 template <class T>
 [[gnu::always_inline]] inline decltype(auto) Take(const Slot& slot, Wire<T> wire) {
   using Plain = std::remove_cvref_t<T>;
@@ -37,8 +38,7 @@ template <class T>
     return T(slot.data != nullptr ? *static_cast<const T*>(slot.data) : wire);
   } else if constexpr (BySequence<T>) {
     const Sequence& given = *static_cast<const Sequence*>(wire);
-    return Sequence{slot.data != nullptr ? slot.data : given.data, slot.count >= 0 ? slot.count : given.size}
-        .As<Plain>();
+    return Sequence{given.data, slot.count >= 0 ? slot.count : given.size}.As<Plain>();
   } else if constexpr (kFormOf<T> == ValueType::Form::kView ||
                        hotforge::detail::kIsStridedView<hotforge::detail::Unborrowed<T>>) {
     Plain view = *static_cast<const Plain*>(wire);
@@ -50,8 +50,7 @@ template <class T>
   } else {
     // Let the kernel move from the object only if it takes an rvalue reference, or a value that cannot be copied.
     using Reference = std::conditional_t<!std::is_reference_v<T> && std::is_copy_constructible_v<T>, T&, T &&>;
-    const void* const object = slot.data != nullptr ? slot.data : wire;
-    return static_cast<Reference>(*const_cast<Plain*>(static_cast<const Plain*>(object)));
+    return static_cast<Reference>(*const_cast<Plain*>(static_cast<const Plain*>(wire)));
   }
 }
 

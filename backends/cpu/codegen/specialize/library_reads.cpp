@@ -1,4 +1,4 @@
-#include "memory_uses.hpp"
+#include "library_reads.hpp"
 
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
@@ -14,32 +14,14 @@ std::optional<std::uint64_t> LengthOf(const llvm::CallBase& call, KnownOf known_
   return length != nullptr ? std::optional(length->getLimitedValue()) : std::nullopt;
 }
 
-std::uint64_t BytesWrittenThrough(const llvm::Use& use, KnownOf known_of) {
-  const auto* user = llvm::cast<llvm::Instruction>(use.getUser());
-  const auto size_of = [user](unsigned operand) {
-    return user->getModule()->getDataLayout().getTypeStoreSize(user->getOperand(operand)->getType()).getKnownMinValue();
-  };
-  if (llvm::isa<llvm::StoreInst>(user)) return use.getOperandNo() == 1 ? size_of(0) : 0;
-  if (use.getOperandNo() != 0) return 0;
-  if (llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(user)) return size_of(1);
-  const auto* fill = llvm::dyn_cast<llvm::MemIntrinsic>(user);
-  return fill != nullptr ? LengthOf(*fill, known_of).value_or(0) : 0;
-}
-
 }  // namespace
 
-std::optional<Fact> FactWrittenThrough(const llvm::Use& use, KnownOf known_of, const ConstantMemory& memory) {
-  const Known address = known_of(use);
-  if (address.kind != Known::Kind::kNode) return std::nullopt;
-  const llvm::ArrayRef<Fact> written =
-      memory.Overlapping(address.index, address.offset, BytesWrittenThrough(use, known_of));
-  return written.empty() ? std::nullopt : std::optional(written.front());
-}
-
-std::optional<std::string> BytesReadThrough(const llvm::Use& use, KnownOf known_of, const ConstantMemory& memory) {
+std::optional<std::string> BytesReadThrough(const llvm::Use& use, KnownOf known_of, const Evaluator& evaluator) {
+  const ConstantMemory& memory = evaluator.memory();
   const Known address = known_of(use);
   const auto* call = llvm::dyn_cast<llvm::CallBase>(use.getUser());
   if (address.kind != Known::Kind::kNode || call == nullptr || use.getOperandNo() > 1) return std::nullopt;
+  if (evaluator.suspects().HasAnyOf(address.index)) return std::nullopt;
   const llvm::Function* callee = call->getCalledFunction();
   if (callee == nullptr || !callee->isDeclaration() || call->isNoBuiltin() || call->isVolatile()) return std::nullopt;
   const llvm::StringRef name = callee->getName();
