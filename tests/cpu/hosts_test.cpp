@@ -73,7 +73,7 @@ TEST_CASE("nested loops over a constant grow the code only within a budget") {
 
 TEST_CASE("the budget also holds when every step takes the one costly arm") {
   const auto program = Define<std::uint64_t(std::uint64_t, Const<std::span<const int>>)>(
-      cpu::FromKernel<kernels::CostlyLastArm>(), {.keep_ir = true});
+      cpu::FromKernel<kernels::CostlyLastArm>(), {.keep_ir = true, .max_specialized_instructions = 500});
   std::vector<int> codes(200);
   std::iota(codes.begin(), codes.end(), 11);
   const auto lease = program.Get(0, codes).value();

@@ -36,7 +36,7 @@ std::string Specialized(const std::string& text, const auto& constant, std::size
   workspace.SetTarget();
   cpu::detail::Request request;
   request.slots.push_back({.facts = {graph.words().begin(), graph.words().end()}, .notes = graph.Notes()});
-  request.arguments.push_back({.is_constant = true, .is_graph = true});
+  request.arguments.push_back({.is_constant = true, .is_graph = true, .scalar = {}});
   request.declaration.parameters.resize(module->getFunction("entry")->arg_size());
   cpu::detail::HostCode host;
   const auto pass = cpu::detail::SpecializerFor(workspace, request, options, host);
