@@ -39,10 +39,9 @@ TEST_CASE("random programs that patch themselves") {
     Ops ops(2 + random() % 12);
     for (Op& op : ops) op = {static_cast<int>(random() % 3), static_cast<int>(random() % 5)};
     for (std::size_t place = 0; place < ops.size(); ++place) {
-      const Ops want = ops;
-      const Ops got = ops;
-      CHECK(compiled(got, place).value() == RunPatching(want, place));
-      CHECK((got == want));
+      const std::array twins{ops, ops};
+      CHECK(compiled(twins[0], place).value() == RunPatching(twins[1], place));
+      CHECK((twins[0] == twins[1]));
     }
   }
 }

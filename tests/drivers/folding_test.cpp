@@ -147,7 +147,7 @@ TEST_CASE("a program says what did not fold, with source lines") {
   interpreters::Machine machine;
   using Prototype = interpreters::Value(Const<std::vector<interpreters::Row>>, interpreters::Machine&);
   const auto counting =
-      Define<Prototype>(FromLambda([](const auto& given, auto&) { return given[given[0].visits].left + 0UL; }));
+      Define<Prototype>(FromLambda([](const auto& given, auto&) { return given[given[0].visits].visits + 0UL; }));
   const auto lease = counting.Get(rows, machine).value();
   CHECK_SAYS(lease.executable().not_folded(),
              "reads the member at offset 8 of interpreters::Row at run time, since it is not listed");

@@ -174,10 +174,11 @@ void Locals::Transform(llvm::function_ref<Known(const Cell&)> change) {
 }
 
 void Locals::SplitAt(CellId place) {
-  auto next = std::ranges::lower_bound(cells_, place, {}, &Cell::id);
-  if (next == cells_.begin() || (--next)->id.object != place.object || next->end() <= place.offset) return;
-  const Cell whole = *next;
-  cells_.erase(next);
+  const auto next = std::ranges::lower_bound(cells_, place, {}, &Cell::id);
+  if (next == cells_.begin()) return;
+  const Cell whole = *std::prev(next);
+  if (whole.id.object != place.object || whole.end() <= place.offset) return;
+  cells_.erase(std::prev(next));
   Insert(PartOf(whole, whole.id.offset, place.offset));
   Insert(PartOf(whole, place.offset, whole.end()));
 }
