@@ -45,6 +45,20 @@ TEST_CASE("a search goes by total time, which rare long calls can decide") {
   }
 }
 
+TEST_CASE("a search among calls of a millisecond ends within a hundred, even with a tie") {
+  Rig rig;
+  const auto log = std::make_shared<TrialLog>();
+  rig.options.observer = log;
+  const auto run = [&](const Specialization& /*spec*/, int tile) {
+    return rig.clock->Advance(tile == 64 ? 100us : 1000us), tile;
+  };
+  const auto program = Cache(ScriptedBackend<int(int)>(), hotforge::Strict{}, rig.options)
+                           .Define<int(Tuned<int, 4, 16, 64>)>("f", {run});
+  for (int call = 0; call < 100; ++call) program(4).IgnoreError();
+  CHECK(log->lines.size() == 3);
+  CHECK(*program(4) == 64);
+}
+
 TEST_CASE("code is kept if it saves time in total, and only then") {
   for (const auto& [period, code_if_long, is_kept] :
        {std::tuple{20U, 20us, true}, {1500U, 20us, true}, {20U, 1200us, false}}) {

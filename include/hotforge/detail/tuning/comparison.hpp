@@ -52,8 +52,8 @@ class Comparison {
   static constexpr std::size_t kManyCalls = 1024;
   static constexpr std::size_t kMostCalls = 32768;
   static constexpr std::size_t kManyLongCalls = 64;
-  static constexpr double kLongTime = 125e6;
-  static constexpr double kCostOfCompile = 30e6;
+  static constexpr double kLongTime = 50e6;
+  static constexpr double kCostOfCompile = 10e6;
   static constexpr double kTie = 0.02;
   static constexpr double kDeviations = 3.3;  // The test is repeated many times, so it must be a strict one.
   static constexpr double kDeviationsAtTheEnd = 2.5;
