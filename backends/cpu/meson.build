@@ -54,7 +54,7 @@ foreach room, names : {
   'load': ['arena', 'arena_object', 'code_pages', 'loader', 'mapped_image', 'memory_file', 'nongnu_unwinder',
            'page_bitmap', 'search_table', 'unwinders'],
   'isolation': ['protocol'],
-  'backend': ['backend', 'identity', 'source', 'symbols', 'unit'],
+  'backend': ['backend', 'explore', 'identity', 'source', 'symbols', 'unit'],
 }
   foreach name : names
     cpu_runtime_sources += files('runtime' / room / name + '.cpp')
@@ -66,8 +66,9 @@ foreach room, names : {
   'import': ['barriers', 'call_follower', 'frames', 'function_builder', 'importer', 'literals', 'lower', 'parse',
              'prepare', 'promises', 'refusals', 'register_pairs', 'retarget', 'slots', 'units', 'wipes'],
   'specialize': ['analysis', 'body_writer', 'boundary', 'call_planning', 'constant_arguments', 'constant_memory', 'context',
-                 'effects', 'entry_check', 'evaluator', 'exit_writer', 'findings', 'known', 'lambdas', 'library_reads',
-                 'lineage', 'locals', 'merging', 'node_addresses', 'original', 'planner', 'resume_function', 'slices',
+                 'effects', 'entry_check', 'evaluator', 'exit_writer', 'explorer', 'findings', 'known', 'lambdas', 'library_reads',
+                 'lineage', 'live_objects', 'locals', 'merging', 'node_addresses', 'original', 'outliner', 'planner',
+                 'resume_function', 'slices',
                  'specializer', 'splitting', 'stored_values', 'summary', 'suspects', 'tables', 'unread_addresses', 'version',
                  'writer'],
   'loops': ['access_ranges', 'lanes', 'overlap', 'range_tests', 'result_in_local', 'unrolling', 'vector_width'],

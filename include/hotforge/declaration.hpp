@@ -47,6 +47,7 @@ enum class Keyed : std::uint8_t {
   kDynamic,  ///< It is `Dynamic`.
   kCustom,   ///< A user's `ParamTraits` decides.
   kStrides,  ///< It is `Strided`, so its extents and strides are in the key.
+  kStable,   ///< It is `Stable`, so the code must be right for any argument.
 };
 
 /// Describes one declared parameter. It is a plain value.

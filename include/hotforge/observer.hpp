@@ -73,6 +73,14 @@ struct TrialEvent {
   std::size_t baseline_calls = 0;  ///< Counts the baseline's calls that were timed.
 };
 
+/// Tells an Observer that a guard has failed in compiled code. What it refers to lasts until the observer returns.
+/// Members may be added.
+struct GuardFailureEvent {
+  const Specialization& spec;  ///< This is the key of the code.
+  std::string_view member;     ///< Names the first part of a `Stable` argument that differs, if one was found.
+  std::uint64_t exits = 0;     ///< Counts the program's failed guards, including this one.
+};
+
 /// Is told what a cache does. Override the functions that you need, and set it as `Options::observer`. Each is called
 /// on the thread that did the work, under no lock, and so from many threads at once. It may call the cache. Any
 /// exception that it throws is dropped.
@@ -92,6 +100,8 @@ class Observer {
   virtual void OnSlowCompile(const SlowCompileEvent& /*event*/) {}
   /// Is called when new code has won or lost against a baseline, or has dropped out.
   virtual void OnTrial(const TrialEvent& /*event*/) {}
+  /// Is called in the middle of the call, which then goes on unspecialized. If guards fail often, most are not reported.
+  virtual void OnGuardFailure(const GuardFailureEvent& /*event*/) {}
 };
 
 }  // namespace hotforge

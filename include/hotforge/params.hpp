@@ -122,6 +122,9 @@ constexpr Parameter ParameterOf() {
   }
 }
 
+template <class P>
+inline constexpr bool kIsStable = ParameterOf<P>().keyed == Keyed::kStable;
+
 template <class P, WordSink Sink>
 [[gnu::always_inline]] inline void EncodeParameter(Sink& sink, const std::remove_reference_t<Passed<P>>& argument) {
   sink.BeginParameter();

@@ -29,6 +29,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <hotforge/detail/dispatch/lookup_gate.hpp>
 
 namespace hotforge {
 
@@ -55,7 +56,7 @@ class Program<B, R(Params...)> {
     if constexpr ((detail::kIsGraph<Params> || ...))
       return CallFromTheStart(site.frame(), std::forward<detail::Passed<Params>>(arguments)...);
     detail::ProgramState& state = *state_;
-    const std::uint64_t hash = Hash(arguments...).value;
+    const std::uint64_t hash = Stables::Hash(state, Hash(arguments...).value, arguments...);
     detail::Reader* reader = state.index.readers.FirstIfIdle(detail::ThisThread());
     if (reader != nullptr) [[likely]] {
       reader->frame.store(site.frame(), std::memory_order_relaxed);
@@ -63,7 +64,7 @@ class Program<B, R(Params...)> {
       if (absent) return CallAbsent(*reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
       const detail::HeldReader held(state, *reader, detail::HeldReader::AlreadyProtecting{});
       // An entry has a mark while it is new, on trial or watched by eviction, so one with none is ready.
-      if (entry != nullptr && entry->marks.load(std::memory_order_acquire) == 0 && Matches(*entry, arguments...))
+      if (entry != nullptr && entry->marks.load(std::memory_order_acquire) == 0 && Stables::HasForm(*entry, hash) && Matches(*entry, arguments...))
           [[likely]] {
         state.profile.CountHit(*entry, *reader, /*watched=*/false);
         if constexpr (Entry<B>::kRunsOutOfLine) {
@@ -119,7 +120,11 @@ class Program<B, R(Params...)> {
 
   /// Returns the Specialization that such a call would have. Only keyed values are read, so other pointers may be null.
   [[nodiscard]] absl::StatusOr<Specialization> Specialize(detail::Borrowed<Params>... arguments) const {
-    return Signature::Record(state_->declaration, state_->max_constant_bytes, arguments...);
+    absl::StatusOr<Specialization> spec = Signature::Record(state_->declaration, state_->max_constant_bytes, arguments...);
+    if constexpr (Stables::kCount != 0) {
+      if (spec.ok()) state_->core->SetForm(*state_, *spec, Stables::Of(arguments...), /*must_fit=*/true);
+    }
+    return spec;
   }
 
   /// Builds, in parallel, specializations from this program's `Specialize`. It tries them all, and returns the first
@@ -144,6 +149,7 @@ class Program<B, R(Params...)> {
   template <FunctionType F>
   using RouterFor = std::conditional_t<Signature::kWidenable, detail::VariantRouter<F>, detail::Router<F>>;
   using Router = RouterFor<R(Params...)>;
+  using Stables = detail::StableArguments<Params...>;
   using Fallback = typename detail::FallbackTraits<typename Signature::Prototype>::Holder;
 
   static constexpr bool kHasQueuedTimer = detail::HasQueuedTimer<typename B::Executable, detail::Passed<Params>...>;
@@ -190,7 +196,7 @@ class Program<B, R(Params...)> {
                                       detail::Passed<Params>&&... arguments) const {
     {
       const detail::HeldReader held(*state_, reader);
-      if (!Hash(arguments...).valid) return CallHolding(reader, std::forward<detail::Passed<Params>>(arguments)...);
+      if (Stables::kCount != 0 || !Hash(arguments...).valid) return CallHolding(reader, std::forward<detail::Passed<Params>>(arguments)...);
       if constexpr (Signature::kWidenable) {
         const Router router(*state_, reader, detail::Caller::kCall);
         const detail::VariantSearch search = router.SearchVariants(hash, arguments...);
@@ -233,6 +239,7 @@ class Program<B, R(Params...)> {
 
   [[gnu::noinline]] Result CallHolding(detail::Reader& reader, detail::Passed<Params>&&... arguments) const {
     detail::Outcome outcome = Route(reader, arguments...);
+    LookAgainNowAndThen(outcome, reader, arguments...);
     if constexpr ((detail::kIsGraph<Params> || ...) && requires { B::kHotforgeGuardsConstants; }) {
       if (detail::PromiseCheck<Params...>::IsDue(*state_, outcome)) [[unlikely]] {
         return RunAndCheck(std::move(outcome), reader, std::forward<detail::Passed<Params>>(arguments)...);
@@ -247,6 +254,17 @@ class Program<B, R(Params...)> {
     Result result = Run(std::move(outcome), reader, std::forward<detail::Passed<Params>>(arguments)...);
     check.Finish();
     return result;
+  }
+
+  /// The fallback has no guards, so nothing else would notice that a `Stable` object now deserves code.
+  [[gnu::always_inline]] void LookAgainNowAndThen([[maybe_unused]] const detail::Outcome& outcome, [[maybe_unused]] detail::Reader& reader,
+                                                  [[maybe_unused]] detail::Borrowed<Params>... arguments) const {
+    if constexpr (Stables::kCount != 0) {
+      constexpr std::uint32_t kCallsForALook = 64;
+      if (outcome.code == nullptr && outcome.reason == Reason::kSlower && reader.random.Below(kCallsForALook) == 0) {
+        state_->core->LookAgain(*state_, Hash(arguments...).value, Stables::Of(arguments...));
+      }
+    }
   }
 
   /// Runs the outcome's code, or else the fallback, or else returns its error. The outcome owns nothing while either
@@ -345,6 +363,12 @@ struct ProgramAccess {
   template <Backend B, class R, class... Params>
   static R CallUnchecked(const Lease<B, R(Params...)>& lease, std::type_identity_t<Passed<Params>>... arguments) {
     return lease.entry_->template Run<R, Params...>(std::forward<Passed<Params>>(arguments)...);
+  }
+
+  /// See LookupGate.
+  template <Backend B, class R, class... Params>
+  [[gnu::always_inline]] static bool SkipsLookup(const Program<B, R(Params...)>& program, std::type_identity_t<Borrowed<Params>>... arguments) {
+    return LookupGate<R(Params...)>::IsClosed(*program.state_, arguments...);
   }
 
   /// Makes a program run its fallback even for an argument that cannot be keyed, or while compiling is forbidden. Call

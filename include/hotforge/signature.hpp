@@ -57,6 +57,7 @@ inline absl::Status FaultStatus(const Declaration& declaration, const RecordSink
 
 constexpr std::size_t MostWordsOf(Parameter parameter) {
   if (parameter.keyed == Keyed::kNothing) return 0;
+  if (parameter.keyed == Keyed::kStable) return 2;
   if (parameter.keyed == Keyed::kExtents) return 1 + parameter.type.rank;
   return parameter.keyed == Keyed::kValue && parameter.type.form == ValueType::Form::kScalar ? 2 : UINT32_MAX;
 }

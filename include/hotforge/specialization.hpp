@@ -157,6 +157,30 @@ struct KeyAccess {
   static void SetTunedValue(Specialization& spec, std::size_t parameter, Word value) {
     spec.key_.words[spec.key_.starts[parameter] + 1] = value;
   }
+  /// Returns null unless a cache has made the key, and a parameter is `Stable`.
+  static Form* FormOf(const Specialization& spec) { return spec.key_.form.get(); }
+  static void SetForm(Specialization& spec, std::shared_ptr<Form> form) {
+    for (std::size_t i = 0; i < spec.key_.starts.size(); ++i) {
+      if (IsStable(spec, i)) spec.key_.words[spec.key_.starts[i] + 1] = form->number;
+    }
+    spec.key_.hash = Form::HashOf(form->base, form->number);
+    spec.key_.form = std::move(form);
+  }
+  static bool IsStable(const Specialization& spec, std::size_t parameter) {
+    return spec.declaration().parameters[parameter].keyed == Keyed::kStable;
+  }
+  /// Returns the facts that have been found of a `Stable` parameter, if any.
+  static std::span<const Word> OutlineOf(const Specialization& spec, std::size_t parameter) {
+    const Outline* outline = spec.key_.form ? spec.key_.form->outline() : nullptr;
+    if (outline == nullptr) return {};
+    std::size_t rank = 0;
+    for (std::size_t i = 0; i < parameter; ++i) rank += IsStable(spec, i) ? 1U : 0U;
+    return outline->objects[rank].facts;
+  }
+
+  static ExitWatcher* WatcherOf(const Specialization& spec) { return spec.key_.watcher.get(); }
+  static void SetWatcher(Specialization& spec, std::shared_ptr<ExitWatcher> watcher) { spec.key_.watcher = std::move(watcher); }
+
   /// Returns the notes of a parameter that is a graph, or else null.
   static const GraphNotes* NotesOf(const Specialization& spec, std::size_t parameter) {
     const auto found = spec.key_.graphs.find(spec.key_.starts[parameter]);
@@ -164,9 +188,10 @@ struct KeyAccess {
   }
   /// Returns a parameter's words as they are stored, which is with no address of this process.
   static std::vector<Word> StoredWords(const Specialization& spec, std::size_t parameter) {
-    const std::span<const Word> own = spec.WordsOf(parameter);
+    const std::span<const Word> own = IsStable(spec, parameter) ? OutlineOf(spec, parameter) : spec.WordsOf(parameter);
     std::vector<Word> words(own.begin(), own.end());
     std::map<Word, Word> ranks;
+    if (IsStable(spec, parameter)) return RankAddresses(words, ranks), words;
     for (const auto& [header, notes] : spec.key_.graphs) {
       const std::size_t at = header - spec.key_.starts[parameter];
       if (at < words.size()) RankAddresses(std::span(words).subspan(at + 1, Node(&words[at]).count()), ranks);

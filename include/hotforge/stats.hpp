@@ -27,6 +27,8 @@ struct Stats {
   /// fallback, as `BreakEven` does, and slower code lowers it.
   Duration time_saved{};
   Duration time_spent{};  ///< This is `compile_time` plus the time of the builds that a store answered.
+  /// Counts the times that a guard failed in compiled code, so that the rest of the call ran unspecialized.
+  std::uint64_t exits = 0;
 
   /// Adds another's counts and times to these. The sum is megamorphic if either is.
   Stats& operator+=(const Stats& other) {
@@ -44,6 +46,7 @@ struct Stats {
     megamorphic = megamorphic || other.megamorphic;
     time_saved += other.time_saved;
     time_spent += other.time_spent;
+    exits += other.exits;
     return *this;
   }
 

@@ -15,12 +15,15 @@ template <class P>
 inline constexpr bool kIsWidenable<Widened<P>> = true;
 
 template <class P>
-using WidenedIfKeyed = std::conditional_t<BuiltInParam<P> && !kIsWidenable<std::remove_cvref_t<P>> && !kIsTuned<P>,
+concept CanBeWidened = BuiltInParam<P> && !kIsTuned<P> && !kIsStable<P>;
+
+template <class P>
+using WidenedIfKeyed = std::conditional_t<CanBeWidened<P> && !kIsWidenable<std::remove_cvref_t<P>>,
                                           Widened<std::remove_cvref_t<P>>, P>;
 
 template <class P>
 struct MarkWidenable {
-  static_assert(BuiltInParam<P> && !kIsTuned<P>,
+  static_assert(CanBeWidened<P>,
                 "hotforge: only a Const, Shaped, Strided or Dynamic parameter can be Widenable");
   using Type = WidenedIfKeyed<P>;
 };

@@ -46,16 +46,17 @@ void ReportFatalErrors() {
 absl::StatusOr<std::string> Run(std::string_view bytes, const MemoryLimit& memory) {
   const llvm::PrettyStackTraceString doing("compiling");
   Job job;
-  if (!DecodeJob(bytes, job)) llvm::report_fatal_error("the job is malformed");
-  job.host.fetch_module = [](std::uint32_t module) { return child::Ask(wire::Encode(module)); };
+  if (!DecodeJob(bytes, child::Ask, job)) llvm::report_fatal_error("the job is malformed");
   OutOfMemoryReply() = wire::Encode(child::Reply{
       child::Reply::Kind::kOutOfMemory, "the compiler ran out of memory; cpu::Options::max_compiler_bytes is " +
                                             std::to_string(job.options.max_compiler_bytes)});
   memory.Allow(job.options.max_compiler_bytes);
-  const absl::StatusOr<CompilerOutput> output = Compile(job.request, job.options, nullptr);
-  memory.Allow(SIZE_MAX);
-  if (!output.ok()) return output.status();
-  return EncodeOutput(*output);
+  const auto reply = [&memory](const auto& output) -> absl::StatusOr<std::string> {
+    memory.Allow(SIZE_MAX);
+    if (!output.ok()) return output.status();
+    return EncodeOutput(*output);
+  };
+  return job.exploration ? reply(Explore(job.request, job.options, *job.exploration)) : reply(Compile(job.request, job.options, nullptr));
 }
 
 [[noreturn]] void Serve() {

@@ -26,6 +26,11 @@ absl::StatusOr<CompilerOutput> Compile(const Request& /*request*/, const Options
   return absl::UnimplementedError("hotforge-cpu-isolated compiles only in another process");
 }
 
+absl::StatusOr<hotforge::detail::Outline> Explore(const Request& request, const Options& options,
+                                                  const Exploration& /*exploration*/) {
+  return Compile(request, options, nullptr).status();
+}
+
 std::string Digest(std::string_view bytes) {
   const std::string digest = hotforge::detail::Sha256(bytes);
   // It fails only for want of memory, or late in the process's exit. Without a digest, one kernel could be given

@@ -51,6 +51,7 @@ inline std::string FormatPrometheus(std::span<const ProgramStats> programs) {
   metric("hits_total", "Calls that found their code ready.", count(&Stats::hits));
   metric("widened_hits_total", "Hits that a widened variant served.", count(&Stats::widened_hits));
   metric("fallbacks_total", "Calls that ran the fallback.", count(&Stats::fallbacks));
+  metric("exits_total", "Guards that failed in compiled code.", count(&Stats::exits));
   metric("compiles_total", "Successful runs of the compiler.", count(&Stats::compiles));
   metric("store_hits_total", "Builds that a store answered.", count(&Stats::store_hits));
   metric("store_errors_total", "Store operations that failed.", count(&Stats::store_errors));

@@ -16,6 +16,7 @@
 #include "exchange/object_records.hpp"
 #include "promises.hpp"
 #include "register_pairs.hpp"
+#include "exchange/math_names.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -86,7 +87,7 @@ void DescribeWithoutLines(llvm::Function& function) {
 
 }  // namespace
 
-Importer::Importer(Workspace& workspace, const HostGraph& graph) : workspace_(workspace), graph_(graph), units_(graph) {
+Importer::Importer(Workspace& workspace, const HostGraph& graph) : workspace_(workspace), graph_(graph), units_(std::make_unique<Units>(graph)) {
   workspace.module->addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
   workspace.module->addModuleFlag(llvm::Module::Max, "Dwarf Version", 4);
 }
@@ -109,7 +110,7 @@ llvm::Function* Importer::Copy(std::uint32_t definition) {
   llvm::CloneFunctionInto(copy, source, values, llvm::CloneFunctionChangeType::DifferentModule, returns, "", nullptr,
                           nullptr, &by_name);
   copy->setDSOLocal(true);
-  if (units_.has_edges()) copy->removeFnAttr(llvm::Attribute::Memory);  // See `NewDeclaration`.
+  if (units_->has_edges()) copy->removeFnAttr(llvm::Attribute::Memory);  // See `NewDeclaration`.
   if (keep_lines_ && copy->getSubprogram() == nullptr) DescribeWithoutLines(*copy);
   return &SplitRegisterPairs(*copy);
 }
@@ -118,6 +119,7 @@ llvm::Constant* Importer::Declare(const HostGraph::Target& target) {
   using Kind = HostGraph::Target::Kind;
   llvm::Constant* number = llvm::ConstantInt::getSigned(llvm::Type::getInt64Ty(workspace_.context), target.number);
   if (target.kind == Kind::kNumber) return number;
+  if (target.kind == Kind::kMathFunction) return &DeclareMath(target);
   if (target.kind == Kind::kLabel) {
     // The function that has the label has been copied if any jump can use it.
     auto* first = llvm::cast_or_null<llvm::Constant>(declarations_[target.symbol][""]);
@@ -130,6 +132,19 @@ llvm::Constant* Importer::Declare(const HostGraph::Target& target) {
   if (source == nullptr) return nullptr;
   return &DeclarationOf(*source, {0, target.symbol, 0, definition}, graph_.definitions[definition].module,
                         /*stays_apart=*/false);
+}
+
+llvm::Function& Importer::DeclareMath(const HostGraph::Target& target) {
+  const MathFunction& math = kMathFunctions.at(static_cast<std::size_t>(target.number));
+  llvm::Type* const number = math.is_float ? llvm::Type::getFloatTy(workspace_.context) : llvm::Type::getDoubleTy(workspace_.context);
+  llvm::Module scratch("", workspace_.context);
+  llvm::Function& source = *llvm::Function::Create(
+      llvm::FunctionType::get(number, llvm::SmallVector<llvm::Type*>(math.arguments, number), false),
+      GlobalValue::ExternalLinkage, math.name, scratch);
+  source.setDoesNotThrow();
+  auto& declared = llvm::cast<llvm::Function>(DeclarationOf(source, {0, target.symbol, 0, std::nullopt}, 0, /*stays_apart=*/false));
+  if (IsInexactMathName(math.name)) declared.addFnAttr(llvm::Attribute::NoBuiltin);
+  return declared;
 }
 
 void Importer::DropLines() {
@@ -196,7 +211,7 @@ void Importer::DeclareReferences(std::uint32_t number, llvm::ValueToValueMapTy& 
       values[&source] = llvm::Constant::getNullValue(source.getType());
       continue;
     }
-    const bool stays_apart = reference.definition && units_.MustStayApart(number, *reference.definition);
+    const bool stays_apart = reference.definition && units_->MustStayApart(number, *reference.definition);
     llvm::GlobalObject& declared = DeclarationOf(source, reference, definition.module, stays_apart);
     auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&declared);
     if (variable != nullptr && reference.definition && variable->getValueType() == source.getValueType()) {
@@ -221,7 +236,7 @@ llvm::GlobalObject& Importer::DeclarationOf(const llvm::GlobalObject& source, co
   llvm::WeakVH& declared = by_name[name];
   if (declared == nullptr) {
     declared = &NewDeclaration(source, reference);
-  } else if (auto* function = llvm::dyn_cast<llvm::Function>(declared); function != nullptr && units_.has_edges()) {
+  } else if (auto* function = llvm::dyn_cast<llvm::Function>(declared); function != nullptr && units_->has_edges()) {
     // Each call repeats what its own file declared, so the shared declaration needs only what all files agree on.
     llvm::GlobalObject& other = NewDeclaration(source, reference);
     if (llvm::isa<llvm::Function>(other)) KeepCommonPromises(*function, llvm::cast<llvm::Function>(other));
@@ -242,7 +257,7 @@ llvm::GlobalObject& Importer::NewDeclaration(const llvm::GlobalObject& source, c
   llvm::GlobalObject& declared = *DeclareLike(source, *workspace_.module);
   if (MayChange(source, reference)) llvm::cast<llvm::GlobalVariable>(declared).setConstant(false);
   auto* function = llvm::dyn_cast<llvm::Function>(&declared);
-  if (function == nullptr || !units_.has_edges()) return declared;
+  if (function == nullptr || !units_->has_edges()) return declared;
   // LLVM inferred what memory the function uses from what its own file takes to be constant.
   if (reference.definition && !IsLibraryAllocator(source)) function->removeFnAttr(llvm::Attribute::Memory);
   WithdrawPromises(*function);
@@ -254,7 +269,7 @@ bool Importer::MayChange(const llvm::GlobalObject& source, const HostGraph::Refe
   const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&source);
   if (variable == nullptr) return false;
   return !variable->isConstant() ||
-         (units_.has_edges() && !reference.definition && !source.getName().contains(kPrivateSuffix));
+         (units_->has_edges() && !reference.definition && !source.getName().contains(kPrivateSuffix));
 }
 
 void Importer::Bind(llvm::GlobalObject& object, const Binding& binding) {

@@ -43,7 +43,9 @@ class Importer {
   /// `Copy` does.
   llvm::Constant* Declare(const HostGraph::Target& target);
 
-  [[nodiscard]] const Units& units() const { return units_; }
+  [[nodiscard]] const Units& units() const { return *units_; }
+  /// Call it after the graph has been extended.
+  void NoteLargerGraph() { units_ = std::make_unique<Units>(graph_); }
   [[nodiscard]] bool HasRead(std::uint32_t module) const { return loaded_.contains(module); }
 
   /// Returns the name of the first copied function that was built without optimization. It is empty if none was.
@@ -75,6 +77,7 @@ class Importer {
   void DeclareReferences(std::uint32_t number, llvm::ValueToValueMapTy& values);
   llvm::GlobalObject& DeclarationOf(const llvm::GlobalObject& source, const HostGraph::Reference& reference,
                                     std::uint32_t module, bool stays_apart);
+  llvm::Function& DeclareMath(const HostGraph::Target& target);
   llvm::GlobalObject& NewDeclaration(const llvm::GlobalObject& source, const HostGraph::Reference& reference);
   [[nodiscard]] bool MayChange(const llvm::GlobalObject& source, const HostGraph::Reference& reference) const;
   void Bind(llvm::GlobalObject& object, const Binding& binding);
@@ -82,7 +85,7 @@ class Importer {
 
   Workspace& workspace_;
   const HostGraph& graph_;
-  const Units units_;
+  std::unique_ptr<const Units> units_;
   bool keep_lines_ = true;
   std::string first_unoptimized_;
   std::map<std::uint32_t, Loaded> loaded_;

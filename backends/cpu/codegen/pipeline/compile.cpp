@@ -171,6 +171,29 @@ absl::StatusOr<CompilerOutput> Compile(const Request& request, const Options& op
   return Compilation(request, *target, options, /*cautious=*/true).Run(spec);
 }
 
+absl::StatusOr<hotforge::detail::Outline> Explore(const Request& request, const Options& options, const Exploration& exploration) {
+  const absl::StatusOr<Target> target = DescribeTarget(options.target_cpu, request.absent_features);
+  if (!target.ok()) return target.status();
+  absl::StatusOr<hotforge::detail::Outline> outline;
+  hotforge::detail::RunCompiler([&] {
+    Workspace workspace(*target, options);
+    workspace.module = std::make_unique<llvm::Module>("", workspace.context);
+    workspace.SetTarget();
+    CallFollower follower(workspace, *request.host, *target, options, /*cautious=*/false);
+    Exploration noted = exploration;
+    noted.add_function = [&](std::uintptr_t address) {
+      const std::uint64_t rank = exploration.add_function(address);
+      follower.importer().NoteLargerGraph();
+      return rank;
+    };
+    llvm::Function* adapter = follower.ImportAdapter(request);
+    if (adapter == nullptr) return void(outline = workspace.Diagnosed());
+    FoldConstants(workspace, *adapter);
+    outline = ExploreArguments(*adapter, request, options, noted, follower);
+  });
+  return outline;
+}
+
 std::string Digest(std::string_view bytes) {
   return llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(bytes)), /*LowerCase=*/true);
 }

@@ -33,8 +33,7 @@ class BodyWriter {
         values_(original_.size()),
         definitions_(original_.size()),
         builder_(function.getContext()),
-        exits_(version, writer, builder_, writer.has_flag() ? ExtraParameter(writer.shared_parameters() - 1) : nullptr,
-               known_of_, value_of_) {}
+        exits_(version, writer, builder_, function.arg_begin() + version.inputs.arguments.size(), known_of_, value_of_) {}
 
   void Write() {
     builder_.SetInsertPoint(llvm::BasicBlock::Create(function_.getContext(), "", &function_));
@@ -118,7 +117,7 @@ class BodyWriter {
 
     llvm::Instruction& written = *WriteInstruction(instruction, call, copy);
     Define(number, may_exit && IsReturned(instruction) ? Known() : result, &written);
-    if (is_guarded) exits_.Guard(instruction, written, *result.constant);
+    if (is_guarded) exits_.Guard(instruction, written, *ValueOf(&instruction));
     if (!instruction.isTerminator()) {
       if (may_exit ? !IsReturned(instruction) : instruction.isEHPad() && version_.may_exit)
         exits_.ExitIfCalleeDid(instruction, written);

@@ -22,7 +22,7 @@ Boundary::Boundary(const llvm::CallBase& call, unsigned first, llvm::ArrayRef<Kn
     for (const Cell& cell : copies[i]) passed |= cell.value.locals;
   }
   const std::size_t count = static_cast<std::size_t>(std::popcount(caller.locals().Reachable(passed))) + copies.size();
-  inherits &= count <= kFirstOwnObject;
+  inherits &= count <= kMembersOfRoots;
   if (!inherits) caller.Escape(passed);
 
   for (const auto& [i, argument] : llvm::enumerate(arguments)) {
@@ -50,10 +50,16 @@ Boundary::Boundary(const llvm::CallBase& call, unsigned first, llvm::ArrayRef<Kn
       inputs_.locals.Write(Known::OfLocal(object, offset), cell.size, cell);
     }
   }
+  // The threads of a region may all write them.
+  for (Cell cell : first == 0 ? caller.locals().CellsOf(kMembersOfRoots) : llvm::ArrayRef<Cell>()) {
+    const Known address = Known::OfLocal(kMembersOfRoots, std::exchange(cell.id.offset, 0));
+    inputs_.locals.Write(address, cell.size, cell);
+  }
   inputs_.objects = static_cast<std::uint32_t>(bases_.size());
 }
 
 std::optional<CellId> Boundary::ToCaller(CellId id) const {
+  if (id.object == kMembersOfRoots) return id;
   if (id.object >= bases_.size() || !bases_[id.object].is_exact()) return std::nullopt;
   return CellId{bases_[id.object].index, id.offset};
 }
@@ -71,6 +77,10 @@ Known Boundary::Return(const Version& callee) {
     for (Cell& cell : cells) cell.value = ToCaller(cell.value);
     caller_.WriteCells(ToCaller(address), size, cells);
   };
+  if (callee.footprint.forgets_members) {
+    caller_.ForgetMembers();
+    for (const Cell& cell : callee.at_return.CellsOf(kMembersOfRoots)) copy_back(Known::OfLocal(kMembersOfRoots, cell.id.offset), cell.size);
+  }
   // The other cells keep what the caller knows, which may be more than this version was told.
   ForEachObject(callee.footprint.written_anywhere & kInheritedObjects, [&](std::uint32_t object) {
     if (!ToCaller(CellId{object, 0})) return;

@@ -112,8 +112,9 @@ std::optional<Known> PlanCall(llvm::CallBase& call, llvm::ArrayRef<Known> operan
     for (unsigned i = is_fork ? 2 : 0; i < arguments.size(); ++i) {
       if (version->original->primary.test(i)) context.ObserveIndex(call.getArgOperandUse(first + i), arguments[i]);
     }
-    if (is_fork) return Known();
+    if (is_fork) return effects.ForgetMembers(), Known();
     if (!version->is_complete) {
+      effects.ForgetMembers();
       effects.Escape(unknown);
       return Known();
     }

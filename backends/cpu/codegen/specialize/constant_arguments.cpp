@@ -3,6 +3,7 @@
 #include <hotforge/cpu/detail/convention.hpp>
 
 #include "exchange/symbol_name.hpp"
+#include "explorer.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -31,16 +32,38 @@ specializer::Budget BudgetFor(std::size_t size, const Options& options) {
           .imports = kImports * scale};
 }
 
+bool IsStable(const Request& request, std::size_t parameter) { return request.declaration.parameters[parameter].keyed == Keyed::kStable; }
+
+/// A `Stable` argument that has not been explored has just its root.
+specializer::ConstantMemory MemoryFor(const Request& request, const Options& options) {
+  static constexpr std::array<std::uint64_t, kWordsOfAFact> kOnlyARoot{specializer::Fact::Head(specializer::FactKind::kNode, 0), 1};
+  specializer::ConstantMemory memory;
+  for (const auto& [parameter, slot] : llvm::enumerate(request.slots)) {
+    const unsigned position = PositionInAdapter(request.declaration, parameter);
+    if (IsStable(request, parameter)) {
+      memory.AddOutline(position, slot.facts.empty() ? std::span<const std::uint64_t>(kOnlyARoot) : slot.facts);
+    } else if (Unrolls(options) || !request.arguments[parameter].is_graph) {
+      memory.AddGraph(position, slot.facts, slot.notes);
+    }
+  }
+  return memory;
+}
+
 }  // namespace
+
+hotforge::detail::Outline ExploreArguments(llvm::Function& adapter, const Request& request, const Options& options,
+                                           const Exploration& exploration, HostCode& host) {
+  constexpr std::size_t kSizeOfAnObject = 1024;  // Its real size is not known.
+  specializer::ConstantMemory memory = MemoryFor(request, options);
+  specializer::Budget budget = BudgetFor(memory.size() + kSizeOfAnObject, options);
+  if (!Unrolls(options)) budget.steps = 0;
+  return specializer::ExploreObjects(adapter, std::move(memory), budget, exploration, host);
+}
 
 std::unique_ptr<specializer::Specializer> SpecializerFor(const Workspace& workspace, const Request& request,
                                                          const Options& options, HostCode& host) {
   if (options.optimization_level == 0) return nullptr;
-  specializer::ConstantMemory memory;
-  for (const auto& [parameter, slot] : llvm::enumerate(request.slots)) {
-    if (Unrolls(options) || !request.arguments[parameter].is_graph)
-      memory.AddGraph(PositionInAdapter(request.declaration, parameter), slot.facts, slot.notes);
-  }
+  specializer::ConstantMemory memory = MemoryFor(request, options);
   const specializer::Budget budget = BudgetFor(memory.size(), options);
   return std::make_unique<specializer::Specializer>(workspace, request, std::move(memory), budget, host);
 }
@@ -51,6 +74,13 @@ void ExplainFolding(const Request& request, const Options& options, const specia
     for (const std::string& remark : specializer->remarks()) compiled.not_folded += remark + '\n';
   }
   for (const auto& [parameter, slot] : llvm::enumerate(request.slots)) {
+    const auto warn = [&compiled](const std::string& line) {
+      compiled.not_folded += line + '\n';
+      if (compiled.warning.empty()) compiled.warning = line;
+    };
+    if (IsStable(request, parameter) && Unrolls(options) && slot.facts.size() == kWordsOfAFact && slot.facts.back() != 0) {
+      warn("nothing in argument " + std::to_string(parameter) + " steers the code, so Stable gains nothing; to fold its numbers, mark it Const");
+    }
     if (!request.arguments[parameter].is_constant) continue;
     const bool is_null = slot.facts.empty() && request.arguments[parameter].is_graph;
     if (slot.bytes || slot.count >= 0 || is_null) continue;
@@ -58,13 +88,11 @@ void ExplainFolding(const Request& request, const Options& options, const specia
     if (!slot.facts.empty() &&
         (!Unrolls(options) || specializer->HasFolded(PositionInAdapter(request.declaration, parameter))))
       continue;
-    const std::string line = "nothing of argument " + std::to_string(parameter) +
+    warn("nothing of argument " + std::to_string(parameter) +
                              " was folded, so its code is compiled again for no gain; " +
                              (slot.facts.size() <= kWordsOfAFact ? "use a type that folds"
                                                                  : "not_folded() of a Lease's executable says why") +
-                             ", or leave it unmarked";
-    compiled.not_folded += line + '\n';
-    if (compiled.warning.empty()) compiled.warning = line;
+                             ", or leave it unmarked");
   }
   // Alone, the remarks would blame the code, when only the build flags need to change.
   if (!compiled.not_folded.empty() && !unoptimized.empty()) {

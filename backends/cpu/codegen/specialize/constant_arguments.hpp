@@ -7,6 +7,7 @@
 #include "exchange/compiled.hpp"
 #include "exchange/request.hpp"
 #include "specializer.hpp"
+#include "exchange/exploration.hpp"
 
 namespace hotforge::cpu::detail {
 
@@ -14,6 +15,10 @@ namespace hotforge::cpu::detail {
 /// must outlive the specializer.
 std::unique_ptr<specializer::Specializer> SpecializerFor(const Workspace& workspace, const Request& request,
                                                          const Options& options, HostCode& host);
+
+/// Returns the facts that steer the adapter in the request's `Stable` arguments.
+hotforge::detail::Outline ExploreArguments(llvm::Function& adapter, const Request& request, const Options& options,
+                                           const Exploration& exploration, HostCode& host);
 
 /// Fills in `not_folded` and `warning` of `compiled`. `specializer` may be null. `unoptimized` is empty, or names a
 /// function of this compile that the host built without optimization.

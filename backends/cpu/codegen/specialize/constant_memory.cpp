@@ -23,25 +23,36 @@ void SortAndDropOverlaps(std::vector<Fact>& facts) {
 
 void ConstantMemory::AddGraph(unsigned argument, std::span<const std::uint64_t> words,
                               const hotforge::detail::GraphNotes& notes) {
+  Add(argument, words, &notes);
+}
+
+void ConstantMemory::AddOutline(unsigned argument, std::span<const std::uint64_t> words) { Add(argument, words, nullptr); }
+
+std::uint32_t ConstantMemory::AddNode(std::uint32_t graph) {
+  nodes_.push_back({graph, 1, kStableBit});
+  return node_count() - 1;
+}
+
+void ConstantMemory::Add(unsigned argument, std::span<const std::uint64_t> words, const hotforge::detail::GraphNotes* notes) {
   if (words.empty()) return;
   const auto first = static_cast<std::uint32_t>(nodes_.size());
   const auto graph = static_cast<std::uint32_t>(graphs_.size());
-  graphs_.push_back({argument, first, &notes});
+  graphs_.push_back({argument, first, notes});
   hotforge::detail::ForEachFact(words, [&](std::size_t node, Fact fact) {
     size_ += fact.kind() == FactKind::kBytes ? fact.size() : 1;
+    if (fact.kind() == FactKind::kPlace) return void(nodes_.back().place = fact.value());
     if (fact.kind() != FactKind::kNode)
       return fact.offset() != Fact::kNoPlace ? nodes_.back().facts.push_back(fact) : void();
-    nodes_.push_back({graph, fact.value(), 1U << (types_ + notes.type_of_node[node]) % 32});
+    nodes_.push_back({graph, fact.value(), notes != nullptr ? 1U << (types_ + notes->type_of_node[node]) % 31 : kStableBit});
   });
-  types_ += static_cast<std::uint32_t>(notes.type_names.size());
+  if (notes != nullptr) types_ += static_cast<std::uint32_t>(notes->type_names.size());
   for (std::uint32_t number = first; number < nodes_.size(); ++number) {
     SortAndDropOverlaps(nodes_[number].facts);
     if (number != first && !nodes_[number].path) continue;
     for (const Fact fact : nodes_[number].facts) {
       if (fact.kind() != FactKind::kPointer) continue;
-      const std::uint32_t target = TargetOf(number, fact).index;
-      if (target == first || nodes_[target].path) continue;
-      nodes_[target].path = {number, fact.offset(), static_cast<std::int64_t>(fact.value() & UINT32_MAX)};
+      const Known target = TargetOf(number, fact);
+      if (target.index != first && !nodes_[target.index].path) nodes_[target.index].path = {number, fact.offset(), target.offset};
     }
   }
 }
@@ -68,7 +79,7 @@ void ConstantMemory::ForEachFactAt(const Known& address, std::uint64_t bytes,
   ForEachNodeAt(address, [&](std::uint32_t node) {
     const llvm::ArrayRef<Fact> at_start = Overlapping(node, address.offset, bytes);
     if (stride == 0) return void(llvm::for_each(at_start, [&](Fact fact) { visit(node, fact); }));
-    if (nodes_[node].count == 1 && at_start.empty()) return;
+    if (nodes_[node].count == 1 && at_start.empty() && !IsStable(node)) return;
     for (const Fact fact : nodes_[node].facts) {
       // This is how far the fact starts after the nearest place at which the access may start.
       const auto after = static_cast<std::uint64_t>(((fact.offset() - address.offset) % stride + stride) % stride);
@@ -89,12 +100,13 @@ std::string ConstantMemory::BytesAt(std::uint32_t node, std::int64_t offset, std
 }
 
 Known ConstantMemory::TargetOf(std::uint32_t from, Fact pointer) const {
-  return AddressOf(graphs_[nodes_[from].graph].first_node + static_cast<std::uint32_t>(pointer.value() >> 32),
-                   static_cast<std::int64_t>(pointer.value() & UINT32_MAX));
+  const std::int64_t inside = IsStable(from) ? std::int64_t{static_cast<std::int32_t>(pointer.inside())} : pointer.inside();
+  return AddressOf(graphs_[nodes_[from].graph].first_node + pointer.target(), inside);
 }
 
 std::string ConstantMemory::MemberName(std::uint32_t node, std::int64_t offset) const {
   const Graph& graph = graphs_[nodes_[node].graph];
+  if (graph.is_stable()) return "the member at offset " + std::to_string(offset) + " of a Stable object";
   return graph.notes->MemberName(node - graph.first_node, offset);
 }
 

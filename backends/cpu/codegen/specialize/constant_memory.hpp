@@ -18,10 +18,13 @@ using hotforge::detail::Fact;
 using hotforge::detail::FactKind;
 
 /// The memory whose contents are known at compile time: the facts of one call's graphs, indexed by node and offset. The
-/// nodes of all graphs share one numbering. Immutable once the graphs have been added. The graphs' words and notes must
+/// nodes of all graphs share one numbering. Only an exploration adds to it later. The graphs' words and notes must
 /// outlive this object.
 class ConstantMemory {
  public:
+  /// The nodes of `Stable` arguments have no types, and share this bit in `Known::types`.
+  static constexpr std::uint32_t kStableBit = 1U << 31;
+
   /// How residual code finds a node: the pointer at `offset` in node `parent` points `inside` bytes into the node.
   struct Path {
     std::uint32_t parent;
@@ -35,24 +38,33 @@ class ConstantMemory {
     std::uint64_t count;         // The number of objects. A node with none may be at any address, or null.
     std::uint32_t type_bit;      // Its bit in `Known::types`, which types may share.
     std::optional<Path> path{};  // Empty for a root, and for a node that no pointer fact leads to.
+    std::optional<std::uint64_t> place{};  // A *fixed* node of a `Stable` argument is read-only, at the address of this rank.
     std::vector<Fact> facts{};   // Sorted by offset, and disjoint.
   };
 
   /// Adds the graph of the adapter's argument at that position. Each function or vtable address in `words` must have
   /// been replaced by its *rank*, an index among such addresses.
   void AddGraph(unsigned argument, std::span<const std::uint64_t> words, const hotforge::detail::GraphNotes& notes);
+  /// Adds the outline of a `Stable` argument, likewise.
+  void AddOutline(unsigned argument, std::span<const std::uint64_t> words);
+  /// Adds a node with no facts to the graph of a `Stable` argument, for an exploration.
+  std::uint32_t AddNode(std::uint32_t graph);
 
   /// One graph. `first_node` is the number of its root.
   struct Graph {
     unsigned argument;
     std::uint32_t first_node;
-    const hotforge::detail::GraphNotes* notes;
+    const hotforge::detail::GraphNotes* notes;  // A `Stable` argument has none.
+
+    [[nodiscard]] bool is_stable() const { return notes == nullptr; }
   };
 
   [[nodiscard]] llvm::ArrayRef<Graph> graphs() const { return graphs_; }
   [[nodiscard]] const Node& node(std::uint32_t number) const { return nodes_[number]; }
+  [[nodiscard]] bool IsStable(std::uint32_t number) const { return graphs_[nodes_[number].graph].is_stable(); }
+  [[nodiscard]] bool IsRoot(std::uint32_t number) const { return graphs_[nodes_[number].graph].first_node == number; }
   [[nodiscard]] bool CanBeFound(std::uint32_t number) const {
-    return nodes_[number].path || graphs_[nodes_[number].graph].first_node == number;
+    return nodes_[number].path || IsRoot(number);
   }
   [[nodiscard]] std::uint32_t node_count() const { return static_cast<std::uint32_t>(nodes_.size()); }
   [[nodiscard]] Known AddressOf(std::uint32_t node, std::int64_t offset = 0) const {
@@ -76,6 +88,8 @@ class ConstantMemory {
   [[nodiscard]] std::string MemberName(std::uint32_t node, std::int64_t offset) const;
 
  private:
+  void Add(unsigned argument, std::span<const std::uint64_t> words, const hotforge::detail::GraphNotes* notes);
+
   std::vector<Graph> graphs_;
   std::vector<Node> nodes_;
   std::size_t size_ = 0;

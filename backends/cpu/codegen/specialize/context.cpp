@@ -3,6 +3,7 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Operator.h>
+#include "live_objects.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
@@ -66,12 +67,29 @@ void Context::Observe(llvm::Instruction& instruction, llvm::ArrayRef<Known> oper
     const Known& address = operands[use.getOperandNo()];
     if (address.may_be_in_constant()) {
       if (!is_call && !(llvm::isa<llvm::LoadInst>(instruction) && original_.IsControlRelevant(instruction))) continue;
+      if (!is_call && evaluator_.live() != nullptr && evaluator_.live()->Varies(instruction, address.Generalized())) continue;
       if (!address.is_exact() && !evaluator_.MayBeListed(address, is_call ? Write::kAnySize : 1)) continue;
       ObserveIndex(use, address);
     } else if (address.locals != 0 && !is_call && !address.is_exact()) {
       ObserveLocalAddress(use);
     }
   }
+}
+
+void Context::ObserveMember(llvm::Instruction& access, llvm::ArrayRef<Known> operands, const Known& cell, const Locals& locals) {
+  if (llvm::isa<llvm::StoreInst>(access)) {
+    AddRoles({cell.index, cell.offset}, operands[0].kind == Kind::kNode ? kIsWritten | kHoldsNode : kIsWritten);
+  }
+  llvm::SmallVector<Known, 2> with_cell(operands);
+  with_cell.back() = cell;
+  ObserveCell(access, with_cell, locals);
+}
+
+bool Context::Involves(llvm::Value& value) const {
+  return llvm::any_of(original_.BackwardSliceOf(&value), [this](std::uint32_t number) {
+    const auto cell = cell_of_load_.find(number);
+    return Has(number) || (cell != cell_of_load_.end() && llvm::is_contained(cells_, cell->second));
+  });
 }
 
 void Context::ObserveIndex(const llvm::Use& use, const Known& index) {
@@ -149,11 +167,15 @@ bool Context::WasLost(const llvm::Use& use, const Known& now) {
            const llvm::Value* value = original_.value(number);
            const auto cell = cell_of_load_.find(number);
            const bool may_be_known = losses_.contains({kValue, number}) ||
-                                     (cell != cell_of_load_.end() &&
-                                      (cell->second.object < kFirstOwnObject || losses_.contains(cell->second)));
+                                     (cell != cell_of_load_.end() && CallerMayKnow(cell->second));
            return llvm::isa<llvm::LoadInst, llvm::CallBase>(value) && !llvm::isa<llvm::IntrinsicInst>(value) &&
                   evaluated_.test(number) && !ever_exact_.test(number) && !may_be_known;
          });
+}
+
+bool Context::CallerMayKnow(CellId id) const {
+  if (id.object == kMembersOfRoots) return (original_.roles.at(id) & kIsWritten) != 0;
+  return id.object < kFirstOwnObject || losses_.contains(id);
 }
 
 void Context::NoteResult(std::uint32_t number, const Known& result) {
@@ -206,7 +228,7 @@ void Context::Add(llvm::ArrayRef<std::uint32_t> slice, bool is_primary) {
     original_.context.set(number);
     if (!is_primary) continue;
     original_.primary.set(number);
-    if (const auto cell = cell_of_load_.find(number); cell != cell_of_load_.end())
+    if (const auto cell = cell_of_load_.find(number); cell != cell_of_load_.end() && (cell->second.object != kMembersOfRoots || CallerMayKnow(cell->second)))
       AddRoles(cell->second, kLeadsToConstant);
     UndoLoss({kValue, number});
   }
@@ -221,7 +243,12 @@ void Context::Add(llvm::ArrayRef<std::uint32_t> slice, bool is_primary) {
 void Context::AddRoles(CellId id, std::uint8_t roles) {
   std::uint8_t& listed = original_.roles[id];
   if ((roles & ~listed) == 0) return;
+  const auto is_state = [&listed] { return (listed & kIsWritten) != 0 && (listed & kSteers) != 0; };
+  const bool was_state = is_state();
   listed |= roles;
+  if (is_state() && (listed & kHoldsNode) != 0) listed |= kLeadsToConstant;
+  // An operand that was rejected as data may qualify now.
+  if (is_state() && !was_state) has_grown_ = true, handled_.clear();
   UpdateCells();
 }
 

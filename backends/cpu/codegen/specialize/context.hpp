@@ -31,6 +31,10 @@ class Context {
 
   /// Grows the context, or revises the function, if that may make an inexact operand of the instruction exact.
   void Observe(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands, const Locals& locals);
+  /// Like `Observe`, for a load or store of the member of a root that is at `cell`.
+  void ObserveMember(llvm::Instruction& access, llvm::ArrayRef<Known> operands, const Known& cell, const Locals& locals);
+  /// Says whether a value is computed from the context.
+  [[nodiscard]] bool Involves(llvm::Value& value) const;
   /// Like `Observe`, for an argument that the callee uses as an index into constant data.
   void ObserveIndex(const llvm::Use& use, const Known& index);
   /// Tells a callee which of its cells are in this context, and returns whether that was news to it.
@@ -69,6 +73,7 @@ class Context {
   void ObserveLocalAddress(const llvm::Use& use);
   void ObserveCondition(llvm::ICmpInst& comparison, llvm::ArrayRef<Known> operands);
   [[nodiscard]] bool IsBesidePrimary(std::uint32_t number) const;
+  [[nodiscard]] bool CallerMayKnow(CellId id) const;
   [[nodiscard]] bool IsPrimary(CellId id) const;
   [[nodiscard]] Valuations Varied(const std::deque<BlockCopy>& copies, bool counts_unknown) const;
   void Add(llvm::ArrayRef<std::uint32_t> slice, bool is_primary);

@@ -17,7 +17,7 @@ constexpr std::uint64_t kMostBytesCopiedToCells = 256;
 Objects Footprint::ChangedObjects() const {
   Objects objects = written_anywhere | escaped;
   for (const auto& [id, size] : written) objects |= Objects{1} << id.object;
-  return objects;
+  return objects & ~(Objects{1} << kMembersOfRoots);
 }
 
 Known Effects::Apply(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands, bool is_final) {
@@ -99,6 +99,22 @@ void Effects::Escape(Objects objects) {
   footprint_.escaped |= locals_.escaped();
 }
 
+Known Effects::LoadMember(const Known& cell, llvm::Type* type) const {
+  Known value = evaluator_.Reinterpret(locals_.Load(cell, evaluator_.layout().getTypeStoreSize(type)), type);
+  if (value.kind != Kind::kConstant && value.kind != Kind::kNode) return value.Generalized();
+  value.is_guess = true;
+  return value;
+}
+
+void Effects::StoreMember(const Known& cell, const Known& value, llvm::Type* type, bool is_followed) {
+  WriteCells(cell, evaluator_.layout().getTypeStoreSize(type), is_followed && value.locals == 0 && value.kind != Kind::kLocal ? CellsFor(value, type) : std::vector<Cell>());
+}
+
+void Effects::ForgetMembers() {
+  locals_.Clear(Objects{1} << kMembersOfRoots);
+  footprint_.forgets_members = true;
+}
+
 std::vector<Cell> Effects::CellsFor(const Known& value, llvm::Type* type) const {
   const std::uint64_t size =
       type->isScalableTy() ? Write::kAnySize : evaluator_.layout().getTypeStoreSize(type).getFixedValue();
@@ -111,7 +127,7 @@ std::vector<Cell> Effects::CellsFor(const Known& value, llvm::Type* type) const 
       if ((value.index >> byte & 1) == 0) continue;
       const llvm::APInt bits(8, static_cast<std::uint64_t>(value.offset) >> 8 * byte & 0xFF);
       bytes.push_back({{0, byte}, 1, Known::Of(llvm::ConstantInt::get(context, bits))});
-      bytes.back().value.is_keyed = value.is_keyed;
+      bytes.back().value.Inherit(value);
     }
     return bytes;
   }
@@ -127,6 +143,7 @@ std::vector<Cell> Effects::CellsFor(const Known& value, llvm::Type* type) const 
 void Effects::ApplyFill(llvm::CallBase& call, llvm::ArrayRef<Known> operands) {
   const std::uint64_t size =
       operands[2].integer() != nullptr ? operands[2].integer()->getLimitedValue() : Write::kAnySize;
+  if (const Known member = AsCellAddress(operands[0], evaluator_.memory()); member != operands[0] && size <= INT32_MAX) WriteCells(member, size, {});
   if (llvm::isa<llvm::MemTransferInst>(call))
     return WriteCells(operands[0], size, Read(operands[1], size, call.getContext()));
   std::vector<Cell> cells;
@@ -147,6 +164,7 @@ void Effects::ApplyOpaqueCall(llvm::CallBase& call, llvm::ArrayRef<Known> operan
     const unsigned position = argument.getOperandNo();
     const Known& given = operands[position];
     if (may_write) NoteGiven(call, argument, given);
+    if (may_write && AsCellAddress(given, evaluator_.memory()) != given) ForgetMembers();
     if (given.locals == 0) continue;
     const bool is_copied = call.isArgOperand(&argument) && call.isByValArgument(position);
     if (!argument->getType()->isPointerTy() || !(is_copied || call.doesNotCapture(position))) {

@@ -17,6 +17,7 @@ struct Footprint {
   Objects written_anywhere = 0;             // These are written at offsets that are not known.
   Objects escaped = 0;
   Objects shared = 0;  // The addresses of these are stored in a cell, or are passed to a callee.
+  bool forgets_members = false;
 
   [[nodiscard]] Objects ChangedObjects() const;
 };
@@ -36,6 +37,11 @@ class Effects {
   [[nodiscard]] std::vector<Cell> Read(const Known& address, std::uint64_t size, llvm::LLVMContext& context) const;
   void WriteCells(const Known& address, std::uint64_t size, llvm::ArrayRef<Cell> contents);
   void Escape(Objects objects);
+
+  // These three are for the members of roots. Only one that `is_followed` holds a value.
+  [[nodiscard]] Known LoadMember(const Known& cell, llvm::Type* type) const;
+  void StoreMember(const Known& cell, const Known& value, llvm::Type* type, bool is_followed);
+  void ForgetMembers();
 
   [[nodiscard]] const Locals& locals() const { return locals_; }
   [[nodiscard]] Footprint& footprint() const { return footprint_; }

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "node_addresses.hpp"
+#include "live_objects.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
@@ -82,7 +83,9 @@ Known Arithmetic(const llvm::BinaryOperator& operation, const Known& a, const Kn
 }  // namespace
 
 Known Evaluator::Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) const {
-  Known result = Compute(instruction, operands);
+  const std::optional<Known> seen = live_ != nullptr ? live_->Evaluate(instruction, operands) : std::nullopt;
+  Known result = seen ? *seen : Compute(instruction, operands);
+  if (live_ != nullptr && !seen && result.is_exact()) result.origin = live_->OriginOf(instruction, operands);
   const bool is_load = llvm::isa<llvm::LoadInst>(instruction);
   if (result.is_exact()) {
     // An operand that a `select` passes on stays what it is.
@@ -101,6 +104,15 @@ Known Evaluator::Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> 
     operands = operands.take_front();
   for (const Known& operand : operands) result.locals |= operand.locals;
   return result;
+}
+
+bool Evaluator::MayBeListed(const Known& address, std::uint64_t bytes) const {
+  return (live_ != nullptr && (address.types & ConstantMemory::kStableBit) != 0) || Survey(address, bytes).has_facts;
+}
+
+bool Evaluator::IsListed(const Known& address, std::uint64_t bytes) const {
+  if (live_ != nullptr && memory_.IsStable(address.index)) return !live_->IsWritten(address, bytes);
+  return !memory_.Overlapping(address.index, address.offset, bytes).empty();
 }
 
 Known Evaluator::AddressOf(std::uint32_t node) const {
@@ -141,6 +153,7 @@ Known Evaluator::Load(llvm::Type* type, const Known& address) const {
     return Known::Of(llvm::ConstantFoldLoadFromConstPtr(address.constant, type, layout_));
   if (address.kind == Kind::kInConstant) return IsAddressSized(type) ? Survey(address, size).targets : Known();
   if (address.kind == Kind::kNode) {
+    if (live_ != nullptr && memory_.IsStable(address.index)) return live_->Load(type, address, std::nullopt);
     Known value = LoadFromNode(type, address);
     value.is_guess |= value.is_exact() && suspects_.HasAnyIn(address.index, address.offset, size);
     value.is_keyed = value.is_exact();
@@ -197,7 +210,7 @@ Known Evaluator::Reinterpret(const Known& value, llvm::Type* type) const {
     return {};
   }
   Known converted = Known::Of(llvm::ConstantFoldLoadFromConst(value.constant, type, layout_));
-  converted.is_keyed = value.is_keyed;
+  if (converted.is_exact()) converted.Inherit(value);
   return converted;
 }
 
@@ -237,6 +250,12 @@ Known Evaluator::Compare(llvm::ICmpInst& comparison, const Known& a, const Known
   if (HaveOneBase(a, b) && (comparison.isEquality() || a.kind != Kind::kNode || memory_.node(a.index).count != 0 ||
                             std::min(a.offset, b.offset) >= 0)) {
     return answer(llvm::ICmpInst::compare(as_bits(a.offset), as_bits(b.offset), comparison.getSignedPredicate()));
+  }
+  // An outline has one node for addresses that were seen to be equal.
+  if (comparison.isEquality() && a.kind == Kind::kNode && b.kind == Kind::kNode && memory_.IsStable(a.index) && memory_.IsStable(b.index)) {
+    Known guess = answer(comparison.getPredicate() == llvm::ICmpInst::ICMP_NE);
+    guess.is_guess = true;
+    return memory_.node(a.index).graph == memory_.node(b.index).graph ? guess : Known();
   }
   const auto is_null = [](const Known& value) { return value.constant != nullptr && value.constant->isNullValue(); };
   const auto is_object = [this](const Known& value) {

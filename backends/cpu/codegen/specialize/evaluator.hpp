@@ -12,13 +12,16 @@
 
 namespace hotforge::cpu::detail::specializer {
 
+class LiveObjects;
+
 /// The transfer functions: computes the abstract value of an instruction from the abstract values of its operands. A
 /// result is exact only if it holds in every call with the same facts, at whatever addresses the nodes lie, or if it is
 /// marked as a guess. Only the compiling thread uses this class.
 class Evaluator {
  public:
-  Evaluator(const llvm::DataLayout& layout, const ConstantMemory& memory, const Suspects& suspects, HostCode& host)
-      : layout_(layout), memory_(memory), suspects_(suspects), host_(host) {}
+  /// Only an exploration has `live` objects.
+  Evaluator(const llvm::DataLayout& layout, const ConstantMemory& memory, const Suspects& suspects, HostCode& host, LiveObjects* live = nullptr)
+      : layout_(layout), memory_(memory), suspects_(suspects), host_(host), live_(live) {}
 
   /// Phis, local variables, and calls of functions that have a body are left to the analysis.
   [[nodiscard]] Known Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) const;
@@ -29,9 +32,11 @@ class Evaluator {
   [[nodiscard]] Known Reinterpret(const Known& value, llvm::Type* type) const;
   [[nodiscard]] Known AddressOf(std::uint32_t node) const;
   /// Says whether a load of that many bytes at an inexact address may read a listed member.
-  [[nodiscard]] bool MayBeListed(const Known& address, std::uint64_t bytes) const {
-    return Survey(address, bytes).has_facts;
-  }
+  [[nodiscard]] bool MayBeListed(const Known& address, std::uint64_t bytes) const;
+  /// Says whether the bytes at an exact address have a fact, or in an exploration may get one.
+  [[nodiscard]] bool IsListed(const Known& address, std::uint64_t bytes) const;
+
+  [[nodiscard]] LiveObjects* live() const { return live_; }
 
   [[nodiscard]] const llvm::DataLayout& layout() const { return layout_; }
   [[nodiscard]] const ConstantMemory& memory() const { return memory_; }
@@ -57,6 +62,7 @@ class Evaluator {
   const ConstantMemory& memory_;
   const Suspects& suspects_;
   HostCode& host_;
+  LiveObjects* const live_;
   mutable std::map<std::pair<Known, std::uint64_t>, Surveyed> surveys_;
 };
 

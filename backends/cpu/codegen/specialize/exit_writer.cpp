@@ -4,10 +4,36 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include "exchange/names.hpp"
+#include "base/host_code.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 
-void ExitWriter::Guard(llvm::Instruction& instruction, llvm::Value& actual, llvm::Constant& expected) {
+namespace {
+
+/// Returns a function that passes the roots of the `Stable` arguments, as an array, to the program's ExitWatcher.
+llvm::Function& ExitReporter(llvm::Module& module, unsigned roots) {
+  constexpr llvm::StringRef kName = "hotforge.report_exit";
+  if (llvm::Function* made = module.getFunction(kName)) return *made;
+  llvm::IRBuilder<> builder(module.getContext());
+  llvm::Type* const word = builder.getInt64Ty();
+  auto* const function = llvm::Function::Create(
+      llvm::FunctionType::get(builder.getVoidTy(), llvm::SmallVector<llvm::Type*>(roots, word), false),
+      llvm::Function::InternalLinkage, kName, module);
+  for (const auto attribute : {llvm::Attribute::Cold, llvm::Attribute::NoInline, llvm::Attribute::NoUnwind}) function->addFnAttr(attribute);
+  function->setUWTableKind(llvm::UWTableKind::Default);
+  function->addFnAttr(kCallsOnlyTheHost);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", function));
+  llvm::Value* const array = builder.CreateAlloca(llvm::ArrayType::get(word, roots));
+  for (llvm::Argument& root : function->args()) builder.CreateStore(&root, builder.CreateConstGEP1_32(word, array, root.getArgNo()));
+  builder.CreateCall(module.getOrInsertFunction(kOnExitName, builder.getVoidTy(), builder.getPtrTy(), builder.getPtrTy()),
+                     {module.getOrInsertGlobal(kSpecializationName, llvm::ArrayType::get(word, 0)), array});
+  builder.CreateRetVoid();
+  return *function;
+}
+
+}  // namespace
+
+void ExitWriter::Guard(llvm::Instruction& instruction, llvm::Value& actual, llvm::Value& expected) {
   llvm::Module& module = *builder_.GetInsertBlock()->getModule();
   const auto bits = static_cast<unsigned>(module.getDataLayout().getTypeSizeInBits(actual.getType()).getFixedValue());
   const auto as_bits = [&](llvm::Value* value) {
@@ -24,14 +50,23 @@ void ExitWriter::Guard(llvm::Instruction& instruction, llvm::Value& actual, llvm
     builder_.CreateStore(left, count);
     differs = builder_.CreateOr(differs, builder_.CreateIsNull(left));
   }
-  ExitIf(differs, instruction, actual);
+  TellTheCache(ExitIf(differs, instruction, actual));
+}
+
+void ExitWriter::TellTheCache(llvm::CallInst& resume) const {
+  llvm::IRBuilder<> builder(&resume);
+  llvm::SmallVector<llvm::Value*> roots;
+  for (const auto& [position, graph] : llvm::enumerate(writer_.evaluator().memory().graphs())) {
+    if (graph.is_stable()) roots.push_back(builder.CreatePtrToInt(extras_ + position, builder.getInt64Ty()));
+  }
+  builder.CreateCall(&ExitReporter(*resume.getModule(), static_cast<unsigned>(roots.size())), roots);
 }
 
 void ExitWriter::ExitIfCalleeDid(llvm::Instruction& instruction, llvm::Value& actual) {
-  ExitIf(builder_.CreateLoad(builder_.getInt1Ty(), flag_), instruction, actual);
+  ExitIf(builder_.CreateLoad(builder_.getInt1Ty(), Flag()), instruction, actual);
 }
 
-void ExitWriter::ExitIf(llvm::Value* condition, llvm::Instruction& instruction, llvm::Value& actual) {
+llvm::CallInst& ExitWriter::ExitIf(llvm::Value* condition, llvm::Instruction& instruction, llvm::Value& actual) {
   llvm::Function& function = *builder_.GetInsertBlock()->getParent();
   llvm::LLVMContext& context = function.getContext();
   const llvm::DataLayout& layout = function.getParent()->getDataLayout();
@@ -78,6 +113,7 @@ void ExitWriter::ExitIf(llvm::Value* condition, llvm::Instruction& instruction, 
     call->setDebugLoc(llvm::DILocation::get(context, 0, 0, scope));
   call->getType()->isVoidTy() ? builder_.CreateRetVoid() : builder_.CreateRet(call);
   builder_.SetInsertPoint(next);
+  return *call;
 }
 
 /// Returns the version's own objects that only exact live values point into.

@@ -21,32 +21,35 @@ class ExitWriter {
  public:
   using ValueOf = llvm::function_ref<llvm::Value*(llvm::Value*)>;
 
-  /// `flag` is the address of the shared flag. `known_of` and `value_of` give the abstract and the residual value of
+  /// `extras` are the function's extra parameters. `known_of` and `value_of` give the abstract and the residual value of
   /// one of the original's values, at the builder's position.
-  ExitWriter(const Version& version, Writer& writer, llvm::IRBuilder<>& builder, llvm::Value* flag, KnownOf known_of,
+  ExitWriter(const Version& version, Writer& writer, llvm::IRBuilder<>& builder, llvm::Argument* extras, KnownOf known_of,
              ValueOf value_of)
-      : version_(version), writer_(writer), builder_(builder), flag_(flag), known_of_(known_of), value_of_(value_of) {}
+      : version_(version), writer_(writer), builder_(builder), extras_(extras), known_of_(known_of), value_of_(value_of) {}
 
   // Each of these follows the residual code of `instruction`, whose real result is `actual`. Afterwards the builder is
   // in the block where the specialized code goes on.
-  void Guard(llvm::Instruction& instruction, llvm::Value& actual, llvm::Constant& expected);
+  void Guard(llvm::Instruction& instruction, llvm::Value& actual, llvm::Value& expected);
   void ExitIfCalleeDid(llvm::Instruction& instruction, llvm::Value& actual);
 
   /// Makes the next `ExitIfCalleeDid` exit.
-  void SetFlag() { builder_.CreateStore(builder_.getTrue(), flag_); }
+  void SetFlag() { builder_.CreateStore(builder_.getTrue(), Flag()); }
 
   /// Call it once the whole function has been written.
   void Finish();
 
  private:
-  void ExitIf(llvm::Value* condition, llvm::Instruction& instruction, llvm::Value& actual);
+  [[nodiscard]] llvm::Value* Flag() const { return extras_ + writer_.shared_parameters() - 1; }
+  /// Returns the call of the resume function.
+  llvm::CallInst& ExitIf(llvm::Value* condition, llvm::Instruction& instruction, llvm::Value& actual);
+  void TellTheCache(llvm::CallInst& resume) const;
   [[nodiscard]] Objects ObjectsToCopy(const ResumeFunction::Landing& landing) const;
   llvm::AllocaInst* NewLocal(llvm::Type* type, llvm::Value* count, llvm::Align alignment) const;
 
   const Version& version_;
   Writer& writer_;
   llvm::IRBuilder<>& builder_;
-  llvm::Value* flag_;
+  llvm::Argument* extras_;
   KnownOf known_of_;
   ValueOf value_of_;
   llvm::AllocaInst* values_ = nullptr;  // Every exit passes its live values in this.

@@ -6,6 +6,7 @@
 
 #include "exchange/symbol_name.hpp"
 #include "library_reads.hpp"
+#include "exchange/names.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 constexpr std::size_t kMostRemarksOfAWeight = 4;
 
 std::string NameOf(const llvm::Value& function) { return ReadableName(function.getName().split('.').first); }
+
+}  // namespace
 
 /// A line inside the standard library would not help, so the nearest caller outside it is named.
 std::string PlaceOf(const llvm::Instruction& instruction) {
@@ -23,7 +26,11 @@ std::string PlaceOf(const llvm::Instruction& instruction) {
   return "in " + NameOf(*instruction.getFunction());
 }
 
-}  // namespace
+std::string MemberReadBy(const llvm::Instruction& load, const Known& address, const ConstantMemory& memory) {
+  const llvm::MDNode* named = load.getMetadata(kMemberMetadata);
+  return named != nullptr ? hotforge::detail::Escaped(llvm::cast<llvm::MDString>(named->getOperand(0))->getString())
+                          : memory.MemberName(address.index, address.offset);
+}
 
 void Findings::Review(const Version& root, const Evaluator& evaluator,
                       llvm::function_ref<bool(const Version&)> was_written) {
@@ -33,9 +40,9 @@ void Findings::Review(const Version& root, const Evaluator& evaluator,
       if (llvm::isa<llvm::LoadInst>(instruction)) {
         if (llvm::is_contained(copy.guarded, &instruction) && known_of(instruction.getOperand(0)).kind == Kind::kNode) {
           const Known address = known_of(instruction.getOperand(0));
-          Remark(kAddsGuards, instruction,
-                 "checks " + memory_.MemberName(address.index, address.offset) +
-                     " at run time, since a store or a call may write it");
+          if (!memory_.IsStable(address.index) && evaluator.IsListed(address, 1)) {
+            Remark(kAddsGuards, instruction, "checks " + MemberReadBy(instruction, address, memory_) + " at run time, since a store or a call may write it");
+          }
         }
         return InspectLoad(instruction, known_of, original, evaluator);
       }
@@ -85,7 +92,7 @@ void Findings::InspectOperands(const llvm::Instruction& instruction, KnownOf kno
       relied_on_.set(address.index);
     }
     if (llvm::isa<llvm::StoreInst>(instruction) && use.getOperandNo() == 0 &&
-        known_of(instruction.getOperand(1)).kind != Kind::kLocal) {
+        AsCellAddress(known_of(instruction.getOperand(1)), memory_).kind != Kind::kLocal && !memory_.node(address.index).facts.empty()) {
       Remark(
           kLosesPosition, instruction,
           "stores a pointer into a constant outside the local variables, so it is not known when it is loaded again");
@@ -111,14 +118,14 @@ void Findings::InspectLoad(const llvm::Instruction& load, KnownOf known_of, cons
   if (is_exact || !original.IsControlRelevant(load)) return;
   if (address.kind == Kind::kVtable && load.getType()->isPointerTy()) {
     Remark(kLeavesCode, load, "reads a vtable at run time, since the function there has no bitcode, or is in a plugin");
-  } else if (address.kind == Kind::kNode && !memory_.node(address.index).facts.empty()) {
+  } else if (address.kind == Kind::kNode && !memory_.node(address.index).facts.empty() && !memory_.IsStable(address.index)) {
     const llvm::ArrayRef<Fact> listed = memory_.Overlapping(address.index, address.offset, 1);
     const char* why = listed.empty() ? "it is not listed"
                       : listed[0].kind() == FactKind::kFunction
                           ? "the function there has no bitcode, or is in a plugin"
                           : "the read is atomic or volatile, or takes in more than that member";
     Remark(kLosesValue, load,
-           "reads " + memory_.MemberName(address.index, address.offset) + " at run time, since " + why);
+           "reads " + MemberReadBy(load, address, memory_) + " at run time, since " + why);
   }
 }
 

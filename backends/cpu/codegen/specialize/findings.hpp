@@ -13,6 +13,11 @@
 
 namespace hotforge::cpu::detail::specializer {
 
+/// Returns an instruction's source line, or else its function, as a remark starts.
+std::string PlaceOf(const llvm::Instruction& instruction);
+/// Returns the name of the member at an exact address, or else its offset.
+std::string MemberReadBy(const llvm::Instruction& load, const Known& address, const ConstantMemory& memory);
+
 /// Collects what the residual code relies on, and remarks on what did not fold. Only the compiling thread uses this
 /// class.
 ///

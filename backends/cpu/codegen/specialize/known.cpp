@@ -1,6 +1,7 @@
 #include "known.hpp"
 
 #include <numeric>
+#include "origin.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 
@@ -14,8 +15,19 @@ Known Known::Blurred(std::int64_t bytes, std::uint64_t steps) const {
   return address;
 }
 
+void Known::Inherit(const Known& source) {
+  is_keyed |= source.is_keyed;
+  if (origin == nullptr) origin = source.origin;
+  // What has been computed from this value by now must lead to the other too.
+  if (source.origin != nullptr && source.origin != origin && !llvm::is_contained(origin->inputs, source.origin)) origin->inputs.push_back(source.origin);
+}
+
 Known Meet(const Known& a, const Known& b) {
-  if (a == b) return a.is_keyed ? a : b;
+  if (a == b) {
+    Known both = a;
+    both.Inherit(b);
+    return both;
+  }
   Known meet = (a.may_be_in_constant() ? a : b).Generalized();
   meet.locals = a.locals | b.locals;
   if (!a.may_be_in_constant() || !b.may_be_in_constant()) return meet;

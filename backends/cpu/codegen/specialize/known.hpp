@@ -9,6 +9,8 @@
 
 namespace hotforge::cpu::detail::specializer {
 
+struct Origin;
+
 /// A set of local variables, with a bit for each; see locals.hpp.
 using Objects = std::uint64_t;
 
@@ -42,6 +44,7 @@ struct Known {
   // A *keyed* number follows from the constant arguments, and so is worth a version of a callee. No comparison of
   // abstract values looks at this.
   bool is_keyed = false;
+  Origin* origin = nullptr;  // Only an exploration sets it, and no comparison looks at this either.
 
   /// LLVM may pick a different value for each use of `undef`, so `undef` is unknown.
   static Known Of(llvm::Constant* value) {
@@ -69,6 +72,9 @@ struct Known {
 
   /// Returns an inexact address, `bytes` further on and then any number of `steps`.
   [[nodiscard]] Known Blurred(std::int64_t bytes, std::uint64_t steps) const;
+
+  /// Notes that this value is made of `source`, or stands for it too.
+  void Inherit(const Known& source);
 
   [[nodiscard]] auto Compared() const {
     return std::tie(kind, index, offset, constant, locals, types, stride, is_guess);

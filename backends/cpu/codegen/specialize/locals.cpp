@@ -22,12 +22,17 @@ Cell PartOf(const Cell& cell, std::int64_t begin, std::int64_t end) {
   if (const llvm::ConstantInt* number = cell.value.integer()) {
     const auto first = static_cast<unsigned>(8 * (begin - cell.id.offset));
     value = Known::Of(llvm::ConstantInt::get(number->getContext(), number->getValue().extractBits(8 * size, first)));
-    value.is_keyed = cell.value.is_keyed;
+    value.Inherit(cell.value);
   }
   return {{cell.id.object, begin}, size, value};
 }
 
 }  // namespace
+
+Known AsCellAddress(const Known& address, const ConstantMemory& memory) {
+  if (address.kind != Kind::kNode || !memory.IsRoot(address.index) || !llvm::isInt<32>(address.offset)) return address;
+  return Known::OfLocal(kMembersOfRoots, (std::int64_t{memory.node(address.index).graph} << 33) + address.offset);
+}
 
 void ForEachObject(Objects objects, llvm::function_ref<void(std::uint32_t)> visit) {
   for (; objects != 0; objects &= objects - 1) visit(static_cast<std::uint32_t>(std::countr_zero(objects)));
@@ -66,7 +71,7 @@ Known Locals::Load(const Known& address, std::uint64_t size) const {
     context = &number->getContext();
     partial.index |= ((1U << part.size) - 1) << part.id.offset;
     partial.offset |= static_cast<std::int64_t>(number->getZExtValue() << 8 * part.id.offset);
-    partial.is_keyed |= part.value.is_keyed;
+    partial.Inherit(part.value);
   }
   if (covered < size && !parts.empty() && parts.front().id.offset == Cell::kRest)
     result = Meet(result, parts.front().value);
@@ -75,7 +80,7 @@ Known Locals::Load(const Known& address, std::uint64_t size) const {
   if (partial.index != (1U << size) - 1) return partial;
   const llvm::APInt bits(static_cast<unsigned>(8 * size), static_cast<std::uint64_t>(partial.offset));
   result = Known::Of(llvm::ConstantInt::get(*context, bits));
-  result.is_keyed = partial.is_keyed;
+  result.Inherit(partial);
   return result;
 }
 
@@ -138,7 +143,12 @@ void Locals::Generalize(CellId id) {
 }
 
 bool Locals::MeetWith(const Locals& other) {
-  if (*this == other) return false;
+  if (*this == other) {
+    for (const auto& [own, same] : llvm::zip(cells_, other.cells_)) {
+      if (same.value.origin != nullptr) own.value.Inherit(same.value);
+    }
+    return false;
+  }
   const Locals before = *this;
   Locals theirs = other;
   while (escaped_ != theirs.escaped_) {

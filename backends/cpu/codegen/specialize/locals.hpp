@@ -7,13 +7,20 @@
 #include <vector>
 
 #include "known.hpp"
+#include "constant_memory.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 
 /// A version numbers the local variables, or *objects*, that it can reach. Those below this number are *inherited*:
 /// they belong to its callers. Its own follow, and the contents of those from 64 on are not tracked.
 inline constexpr std::uint32_t kFirstOwnObject = 24;
-inline constexpr Objects kInheritedObjects = (Objects{1} << kFirstOwnObject) - 1;
+/// The last of the inherited numbers stands for the unlisted members of all roots, such as a virtual machine's program
+/// counter. Anything may write those unseen, so what is loaded from one is only a guess.
+inline constexpr std::uint32_t kMembersOfRoots = kFirstOwnObject - 1;
+inline constexpr Objects kInheritedObjects = (Objects{1} << kMembersOfRoots) - 1;
+
+/// Returns an address in a root as one in that object, and any other as it is.
+Known AsCellAddress(const Known& address, const ConstantMemory& memory);
 
 /// The place at which a cell starts.
 struct CellId {

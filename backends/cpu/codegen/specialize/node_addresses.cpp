@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 
 #include <map>
+#include "exchange/names.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
@@ -40,7 +41,9 @@ class PathLoader {
     std::uint32_t nearest = node;
     while (!addresses_.contains(nearest)) {
       const std::optional<ConstantMemory::Path>& path = memory_.node(nearest).path;
-      if (path) {
+      if (const std::optional<std::uint64_t> rank = memory_.node(nearest).place) {
+        addresses_[nearest] = LoadFixedAddress(*rank);
+      } else if (path) {
         missing.emplace_back(std::exchange(nearest, path->parent), *path);
       } else {
         addresses_[nearest] = &root_;
@@ -56,6 +59,15 @@ class PathLoader {
   }
 
  private:
+  /// The address is not a symbol of its own, since LLVM would take that to differ from the host's name for it.
+  llvm::Value* LoadFixedAddress(std::uint64_t rank) {
+    llvm::Module& module = *builder_.GetInsertBlock()->getModule();
+    llvm::Constant* const table = module.getOrInsertGlobal(kAddressesName, llvm::ArrayType::get(builder_.getPtrTy(), 0));
+    llvm::LoadInst* const address = builder_.CreateLoad(builder_.getPtrTy(), builder_.CreateConstGEP1_64(builder_.getPtrTy(), table, rank));
+    address->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder_.getContext(), {}));
+    return address;
+  }
+
   llvm::Value* Moved(llvm::Value* address, std::int64_t bytes) {
     return bytes == 0 ? address
                       : builder_.CreatePtrAdd(address, llvm::ConstantInt::getSigned(builder_.getInt64Ty(), bytes));

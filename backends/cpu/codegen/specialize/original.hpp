@@ -23,6 +23,8 @@ enum Role : std::uint8_t {
   kCounts = 4,           // Its new value is computed from its old one.
   kSteers = 8,           // A load of it is control-relevant.
   kInCallersContext = 16,
+  kIsWritten = 32,  // These two are only for members of roots.
+  kHoldsNode = 64,
 };
 
 /// Returns the blocks, other than its own, at whose start a parameter or an instruction's result is live.

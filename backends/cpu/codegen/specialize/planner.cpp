@@ -4,6 +4,7 @@
 
 #include "analysis.hpp"
 #include "context.hpp"
+#include "live_objects.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
@@ -25,6 +26,17 @@ Known WithoutConstants(const Known& value, std::uint32_t /*position*/, const Cel
 }
 
 }  // namespace
+
+const Version* Planner::PlanUntilSettled(llvm::Function& adapter, const std::vector<Known>& arguments, Budget budget,
+                                         llvm::function_ref<bool(const Version&)> must_repeat) {
+  // Plans may be made many times, so their steps dwindle.
+  for (;; budget.steps -= (budget.steps - budget_.steps) / 4) {
+    Start(budget);
+    Lineage* const lineage = LineageOf(adapter);
+    const Version* const root = lineage != nullptr ? VersionOf(*lineage, {arguments}) : nullptr;
+    if (root == nullptr || !must_repeat(*root)) return root;
+  }
+}
 
 void Planner::Start(const Budget& budget) {
   budget_ = budget;
@@ -51,6 +63,7 @@ Lineage* Planner::LineageOf(llvm::Function& function) {
                                                              : nullptr;
     if (copy != nullptr) copy->setLinkage(llvm::GlobalValue::InternalLinkage);
     if (copy != nullptr && Original::CanBeMadeOf(*copy)) {
+      if (evaluator_.live() != nullptr) NameLoads(*copy, function.getName());
       listed->second = std::make_unique<Lineage>(*copy, is_first_run_ || function.isDeclaration());
     }
   }

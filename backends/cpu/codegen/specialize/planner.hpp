@@ -29,8 +29,10 @@ class Planner {
   Planner(const Evaluator& evaluator, HostCode& host, bool is_first_run)
       : evaluator_(evaluator), host_(host), is_first_run_(is_first_run) {}
 
-  /// Drops all plans, but keeps what has been learnt of each function.
-  void Start(const Budget& budget);
+  /// Plans the adapter, and does so again for as long as `must_repeat` says that it has learnt something from the plans.
+  /// It returns null if the adapter cannot be specialized.
+  const Version* PlanUntilSettled(llvm::Function& adapter, const std::vector<Known>& arguments, Budget budget,
+                                  llvm::function_ref<bool(const Version&)> must_repeat);
 
   /// Returns the size of a function's body, if it has one.
   [[nodiscard]] std::optional<std::size_t> SizeOf(const llvm::Function& function) const;
@@ -49,6 +51,8 @@ class Planner {
  private:
   using Key = std::pair<const Lineage*, Inputs>;
 
+  /// Drops all plans, but keeps what has been learnt of each function.
+  void Start(const Budget& budget);
   Key EssentialsOf(const Lineage& lineage, const Inputs& inputs);
 
   const Evaluator& evaluator_;

@@ -56,6 +56,7 @@ bool MayGainFromAnotherRun(const llvm::Function& adapter) {
 Specializer::Specializer(const Workspace& workspace, const Request& request, ConstantMemory memory,
                          const Budget& budget, HostCode& host)
     : workspace_(workspace), request_(request), memory_(std::move(memory)), host_(host), budget_(budget) {
+  suspects_.AddStableNodes();
   if (request.guarding != Request::Guarding::kWhatMayBeWritten) suspects_.AddAll();
 }
 
@@ -66,7 +67,8 @@ bool Specializer::Run(llvm::Function& adapter) {
   {
     const Evaluator evaluator(adapter.getParent()->getDataLayout(), memory_, suspects_, host_);
     Planner planner(evaluator, host_, is_first);
-    const Version* const root = Plan(planner, adapter);
+    const Version* const root = planner.PlanUntilSettled(adapter, ArgumentsOf(adapter, evaluator, is_first), budget_,
+ [this](const Version& planned) { return FindWrites(planned); });
     if (root == nullptr) return false;
     budget_ = planner.budget();
     // Once the budget is spent, later runs unroll nothing, since an outer loop would multiply the code.
@@ -85,23 +87,25 @@ bool Specializer::Run(llvm::Function& adapter) {
   return !versions.empty();
 }
 
-/// Plans again until the plans write no fact that they trust. Each round only adds suspects or refuses functions.
-const Version* Specializer::Plan(Planner& planner, llvm::Function& adapter) {
-  // Plans may be made many times, so their steps dwindle.
-  for (Budget budget = budget_;; budget.steps -= (budget.steps - planner.budget().steps) / 4) {
-    planner.Start(budget);
-    Inputs inputs{std::vector<Known>(adapter.arg_size())};
-    for (const ConstantMemory::Graph& graph : memory_.graphs()) {
-      const Known root = planner.evaluator().AddressOf(graph.first_node);
-      if (planner.is_first_run() || !root.is_guess) inputs.arguments[graph.argument] = root;
+/// A root that is read-only or null is only guessed to be so, and needs an instruction that can have the guard.
+std::vector<Known> Specializer::ArgumentsOf(llvm::Function& adapter, const Evaluator& evaluator, bool is_first_run) const {
+  std::vector<Known> arguments(adapter.arg_size());
+  for (const ConstantMemory::Graph& graph : memory_.graphs()) {
+    Known root = evaluator.AddressOf(graph.first_node);
+    const ConstantMemory::Node& node = memory_.node(graph.first_node);
+    llvm::Argument& given = *adapter.getArg(graph.argument);
+    if (graph.is_stable() && node.count == 0) root = Known::Of(llvm::Constant::getNullValue(given.getType()));
+    root.is_guess |= graph.is_stable();
+    if (is_first_run || !root.is_guess) arguments[graph.argument] = root;
+    if (is_first_run && graph.is_stable() && (node.count == 0 || node.place)) {
+      llvm::Value* const guarded = llvm::IRBuilder<>(&*adapter.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()).CreateFreeze(&given);
+      given.replaceUsesWithIf(guarded, [guarded](const llvm::Use& use) { return use.getUser() != guarded; });
     }
-    Lineage* const lineage = planner.LineageOf(adapter);
-    const Version* const root = lineage != nullptr ? planner.VersionOf(*lineage, inputs) : nullptr;
-    if (root == nullptr || !FindWrites(*root)) return root;
   }
+  return arguments;
 }
 
-/// Returns whether the plans must be made again.
+/// Returns whether the plans write a fact that they trust. Each round only adds suspects or refuses functions.
 bool Specializer::FindWrites(const Version& root) {
   bool changed = false;
   const auto refuse = [&changed](const Version& version) { changed = version.lineage->is_refused = true; };
@@ -131,7 +135,7 @@ void Specializer::AddPasses(llvm::FunctionPassManager& passes) const {
 void Specializer::Finish(llvm::Function& adapter, llvm::FunctionAnalysisManager& analyses) const {
   if (memory_.graphs().empty()) return;
   const auto is_relied_on = [this](std::uint32_t node) {
-    return findings_.ReliesOn(node) && !suspects_.IsAdrift(node);
+    return findings_.ReliesOn(node) && !suspects_.IsAdrift(node) && !memory_.IsStable(node);
   };
   CheckWritesAtEntry(adapter, request_, memory_, is_relied_on,
                      analyses.getResult<llvm::ScalarEvolutionAnalysis>(adapter));

@@ -40,6 +40,8 @@ namespace hotforge::cpu::detail::specializer {
 /// - A version's *plan* is the fixed point of its analysis. All plans are made before any residual code is written.
 /// - A fact that the plans may write is *suspect*. They are then made again, with a *guard* on each constant that
 ///   follows from one. A guard that fails takes an *exit* to unspecialized code.
+/// - A `Stable` argument lists nothing. An *exploration* first plans on the live object, and gives the facts that steer.
+///   All of those are suspect, apart from those of *fixed* nodes, which are read-only and need one guard on their address.
 ///
 /// | File | Role |
 /// |---|---|
@@ -52,10 +54,12 @@ namespace hotforge::cpu::detail::specializer {
 /// | writer, body_writer, node_addresses | Writing the residual code |
 /// | exit_writer, resume_function, entry_check | Leaving the residual code |
 /// | merging, splitting, tables, unread_addresses | Shaping the residual code for LLVM |
+/// | explorer, live_objects, origin, outliner | Finding the facts of `Stable` arguments |
 /// | findings | Remarks on what did not fold |
 /// | lambdas, stored_values | A separate pass that folds numbers into lambdas which are handed to other code |
 ///
-/// The analysis knows nothing of the heap, so a program counter must be in a local variable or a parameter.
+/// A program counter must be in a local variable, a parameter, or a member of a root. The analysis knows nothing else of
+/// the heap.
 class Specializer {
  public:
   /// `memory` describes the adapter's graph arguments. The other arguments must outlive the specializer.
@@ -82,7 +86,7 @@ class Specializer {
   [[nodiscard]] bool HasFolded(unsigned argument) const;
 
  private:
-  const Version* Plan(Planner& planner, llvm::Function& adapter);
+  std::vector<Known> ArgumentsOf(llvm::Function& adapter, const Evaluator& evaluator, bool is_first_run) const;
   bool FindWrites(const Version& root);
 
   const Workspace& workspace_;

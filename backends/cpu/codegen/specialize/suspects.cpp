@@ -6,7 +6,7 @@ namespace hotforge::cpu::detail::specializer {
 
 bool Suspects::Add(const Write& write) {
   if (!seen_.insert(write).second) return false;
-  const std::size_t before = facts_.size() + adrift_.count();
+  const std::size_t before = facts_.size() + adrift_.size();
   memory_.ForEachFactAt(write.address, write.bytes, [this](std::uint32_t node, Fact fact) { AddFact(node, fact); });
   if (write.reaches_children) {
     memory_.ForEachNodeAt(write.address, [&](std::uint32_t node) {
@@ -15,7 +15,13 @@ bool Suspects::Add(const Write& write) {
       }
     });
   }
-  return facts_.size() + adrift_.count() != before;
+  return facts_.size() + adrift_.size() != before;
+}
+
+void Suspects::AddStableNodes() {
+  for (std::uint32_t node = 0; node < memory_.node_count(); ++node) {
+    if (memory_.IsStable(node)) has_stable_ = true, SetAdrift(node);
+  }
 }
 
 void Suspects::AddAll() {
@@ -30,7 +36,8 @@ bool Suspects::HasAnyIn(std::uint32_t node, std::int64_t offset, std::uint64_t b
 }
 
 void Suspects::AddFact(std::uint32_t node, Fact fact) {
-  has_any_.set(node);
+  if (memory_.node(node).place) return;
+  has_any_.insert(node);
   if (facts_.insert(fact.begin()).second && fact.kind() == FactKind::kPointer)
     SetAdrift(memory_.TargetOf(node, fact).index);
 }
@@ -39,9 +46,8 @@ void Suspects::SetAdrift(std::uint32_t node) {
   llvm::SmallVector<std::uint32_t> pending{node};
   while (!pending.empty()) {
     const std::uint32_t next = pending.pop_back_val();
-    if (adrift_.test(next)) continue;
-    adrift_.set(next);
-    has_any_.set(next);
+    if (memory_.node(next).place || !adrift_.insert(next).second) continue;
+    has_any_.insert(next);
     for (const Fact fact : memory_.node(next).facts) {
       facts_.insert(fact.begin());
       if (fact.kind() == FactKind::kPointer) pending.push_back(memory_.TargetOf(next, fact).index);

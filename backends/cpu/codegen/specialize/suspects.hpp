@@ -1,6 +1,5 @@
 #pragma once
 
-#include <llvm/ADT/BitVector.h>
 #include <llvm/ADT/DenseSet.h>
 
 #include <compare>
@@ -28,16 +27,17 @@ struct Write {
 /// its facts are suspect, and its address is a guess too. Only the compiling thread uses this class.
 class Suspects {
  public:
-  explicit Suspects(const ConstantMemory& memory)
-      : memory_(memory), adrift_(memory.node_count()), has_any_(memory.node_count()) {}
+  explicit Suspects(const ConstantMemory& memory) : memory_(memory) {}
 
+  /// Nothing is promised of a `Stable` argument, so all of its nodes are adrift, apart from the fixed ones.
+  void AddStableNodes();
   /// Returns whether a fact has become suspect.
   bool Add(const Write& write);
   void AddAll();
 
-  [[nodiscard]] bool empty() const { return has_any_.none(); }
-  [[nodiscard]] bool IsAdrift(std::uint32_t node) const { return adrift_.test(node); }
-  [[nodiscard]] bool HasAnyOf(std::uint32_t node) const { return has_any_.test(node); }
+  [[nodiscard]] bool empty() const { return has_any_.empty() && !has_stable_; }
+  [[nodiscard]] bool IsAdrift(std::uint32_t node) const { return adrift_.contains(node); }
+  [[nodiscard]] bool HasAnyOf(std::uint32_t node) const { return has_any_.contains(node); }
   [[nodiscard]] bool Has(Fact fact) const { return facts_.contains(fact.begin()); }
   [[nodiscard]] bool HasAnyIn(std::uint32_t node, std::int64_t offset, std::uint64_t bytes) const;
 
@@ -47,8 +47,9 @@ class Suspects {
 
   const ConstantMemory& memory_;
   llvm::DenseSet<const std::uint64_t*> facts_;
-  llvm::BitVector adrift_;
-  llvm::BitVector has_any_;
+  llvm::DenseSet<std::uint32_t> adrift_;
+  llvm::DenseSet<std::uint32_t> has_any_;
+  bool has_stable_ = false;
   std::set<Write> seen_;
 };
 

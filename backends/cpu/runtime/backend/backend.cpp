@@ -8,6 +8,8 @@
 #include "isolation/protocol.hpp"
 #include "load/loader.hpp"
 #include "symbols.hpp"
+#include "explore.hpp"
+#include "exchange/names.hpp"
 
 namespace hotforge::cpu {
 namespace {
@@ -85,6 +87,18 @@ absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec, c
   return std::move(output->artifact);
 }
 
+absl::StatusOr<detail::Outline> Backend::HotforgeExplore(const Source& source, const Specialization& spec,
+                                                         const Cancellation& cancellation) const {
+  const absl::StatusOr<Unit> unit = Lower(source, spec);
+  if (!unit.ok()) return unit.status();
+  const Options& options = shared_->options;
+  const detail::Request& request = (*unit)->request;
+  return detail::ExploreHost(**unit, spec, [&](const detail::Exploration& exploration) {
+    return options.isolate ? detail::ExploreInChild(*shared_->compilers, request, options, exploration, cancellation)
+                           : detail::Explore(request, options, exploration);
+  });
+}
+
 absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Specialization& spec, const Unit& unit) const {
   std::optional<detail::Compiled> compiled = detail::FromArtifact(artifact);
   if (!compiled) return absl::DataLossError("the artifact is damaged, or is not one of this backend's");
@@ -95,9 +109,16 @@ absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Special
                                          "; leave target_cpu empty");
   }
   const hotforge::detail::DeferCancellation defer;
-  auto code = detail::Load(*compiled, spec, options,
-                           [&](std::string_view name) { return detail::FindSymbol(name, options, *unit, *compiled); });
+  std::vector<const void*> addresses;
+  for (const detail::AddressInConstant& listed : unit->addresses) addresses.push_back(listed.address);
+  auto code = detail::Load(*compiled, spec, options, [&](std::string_view name) -> const void* {
+    if (name == detail::kAddressesName) return addresses.data();
+    return name == detail::kSpecializationName ? &spec : detail::FindSymbol(name, options, *unit, *compiled);
+  });
   if (!code.ok()) return code.status();
+  (*code)->addresses = std::move(addresses);
+  const hotforge::detail::Form* form = hotforge::detail::KeyAccess::FormOf(spec);
+  if (form != nullptr && form->outline() != nullptr) (*code)->not_folded.insert(0, form->outline()->remarks);
   return Executable(*std::move(code));
 }
 

@@ -13,9 +13,9 @@ const char kThisRelease = 0;
 absl::StatusOr<const HostGraph*> AnySource::Host() const {
   const HostGraph* kept = host_.load();
   if (kept != nullptr) return kept;
-  absl::StatusOr<HostGraph> walked = WalkHost(std::get<KernelSource>(value).locate(), {});
+  auto walked = HostWalk::Run(std::get<KernelSource>(value).locate(), {});
   if (!walked.ok()) return walked.status();
-  auto made = std::make_unique<const HostGraph>(*std::move(walked));
+  auto made = std::make_unique<const HostGraph>(std::move((*walked)->graph));
   return host_.compare_exchange_strong(kept, made.get()) ? made.release() : kept;
 }
 

@@ -5,6 +5,9 @@
 
 #include "exchange/compiler.hpp"
 #include "host/walk.hpp"
+#include <algorithm>
+#include <optional>
+#include <span>
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -22,19 +25,37 @@ Request::Argument ArgumentOf(const Specialization& spec, std::size_t parameter) 
   return argument;
 }
 
+void ListAddresses(std::span<const std::uint64_t> facts, std::map<std::uint64_t, std::uint64_t>& ranks,
+                   std::vector<AddressInConstant>& addresses) {
+  using hotforge::detail::FactKind;
+  std::optional<std::uint64_t> place;  // This is the rank of the current node's address, if a fact gives that.
+  hotforge::detail::ForEachFact(facts, [&](std::size_t /*node*/, hotforge::detail::Fact fact) {
+    if (fact.is_address() && ranks.try_emplace(fact.value(), ranks.size()).second) {
+      addresses.push_back({std::bit_cast<const char*>(fact.value()), fact.kind()});
+    }
+    if (fact.kind() == FactKind::kNode || fact.kind() == FactKind::kPlace) {
+      place = fact.is_address() ? std::optional(ranks[fact.value()]) : std::nullopt;
+    } else if (place) {
+      addresses[*place].begin = std::min(addresses[*place].begin, fact.offset());
+      addresses[*place].end = std::max(addresses[*place].end, fact.offset() + static_cast<std::int64_t>(fact.size()));
+    }
+  });
+}
+
 absl::Status LowerKernel(const KernelSource& kernel, const Specialization& spec, Lowered& unit) {
   Request& request = unit.request;
   request.has_callable = kernel.callable != nullptr;
   request.slots = kernel.fill_slots(spec);
-  std::vector<AddressInConstant> addresses;
+  std::vector<AddressInConstant>& addresses = unit.addresses;
   std::map<std::uint64_t, std::uint64_t> ranks;
-  for (SlotValue& slot : request.slots) {
-    hotforge::detail::ForEachFact(slot.facts, [&](std::size_t /*node*/, hotforge::detail::Fact fact) {
-      if (!fact.is_address() || !ranks.try_emplace(fact.value(), ranks.size()).second) return;
-      addresses.push_back(
-          {std::bit_cast<const char*>(fact.value()), fact.kind() == hotforge::detail::FactKind::kVtable});
-    });
+  for (std::size_t parameter = 0; SlotValue& slot : request.slots) {
+    if (KeyAccess::IsStable(spec, parameter)) {
+      const std::span<const std::uint64_t> facts = KeyAccess::OutlineOf(spec, parameter);
+      slot.facts.assign(facts.begin(), facts.end());
+    }
+    ListAddresses(slot.facts, ranks, addresses);
     hotforge::detail::RankAddresses(slot.facts, ranks);
+    ++parameter;
   }
   request.kind = Request::Kind::kKernel;
   if (addresses.empty()) {
@@ -42,9 +63,9 @@ absl::Status LowerKernel(const KernelSource& kernel, const Specialization& spec,
     request.host = host.value_or(nullptr);
     return host.status();
   }
-  absl::StatusOr<HostGraph> host = WalkHost(kernel.locate(), addresses);
+  auto host = HostWalk::Run(kernel.locate(), addresses);
   if (!host.ok()) return host.status();
-  unit.own_host = std::make_unique<const HostGraph>(*std::move(host));
+  unit.own_host = std::make_unique<const HostGraph>(std::move((*host)->graph));
   request.host = unit.own_host.get();
   return absl::OkStatus();
 }

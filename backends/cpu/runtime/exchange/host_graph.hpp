@@ -46,10 +46,12 @@ struct HostGraph {
 
   /// A function or label that a constant argument holds, or one word of a vtable that it points to.
   struct Target {
-    enum class Kind : std::uint8_t { kFunction, kLabel, kNumber };
+    enum class Kind : std::uint8_t { kFunction, kLabel, kNumber, kMathFunction };
     Kind kind;
     std::uint32_t symbol;
-    std::int64_t number;  // It is a function's definition, a label's offset from the symbol, or the word itself.
+    // It is a function's definition, a label's offset from the symbol, the word itself, or a position in
+    // `kMathFunctions`.
+    std::int64_t number;
   };
 
   std::vector<Module> modules;

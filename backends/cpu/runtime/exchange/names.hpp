@@ -11,6 +11,13 @@ inline constexpr std::string_view kAdapterName = "hotforge_entry";
 inline constexpr std::string_view kCallableName = "hotforge_callable";
 /// Under this name it imports the host's own adapter, which runs the kernel with nothing folded.
 inline constexpr std::string_view kHostAdapterName = "hotforge_host_adapter";
+/// In a snapshot of a file that has debug information, metadata of this kind names the member that a load reads.
+inline constexpr std::string_view kMemberMetadata = "hotforge.member";
+/// Under these names compiled code imports the function that a failed guard calls, and the Specialization to pass to it.
+inline constexpr std::string_view kOnExitName = "hotforge_on_exit";
+inline constexpr std::string_view kSpecializationName = "hotforge_specialization";
+/// Under this name it imports a table of the addresses among the facts, by rank.
+inline constexpr std::string_view kAddressesName = "hotforge_addresses";
 /// Under this name it imports `Options::guards_until_exit`.
 inline constexpr std::string_view kGuardCountName = "hotforge_guards_until_exit";
 

@@ -42,6 +42,9 @@ class MarkerFinder {
   /// lists itself among those, after the executable's own libraries.
   [[nodiscard]] bool WasLoadedAtStart(std::size_t binary) const { return binary <= loader_; }
 
+  [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
+  /// Lists the parts that are never written once their binary has been loaded.
+  [[nodiscard]] const std::vector<Segment>& read_only() const { return read_only_; }
   /// Returns null for any other address.
   [[nodiscard]] const Segment* SegmentAt(const void* address) const;
 
@@ -55,6 +58,7 @@ class MarkerFinder {
   [[nodiscard]] absl::StatusOr<Marked> ReadMarker(const void* function) const;
 
   std::vector<Segment> segments_;  // They are in the order of their addresses.
+  std::vector<Segment> read_only_;
   std::size_t binaries_ = 0;
   std::size_t loader_ = 0;
 };

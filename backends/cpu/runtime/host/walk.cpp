@@ -9,6 +9,8 @@
 
 #include "exchange/compiler.hpp"
 #include "markers.hpp"
+#include "exchange/math_names.hpp"
+#include "helpers.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -35,71 +37,94 @@ absl::Status NoBitcode(const absl::Status& why) {
           : "the kernel was built by the drivers of another release of Hotforge than this library's; build it again");
 }
 
-/// Builds one HostGraph. It is a local variable of `WalkHost`.
-class Walk {
+class Walk final : public HostWalk {
  public:
-  absl::StatusOr<HostGraph> Run(HostKernel kernel, std::span<const AddressInConstant> addresses) && {
+  absl::Status Start(HostKernel kernel, std::span<const AddressInConstant> addresses) {
     const absl::StatusOr<const DefinitionRecord*> adapter = markers_.Find(kernel.adapter);
     if (!adapter.ok() || *adapter == nullptr) return NoBitcode(adapter.status());
     NumberOf(*adapter);
     ReadAll();
 
-    for (const HostGraph::Reference& reference : graph_.definitions.front().references) {
+    for (const HostGraph::Reference& reference : graph.definitions.front().references) {
       if (reference.definition) continue;
-      const void* address = graph_.symbols[reference.symbol];
+      const void* address = graph.symbols[reference.symbol];
       const Obstacle obstacle = markers_.ObstacleAt(address);
       Note(static_cast<std::uint8_t>(obstacle));
-      if (obstacle != Obstacle::kNone) graph_.obstacles[reference.symbol] = obstacle;
+      if (obstacle != Obstacle::kNone) graph.obstacles[reference.symbol] = obstacle;
       if (kernel.function == nullptr || address != kernel.function) continue;
       if (const auto found = markers_.Find(kernel.function); !found.ok()) return NoBitcode(found.status());
     }
-    if (!addresses.empty()) AddTargets(kernel, addresses);
-    graph_.digest = Digest(digested_);
-    return std::move(graph_);
+    FindLastingBinaries(kernel);
+    AddTargets(addresses);
+    graph.digest = Digest(digested_);
+    return absl::OkStatus();
+  }
+
+  std::uint64_t AddFunction(const void* address) override {
+    AddTargets({{{static_cast<const char*>(address), FactKind::kFunction}}});
+    return ranks_ - 1;
   }
 
  private:
+  using FactKind = hotforge::detail::FactKind;
   using Target = HostGraph::Target;
 
   void ReadAll() {
-    while (graph_.definitions.size() < records_.size()) Read(*records_[graph_.definitions.size()]);
+    while (graph.definitions.size() < records_.size()) Read(*records_[graph.definitions.size()]);
   }
 
   /// A plugin may be closed while the cache has code for its objects, and another may then get the same addresses. So
   /// only the binaries that were loaded at the start, and those that the kernel's own is bound to, give targets.
-  void AddTargets(HostKernel kernel, std::span<const AddressInConstant> addresses) {
+  void FindLastingBinaries(HostKernel kernel) {
     const auto note_binary = [this](const void* address) {
       if (const MarkerFinder::Segment* segment = markers_.SegmentAt(address)) lasting_binaries_.insert(segment->binary);
     };
     note_binary(kernel.adapter);
-    std::ranges::for_each(graph_.symbols, note_binary);
-    for (std::size_t rank = 0; rank < addresses.size(); ++rank) {
-      addresses[rank].is_vtable ? AddVtable(rank, addresses[rank].address)
-                                : AddFunction(rank, 0, addresses[rank].address);
+    std::ranges::for_each(graph.symbols, note_binary);
+    for (const MarkerFinder::Segment& segment : markers_.segments()) {
+      if (segment.is_code && Lasts(segment)) code.ranges.emplace_back(segment.start, segment.end);
+    }
+    for (const MarkerFinder::Segment& segment : markers_.read_only()) {
+      if (Lasts(segment)) read_only.ranges.emplace_back(segment.start, segment.end);
+    }
+  }
+
+  void AddTargets(std::span<const AddressInConstant> addresses) {
+    const std::size_t first = std::exchange(ranks_, ranks_ + addresses.size());
+    for (std::size_t rank = first; const auto& [address, kind, begin, end] : addresses) {
+      if (kind == FactKind::kVtable) AddVtable(rank, address);
+      if (kind == FactKind::kFunction) AddTarget(rank, 0, address);
+      // Stored code trusts the bytes of a place, so it must not be found for memory that can change.
+      if (kind == FactKind::kPlace) Note(read_only.Has(reinterpret_cast<std::uintptr_t>(address) + static_cast<std::uintptr_t>(begin), static_cast<std::uint64_t>(end - begin)));
+      ++rank;
     }
     ReadAll();
-    for (std::size_t rank = 0; rank < addresses.size(); ++rank) {
-      const auto label = labels_.find(addresses[rank].address);
-      if (label != labels_.end()) graph_.targets[{rank, 0}] = label->second;
+    for (std::size_t i = 0; i < addresses.size(); ++i) {
+      const auto label = labels_.find(addresses[i].address);
+      if (label != labels_.end()) graph.targets[{first + i, 0}] = label->second;
     }
-    for (const auto& [place, target] : graph_.targets) {
+    for (const auto& [place, target] : graph.targets) {
       Note(place.first, place.second, static_cast<std::uint8_t>(target.kind), target.symbol, target.number);
     }
   }
 
-  [[nodiscard]] const MarkerFinder::Segment* LastingSegmentAt(const void* address) const {
-    const MarkerFinder::Segment* segment = markers_.SegmentAt(address);
-    return segment != nullptr &&
-                   (markers_.WasLoadedAtStart(segment->binary) || lasting_binaries_.contains(segment->binary))
-               ? segment
-               : nullptr;
+  [[nodiscard]] bool Lasts(const MarkerFinder::Segment& segment) const {
+    return markers_.WasLoadedAtStart(segment.binary) || lasting_binaries_.contains(segment.binary);
   }
 
-  void AddFunction(std::size_t rank, std::int64_t offset, const void* address) {
-    const DefinitionRecord* record =
-        LastingSegmentAt(address) != nullptr ? markers_.Find(address).value_or(nullptr) : nullptr;
-    const std::optional<std::uint32_t> definition = record != nullptr ? NumberOf(record) : std::nullopt;
-    if (definition) graph_.targets[{rank, offset}] = {Target::Kind::kFunction, SymbolAt(address), *definition};
+  [[nodiscard]] const MarkerFinder::Segment* LastingSegmentAt(const void* address) const {
+    const MarkerFinder::Segment* segment = markers_.SegmentAt(address);
+    return segment != nullptr && Lasts(*segment) ? segment : nullptr;
+  }
+
+  void AddTarget(std::size_t rank, std::int64_t offset, const void* address) {
+    if (LastingSegmentAt(address) == nullptr) return;
+    if (const DefinitionRecord* record = markers_.Find(address).value_or(nullptr)) {
+      graph.targets[{rank, offset}] = {Target::Kind::kFunction, SymbolAt(address), *NumberOf(record, /*is_target=*/true)};  // NOLINT(bugprone-unchecked-optional-access)
+      return;
+    }
+    const auto* const math = std::ranges::find(kMathFunctions, address, [](const MathFunction& function) { return CommonHelper(function.name); });
+    if (math != kMathFunctions.end()) graph.targets[{rank, offset}] = {Target::Kind::kMathFunction, SymbolAt(address), math - kMathFunctions.begin()};
   }
 
   /// Nothing says how long a vtable is. Its functions are taken up to the first word that is no address of code, and
@@ -114,15 +139,15 @@ class Walk {
     };
     for (std::int64_t offset = 0;; offset += kWord) {
       const auto* function = std::bit_cast<const void*>(word_at(offset).value_or(0));
-      const MarkerFinder::Segment* code = markers_.SegmentAt(function);
-      if (code == nullptr || !code->is_code) break;
-      AddFunction(rank, offset, function);
+      const MarkerFinder::Segment* home = markers_.SegmentAt(function);
+      if (home == nullptr || !home->is_code) break;
+      AddTarget(rank, offset, function);
     }
     constexpr std::int64_t kLargestOffset = 1 << 20;
     for (std::int64_t offset = -2 * kWord; offset > -64 * kWord; offset -= kWord) {
       const std::int64_t number = word_at(offset).value_or(kLargestOffset);
       if (number <= -kLargestOffset || number >= kLargestOffset) break;
-      graph_.targets[{rank, offset}] = {Target::Kind::kNumber, 0, number};
+      graph.targets[{rank, offset}] = {Target::Kind::kNumber, 0, number};
     }
   }
 
@@ -138,9 +163,9 @@ class Walk {
          std::span(reinterpret_cast<const ReferenceRecord*>(&record + 1), record.reference_count)) {
       const HostGraph::Reference& reference = definition.references.emplace_back(Resolve(listed));
       Note(reference.value, reference.symbol, reference.offset, reference.definition.value_or(UINT32_MAX),
-           graph_.symbols[reference.symbol] == nullptr);
+           graph.symbols[reference.symbol] == nullptr);
     }
-    graph_.definitions.push_back(std::move(definition));
+    graph.definitions.push_back(std::move(definition));
   }
 
   HostGraph::Reference Resolve(const ReferenceRecord& record) {
@@ -175,28 +200,28 @@ class Walk {
 
   /// Two modules that mention one address get one symbol, or else LLVM would take them for different variables.
   std::uint32_t SymbolAt(const void* address) {
-    const auto [listed, added] = symbols_.try_emplace(address, graph_.symbols.size());
+    const auto [listed, added] = symbols_.try_emplace(address, graph.symbols.size());
     if (added || address == nullptr) {
-      listed->second = static_cast<std::uint32_t>(graph_.symbols.size());
-      graph_.symbols.push_back(address);
+      listed->second = static_cast<std::uint32_t>(graph.symbols.size());
+      graph.symbols.push_back(address);
     }
     return listed->second;
   }
 
-  std::optional<std::uint32_t> NumberOf(const DefinitionRecord* record) {
+  std::optional<std::uint32_t> NumberOf(const DefinitionRecord* record, bool is_target = false) {
     if (const auto listed = definitions_.find(record); listed != definitions_.end()) return listed->second;
-    if (records_.size() == kMostDefinitions) return std::nullopt;
+    if (records_.size() >= kMostDefinitions && !is_target) return std::nullopt;
     records_.push_back(record);
     return definitions_[record] = static_cast<std::uint32_t>(records_.size() - 1);
   }
 
   std::uint32_t NumberOf(const ModuleRecord& record) {
-    const auto [listed, added] = modules_.try_emplace(&record, graph_.modules.size());
+    const auto [listed, added] = modules_.try_emplace(&record, graph.modules.size());
     if (added) {
       const MarkerFinder::Segment* segment = record.is_for_lto != 0 ? markers_.SegmentAt(&record) : nullptr;
       const std::uint32_t unit =
           segment != nullptr ? lto_units_.try_emplace(segment->binary, listed->second).first->second : listed->second;
-      graph_.modules.push_back(
+      graph.modules.push_back(
           {{reinterpret_cast<const char*>(&record + 1), record.compressed_bytes}, record.bitcode_bytes, unit});
       Note(unit);
       digested_.append(record.digest.data(), record.digest.size());
@@ -212,7 +237,7 @@ class Walk {
   std::unordered_map<const void*, Target> labels_;
   std::set<std::size_t> lasting_binaries_;
   std::map<std::size_t, std::uint32_t> lto_units_;  // It has the unit of each binary that was built with LTO.
-  HostGraph graph_;
+  std::size_t ranks_ = 0;
   std::string digested_;
   std::vector<const DefinitionRecord*> records_;
   std::unordered_map<const DefinitionRecord*, std::uint32_t> definitions_;
@@ -222,8 +247,10 @@ class Walk {
 
 }  // namespace
 
-absl::StatusOr<HostGraph> WalkHost(HostKernel kernel, std::span<const AddressInConstant> addresses) {
-  return Walk().Run(kernel, addresses);
+absl::StatusOr<std::unique_ptr<HostWalk>> HostWalk::Run(HostKernel kernel, std::span<const AddressInConstant> addresses) {
+  auto walk = std::make_unique<Walk>();
+  if (absl::Status status = walk->Start(kernel, addresses); !status.ok()) return status;
+  return walk;
 }
 
 }  // namespace hotforge::cpu::detail

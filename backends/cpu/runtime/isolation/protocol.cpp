@@ -8,11 +8,16 @@
 namespace hotforge::wire {
 
 using cpu::Options;
+using cpu::detail::AddressRanges;
 using cpu::detail::CompilerOutput;
+using cpu::detail::Exploration;
 using cpu::detail::HostGraph;
 using cpu::detail::Request;
 using cpu::detail::SlotValue;
+using detail::Cause;
 using detail::GraphNotes;
+using detail::ObjectOutline;
+using detail::Outline;
 
 template <>
 inline constexpr std::tuple kMembers<ValueType>{&ValueType::form, &ValueType::element, &ValueType::rank};
@@ -75,10 +80,50 @@ inline constexpr std::tuple kMembers<HostGraph>{&HostGraph::modules, &HostGraph:
 
 template <>
 inline constexpr std::tuple kMembers<CompilerOutput>{&CompilerOutput::artifact, &CompilerOutput::object};
+template <>
+inline constexpr std::tuple kMembers<AddressRanges>{&AddressRanges::ranges};
+template <>
+inline constexpr std::tuple kMembers<Exploration>{&Exploration::roots, &Exploration::place, &Exploration::varying, &Exploration::read_only, &Exploration::code};
+template <>
+inline constexpr std::tuple kMembers<Cause>{&Cause::use, &Cause::site, &Cause::cell};
+template <>
+inline constexpr std::tuple kMembers<ObjectOutline>{&ObjectOutline::facts, &ObjectOutline::causes};
+template <>
+inline constexpr std::tuple kMembers<Outline>{&Outline::objects, &Outline::remarks};
 
 }  // namespace hotforge::wire
 
 namespace hotforge::cpu::detail {
+
+namespace {
+
+/// A question is one of these, and a number.
+enum class Topic : std::uint8_t { kModule, kPage, kFunction };
+
+template <wire::Struct Output>
+absl::StatusOr<Output> RunInChild(child::CompilerPool& pool, const Request& request, const Options& options,
+                                  const std::optional<Exploration>& exploration, const Cancellation& cancellation) {
+  const HostGraph none;
+  const HostGraph& host = request.host != nullptr ? *request.host : none;
+  std::string latest;
+  const auto answer = [&](std::string_view question) -> std::optional<std::string_view> {
+    Topic topic{};
+    std::uint64_t number = 0;
+    if (!wire::Decode(question, topic, number)) return std::nullopt;
+    if (topic == Topic::kModule && number < host.modules.size()) return host.modules[number].compressed;
+    if (topic == Topic::kPage && exploration) return latest = wire::Encode(exploration->read_page(number));
+    if (topic == Topic::kFunction && exploration) return latest = wire::Encode(exploration->add_function(number), host);
+    return std::nullopt;
+  };
+  const absl::StatusOr<std::string> bytes =
+      pool.Compile(wire::Encode(request, options, host, exploration), {options.compile_timeout, cancellation}, answer);
+  if (!bytes.ok()) return bytes.status();
+  Output output;
+  if (!wire::Decode(*bytes, output)) return absl::DataLossError("the compiler's output is malformed");
+  return output;
+}
+
+}  // namespace
 
 child::CompilerProgram TheCompilerProgram() {
   return {"hotforge-compiler", std::string(HOTFORGE_CPU_DIGEST " with ") + kCompilerName + " for " + kTriple,
@@ -87,25 +132,36 @@ child::CompilerProgram TheCompilerProgram() {
 
 absl::StatusOr<CompilerOutput> CompileInChild(child::CompilerPool& pool, const Request& request, const Options& options,
                                               const Cancellation& cancellation) {
-  const HostGraph none;
-  const HostGraph& host = request.host != nullptr ? *request.host : none;
-  const auto bitcode = [&host](std::string_view question) -> std::optional<std::string_view> {
-    std::uint32_t module = 0;
-    if (!wire::Decode(question, module) || module >= host.modules.size()) return std::nullopt;
-    return host.modules[module].compressed;
-  };
-  const absl::StatusOr<std::string> bytes =
-      pool.Compile(wire::Encode(request, options, host), {options.compile_timeout, cancellation}, bitcode);
-  if (!bytes.ok()) return bytes.status();
-  CompilerOutput output;
-  if (!wire::Decode(*bytes, output)) return absl::DataLossError("the compiler's output is malformed");
-  return output;
+  return RunInChild<CompilerOutput>(pool, request, options, std::nullopt, cancellation);
 }
 
-bool DecodeJob(std::string_view bytes, Job& job) {
-  job.request.host = &job.host;
-  return wire::Decode(bytes, job.request, job.options, job.host);
+absl::StatusOr<hotforge::detail::Outline> ExploreInChild(child::CompilerPool& pool, const Request& request, const Options& options,
+                                       const Exploration& exploration, const Cancellation& cancellation) {
+  return RunInChild<hotforge::detail::Outline>(pool, request, options, exploration, cancellation);
 }
+
+bool DecodeJob(std::string_view bytes, std::string (*ask)(std::string question), Job& job) {
+  if (!wire::Decode(bytes, job.request, job.options, job.host, job.exploration)) return false;
+  job.request.host = &job.host;
+  job.host.fetch_module = [ask](std::uint64_t module) { return ask(wire::Encode(Topic::kModule, module)); };
+  if (!job.exploration) return true;
+  job.exploration->read_page = [ask](std::uint64_t start) {
+    std::string page;
+    wire::Decode(ask(wire::Encode(Topic::kPage, start)), page);
+    return page;
+  };
+  job.exploration->add_function = [ask, &host = job.host](std::uint64_t address) {
+    std::uint64_t rank = 0;
+    HostGraph larger;
+    wire::Decode(ask(wire::Encode(Topic::kFunction, address)), rank, larger);
+    larger.fetch_module = host.fetch_module;
+    host = std::move(larger);
+    return rank;
+  };
+  return true;
+}
+
+std::string EncodeOutput(const hotforge::detail::Outline& outline) { return wire::Encode(outline); }
 
 std::string EncodeOutput(const CompilerOutput& output) { return wire::Encode(output); }
 

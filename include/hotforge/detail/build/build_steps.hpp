@@ -16,6 +16,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include <hotforge/detail/build/stored_outlines.hpp>
 
 namespace hotforge::detail {
 
@@ -31,11 +32,11 @@ class BuildSteps {
   void Run(Build& build, const BackgroundRunner* runner) const {
     const BuildableProgram& program = *build.program;
     if (build.mode == BuildMode::kWinner) return StoreWinner(build);
-    if (build.starts_tuning && program.candidates.is_tuned() && program.store != nullptr && YieldsToWinner(build))
+    absl::Status status = Guarded([&] { return FindOutline(build); });
+    if (status.ok() && build.starts_tuning && program.candidates.is_tuned() && program.store != nullptr && YieldsToWinner(build))
       return;
     Producer producer(build, options_.store_namespace, clock_, runner);
-    const absl::Status status =
-        Guarded([&] { return program.compiler->Fill(*build.entry, producer, build.cancellation); });
+    if (status.ok()) status = Guarded([&] { return program.compiler->Fill(*build.entry, producer, build.cancellation); });
     // A load-only build that found nothing publishes nothing, so `BuildQueue::Finish` removes its pending entry.
     if (producer.origin() == Producer::Origin::kNowhere) {
       FinishWithStore(build, producer, /*succeeded=*/false);
@@ -46,6 +47,7 @@ class BuildSteps {
 
     const Duration now = clock_.Now();
     Result result{status, producer.origin() == Producer::Origin::kStore, now, now - build.started - producer.waited()};
+    if (Form* form = KeyAccess::FormOf(build.entry->spec)) form->paid_at = now + kBuildsToPay * result.time;
     Publish(build, result, producer.loads());
     // This comes after publishing, so that no other caller waits for the store.
     FinishWithStore(build, producer, status.ok());
@@ -63,6 +65,27 @@ class BuildSteps {
     Stats program_totals{};
     std::vector<std::pair<Specialization, std::size_t>> evicted{};  // Each has its bytes. Only an observer needs them.
   };
+
+  static constexpr int kBuildsToPay = 3;
+
+  /// Gives the Form of `Stable` arguments its outline, from the store or else from the backend. A build that may only
+  /// load can leave the form without, and no record is then found.
+  absl::Status FindOutline(Build& build) const {
+    const BuildableProgram& program = *build.program;
+    Form* const form = KeyAccess::FormOf(build.entry->spec);
+    if (form == nullptr || form->outline() != nullptr) return absl::OkStatus();
+    StoredOutlines stored(program, build.entry->spec, options_.store_namespace);
+    std::optional<Outline> outline = program.store != nullptr ? stored.Find() : std::nullopt;
+    if (!outline && build.mode != BuildMode::kLoadOnly) {
+      absl::StatusOr<Outline> explored = program.compiler->Explore(build.entry->spec, build.cancellation);
+      if (!explored.ok()) return explored.status();
+      outline = *std::move(explored);
+      if (program.store != nullptr) stored.Add(*outline);
+    }
+    if (outline) form->SetOutline(*std::move(outline));
+    ReportStoreErrors(build, stored.errors());
+    return absl::OkStatus();
+  }
 
   void StoreWinner(Build& build) const {
     StoredWinner stored(*build.program, build.entry->spec, options_.store_namespace);

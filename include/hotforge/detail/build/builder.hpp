@@ -48,6 +48,7 @@ class Builder {
   /// another build of the key is under way.
   Outcome Obtain(BuildableProgram& program, Specialization spec, Decision decision, BuildMode mode,
                  bool duplicate = false) {
+    KeyAccess::SetWatcher(spec, program.watcher);
     for (;;) {
       const std::shared_ptr<EntryBase> fresh = program.compiler->NewEntry(std::move(spec));
       auto admitted =
@@ -84,7 +85,8 @@ class Builder {
   /// Returns the code for `spec`, or an error. A compile cannot be interrupted, so the build runs in the background,
   /// and goes on there after the deadline. If it is the wait that failed, and not the build, the reason is not
   /// `kError`.
-  Outcome ObtainUntil(BuildableProgram& program, const Specialization& spec, Deadline deadline) {
+  Outcome ObtainUntil(BuildableProgram& program, Specialization spec, Deadline deadline) {
+    KeyAccess::SetWatcher(spec, program.watcher);
     // The background may be waiting for this very caller. Then a distant deadline would be a hang, so the caller soon
     // does as one with no deadline.
     const bool may_be_stuck = waits_.IsInside() || waits_.RiskOfBlocking() == Risk::kLikely;
@@ -92,7 +94,7 @@ class Builder {
         may_be_stuck ? std::min(deadline, Deadline::clock::now() + BuildQueue::kLongestRiskyWait) : deadline;
     Outcome outcome = AwaitBackground(program, spec, limit);
     if (outcome.reason != Reason::kBuilding || limit == deadline) return outcome;
-    return Obtain(program, spec, Decision::Wait(), BuildMode::kUsual);
+    return Obtain(program, std::move(spec), Decision::Wait(), BuildMode::kUsual);
   }
 
   /// Stores that `spec` is the fastest candidate of its signature.

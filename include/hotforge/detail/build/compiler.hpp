@@ -9,6 +9,7 @@
 #include <hotforge/specialization.hpp>
 #include <memory>
 #include <utility>
+#include <vector>
 
 namespace hotforge::detail {
 
@@ -69,6 +70,9 @@ class Compiler : public std::enable_shared_from_this<Compiler> {
 
   [[nodiscard]] virtual bool compiles_in_another_process() const = 0;
 
+  /// Finds what steers the code in the `Stable` arguments of the key's Form. Most backends find nothing.
+  virtual absl::StatusOr<Outline> Explore(const Specialization& spec, const Cancellation& cancellation) const = 0;
+
   /// Gives the backend's part of the identity that the code for `spec` would have.
   virtual absl::Status Describe(const Specialization& spec, Fields& fingerprint, Fields& target) const = 0;
 };
@@ -114,6 +118,14 @@ class CompilerFor final : public Compiler {
       return backend_->CompilesInAnotherProcess(source_);
     } else {
       return false;
+    }
+  }
+
+  absl::StatusOr<Outline> Explore(const Specialization& spec, [[maybe_unused]] const Cancellation& cancellation) const override {
+    if constexpr (requires { backend_->HotforgeExplore(source_, spec, cancellation); }) {
+      return backend_->HotforgeExplore(source_, spec, cancellation);
+    } else {
+      return Outline{std::vector<ObjectOutline>(KeyAccess::FormOf(spec)->arguments.size()), {}};
     }
   }
 

@@ -28,6 +28,7 @@ struct Outcome {
   // These are meaningful if there is no code.
   Reason reason = Reason::kError;
   bool allows_fallback = true;
+  bool has_lost = false;  // The search is over, and the fallback has won.
   absl::Status error{};
 
   // If `timed` is set, the call is timed, and that counts as cold time of the key with this hash.

@@ -54,11 +54,12 @@ class BoundCode<B, R(Params...)> {
     }
     const std::size_t count = usable_pins_.load(std::memory_order_acquire);
     for (std::size_t i = 0; i < kMostPins && i < count; ++i) {
-      if (!pins_[i].Fits(arguments...)) continue;
+      if (!pins_[i].Fits(arguments...) || !HasForm(*pins_[i].entry, arguments...)) continue;
       return AsResult<R>([&]() __attribute__((always_inline)) -> R {
         return pins_[i].entry->template Run<R, Params...>(std::forward<Passed<Params>>(arguments)...);
       });
     }
+    if (has_lost_.load(std::memory_order_relaxed)) return program_.RunFallback(std::forward<Passed<Params>>(arguments)...);
     return CallUnpinned(CallSite().frame(), std::forward<Passed<Params>>(arguments)...);
   }
 
@@ -86,11 +87,18 @@ class BoundCode<B, R(Params...)> {
     return true;
   }
 
+  [[nodiscard, gnu::always_inline]] bool HasForm([[maybe_unused]] const EntryBase& entry, [[maybe_unused]] Borrowed<Params>... arguments) const {
+    using Stables = StableArguments<Params...>;
+    if constexpr (Stables::kCount != 0) return entry.hash == Stables::Hash(state(), KeyAccess::FormOf(entry.spec)->base, arguments...);
+    return true;
+  }
+
   [[nodiscard]] ProgramState& state() const { return *program_.state_; }
 
   [[gnu::noinline]] Result CallUnpinned(std::uintptr_t site, Passed<Params>&&... arguments) const {
     const HeldReader held(state(), site);
     Outcome outcome = Route(held.get(), arguments...);
+    program_.LookAgainNowAndThen(outcome, held.get(), arguments...);
     if (IsFinal(outcome.code) && outcome.turn.trial == 0 && !outcome.code->spec.is_widened()) {
       TryToPin(*outcome.code, arguments...);
     }
@@ -103,6 +111,7 @@ class BoundCode<B, R(Params...)> {
       if (is_trusted_.load(std::memory_order_relaxed)) {
         const Router<R(Params...)> router(state(), reader, Caller::kCall);
         if (std::optional<Outcome> outcome = router.RouteByHash(KeyAccess::Hash(*key_), arguments...)) {
+          if (outcome->has_lost) has_lost_.store(true);
           return *std::move(outcome);
         }
       }
@@ -135,6 +144,7 @@ class BoundCode<B, R(Params...)> {
     if (Constants::Matches(KeyAccess::Words(*key_).data(), arguments...)) return true;
     const bool is_first = is_trusted_.exchange(false);
     usable_pins_.store(0);
+    has_lost_.store(false);
     if (is_first) state().core->NoteBoundConstantChanged(state());
     return false;
   }
@@ -142,6 +152,7 @@ class BoundCode<B, R(Params...)> {
   const Program<B, R(Params...)> program_;
   const absl::StatusOr<Specialization> key_;  // It holds only the constants.
   mutable std::atomic<bool> is_trusted_;
+  mutable std::atomic<bool> has_lost_{false};  // The only signature's code is slower than the fallback.
   mutable std::atomic<bool> is_pinning_{false};  // The thread that sets it may write `made_pins_`, and the next pin.
   mutable std::size_t made_pins_ = 0;
   mutable std::atomic<std::size_t> usable_pins_{0};

@@ -62,6 +62,10 @@ class Core {
   virtual void ReclaimAfter(ProgramState& program, Reader& reader) = 0;
   /// Carries out a decision to build; see Builder.
   virtual Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, Deadline deadline) = 0;
+  // These are the FormTracker's functions of the same names.
+  virtual void SetForm(ProgramState& program, Specialization& spec, std::span<const StableArgument> arguments, bool must_fit) = 0;
+  virtual void LookAgain(ProgramState& program, std::uint64_t base, std::span<const StableArgument> arguments) = 0;
+
   // These are the Tuner's `Route`, `EndTurn` and `BestOtherThan`.
   virtual Outcome RouteTrial(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller,
                              Deadline deadline) = 0;
@@ -73,6 +77,7 @@ class Core {
   /// Drops the code of the signature with that hash, and has its later code check each constant before it is used.
   virtual void NoteConstantWritten(ProgramState& program, std::uint64_t hash, const std::string& member) = 0;
   virtual void NoteBoundConstantChanged(ProgramState& program) = 0;
+  virtual void NoteCostlyLookups(ProgramState& program) = 0;
 
   // The public functions of the same names in Cache and Program say what these do.
   virtual absl::Status WarmUp(ProgramState& program, std::span<const Specialization> specs,

@@ -20,6 +20,7 @@
 #include <memory>
 #include <utility>
 #include <vector>
+#include <hotforge/detail/dispatch/form_tracker.hpp>
 
 namespace hotforge::detail {
 
@@ -67,6 +68,7 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     if (std::ranges::any_of(program->declaration->parameters, &Parameter::widenable)) {
       program->widening = std::make_shared<Widening>(*program->declaration, setup.options.widen_after);
     }
+    program->watcher = std::make_shared<FormTracker>(program, std::shared_ptr<Reporter>(shared_from_this(), &reporter_), mutex_, clock());
     const Locked lock(mutex_);
     dropped_counts_.NoteDefined(program->declaration->name);
     catalog_.AddProgram(program);
@@ -129,13 +131,22 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, Deadline deadline) override {
     const KeptCallerState kept;
     if (program.distrusted.MayHave(KeyAccess::Hash(spec))) KeyAccess::Distrust(spec);
-    Outcome outcome = deadline != kNoDeadline ? builder_.ObtainUntil(program, spec, deadline)
+    Outcome outcome = deadline != kNoDeadline ? builder_.ObtainUntil(program, std::move(spec), deadline)
                                               : builder_.Obtain(program, std::move(spec), decision, BuildMode::kUsual);
     // No build has run, so nothing else reports this error, and a fallback would hide it.
     if (!outcome.error.ok() && program.has_fallback && queue_.MayBeLockedByFork(program)) {
       reporter_.CannotBuild(program.reports, outcome.error);
     }
     return outcome;
+  }
+
+  void SetForm(ProgramState& program, Specialization& spec, std::span<const StableArgument> arguments, bool must_fit) override {
+    const KeptCallerState kept;
+    static_cast<FormTracker&>(*program.watcher).SetForm(program, spec, arguments, must_fit);
+  }
+
+  void LookAgain(ProgramState& program, std::uint64_t base, std::span<const StableArgument> arguments) override {
+    static_cast<FormTracker&>(*program.watcher).LookAgain(program, base, arguments);
   }
 
   Outcome RouteTrial(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller,
@@ -185,6 +196,11 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   void NoteBoundConstantChanged(ProgramState& program) override {
     const KeptCallerState kept;
     reporter_.BoundConstantChanged(program.reports, program.declaration->name);
+  }
+
+  void NoteCostlyLookups(ProgramState& program) override {
+    const KeptCallerState kept;
+    reporter_.CostlyLookups(program.reports, program.declaration->name);
   }
 
   absl::Status WarmUp(ProgramState& program, std::span<const Specialization> specs,

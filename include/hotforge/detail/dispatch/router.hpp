@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <utility>
+#include <hotforge/detail/dispatch/stable_arguments.hpp>
 
 namespace hotforge::detail {
 
@@ -33,7 +34,8 @@ class Router<R(Params...)> {
 
   Outcome Route(Borrowed<Params>... arguments) const {
     const KeyHash hash = Hash(arguments...);
-    if (!hash.valid) return Follow(Decision::Wait(), hash.value, arguments...);  // Recording the key gives the error.
+    // Recording an invalid key gives the error. `Get` wants the form that fits, which a hint may not give.
+    if (!hash.valid || (Stables::kCount != 0 && caller_ == Caller::kGet)) return Follow(Decision::Wait(), hash.value, arguments...);
     EntryBase* entry = Find(hash.value, arguments...);
     if (IsReady(entry)) return Hit(*entry);
     const Decision decision = DecideFor(hash.value, entry);
@@ -49,7 +51,7 @@ class Router<R(Params...)> {
         program_.index.exact.Find(hash, reader_, [hash](const EntryBase& found) { return found.hash == hash; });
     if (IsReady(entry)) {
       if (!entry->has_lost.load(std::memory_order_relaxed)) return std::nullopt;
-      return Outcome{.reason = Reason::kSlower};
+      return Outcome{.reason = Reason::kSlower, .has_lost = true};
     }
     const Decision decision = DecideFor(hash, entry);
     if (MustReportFailure(decision)) return std::nullopt;
@@ -63,7 +65,7 @@ class Router<R(Params...)> {
     absl::StatusOr<Specialization> spec =
         Signature<R(Params...)>::Record(program_.declaration, program_.max_constant_bytes, arguments...);
     if (!spec.ok()) return {.allows_fallback = false, .error = spec.status()};
-    return Obtain(*std::move(spec), decision, hash);
+    return Obtain(*std::move(spec), decision, hash, arguments...);
   }
 
   /// Adds the time of one call to its signature's total, unless the signature already has its final code.
@@ -77,13 +79,14 @@ class Router<R(Params...)> {
   // The rest are single steps, which the VariantRouter uses too.
 
   [[nodiscard]] KeyHash Hash(Borrowed<Params>... arguments) const {
-    return Signature<R(Params...)>::Hash(program_.max_constant_bytes, arguments...);
+    const KeyHash base = Signature<R(Params...)>::Hash(program_.max_constant_bytes, arguments...);
+    return {Stables::Hash(program_, base.value, arguments...), base.valid};
   }
 
   /// Returns the exact key's entry, in any state, or null. The Reader protects it until the next search.
   [[nodiscard]] EntryBase* Find(std::uint64_t hash, Borrowed<Params>... arguments) const {
     const auto matches = [&](const EntryBase& entry) {
-      return Signature<R(Params...)>::Matches(entry.key, arguments...);
+      return Stables::HasForm(entry, hash) && Signature<R(Params...)>::Matches(entry.key, arguments...);
     };
     return program_.index.exact.Find(hash, reader_, matches);
   }
@@ -103,6 +106,7 @@ class Router<R(Params...)> {
 
   /// `Get` always waits, and so does a call that has no fallback to run meanwhile.
   [[nodiscard]] Decision DecideFor(std::uint64_t hash, const EntryBase* entry) const {
+    if (Stables::kCount != 0 && hash == FormHints::kHashOfResting) return Decision::Decline(Reason::kSlower);
     return program_.decider->Decide(program_, reader_, hash, entry,
                                     /*must_wait=*/caller_ != Caller::kTryGet && !FallsBack());
   }
@@ -120,7 +124,8 @@ class Router<R(Params...)> {
     return {.reason = decision.reason(), .timed = decision.is_timed(), .timed_hash = hash};
   }
 
-  [[nodiscard]] Outcome Obtain(Specialization spec, Decision decision, std::uint64_t hash) const {
+  [[nodiscard]] Outcome Obtain(Specialization spec, Decision decision, std::uint64_t hash, [[maybe_unused]] Borrowed<Params>... arguments) const {
+    if constexpr (Stables::kCount != 0) program_.core->SetForm(program_, spec, Stables::Of(arguments...), /*must_fit=*/caller_ == Caller::kGet);
     Outcome outcome = program_.core->Obtain(program_, std::move(spec), decision, deadline_);
     if (outcome.code != nullptr && outcome.code->is_on_trial()) {
       return RouteTrial(*outcome.code, outcome.owner, outcome.was_ready);
@@ -132,6 +137,8 @@ class Router<R(Params...)> {
   }
 
  private:
+  using Stables = StableArguments<Params...>;
+
   /// Either the Reader or `owner` keeps `entry` alive.
   [[nodiscard, gnu::noinline]] Outcome RouteTrial(EntryBase& entry, const std::shared_ptr<EntryBase>& owner,
                                                   bool is_hit) const {

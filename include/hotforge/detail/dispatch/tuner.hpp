@@ -165,7 +165,7 @@ class Tuner {
     }
     if (!candidate) return {};
     Specialization spec = program.candidates.With(entry.spec, *candidate);
-    if (deadline != kNoDeadline) return builder_.ObtainUntil(program, spec, deadline);
+    if (deadline != kNoDeadline) return builder_.ObtainUntil(program, std::move(spec), deadline);
     return builder_.Obtain(program, std::move(spec), decision, BuildMode::kUsual);
   }
 

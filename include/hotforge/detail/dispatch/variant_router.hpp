@@ -82,7 +82,7 @@ class VariantRouter<R(Params...)> {
     const EntryBase* variant = FindVariant(level, arguments...);
     const bool awaits_variant = level > 0 && !IsReady(variant) && !HasFailedForNow(variant);
     const std::uint64_t key =
-        awaits_variant ? Wide::Hash(program_.widening->PatternAt(level), arguments...) : hash.value;
+        awaits_variant ? WideHash(program_.widening->PatternAt(level), arguments...) : hash.value;
     program_.profile.cold_times.AddCall(key, time, reader_);
   }
 
@@ -91,6 +91,10 @@ class VariantRouter<R(Params...)> {
 
   [[nodiscard, gnu::always_inline]] Router<R(Params...)> exact() const { return {program_, reader_, caller_}; }
 
+  [[gnu::always_inline]] std::uint64_t WideHash(const Mask* pattern, Borrowed<Params>... arguments) const {
+    return StableArguments<Params...>::Hash(program_, Wide::Hash(pattern, arguments...), arguments...);
+  }
+
   /// Returns the narrowest variant that is ready for this call. If there is none, it returns the entry of the widest,
   /// which may be null.
   [[gnu::always_inline]] EntryBase* FindVariant(std::size_t level, Borrowed<Params>... arguments) const {
@@ -98,10 +102,11 @@ class VariantRouter<R(Params...)> {
     EntryBase* variant = nullptr;
     for (std::size_t i = widening.first_level(); i <= level && !IsReady(variant); ++i) {
       const Mask* pattern = widening.PatternAt(i);
+      const std::uint64_t hash = WideHash(pattern, arguments...);
       const auto matches = [&](const EntryBase& entry) __attribute__((always_inline)) {
-        return Wide::Matches(entry.key, pattern, arguments...);
+        return StableArguments<Params...>::HasForm(entry, hash) && Wide::Matches(entry.key, pattern, arguments...);
       };
-      variant = program_.index.widened.Find(Wide::Hash(pattern, arguments...), reader_, matches);
+      variant = program_.index.widened.Find(hash, reader_, matches);
     }
     return variant;
   }
@@ -156,7 +161,7 @@ class VariantRouter<R(Params...)> {
   /// Has the call decided, and that decision carried out, for its key under `pattern`.
   Outcome BuildVariant(const Mask* pattern, const EntryBase* variant, Borrowed<Params>... arguments) const {
     program_.profile.cold_times.Reserve();  // So a call that the variant serves never allocates.
-    const std::uint64_t hash = Wide::Hash(pattern, arguments...);
+    const std::uint64_t hash = WideHash(pattern, arguments...);
     const Decision decision = exact().DecideFor(hash, variant);
     if (exact().MustReportFailure(decision)) return {.error = variant->failure};
     exact().StopProtecting();
@@ -167,7 +172,7 @@ class VariantRouter<R(Params...)> {
         return stored;
       }
     }
-    return exact().Obtain(Wide::Record(program_.declaration, pattern, arguments...), decision, hash);
+    return exact().Obtain(Wide::Record(program_.declaration, pattern, arguments...), decision, hash, arguments...);
   }
 
   /// Says whether a key with this entry could start a build: it has none, or its failure is due to be tried again.

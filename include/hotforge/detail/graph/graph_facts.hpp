@@ -21,6 +21,7 @@ enum class FactKind : std::uint8_t {
   kFunction = 6,  // The address of a function or a label. In a store, its rank among the graph's addresses instead.
   kVtable = 7,    // The address that a polymorphic object starts with. In a store, likewise.
   kNumber8 = 8,
+  kPlace = 9,  // The address of the node itself, which is read-only. In a store, likewise a rank.
 };
 
 /// One fact about the bytes at an offset from the start of a node. It takes two words, and then any bytes. It is a view
@@ -39,7 +40,10 @@ class Fact {
   [[nodiscard]] FactKind kind() const { return static_cast<FactKind>(at_[0] & 0xFF); }
   [[nodiscard]] std::int64_t offset() const { return static_cast<std::int64_t>(at_[0]) >> 8; }
   [[nodiscard]] std::uint64_t value() const { return at_[1]; }
-  [[nodiscard]] bool is_address() const { return kind() == FactKind::kFunction || kind() == FactKind::kVtable; }
+  /// These two give the node that a `kPointer` leads to, and the offset into it.
+  [[nodiscard]] std::uint32_t target() const { return static_cast<std::uint32_t>(value() >> 32); }
+  [[nodiscard]] std::uint32_t inside() const { return static_cast<std::uint32_t>(value()); }
+  [[nodiscard]] bool is_address() const { return kind() == FactKind::kFunction || kind() == FactKind::kVtable || kind() == FactKind::kPlace; }
   [[nodiscard]] bool is_data() const {
     return kind() != FactKind::kNode && kind() != FactKind::kPointer && !is_address();
   }

@@ -46,6 +46,7 @@ class GraphWalk {
   };
 
   void Start(std::size_t most_bytes) {
+    small_walks_ = 8 * words().size() < words_.size() ? small_walks_ + 1 : 0;
     node_count_ = 0;
     listed_ = 0;
     fault_ = WalkFault::kNone;
@@ -117,8 +118,11 @@ class GraphWalk {
   [[nodiscard]] std::span<const Node> nodes() const { return {nodes_.data(), node_count_}; }
   [[nodiscard]] std::span<const std::uint64_t> words() const { return {words_.data(), next_}; }
   [[nodiscard]] std::size_t capacity_bytes() const { return words_.size() * sizeof(std::uint64_t); }
+  /// Growing again takes many times as long as a walk, so large buffers are worth keeping while large graphs come.
+  [[nodiscard]] bool HasLatelyNeededItsRoom() const { return fault_ == WalkFault::kNone && small_walks_ < kMostSmallWalks; }
 
  private:
+  static constexpr std::uint32_t kMostSmallWalks = 64;
   static constexpr std::size_t kSlotsForANode = 4;  // A search then seldom needs a second step.
 
   /// One place in the table of shared nodes. It is empty unless it has the stamp of this walk.
@@ -165,6 +169,7 @@ class GraphWalk {
   std::uint32_t listed_ = 0;
   std::size_t most_words_ = 0;
   std::uint32_t stamp_ = 0;
+  std::uint32_t small_walks_ = 0;  // This many in a row have used little of the room.
   WalkFault fault_ = WalkFault::kNone;
 };
 

@@ -9,6 +9,9 @@
 #include <cstddef>
 #include <hotforge/detail/host/cancellation.hpp>
 #include <span>
+#include <string>
+#include <cstdint>
+#include <bit>
 
 namespace hotforge::detail {
 
@@ -40,7 +43,24 @@ class MemoryReader {
     return {bytes.data(), count > 0 ? static_cast<std::size_t>(count) : 0};
   }
 
+  /// Returns the bytes of the page that starts at `address`, or none. A page here is `kMostBytes` long. Memory that
+  /// belongs to a device is not read, since a read may be a command to it.
+  [[nodiscard]] std::string ReadPage(std::uintptr_t address) const {
+    const iovec page{std::bit_cast<void*>(address), kMostBytes};
+    std::array<char, kMostBytes> bytes{};
+    // A kernel that does not know the advice refuses it for the stack too.
+    if (IsRefused(address) && !IsRefused(reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)))) return {};
+    return {bytes.data(), Read({&page, 1}, bytes).size() == kMostBytes ? kMostBytes : 0};
+  }
+
  private:
+  /// The advice `MADV_POPULATE_READ` touches no device's mapping, and fails for one.
+  static bool IsRefused(std::uintptr_t address) {
+    constexpr int kPopulateRead = 22;
+    const auto page = static_cast<std::uintptr_t>(getpagesize());
+    return syscall(SYS_madvise, address / page * page, page, kPopulateRead) != 0;
+  }
+
   std::array<int, 2> ends_{};
 };
 

@@ -48,6 +48,12 @@ class Encoder {
     sink_.AddImplied(BitsOf(value));
   }
 
+  /// Leaves room for the number of the object's Form, which only a cache can tell.
+  [[gnu::always_inline]] void StableObject() {
+    OpenFixed({NodeKind::kStable, ElementType::kOpaque, 1});
+    sink_.AddImplied(0);
+  }
+
   void Graph(const WalkedGraph& graph) {
     switch (graph.fault()) {
       case WalkFault::kTooLarge: return sink_.Refuse(KeyFault::kTooLarge);

@@ -44,6 +44,7 @@ enum class NodeKind : std::uint8_t {
   kUnknown = 10,  // Nothing. It replaces a constant that is left to run time, as -1 replaces an extent.
   kGraph = 11,    // `count` words of the facts in graph_facts.hpp.
   kStrides = 12,  // `count` strides, each as `WordOfStride` gives it. They follow a shape.
+  kStable = 13,   // The number of a Form. A record has the facts of the form in its place.
 };
 
 /// Widening sets all bits of what it leaves to run time. The top bit is flipped, so that this stands for the largest
@@ -108,6 +109,7 @@ class Node {
       case NodeKind::kElements: return WordsFor(count() * SizeOf(type()));
       case NodeKind::kShape:
       case NodeKind::kStrides:
+      case NodeKind::kStable:
       case NodeKind::kGraph: return count();
       default: return 0;
     }

@@ -57,6 +57,7 @@ class KeyPrinter {
       case NodeKind::kChoice: return PrintChoice(node);
       case NodeKind::kArgument: return PrintArgument(node);
       case NodeKind::kGraph: return PrintGraph(node);
+      case NodeKind::kStable: return PrintStable(node);
       case NodeKind::kUnknown: out_ += '?'; return;
       case NodeKind::kEnd: return;
     }
@@ -116,6 +117,12 @@ class KeyPrinter {
   }
 
   /// The digest tells most graphs of one size apart. It leaves out addresses, which differ between processes.
+  void PrintStable(Node node) {
+    out_ += "stable(#";
+    PrintChars(*node.body(), 16);
+    out_ += ')';
+  }
+
   void PrintGraph(Node node) {
     std::size_t nodes = 0;
     Word digest = 0;

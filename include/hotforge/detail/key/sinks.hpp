@@ -14,6 +14,9 @@
 #include <map>
 #include <utility>
 #include <vector>
+#include <memory>
+#include <hotforge/detail/key/exit_watcher.hpp>
+#include <hotforge/detail/graph/form.hpp>
 
 // A sink receives the words of a call's key in order, and hashes, compares or records them. Only recording allocates.
 // Each sink is a local variable of one call.
@@ -175,6 +178,8 @@ struct RecordedKey {
   std::vector<Mask> pattern;                 // It says what a widened key leaves to run time. An exact key has none.
   std::map<std::size_t, GraphNotes> graphs;  // Each is under the index of its graph's header.
   bool is_distrusted = false;
+  std::shared_ptr<Form> form;  // A cache sets it if a parameter is `Stable`.
+  std::shared_ptr<ExitWatcher> watcher;
 
   bool operator==(const RecordedKey& other) const { return words == other.words && starts == other.starts; }
 };

@@ -40,14 +40,14 @@ class __attribute__((visibility("hidden"))) WalkPool {
   void Give(GraphWalk* walk) {
     for (std::atomic<GraphWalk*>& place : OwnShelf().places) {
       GraphWalk* empty = nullptr;
-      if (walk->capacity_bytes() > kMostKeptBytes) break;
+      if (walk->capacity_bytes() > kAlwaysKeptBytes && !walk->HasLatelyNeededItsRoom()) break;
       if (place.compare_exchange_strong(empty, walk, std::memory_order_release, std::memory_order_relaxed)) return;
     }
     delete walk;
   }
 
  private:
-  static constexpr std::size_t kMostKeptBytes = 1 << 20;
+  static constexpr std::size_t kAlwaysKeptBytes = 1 << 20;
 
   /// Threads mostly have a shelf each. It has several places, since a call may have several graphs.
   struct alignas(kCacheLine) Shelf {

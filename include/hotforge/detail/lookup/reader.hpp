@@ -57,6 +57,7 @@ struct alignas(2 * kCacheLine) Reader {
   std::atomic<std::uint64_t> fallbacks{0};
   std::uint64_t next_sample = 1;         // The value of `hits` at which the next hit is sampled.
   std::uint64_t published_hits = 0;      // The part of `hits` that has been added to the program's estimate.
+  std::uint64_t next_weighing = 0;       // The LookupGate reads the clock again at this sum of hits and fallbacks.
   std::atomic<std::uintptr_t> frame{0};  // This stack frame made the call. It is set before `hazard`.
   Random random;
   std::uint32_t new_signatures_in_a_row = 0;  // RequestCounts samples after a long run of these.
@@ -69,6 +70,15 @@ struct alignas(2 * kCacheLine) Reader {
 
   // The call's graphs were like this before it. They are kept here so that a `longjmp` does not leak them.
   std::shared_ptr<std::vector<GraphSnapshot>> snapshots;
+
+  /// The LookupGate's last sample.
+  struct Weighing {
+    std::uint64_t calls = 0;
+    Duration time{};
+    Duration next_time{};
+    std::uint64_t stride = 1;
+  };
+  Weighing weighing;
 
   // The first `credited_hits` saved `time_saved`, and each later one is taken to have saved `saving_per_hit`.
   std::atomic<std::uint64_t> credited_hits{0};

@@ -12,6 +12,8 @@
 #include <hotforge/detail/profile/request_counts.hpp>
 #include <hotforge/policy.hpp>
 #include <utility>
+#include <hotforge/detail/profile/lookup_account.hpp>
+#include <hotforge/detail/profile/form_hints.hpp>
 
 namespace hotforge::detail {
 
@@ -82,6 +84,8 @@ class alignas(kCacheLine) ProgramProfile {
     facts.may_be_stored = has_store && !time.store_was_asked();
   }
 
+  FormHints hints;
+  LookupAccount lookups;
   RequestCounts requests;
   ColdCallTimes cold_times;
   MeanBuildTime compile_time;

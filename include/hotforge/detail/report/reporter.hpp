@@ -73,6 +73,15 @@ class Reporter {
                  "looks its code up at each call; call Bind again after each change");
   }
 
+  void CostlyLookups(ProgramReports& program, const std::string& name) {
+    WarnOnce(program, "costly lookups",
+             name +
+                 ": comparing its constants takes longer than compiled code saves, so calls run the function itself; "
+                 "mark the object Stable, which is found by its address, or call through Bind");
+  }
+
+  void GuardFailed(const GuardFailureEvent& event) { Tell(&Observer::OnGuardFailure, event); }
+
   void Tried(const TrialEvent& event) { Tell(&Observer::OnTrial, event); }
   void Evicted(const EvictionEvent& event) { Tell(&Observer::OnEviction, event); }
 

@@ -31,6 +31,7 @@ class Catalog {
 
   static Stats StatsOf(const ProgramRecord& program) {
     Stats stats = program.totals;
+    if (program.watcher) stats.exits = program.watcher->exits.load(std::memory_order_relaxed);
     for (const auto& reader : program.index.readers.all()) {
       const std::uint64_t hits = reader->hits.load(std::memory_order_relaxed);
       stats.hits += hits;

@@ -22,6 +22,7 @@ struct ProgramRecord : std::enable_shared_from_this<ProgramRecord> {
   // Calls use these without a lock.
   EntryIndex index;
   ProgramProfile profile;
+  std::shared_ptr<ExitWatcher> watcher;
 
   // These are changed under the cache's lock.
   std::uint64_t id = 0;

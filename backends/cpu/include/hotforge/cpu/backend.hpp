@@ -27,6 +27,8 @@ class Backend {
 
   /// \cond
   static constexpr bool kHotforgeGuardsConstants = true;
+  [[nodiscard]] absl::StatusOr<hotforge::detail::Outline> HotforgeExplore(const Source& source, const Specialization& spec,
+                                                                          const Cancellation& cancellation) const;
   /// \endcond
 
   /// Makes a backend. It fails if an option is out of range, or if the target CPU is unknown. With the package

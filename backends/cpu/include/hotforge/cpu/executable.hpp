@@ -8,6 +8,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 // Turns off Clang's checks of indirect calls, since generated code lacks the marks that they look for.
 #ifdef __clang__
@@ -30,6 +31,7 @@ struct LoadedCode {
   std::string assembly;
   std::string not_folded;
   std::string warning;
+  std::vector<const void*> addresses;  // The code reads this table.
 };
 
 /// Calls compiled code that has the C++ type `Prototype`, by the convention in detail/convention.hpp. It keeps no

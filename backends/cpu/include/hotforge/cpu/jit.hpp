@@ -91,6 +91,7 @@ class Jit;
 
 /// Calls a function, and specializes it in the background for each signature that has been called enough to pay for a
 /// compile. A call never waits for a compile and never fails: whenever there is no compiled code, it runs the function.
+/// So it does while finding the code takes longer than the code saves.
 ///
 ///     static cpu::Jit<long(long, Const<int>), Power> power;
 ///     long y = power(2, 10);
@@ -107,6 +108,9 @@ class Jit<R(Params...), Kernel> {
     if (program == nullptr) [[unlikely]] {
       program = Define();
       if (program == nullptr) return std::invoke(Kernel, std::forward<detail::Passed<Params>>(arguments)...);
+    }
+    if (hotforge::detail::ProgramAccess::SkipsLookup(*program, arguments...)) {
+      return std::invoke(Kernel, std::forward<detail::Passed<Params>>(arguments)...);
     }
     return detail::WithoutStatus<R>((*program)(std::forward<detail::Passed<Params>>(arguments)...));
   }
