@@ -4,8 +4,9 @@ cd "$(dirname "$0")/.."
 build_packages='g++ meson ninja-build pkg-config ccache libabsl-dev libboost-dev libssl-dev libcli11-dev libstb-dev python3'
 test_packages='cmake doctest-dev nlohmann-json3-dev libhiredis-dev liburiparser-dev redis-server libcsv-dev libbenchmark-dev libtbb-dev
   libboost-fiber-dev libeigen3-dev libfmt-dev libxxhash-dev gdb libllvm15 libunwind8'
-# The harnesses in benchmarks/engines need these generators, and the lint needs these headers.
-engine_packages='make nanopb protobuf-c-compiler libnanopb-dev libprotobuf-c-dev libmuparser-dev libfmt-dev libpcap0.8-dev'
+# The harnesses in benchmarks/engines need these two generators and libpcap, and their lint needs all these headers.
+engine_packages='make nanopb protobuf-c-compiler libnanopb-dev libprotobuf-c-dev libmuparser-dev libfmt-dev libpcap0.8-dev
+  libpcre2-dev libsqlite3-dev libmatheval-dev libonig-dev'
 
 # Any supported LLVM that is already installed will do.
 llvm_packages='llvm-19-dev clang-19 clang-tools-19 lld-19 libomp-19-dev libunwind-19'

@@ -47,11 +47,11 @@ else ifeq ($(ENGINE),sqlite)
   flags = -isystem $(build)
   $(files) $(headers) &:
 	mkdir -p $(build)
-	$(MAKE) -s -C $(build) -f $(source)/main.mk TOP=$(source) BCC='$(clang) -w' sqlite3.c
+	$(MAKE) -s -C $(build) -f $(source)/main.mk TOP=$(source) BCC='$(clang) -w' sqlite3.c > /dev/null
 else ifeq ($(ENGINE),matheval)
   package = libmatheval
   files = $(filter-out %g77_interface.c,$(wildcard $(source)/lib/*.c))
-  flags = -isystem $(source)/lib -DSTDC_HEADERS -DHAVE_MATH_H
+  flags = -isystem $(source)/lib -DSTDC_HEADERS -DHAVE_MATH_H -DYY_SKIP_YYWRAP '-Dyywrap()=1'
 else ifeq ($(ENGINE),oniguruma)
   package = libonig
   files = $(patsubst %,$(source)/src/%.c,regcomp regenc regerror regexec regparse regsyntax st ascii unicode \

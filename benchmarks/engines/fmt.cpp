@@ -15,7 +15,7 @@ void Format(std::string_view format, std::span<const Sample> samples, std::span<
     char* start = reinterpret_cast<char*>(lines[i].data.data());
     const char* end =
         fmt::format_to(start, fmt::runtime(format), sample.sensor, sample.unit.data(), sample.drift, sample.value);
-    lines[i].size = end - start;
+    lines[i].size = static_cast<std::size_t>(end - start);
   }
 }
 

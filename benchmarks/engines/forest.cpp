@@ -23,16 +23,17 @@ struct Forest {
 };
 
 double Score(const Tree& tree, const double* row) {
-  int node = 0;
-  while (node >= 0) {
+  int child = 0;
+  while (child >= 0) {
+    const auto node = static_cast<std::size_t>(child);
     const double value = row[tree.feature[node]];
     if (std::isnan(value)) {
-      node = tree.missing_is_below[node] != 0 ? tree.below[node] : tree.above[node];
+      child = tree.missing_is_below[node] != 0 ? tree.below[node] : tree.above[node];
     } else {
-      node = value <= tree.threshold[node] ? tree.below[node] : tree.above[node];
+      child = value <= tree.threshold[node] ? tree.below[node] : tree.above[node];
     }
   }
-  return tree.leaves[~node];
+  return tree.leaves[~static_cast<std::size_t>(child)];
 }
 
 void Predict(const Forest& forest, const double* rows, std::span<double> scores) {

@@ -23,8 +23,7 @@ std::shared_ptr<const mu::Parser> Parse(const char* formula, double* x, double* 
 double Eval(const mu::Parser& parser) { return parser.Eval(); }
 
 void EvalRows(const mu::Parser& parser, std::span<double> results) {
-  const auto rows = static_cast<int>(results.size());
-  for (int row = 0; row < rows; ++row) results[row] = parser.ParseCmdCodeBulk(row, 0);
+  for (int row = 0; double& result : results) result = parser.ParseCmdCodeBulk(row++, 0);
 }
 
 }  // namespace engines

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <random>
 #include <vector>
 
@@ -25,28 +26,30 @@ void HotforgeConstants(hotforge::Constants& keep, const bpf_program& program) {
 
 namespace {
 
+constexpr unsigned kSize = 64;
+
 struct Packet {
-  std::array<std::uint8_t, 64> bytes;
+  std::array<std::uint8_t, kSize> bytes;
   unsigned size;
 };
 
 /// Returns IPv4 packets in Ethernet frames. Most are TCP to port 443, and a few are cut short.
 std::vector<Packet> MakePackets() {
-  constexpr std::size_t kEtherType = 12, kIp = 14, kTcp = kIp + 20;
+  constexpr unsigned kEtherType = 12, kIp = 14, kTcp = kIp + 20;
   std::mt19937 random(1);
   std::vector<Packet> packets(10'000);
   for (auto& [bytes, size] : packets) {
     const auto put = [&bytes](std::size_t offset, unsigned value) {
-      bytes[offset] = value / 256;
-      bytes[offset + 1] = value % 256;
+      bytes[offset] = static_cast<std::uint8_t>(value >> 8);
+      bytes[offset + 1] = static_cast<std::uint8_t>(value);
     };
-    for (std::uint8_t& byte : bytes) byte = random() % 256;
+    for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random());
     put(kEtherType, 0x0800);
     put(kIp, 0x4500);                              // The version, and the length of the header.
     put(kIp + 6, 0);                               // It is no fragment.
     bytes[kIp + 9] = random() % 10 == 0 ? 17 : 6;  // UDP or TCP.
     put(kTcp + 2, random() % 8 == 0 ? 80 : 443);   // The port that it goes to.
-    size = random() % 100 == 0 ? kTcp : bytes.size();
+    size = random() % 100 == 0 ? kTcp : kSize;
   }
   return packets;
 }
@@ -55,7 +58,7 @@ std::vector<Packet> MakePackets() {
 
 int main() {
   using namespace engines;
-  const std::unique_ptr<pcap_t, decltype(&pcap_close)> capture(pcap_open_dead(DLT_EN10MB, 64), pcap_close);
+  const std::unique_ptr<pcap_t, decltype(&pcap_close)> capture(pcap_open_dead(DLT_EN10MB, kSize), pcap_close);
   bpf_program program{};
   if (pcap_compile(capture.get(), &program, "tcp port 80", 1, PCAP_NETMASK_UNKNOWN) != 0)
     Fail(pcap_geterr(capture.get()));

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 // Inputs that several engines share. They are the same in each run.
@@ -77,5 +78,8 @@ inline std::vector<std::string> MakeLogLines() {
 }
 
 inline constexpr char kLogExpression[] = R"(^(GET|POST) /([a-z]+)/(\d+)(?:\?page=\d+)? (\d{3}) \d+$)";
+inline constexpr std::size_t kLogGroups = 5;
+/// Holds where each group of that expression starts and ends. The first is the whole match.
+using LogGroups = std::array<std::pair<std::size_t, std::size_t>, kLogGroups>;
 
 }  // namespace engines
