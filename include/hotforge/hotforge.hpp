@@ -8,7 +8,7 @@
 #include <hotforge/policy/megamorphic.hpp>  // IWYU pragma: export
 #include <hotforge/policy/strict.hpp>       // IWYU pragma: export
 #include <hotforge/policy/traits.hpp>       // IWYU pragma: export
-#include <hotforge/stable.hpp>  // IWYU pragma: export
+#include <hotforge/stable.hpp>              // IWYU pragma: export
 #include <hotforge/strided.hpp>             // IWYU pragma: export
 #include <hotforge/tuned.hpp>               // IWYU pragma: export
 #include <hotforge/version.hpp>             // IWYU pragma: export

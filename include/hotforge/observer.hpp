@@ -100,7 +100,8 @@ class Observer {
   virtual void OnSlowCompile(const SlowCompileEvent& /*event*/) {}
   /// Is called when new code has won or lost against a baseline, or has dropped out.
   virtual void OnTrial(const TrialEvent& /*event*/) {}
-  /// Is called in the middle of the call, which then goes on unspecialized. If guards fail often, most are not reported.
+  /// Is called in the middle of the call, which then goes on unspecialized. If guards fail often, most are not
+  /// reported.
   virtual void OnGuardFailure(const GuardFailureEvent& /*event*/) {}
 };
 

@@ -11,6 +11,7 @@
 #include <hotforge/detail/dispatch/call_site.hpp>
 #include <hotforge/detail/dispatch/fallback.hpp>
 #include <hotforge/detail/dispatch/held_reader.hpp>
+#include <hotforge/detail/dispatch/lookup_gate.hpp>
 #include <hotforge/detail/dispatch/promise_check.hpp>
 #include <hotforge/detail/dispatch/registration.hpp>
 #include <hotforge/detail/dispatch/result.hpp>
@@ -29,7 +30,6 @@
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <hotforge/detail/dispatch/lookup_gate.hpp>
 
 namespace hotforge {
 
@@ -64,8 +64,8 @@ class Program<B, R(Params...)> {
       if (absent) return CallAbsent(*reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
       const detail::HeldReader held(state, *reader, detail::HeldReader::AlreadyProtecting{});
       // An entry has a mark while it is new, on trial or watched by eviction, so one with none is ready.
-      if (entry != nullptr && entry->marks.load(std::memory_order_acquire) == 0 && Stables::HasForm(*entry, hash) && Matches(*entry, arguments...))
-          [[likely]] {
+      if (entry != nullptr && entry->marks.load(std::memory_order_acquire) == 0 && Stables::HasForm(*entry, hash) &&
+          Matches(*entry, arguments...)) [[likely]] {
         state.profile.CountHit(*entry, *reader, /*watched=*/false);
         if constexpr (Entry<B>::kRunsOutOfLine) {
           return RunCode(*entry, std::forward<detail::Passed<Params>>(arguments)...);
@@ -120,7 +120,8 @@ class Program<B, R(Params...)> {
 
   /// Returns the Specialization that such a call would have. Only keyed values are read, so other pointers may be null.
   [[nodiscard]] absl::StatusOr<Specialization> Specialize(detail::Borrowed<Params>... arguments) const {
-    absl::StatusOr<Specialization> spec = Signature::Record(state_->declaration, state_->max_constant_bytes, arguments...);
+    absl::StatusOr<Specialization> spec =
+        Signature::Record(state_->declaration, state_->max_constant_bytes, arguments...);
     if constexpr (Stables::kCount != 0) {
       if (spec.ok()) state_->core->SetForm(*state_, *spec, Stables::Of(arguments...), /*must_fit=*/true);
     }
@@ -196,7 +197,8 @@ class Program<B, R(Params...)> {
                                       detail::Passed<Params>&&... arguments) const {
     {
       const detail::HeldReader held(*state_, reader);
-      if (Stables::kCount != 0 || !Hash(arguments...).valid) return CallHolding(reader, std::forward<detail::Passed<Params>>(arguments)...);
+      if (Stables::kCount != 0 || !Hash(arguments...).valid)
+        return CallHolding(reader, std::forward<detail::Passed<Params>>(arguments)...);
       if constexpr (Signature::kWidenable) {
         const Router router(*state_, reader, detail::Caller::kCall);
         const detail::VariantSearch search = router.SearchVariants(hash, arguments...);
@@ -257,7 +259,8 @@ class Program<B, R(Params...)> {
   }
 
   /// The fallback has no guards, so nothing else would notice that a `Stable` object now deserves code.
-  [[gnu::always_inline]] void LookAgainNowAndThen([[maybe_unused]] const detail::Outcome& outcome, [[maybe_unused]] detail::Reader& reader,
+  [[gnu::always_inline]] void LookAgainNowAndThen([[maybe_unused]] const detail::Outcome& outcome,
+                                                  [[maybe_unused]] detail::Reader& reader,
                                                   [[maybe_unused]] detail::Borrowed<Params>... arguments) const {
     if constexpr (Stables::kCount != 0) {
       constexpr std::uint32_t kCallsForALook = 64;
@@ -367,7 +370,8 @@ struct ProgramAccess {
 
   /// See LookupGate.
   template <Backend B, class R, class... Params>
-  [[gnu::always_inline]] static bool SkipsLookup(const Program<B, R(Params...)>& program, std::type_identity_t<Borrowed<Params>>... arguments) {
+  [[gnu::always_inline]] static bool SkipsLookup(const Program<B, R(Params...)>& program,
+                                                 std::type_identity_t<Borrowed<Params>>... arguments) {
     return LookupGate<R(Params...)>::IsClosed(*program.state_, arguments...);
   }
 

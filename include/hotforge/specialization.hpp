@@ -179,7 +179,9 @@ struct KeyAccess {
   }
 
   static ExitWatcher* WatcherOf(const Specialization& spec) { return spec.key_.watcher.get(); }
-  static void SetWatcher(Specialization& spec, std::shared_ptr<ExitWatcher> watcher) { spec.key_.watcher = std::move(watcher); }
+  static void SetWatcher(Specialization& spec, std::shared_ptr<ExitWatcher> watcher) {
+    spec.key_.watcher = std::move(watcher);
+  }
 
   /// Returns the notes of a parameter that is a graph, or else null.
   static const GraphNotes* NotesOf(const Specialization& spec, std::size_t parameter) {

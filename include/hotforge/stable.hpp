@@ -1,10 +1,10 @@
 #pragma once
 
 #include <hotforge/declaration.hpp>
-#include <hotforge/params.hpp>
-#include <type_traits>
 #include <hotforge/detail/base/standard_types.hpp>
+#include <hotforge/params.hpp>
 #include <string_view>
+#include <type_traits>
 
 namespace hotforge {
 

@@ -18,13 +18,12 @@ template <class P>
 concept CanBeWidened = BuiltInParam<P> && !kIsTuned<P> && !kIsStable<P>;
 
 template <class P>
-using WidenedIfKeyed = std::conditional_t<CanBeWidened<P> && !kIsWidenable<std::remove_cvref_t<P>>,
-                                          Widened<std::remove_cvref_t<P>>, P>;
+using WidenedIfKeyed =
+    std::conditional_t<CanBeWidened<P> && !kIsWidenable<std::remove_cvref_t<P>>, Widened<std::remove_cvref_t<P>>, P>;
 
 template <class P>
 struct MarkWidenable {
-  static_assert(CanBeWidened<P>,
-                "hotforge: only a Const, Shaped, Strided or Dynamic parameter can be Widenable");
+  static_assert(CanBeWidened<P>, "hotforge: only a Const, Shaped, Strided or Dynamic parameter can be Widenable");
   using Type = WidenedIfKeyed<P>;
 };
 template <class R, class... Params>

@@ -56,7 +56,8 @@ absl::StatusOr<std::string> Run(std::string_view bytes, const MemoryLimit& memor
     if (!output.ok()) return output.status();
     return EncodeOutput(*output);
   };
-  return job.exploration ? reply(Explore(job.request, job.options, *job.exploration)) : reply(Compile(job.request, job.options, nullptr));
+  return job.exploration ? reply(Explore(job.request, job.options, *job.exploration))
+                         : reply(Compile(job.request, job.options, nullptr));
 }
 
 [[noreturn]] void Serve() {

@@ -13,10 +13,10 @@
 
 #include "base/allocators.hpp"
 #include "base/cleanup.hpp"
+#include "exchange/math_names.hpp"
 #include "exchange/object_records.hpp"
 #include "promises.hpp"
 #include "register_pairs.hpp"
-#include "exchange/math_names.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -87,7 +87,8 @@ void DescribeWithoutLines(llvm::Function& function) {
 
 }  // namespace
 
-Importer::Importer(Workspace& workspace, const HostGraph& graph) : workspace_(workspace), graph_(graph), units_(std::make_unique<Units>(graph)) {
+Importer::Importer(Workspace& workspace, const HostGraph& graph)
+    : workspace_(workspace), graph_(graph), units_(std::make_unique<Units>(graph)) {
   workspace.module->addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
   workspace.module->addModuleFlag(llvm::Module::Max, "Dwarf Version", 4);
 }
@@ -136,13 +137,15 @@ llvm::Constant* Importer::Declare(const HostGraph::Target& target) {
 
 llvm::Function& Importer::DeclareMath(const HostGraph::Target& target) {
   const MathFunction& math = kMathFunctions.at(static_cast<std::size_t>(target.number));
-  llvm::Type* const number = math.is_float ? llvm::Type::getFloatTy(workspace_.context) : llvm::Type::getDoubleTy(workspace_.context);
+  llvm::Type* const number =
+      math.is_float ? llvm::Type::getFloatTy(workspace_.context) : llvm::Type::getDoubleTy(workspace_.context);
   llvm::Module scratch("", workspace_.context);
   llvm::Function& source = *llvm::Function::Create(
       llvm::FunctionType::get(number, llvm::SmallVector<llvm::Type*>(math.arguments, number), false),
       GlobalValue::ExternalLinkage, math.name, scratch);
   source.setDoesNotThrow();
-  auto& declared = llvm::cast<llvm::Function>(DeclarationOf(source, {0, target.symbol, 0, std::nullopt}, 0, /*stays_apart=*/false));
+  auto& declared =
+      llvm::cast<llvm::Function>(DeclarationOf(source, {0, target.symbol, 0, std::nullopt}, 0, /*stays_apart=*/false));
   if (IsInexactMathName(math.name)) declared.addFnAttr(llvm::Attribute::NoBuiltin);
   return declared;
 }

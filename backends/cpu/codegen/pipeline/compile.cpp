@@ -171,7 +171,8 @@ absl::StatusOr<CompilerOutput> Compile(const Request& request, const Options& op
   return Compilation(request, *target, options, /*cautious=*/true).Run(spec);
 }
 
-absl::StatusOr<hotforge::detail::Outline> Explore(const Request& request, const Options& options, const Exploration& exploration) {
+absl::StatusOr<hotforge::detail::Outline> Explore(const Request& request, const Options& options,
+                                                  const Exploration& exploration) {
   const absl::StatusOr<Target> target = DescribeTarget(options.target_cpu, request.absent_features);
   if (!target.ok()) return target.status();
   absl::StatusOr<hotforge::detail::Outline> outline;

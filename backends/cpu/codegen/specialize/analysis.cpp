@@ -7,8 +7,8 @@
 
 #include "call_planning.hpp"
 #include "context.hpp"
-#include "summary.hpp"
 #include "origin.hpp"
+#include "summary.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
@@ -102,7 +102,9 @@ class Attempt {
     }
     Known result = effects.Apply(instruction, operands, original_.IsFinal(*copy.block));
     if (const std::optional<Known> held = AccessMember(instruction, operands, effects)) result = *held;
-    if (result.origin != nullptr && llvm::isa<llvm::ICmpInst>(instruction) && ComparesData(instruction, operands, *result.origin)) return {};
+    if (result.origin != nullptr && llvm::isa<llvm::ICmpInst>(instruction) &&
+        ComparesData(instruction, operands, *result.origin))
+      return {};
     const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     if (call != nullptr && call->isMustTailCall()) return result.Generalized();
     if (!result.is_guess) return result;
@@ -118,13 +120,18 @@ class Attempt {
   /// Follows a load or store of an unlisted member of a root, and returns what a load gives if the context has it.
   std::optional<Known> AccessMember(llvm::Instruction& access, llvm::ArrayRef<Known> operands, Effects& effects) {
     const Evaluator& evaluator = planner_.evaluator();
-    if (!llvm::isa<llvm::LoadInst, llvm::StoreInst>(access) || access.isVolatile() || access.isAtomic() || !planner_.is_first_run()) return std::nullopt;
+    if (!llvm::isa<llvm::LoadInst, llvm::StoreInst>(access) || access.isVolatile() || access.isAtomic() ||
+        !planner_.is_first_run())
+      return std::nullopt;
     const Known cell = AsCellAddress(operands.back(), evaluator.memory());
     llvm::Type* const type = llvm::getLoadStoreType(&access);
-    if (cell == operands.back() || !type->isIntOrPtrTy() || evaluator.IsListed(operands.back(), evaluator.layout().getTypeStoreSize(type))) return std::nullopt;
+    if (cell == operands.back() || !type->isIntOrPtrTy() ||
+        evaluator.IsListed(operands.back(), evaluator.layout().getTypeStoreSize(type)))
+      return std::nullopt;
     context_.ObserveMember(access, operands, cell, effects.locals());
     const bool is_followed = llvm::is_contained(context_.cells(), CellId{cell.index, cell.offset});
-    if (llvm::isa<llvm::LoadInst>(access)) return is_followed ? std::optional(effects.LoadMember(cell, type)) : std::nullopt;
+    if (llvm::isa<llvm::LoadInst>(access))
+      return is_followed ? std::optional(effects.LoadMember(cell, type)) : std::nullopt;
     effects.StoreMember(cell, operands[0], type, is_followed);
     return std::nullopt;
   }
@@ -133,7 +140,9 @@ class Attempt {
   /// limit, the outcome is unlikely to last, unless one is a position in the program.
   bool ComparesData(llvm::Instruction& comparison, llvm::ArrayRef<Known> operands, Origin& origin) const {
     origin.is_structural |= comparison.getOperand(0)->getType()->isPointerTy() || context_.Involves(comparison);
-    return !origin.is_structural && llvm::all_of(operands, [](const Known& operand) { return operand.origin != nullptr && operand.origin->may_change; });
+    return !origin.is_structural && llvm::all_of(operands, [](const Known& operand) {
+      return operand.origin != nullptr && operand.origin->may_change;
+    });
   }
 
   void FollowEdges(BlockCopy& copy, const Locals& locals) {

@@ -33,7 +33,8 @@ class BodyWriter {
         values_(original_.size()),
         definitions_(original_.size()),
         builder_(function.getContext()),
-        exits_(version, writer, builder_, function.arg_begin() + version.inputs.arguments.size(), known_of_, value_of_) {}
+        exits_(version, writer, builder_, function.arg_begin() + version.inputs.arguments.size(), known_of_,
+               value_of_) {}
 
   void Write() {
     builder_.SetInsertPoint(llvm::BasicBlock::Create(function_.getContext(), "", &function_));

@@ -79,7 +79,8 @@ Known Boundary::Return(const Version& callee) {
   };
   if (callee.footprint.forgets_members) {
     caller_.ForgetMembers();
-    for (const Cell& cell : callee.at_return.CellsOf(kMembersOfRoots)) copy_back(Known::OfLocal(kMembersOfRoots, cell.id.offset), cell.size);
+    for (const Cell& cell : callee.at_return.CellsOf(kMembersOfRoots))
+      copy_back(Known::OfLocal(kMembersOfRoots, cell.id.offset), cell.size);
   }
   // The other cells keep what the caller knows, which may be more than this version was told.
   ForEachObject(callee.footprint.written_anywhere & kInheritedObjects, [&](std::uint32_t object) {

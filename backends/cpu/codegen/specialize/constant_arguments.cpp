@@ -32,11 +32,14 @@ specializer::Budget BudgetFor(std::size_t size, const Options& options) {
           .imports = kImports * scale};
 }
 
-bool IsStable(const Request& request, std::size_t parameter) { return request.declaration.parameters[parameter].keyed == Keyed::kStable; }
+bool IsStable(const Request& request, std::size_t parameter) {
+  return request.declaration.parameters[parameter].keyed == Keyed::kStable;
+}
 
 /// A `Stable` argument that has not been explored has just its root.
 specializer::ConstantMemory MemoryFor(const Request& request, const Options& options) {
-  static constexpr std::array<std::uint64_t, kWordsOfAFact> kOnlyARoot{specializer::Fact::Head(specializer::FactKind::kNode, 0), 1};
+  static constexpr std::array<std::uint64_t, kWordsOfAFact> kOnlyARoot{
+      specializer::Fact::Head(specializer::FactKind::kNode, 0), 1};
   specializer::ConstantMemory memory;
   for (const auto& [parameter, slot] : llvm::enumerate(request.slots)) {
     const unsigned position = PositionInAdapter(request.declaration, parameter);
@@ -78,8 +81,10 @@ void ExplainFolding(const Request& request, const Options& options, const specia
       compiled.not_folded += line + '\n';
       if (compiled.warning.empty()) compiled.warning = line;
     };
-    if (IsStable(request, parameter) && Unrolls(options) && slot.facts.size() == kWordsOfAFact && slot.facts.back() != 0) {
-      warn("nothing in argument " + std::to_string(parameter) + " steers the code, so Stable gains nothing; to fold its numbers, mark it Const");
+    if (IsStable(request, parameter) && Unrolls(options) && slot.facts.size() == kWordsOfAFact &&
+        slot.facts.back() != 0) {
+      warn("nothing in argument " + std::to_string(parameter) +
+           " steers the code, so Stable gains nothing; to fold its numbers, mark it Const");
     }
     if (!request.arguments[parameter].is_constant) continue;
     const bool is_null = slot.facts.empty() && request.arguments[parameter].is_graph;
@@ -89,10 +94,10 @@ void ExplainFolding(const Request& request, const Options& options, const specia
         (!Unrolls(options) || specializer->HasFolded(PositionInAdapter(request.declaration, parameter))))
       continue;
     warn("nothing of argument " + std::to_string(parameter) +
-                             " was folded, so its code is compiled again for no gain; " +
-                             (slot.facts.size() <= kWordsOfAFact ? "use a type that folds"
-                                                                 : "not_folded() of a Lease's executable says why") +
-                             ", or leave it unmarked");
+         " was folded, so its code is compiled again for no gain; " +
+         (slot.facts.size() <= kWordsOfAFact ? "use a type that folds"
+                                             : "not_folded() of a Lease's executable says why") +
+         ", or leave it unmarked");
   }
   // Alone, the remarks would blame the code, when only the build flags need to change.
   if (!compiled.not_folded.empty() && !unoptimized.empty()) {

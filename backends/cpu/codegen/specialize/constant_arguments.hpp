@@ -5,9 +5,9 @@
 #include <string>
 
 #include "exchange/compiled.hpp"
+#include "exchange/exploration.hpp"
 #include "exchange/request.hpp"
 #include "specializer.hpp"
-#include "exchange/exploration.hpp"
 
 namespace hotforge::cpu::detail {
 

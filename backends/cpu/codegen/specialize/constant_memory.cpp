@@ -26,14 +26,17 @@ void ConstantMemory::AddGraph(unsigned argument, std::span<const std::uint64_t> 
   Add(argument, words, &notes);
 }
 
-void ConstantMemory::AddOutline(unsigned argument, std::span<const std::uint64_t> words) { Add(argument, words, nullptr); }
+void ConstantMemory::AddOutline(unsigned argument, std::span<const std::uint64_t> words) {
+  Add(argument, words, nullptr);
+}
 
 std::uint32_t ConstantMemory::AddNode(std::uint32_t graph) {
   nodes_.push_back({graph, 1, kStableBit});
   return node_count() - 1;
 }
 
-void ConstantMemory::Add(unsigned argument, std::span<const std::uint64_t> words, const hotforge::detail::GraphNotes* notes) {
+void ConstantMemory::Add(unsigned argument, std::span<const std::uint64_t> words,
+                         const hotforge::detail::GraphNotes* notes) {
   if (words.empty()) return;
   const auto first = static_cast<std::uint32_t>(nodes_.size());
   const auto graph = static_cast<std::uint32_t>(graphs_.size());
@@ -43,7 +46,8 @@ void ConstantMemory::Add(unsigned argument, std::span<const std::uint64_t> words
     if (fact.kind() == FactKind::kPlace) return void(nodes_.back().place = fact.value());
     if (fact.kind() != FactKind::kNode)
       return fact.offset() != Fact::kNoPlace ? nodes_.back().facts.push_back(fact) : void();
-    nodes_.push_back({graph, fact.value(), notes != nullptr ? 1U << (types_ + notes->type_of_node[node]) % 31 : kStableBit});
+    nodes_.push_back(
+        {graph, fact.value(), notes != nullptr ? 1U << (types_ + notes->type_of_node[node]) % 31 : kStableBit});
   });
   if (notes != nullptr) types_ += static_cast<std::uint32_t>(notes->type_names.size());
   for (std::uint32_t number = first; number < nodes_.size(); ++number) {
@@ -52,7 +56,8 @@ void ConstantMemory::Add(unsigned argument, std::span<const std::uint64_t> words
     for (const Fact fact : nodes_[number].facts) {
       if (fact.kind() != FactKind::kPointer) continue;
       const Known target = TargetOf(number, fact);
-      if (target.index != first && !nodes_[target.index].path) nodes_[target.index].path = {number, fact.offset(), target.offset};
+      if (target.index != first && !nodes_[target.index].path)
+        nodes_[target.index].path = {number, fact.offset(), target.offset};
     }
   }
 }
@@ -100,7 +105,8 @@ std::string ConstantMemory::BytesAt(std::uint32_t node, std::int64_t offset, std
 }
 
 Known ConstantMemory::TargetOf(std::uint32_t from, Fact pointer) const {
-  const std::int64_t inside = IsStable(from) ? std::int64_t{static_cast<std::int32_t>(pointer.inside())} : pointer.inside();
+  const std::int64_t inside =
+      IsStable(from) ? std::int64_t{static_cast<std::int32_t>(pointer.inside())} : pointer.inside();
   return AddressOf(graphs_[nodes_[from].graph].first_node + pointer.target(), inside);
 }
 

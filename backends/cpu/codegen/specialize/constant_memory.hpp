@@ -38,8 +38,9 @@ class ConstantMemory {
     std::uint64_t count;         // The number of objects. A node with none may be at any address, or null.
     std::uint32_t type_bit;      // Its bit in `Known::types`, which types may share.
     std::optional<Path> path{};  // Empty for a root, and for a node that no pointer fact leads to.
-    std::optional<std::uint64_t> place{};  // A *fixed* node of a `Stable` argument is read-only, at the address of this rank.
-    std::vector<Fact> facts{};   // Sorted by offset, and disjoint.
+    std::optional<std::uint64_t>
+        place{};                // A *fixed* node of a `Stable` argument is read-only, at the address of this rank.
+    std::vector<Fact> facts{};  // Sorted by offset, and disjoint.
   };
 
   /// Adds the graph of the adapter's argument at that position. Each function or vtable address in `words` must have
@@ -63,9 +64,7 @@ class ConstantMemory {
   [[nodiscard]] const Node& node(std::uint32_t number) const { return nodes_[number]; }
   [[nodiscard]] bool IsStable(std::uint32_t number) const { return graphs_[nodes_[number].graph].is_stable(); }
   [[nodiscard]] bool IsRoot(std::uint32_t number) const { return graphs_[nodes_[number].graph].first_node == number; }
-  [[nodiscard]] bool CanBeFound(std::uint32_t number) const {
-    return nodes_[number].path || IsRoot(number);
-  }
+  [[nodiscard]] bool CanBeFound(std::uint32_t number) const { return nodes_[number].path || IsRoot(number); }
   [[nodiscard]] std::uint32_t node_count() const { return static_cast<std::uint32_t>(nodes_.size()); }
   [[nodiscard]] Known AddressOf(std::uint32_t node, std::int64_t offset = 0) const {
     return {.kind = Kind::kNode, .index = node, .offset = offset, .types = nodes_[node].type_bit};

@@ -3,6 +3,7 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Operator.h>
+
 #include "live_objects.hpp"
 
 namespace hotforge::cpu::detail::specializer {
@@ -67,7 +68,8 @@ void Context::Observe(llvm::Instruction& instruction, llvm::ArrayRef<Known> oper
     const Known& address = operands[use.getOperandNo()];
     if (address.may_be_in_constant()) {
       if (!is_call && !(llvm::isa<llvm::LoadInst>(instruction) && original_.IsControlRelevant(instruction))) continue;
-      if (!is_call && evaluator_.live() != nullptr && evaluator_.live()->Varies(instruction, address.Generalized())) continue;
+      if (!is_call && evaluator_.live() != nullptr && evaluator_.live()->Varies(instruction, address.Generalized()))
+        continue;
       if (!address.is_exact() && !evaluator_.MayBeListed(address, is_call ? Write::kAnySize : 1)) continue;
       ObserveIndex(use, address);
     } else if (address.locals != 0 && !is_call && !address.is_exact()) {
@@ -76,7 +78,8 @@ void Context::Observe(llvm::Instruction& instruction, llvm::ArrayRef<Known> oper
   }
 }
 
-void Context::ObserveMember(llvm::Instruction& access, llvm::ArrayRef<Known> operands, const Known& cell, const Locals& locals) {
+void Context::ObserveMember(llvm::Instruction& access, llvm::ArrayRef<Known> operands, const Known& cell,
+                            const Locals& locals) {
   if (llvm::isa<llvm::StoreInst>(access)) {
     AddRoles({cell.index, cell.offset}, operands[0].kind == Kind::kNode ? kIsWritten | kHoldsNode : kIsWritten);
   }
@@ -166,8 +169,8 @@ bool Context::WasLost(const llvm::Use& use, const Known& now) {
   return once_known_.contains(&use) || llvm::none_of(original_.BackwardSliceOf(use), [this](std::uint32_t number) {
            const llvm::Value* value = original_.value(number);
            const auto cell = cell_of_load_.find(number);
-           const bool may_be_known = losses_.contains({kValue, number}) ||
-                                     (cell != cell_of_load_.end() && CallerMayKnow(cell->second));
+           const bool may_be_known =
+               losses_.contains({kValue, number}) || (cell != cell_of_load_.end() && CallerMayKnow(cell->second));
            return llvm::isa<llvm::LoadInst, llvm::CallBase>(value) && !llvm::isa<llvm::IntrinsicInst>(value) &&
                   evaluated_.test(number) && !ever_exact_.test(number) && !may_be_known;
          });
@@ -228,7 +231,8 @@ void Context::Add(llvm::ArrayRef<std::uint32_t> slice, bool is_primary) {
     original_.context.set(number);
     if (!is_primary) continue;
     original_.primary.set(number);
-    if (const auto cell = cell_of_load_.find(number); cell != cell_of_load_.end() && (cell->second.object != kMembersOfRoots || CallerMayKnow(cell->second)))
+    if (const auto cell = cell_of_load_.find(number);
+        cell != cell_of_load_.end() && (cell->second.object != kMembersOfRoots || CallerMayKnow(cell->second)))
       AddRoles(cell->second, kLeadsToConstant);
     UndoLoss({kValue, number});
   }

@@ -32,7 +32,8 @@ class Context {
   /// Grows the context, or revises the function, if that may make an inexact operand of the instruction exact.
   void Observe(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands, const Locals& locals);
   /// Like `Observe`, for a load or store of the member of a root that is at `cell`.
-  void ObserveMember(llvm::Instruction& access, llvm::ArrayRef<Known> operands, const Known& cell, const Locals& locals);
+  void ObserveMember(llvm::Instruction& access, llvm::ArrayRef<Known> operands, const Known& cell,
+                     const Locals& locals);
   /// Says whether a value is computed from the context.
   [[nodiscard]] bool Involves(llvm::Value& value) const;
   /// Like `Observe`, for an argument that the callee uses as an index into constant data.

@@ -107,7 +107,9 @@ Known Effects::LoadMember(const Known& cell, llvm::Type* type) const {
 }
 
 void Effects::StoreMember(const Known& cell, const Known& value, llvm::Type* type, bool is_followed) {
-  WriteCells(cell, evaluator_.layout().getTypeStoreSize(type), is_followed && value.locals == 0 && value.kind != Kind::kLocal ? CellsFor(value, type) : std::vector<Cell>());
+  WriteCells(
+      cell, evaluator_.layout().getTypeStoreSize(type),
+      is_followed && value.locals == 0 && value.kind != Kind::kLocal ? CellsFor(value, type) : std::vector<Cell>());
 }
 
 void Effects::ForgetMembers() {
@@ -143,7 +145,8 @@ std::vector<Cell> Effects::CellsFor(const Known& value, llvm::Type* type) const 
 void Effects::ApplyFill(llvm::CallBase& call, llvm::ArrayRef<Known> operands) {
   const std::uint64_t size =
       operands[2].integer() != nullptr ? operands[2].integer()->getLimitedValue() : Write::kAnySize;
-  if (const Known member = AsCellAddress(operands[0], evaluator_.memory()); member != operands[0] && size <= INT32_MAX) WriteCells(member, size, {});
+  if (const Known member = AsCellAddress(operands[0], evaluator_.memory()); member != operands[0] && size <= INT32_MAX)
+    WriteCells(member, size, {});
   if (llvm::isa<llvm::MemTransferInst>(call))
     return WriteCells(operands[0], size, Read(operands[1], size, call.getContext()));
   std::vector<Cell> cells;

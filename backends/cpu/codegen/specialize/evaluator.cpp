@@ -9,8 +9,8 @@
 
 #include <numeric>
 
-#include "node_addresses.hpp"
 #include "live_objects.hpp"
+#include "node_addresses.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
@@ -252,7 +252,8 @@ Known Evaluator::Compare(llvm::ICmpInst& comparison, const Known& a, const Known
     return answer(llvm::ICmpInst::compare(as_bits(a.offset), as_bits(b.offset), comparison.getSignedPredicate()));
   }
   // An outline has one node for addresses that were seen to be equal.
-  if (comparison.isEquality() && a.kind == Kind::kNode && b.kind == Kind::kNode && memory_.IsStable(a.index) && memory_.IsStable(b.index)) {
+  if (comparison.isEquality() && a.kind == Kind::kNode && b.kind == Kind::kNode && memory_.IsStable(a.index) &&
+      memory_.IsStable(b.index)) {
     Known guess = answer(comparison.getPredicate() == llvm::ICmpInst::ICMP_NE);
     guess.is_guess = true;
     return memory_.node(a.index).graph == memory_.node(b.index).graph ? guess : Known();

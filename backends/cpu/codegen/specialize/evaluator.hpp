@@ -20,7 +20,8 @@ class LiveObjects;
 class Evaluator {
  public:
   /// Only an exploration has `live` objects.
-  Evaluator(const llvm::DataLayout& layout, const ConstantMemory& memory, const Suspects& suspects, HostCode& host, LiveObjects* live = nullptr)
+  Evaluator(const llvm::DataLayout& layout, const ConstantMemory& memory, const Suspects& suspects, HostCode& host,
+            LiveObjects* live = nullptr)
       : layout_(layout), memory_(memory), suspects_(suspects), host_(host), live_(live) {}
 
   /// Phis, local variables, and calls of functions that have a body are left to the analysis.

@@ -3,8 +3,8 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/MDBuilder.h>
 
-#include "exchange/names.hpp"
 #include "base/host_code.hpp"
+#include "exchange/names.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 
@@ -19,14 +19,17 @@ llvm::Function& ExitReporter(llvm::Module& module, unsigned roots) {
   auto* const function = llvm::Function::Create(
       llvm::FunctionType::get(builder.getVoidTy(), llvm::SmallVector<llvm::Type*>(roots, word), false),
       llvm::Function::InternalLinkage, kName, module);
-  for (const auto attribute : {llvm::Attribute::Cold, llvm::Attribute::NoInline, llvm::Attribute::NoUnwind}) function->addFnAttr(attribute);
+  for (const auto attribute : {llvm::Attribute::Cold, llvm::Attribute::NoInline, llvm::Attribute::NoUnwind})
+    function->addFnAttr(attribute);
   function->setUWTableKind(llvm::UWTableKind::Default);
   function->addFnAttr(kCallsOnlyTheHost);
   builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", function));
   llvm::Value* const array = builder.CreateAlloca(llvm::ArrayType::get(word, roots));
-  for (llvm::Argument& root : function->args()) builder.CreateStore(&root, builder.CreateConstGEP1_32(word, array, root.getArgNo()));
-  builder.CreateCall(module.getOrInsertFunction(kOnExitName, builder.getVoidTy(), builder.getPtrTy(), builder.getPtrTy()),
-                     {module.getOrInsertGlobal(kSpecializationName, llvm::ArrayType::get(word, 0)), array});
+  for (llvm::Argument& root : function->args())
+    builder.CreateStore(&root, builder.CreateConstGEP1_32(word, array, root.getArgNo()));
+  builder.CreateCall(
+      module.getOrInsertFunction(kOnExitName, builder.getVoidTy(), builder.getPtrTy(), builder.getPtrTy()),
+      {module.getOrInsertGlobal(kSpecializationName, llvm::ArrayType::get(word, 0)), array});
   builder.CreateRetVoid();
   return *function;
 }

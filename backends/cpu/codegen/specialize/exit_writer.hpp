@@ -21,11 +21,16 @@ class ExitWriter {
  public:
   using ValueOf = llvm::function_ref<llvm::Value*(llvm::Value*)>;
 
-  /// `extras` are the function's extra parameters. `known_of` and `value_of` give the abstract and the residual value of
-  /// one of the original's values, at the builder's position.
-  ExitWriter(const Version& version, Writer& writer, llvm::IRBuilder<>& builder, llvm::Argument* extras, KnownOf known_of,
-             ValueOf value_of)
-      : version_(version), writer_(writer), builder_(builder), extras_(extras), known_of_(known_of), value_of_(value_of) {}
+  /// `extras` are the function's extra parameters. `known_of` and `value_of` give the abstract and the residual value
+  /// of one of the original's values, at the builder's position.
+  ExitWriter(const Version& version, Writer& writer, llvm::IRBuilder<>& builder, llvm::Argument* extras,
+             KnownOf known_of, ValueOf value_of)
+      : version_(version),
+        writer_(writer),
+        builder_(builder),
+        extras_(extras),
+        known_of_(known_of),
+        value_of_(value_of) {}
 
   // Each of these follows the residual code of `instruction`, whose real result is `actual`. Afterwards the builder is
   // in the block where the specialized code goes on.

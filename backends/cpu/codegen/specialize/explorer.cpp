@@ -14,7 +14,8 @@ hotforge::detail::Outline ExploreObjects(llvm::Function& adapter, ConstantMemory
   const Evaluator evaluator(adapter.getParent()->getDataLayout(), memory, none, host, &live);
   Planner planner(evaluator, host, /*is_first_run=*/true);
   std::vector<Known> arguments(adapter.arg_size());
-  for (const ConstantMemory::Graph& graph : memory.graphs()) arguments[graph.argument] = memory.AddressOf(graph.first_node);
+  for (const ConstantMemory::Graph& graph : memory.graphs())
+    arguments[graph.argument] = memory.AddressOf(graph.first_node);
   const auto reads_data = [&live](const Version& root) {
     bool found = false;
     for (const Version* version : VersionsFrom(root)) {

@@ -4,9 +4,9 @@
 #include <llvm/IR/Function.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "exchange/names.hpp"
 #include "exchange/symbol_name.hpp"
 #include "library_reads.hpp"
-#include "exchange/names.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
@@ -41,7 +41,9 @@ void Findings::Review(const Version& root, const Evaluator& evaluator,
         if (llvm::is_contained(copy.guarded, &instruction) && known_of(instruction.getOperand(0)).kind == Kind::kNode) {
           const Known address = known_of(instruction.getOperand(0));
           if (!memory_.IsStable(address.index) && evaluator.IsListed(address, 1)) {
-            Remark(kAddsGuards, instruction, "checks " + MemberReadBy(instruction, address, memory_) + " at run time, since a store or a call may write it");
+            Remark(kAddsGuards, instruction,
+                   "checks " + MemberReadBy(instruction, address, memory_) +
+                       " at run time, since a store or a call may write it");
           }
         }
         return InspectLoad(instruction, known_of, original, evaluator);
@@ -92,7 +94,8 @@ void Findings::InspectOperands(const llvm::Instruction& instruction, KnownOf kno
       relied_on_.set(address.index);
     }
     if (llvm::isa<llvm::StoreInst>(instruction) && use.getOperandNo() == 0 &&
-        AsCellAddress(known_of(instruction.getOperand(1)), memory_).kind != Kind::kLocal && !memory_.node(address.index).facts.empty()) {
+        AsCellAddress(known_of(instruction.getOperand(1)), memory_).kind != Kind::kLocal &&
+        !memory_.node(address.index).facts.empty()) {
       Remark(
           kLosesPosition, instruction,
           "stores a pointer into a constant outside the local variables, so it is not known when it is loaded again");
@@ -118,14 +121,14 @@ void Findings::InspectLoad(const llvm::Instruction& load, KnownOf known_of, cons
   if (is_exact || !original.IsControlRelevant(load)) return;
   if (address.kind == Kind::kVtable && load.getType()->isPointerTy()) {
     Remark(kLeavesCode, load, "reads a vtable at run time, since the function there has no bitcode, or is in a plugin");
-  } else if (address.kind == Kind::kNode && !memory_.node(address.index).facts.empty() && !memory_.IsStable(address.index)) {
+  } else if (address.kind == Kind::kNode && !memory_.node(address.index).facts.empty() &&
+             !memory_.IsStable(address.index)) {
     const llvm::ArrayRef<Fact> listed = memory_.Overlapping(address.index, address.offset, 1);
     const char* why = listed.empty() ? "it is not listed"
                       : listed[0].kind() == FactKind::kFunction
                           ? "the function there has no bitcode, or is in a plugin"
                           : "the read is atomic or volatile, or takes in more than that member";
-    Remark(kLosesValue, load,
-           "reads " + MemberReadBy(load, address, memory_) + " at run time, since " + why);
+    Remark(kLosesValue, load, "reads " + MemberReadBy(load, address, memory_) + " at run time, since " + why);
   }
 }
 

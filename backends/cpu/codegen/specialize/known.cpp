@@ -1,6 +1,7 @@
 #include "known.hpp"
 
 #include <numeric>
+
 #include "origin.hpp"
 
 namespace hotforge::cpu::detail::specializer {
@@ -19,7 +20,8 @@ void Known::Inherit(const Known& source) {
   is_keyed |= source.is_keyed;
   if (origin == nullptr) origin = source.origin;
   // What has been computed from this value by now must lead to the other too.
-  if (source.origin != nullptr && source.origin != origin && !llvm::is_contained(origin->inputs, source.origin)) origin->inputs.push_back(source.origin);
+  if (source.origin != nullptr && source.origin != origin && !llvm::is_contained(origin->inputs, source.origin))
+    origin->inputs.push_back(source.origin);
 }
 
 Known Meet(const Known& a, const Known& b) {

@@ -26,7 +26,8 @@ std::uint64_t SiteOf(const llvm::Instruction& load) {
 /// A small struct is loaded as one word, and taken apart. This returns the bytes that one such step keeps, so that an
 /// instruction's operands, and its padding, do not become facts along with its code.
 std::optional<Origin::Read> PartKept(const llvm::Instruction& step, llvm::ArrayRef<Known> operands) {
-  if (operands[0].origin == nullptr || !operands[0].origin->read || operands[0].integer() == nullptr) return std::nullopt;
+  if (operands[0].origin == nullptr || !operands[0].origin->read || operands[0].integer() == nullptr)
+    return std::nullopt;
   Origin::Read part = *operands[0].origin->read;
   if (part.is_address || !step.getOperand(0)->getType()->isIntegerTy(64)) return std::nullopt;
   std::uint64_t bits = llvm::isa<llvm::TruncInst>(step) ? step.getType()->getIntegerBitWidth() : 0;
@@ -49,13 +50,18 @@ void NameLoads(llvm::Function& copy, llvm::StringRef name) {
   std::int64_t count = 0;
   for (llvm::Instruction& instruction : llvm::instructions(copy)) {
     if (!llvm::isa<llvm::LoadInst>(instruction)) continue;
-    llvm::Constant* const site = llvm::ConstantInt::get(llvm::Type::getInt64Ty(copy.getContext()), NameFrom(llvm::xxh3_64bits(name), count++));
+    llvm::Constant* const site =
+        llvm::ConstantInt::get(llvm::Type::getInt64Ty(copy.getContext()), NameFrom(llvm::xxh3_64bits(name), count++));
     instruction.setMetadata(kSiteMetadata, llvm::MDNode::get(copy.getContext(), llvm::ConstantAsMetadata::get(site)));
   }
 }
 
 LiveObjects::LiveObjects(const Exploration& exploration, ConstantMemory& memory, HostCode& host)
-    : exploration_(exploration), memory_(memory), host_(host), bytes_(exploration.read_page), varying_{{exploration.varying.begin(), exploration.varying.end()}} {
+    : exploration_(exploration),
+      memory_(memory),
+      host_(host),
+      bytes_(exploration.read_page),
+      varying_{{exploration.varying.begin(), exploration.varying.end()}} {
   auto root = exploration.roots.begin();
   for (const ConstantMemory::Graph& graph : memory.graphs()) {
     if (!graph.is_stable()) continue;
@@ -67,12 +73,15 @@ LiveObjects::LiveObjects(const Exploration& exploration, ConstantMemory& memory,
 
 std::uint64_t LiveObjects::CellOf(const Node& node, std::int64_t offset) { return NameFrom(node.cell, offset); }
 
-std::uint64_t LiveObjects::BitsOf(const Origin::Read& read) { return bytes_.Read(AddressOf(read), read.size).value_or(0); }
+std::uint64_t LiveObjects::BitsOf(const Origin::Read& read) {
+  return bytes_.Read(AddressOf(read), read.size).value_or(0);
+}
 
 std::optional<Known> LiveObjects::Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) {
   if (operands.empty() || !IsLive(operands[0])) return std::nullopt;
   if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
-    return load->isSimple() && !Varies(*load, operands[0]) ? Load(load->getType(), operands[0], SiteOf(*load)) : Known();
+    return load->isSimple() && !Varies(*load, operands[0]) ? Load(load->getType(), operands[0], SiteOf(*load))
+                                                           : Known();
   }
   if (node(operands[0].index).address == 0) return Known();
   const bool relates = llvm::isa<llvm::ICmpInst>(instruction) || instruction.getOpcode() == llvm::Instruction::Sub;
@@ -87,9 +96,13 @@ Known LiveObjects::Relate(llvm::Instruction& instruction, const Known& a, const 
   const llvm::APInt second(64, AddressOf(b));
   const bool is_one_object = comparison == nullptr || !comparison->isEquality() || first == second;
   if (memory_.node(a.index).graph != memory_.node(b.index).graph) return {};
-  if (is_one_object && (!(first - second).isSignedIntN(30) || node(a.index).is_fixed != node(b.index).is_fixed)) return {};
-  Known result = Known::Of(comparison != nullptr ? llvm::ConstantInt::getBool(instruction.getType(), llvm::ICmpInst::compare(first, second, comparison->getPredicate()))
-                                                 : llvm::ConstantInt::get(instruction.getType(), first - second));
+  if (is_one_object && (!(first - second).isSignedIntN(30) || node(a.index).is_fixed != node(b.index).is_fixed))
+    return {};
+  Known result =
+      Known::Of(comparison != nullptr
+                    ? llvm::ConstantInt::getBool(instruction.getType(),
+                                                 llvm::ICmpInst::compare(first, second, comparison->getPredicate()))
+                    : llvm::ConstantInt::get(instruction.getType(), first - second));
   result.origin = &origins_.emplace_back(Origin{.is_structural = true});
   for (const Known& operand : {a, b}) {
     if (operand.origin != nullptr) result.origin->inputs.push_back(operand.origin);
@@ -104,7 +117,8 @@ Known LiveObjects::Load(llvm::Type* type, const Known& address, std::optional<st
   if (!is_plain || from.address == 0 || (!site && !from.is_fixed)) return {};
   const std::uint32_t size = type->isPointerTy() ? sizeof(void*) : (type->getScalarSizeInBits() + 7) / 8;
   const std::uintptr_t place = AddressOf(address);
-  if (size > sizeof(void*) || (from.is_fixed ? !exploration_.read_only.Has(place, size) : IsWritten(address, size))) return {};
+  if (size > sizeof(void*) || (from.is_fixed ? !exploration_.read_only.Has(place, size) : IsWritten(address, size)))
+    return {};
   const std::optional<std::uint64_t> bits = bytes_.Read(place, size);
   if (!bits) return {};
   for (std::uint32_t byte = 0; byte < size; ++byte) read_.insert(place + byte);
@@ -117,12 +131,14 @@ Known LiveObjects::Load(llvm::Type* type, const Known& address, std::optional<st
     value = targets_[place];
   }
   if (value.kind == Kind::kNode && memory_.node(value.index).graph != memory_.node(address.index).graph) return {};
-  if (value.constant != nullptr && !type->isPointerTy()) value.constant = llvm::ConstantExpr::getPtrToInt(value.constant, type);
+  if (value.constant != nullptr && !type->isPointerTy())
+    value.constant = llvm::ConstantExpr::getPtrToInt(value.constant, type);
   if (!value.is_exact()) {
     if (type->isPointerTy() && *bits != 0) return {};
     const llvm::APInt number = llvm::APInt(64, *bits).trunc(type->isPointerTy() ? 64 : type->getScalarSizeInBits());
-    value = Known::Of(type->isPointerTy() ? llvm::Constant::getNullValue(type)
-                                          : llvm::ConstantExpr::getBitCast(llvm::ConstantInt::get(type->getContext(), number), type));
+    value = Known::Of(type->isPointerTy()
+                          ? llvm::Constant::getNullValue(type)
+                          : llvm::ConstantExpr::getBitCast(llvm::ConstantInt::get(type->getContext(), number), type));
   }
   value.is_keyed = true;
   value.origin = &origins_.emplace_back(Origin{.read = read, .address = address.origin, .may_change = !from.is_fixed});
@@ -140,7 +156,8 @@ Known LiveObjects::FindTarget(std::uintptr_t pointer, const Origin::Read& read) 
   // A pointer into what has been read of a node, such as the target of a backward jump, belongs to that node.
   if (auto next = nodes_by_address_.upper_bound({graph, pointer}); next != nodes_by_address_.begin()) {
     const auto& [key, number] = *std::prev(next);
-    if (key.first == graph && key.second != 0 && (key.second == pointer || pointer < node(number).end) && llvm::isInt<30>(static_cast<std::int64_t>(pointer - key.second))) {
+    if (key.first == graph && key.second != 0 && (key.second == pointer || pointer < node(number).end) &&
+        llvm::isInt<30>(static_cast<std::int64_t>(pointer - key.second))) {
       return memory_.AddressOf(number, static_cast<std::int64_t>(pointer - key.second));
     }
   }
@@ -186,7 +203,8 @@ bool LiveObjects::NoteWrite(const Write& write) {
 
 bool LiveObjects::IsWritten(const Known& address, std::uint64_t bytes) const {
   const std::uintptr_t place = AddressOf(address);
-  return llvm::isUInt<60>(place) && llvm::any_of(llvm::seq(bytes), [&](std::uint64_t byte) { return written_.contains(place + byte); });
+  return llvm::isUInt<60>(place) &&
+         llvm::any_of(llvm::seq(bytes), [&](std::uint64_t byte) { return written_.contains(place + byte); });
 }
 
 bool LiveObjects::Varies(const llvm::Instruction& load, const Known& address) const {

@@ -33,7 +33,7 @@ class LiveObjects {
     bool is_fixed = false;       // It is read-only, and the pointer to it has not been seen to vary.
     std::uint64_t site = 0;      // These two name that pointer, as a Cause does.
     std::uint64_t cell = 0;
-    std::uintptr_t end = 0;      // No read has gone further.
+    std::uintptr_t end = 0;  // No read has gone further.
   };
 
   /// `memory` has a root for each `Stable` argument. The arguments must outlive this object.
@@ -62,7 +62,9 @@ class LiveObjects {
   }
 
  private:
-  [[nodiscard]] bool IsLive(const Known& value) const { return value.kind == Kind::kNode && nodes_.contains(value.index); }
+  [[nodiscard]] bool IsLive(const Known& value) const {
+    return value.kind == Kind::kNode && nodes_.contains(value.index);
+  }
   [[nodiscard]] std::uintptr_t AddressOf(const Known& value) const {
     return node(value.index).address + static_cast<std::uintptr_t>(value.offset);
   }
@@ -76,7 +78,8 @@ class LiveObjects {
   hotforge::detail::LiveMemory bytes_;
   hotforge::detail::Varying varying_;
   std::map<std::uint32_t, Node> nodes_;
-  std::map<std::pair<std::uint32_t, std::uintptr_t>, std::uint32_t> nodes_by_address_;  // The key starts with the graph.
+  std::map<std::pair<std::uint32_t, std::uintptr_t>, std::uint32_t>
+      nodes_by_address_;                           // The key starts with the graph.
   llvm::DenseMap<std::uintptr_t, Known> targets_;  // The key is the address of the pointer.
   std::map<std::uintptr_t, llvm::Constant*> functions_;
   llvm::DenseSet<std::uintptr_t> read_;

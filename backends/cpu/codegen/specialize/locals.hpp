@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "known.hpp"
 #include "constant_memory.hpp"
+#include "known.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 

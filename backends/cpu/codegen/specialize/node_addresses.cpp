@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 
 #include <map>
+
 #include "exchange/names.hpp"
 
 namespace hotforge::cpu::detail::specializer {
@@ -62,8 +63,10 @@ class PathLoader {
   /// The address is not a symbol of its own, since LLVM would take that to differ from the host's name for it.
   llvm::Value* LoadFixedAddress(std::uint64_t rank) {
     llvm::Module& module = *builder_.GetInsertBlock()->getModule();
-    llvm::Constant* const table = module.getOrInsertGlobal(kAddressesName, llvm::ArrayType::get(builder_.getPtrTy(), 0));
-    llvm::LoadInst* const address = builder_.CreateLoad(builder_.getPtrTy(), builder_.CreateConstGEP1_64(builder_.getPtrTy(), table, rank));
+    llvm::Constant* const table =
+        module.getOrInsertGlobal(kAddressesName, llvm::ArrayType::get(builder_.getPtrTy(), 0));
+    llvm::LoadInst* const address =
+        builder_.CreateLoad(builder_.getPtrTy(), builder_.CreateConstGEP1_64(builder_.getPtrTy(), table, rank));
     address->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder_.getContext(), {}));
     return address;
   }

@@ -26,10 +26,11 @@ struct Origin {
   llvm::SmallVector<Origin*, 2> inputs{};
   std::optional<Read> read{};
   Origin* address = nullptr;  // The read was made there.
-  std::optional<std::pair<std::uint32_t, std::uint32_t>> distance{};  // The value depends on how far apart these nodes are.
-  bool may_change = false;    // It depends on memory that is not read-only.
+  std::optional<std::pair<std::uint32_t, std::uint32_t>>
+      distance{};              // The value depends on how far apart these nodes are.
+  bool may_change = false;     // It depends on memory that is not read-only.
   bool is_structural = false;  // It follows from a comparison of addresses, or with a position in the program.
-  Use use = Use::kNone;       // This is the weightiest use that the Outliner has found.
+  Use use = Use::kNone;        // This is the weightiest use that the Outliner has found.
 };
 
 }  // namespace hotforge::cpu::detail::specializer

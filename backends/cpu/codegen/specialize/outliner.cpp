@@ -2,13 +2,13 @@
 
 #include <llvm/ADT/IntEqClasses.h>
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include <bit>
+#include <set>
 
 #include "context.hpp"
 #include "findings.hpp"
-#include <llvm/ADT/StringExtras.h>
-#include <set>
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
@@ -20,7 +20,8 @@ using hotforge::detail::Outline;
 /// Marks what steers, and then writes it out. Lives only within `MakeOutline`.
 class Outliner {
  public:
-  Outliner(const ConstantMemory& memory, LiveObjects& live) : memory_(memory), live_(live), same_object_(memory.node_count()) {}
+  Outliner(const ConstantMemory& memory, LiveObjects& live)
+      : memory_(memory), live_(live), same_object_(memory.node_count()) {}
 
   Outline Run(const Version* root) {
     for (const Version* version : root != nullptr ? VersionsFrom(*root) : std::vector<const Version*>()) {
@@ -34,12 +35,16 @@ class Outliner {
     std::map<std::pair<std::uint32_t, std::uintptr_t>, std::uint32_t> readers;
     for (const Origin* origin : kept_) {
       const Origin::Read& read = *origin->read;  // NOLINT(bugprone-unchecked-optional-access)
-      Unite(read.node, readers.try_emplace({memory_.node(read.node).graph, live_.AddressOf(read)}, read.node).first->second);
+      Unite(read.node,
+            readers.try_emplace({memory_.node(read.node).graph, live_.AddressOf(read)}, read.node).first->second);
     }
     for (const Origin* origin : kept_) {
       const Origin::Read& read = *origin->read;  // NOLINT(bugprone-unchecked-optional-access)
-      Member& member = members_[same_object_.findLeader(read.node)].try_emplace({live_.AddressOf(read), read.size}, Member{read}).first->second;
-      member.use = std::max(member.use, read.is_address && origin->use != Origin::Use::kNone ? Origin::Use::kStructure : origin->use);
+      Member& member = members_[same_object_.findLeader(read.node)]
+                           .try_emplace({live_.AddressOf(read), read.size}, Member{read})
+                           .first->second;
+      member.use = std::max(
+          member.use, read.is_address && origin->use != Origin::Use::kNone ? Origin::Use::kStructure : origin->use);
     }
     Outline outline{{}, llvm::join(remarks_, "")};
     for (const ConstantMemory::Graph& graph : memory_.graphs()) {
@@ -81,9 +86,12 @@ class Outliner {
 
   void InspectLoad(const llvm::Instruction& load, const Known& address, const Known& result) {
     constexpr std::size_t kMostRemarks = 8;
-    if (result.origin != nullptr && result.origin->read && !result.origin->may_change) reads_of_fixed_nodes_.push_back(result.origin);
-    if (address.kind == Kind::kNode && memory_.IsStable(address.index) && remarks_.size() < kMostRemarks && live_.Varies(load, address)) {
-      remarks_.insert(PlaceOf(load) + ": reads " + MemberReadBy(load, address, memory_) + " at run time, since it was found to vary\n");
+    if (result.origin != nullptr && result.origin->read && !result.origin->may_change)
+      reads_of_fixed_nodes_.push_back(result.origin);
+    if (address.kind == Kind::kNode && memory_.IsStable(address.index) && remarks_.size() < kMostRemarks &&
+        live_.Varies(load, address)) {
+      remarks_.insert(PlaceOf(load) + ": reads " + MemberReadBy(load, address, memory_) +
+                      " at run time, since it was found to vary\n");
     }
   }
 
@@ -95,11 +103,13 @@ class Outliner {
       drops_code |= next == nullptr && !original.IsFinal(*last.getSuccessor(static_cast<unsigned>(i)));
       if (next == nullptr) continue;
       for (const auto& [phi, input] : llvm::zip(next->block->phis(), next->inputs)) {
-        if (input.is_exact() && original.context.test(original.NumberOf(&phi))) Mark(known_of(phi.getIncomingValueForBlock(copy.block)).origin, Use::kStructure);
+        if (input.is_exact() && original.context.test(original.NumberOf(&phi)))
+          Mark(known_of(phi.getIncomingValueForBlock(copy.block)).origin, Use::kStructure);
       }
     }
     Origin* const condition = drops_code ? known_of(last.getOperand(0)).origin : nullptr;
-    if (condition != nullptr) Mark(condition, llvm::isa<llvm::SwitchInst>(last) || condition->is_structural ? Use::kStructure : Use::kFlag);
+    if (condition != nullptr)
+      Mark(condition, llvm::isa<llvm::SwitchInst>(last) || condition->is_structural ? Use::kStructure : Use::kFlag);
   }
 
   void Mark(Origin* start, Use first_use) {
@@ -143,19 +153,25 @@ class Outliner {
       const std::uint32_t leader = numbers.begin()[static_cast<std::ptrdiff_t>(i)].first;
       const LiveObjects::Node& node = live_.node(leader);
       const Members& members = members_[leader];
-      add(FactKind::kNode, 0, node.address != 0 ? 1 : 0, {i == 0 ? Use::kStructure : Use::kNone, 0, ~LiveObjects::CellOf(node, 0)});
+      add(FactKind::kNode, 0, node.address != 0 ? 1 : 0,
+          {i == 0 ? Use::kStructure : Use::kNone, 0, ~LiveObjects::CellOf(node, 0)});
       Use weightiest = Use::kFlag;
       for (const auto& [place, member] : members) weightiest = std::max(weightiest, member.use);
-      if (node.is_fixed && !members.empty()) add(FactKind::kPlace, 0, node.address, {weightiest, node.site, ~node.cell});
+      if (node.is_fixed && !members.empty())
+        add(FactKind::kPlace, 0, node.address, {weightiest, node.site, ~node.cell});
       for (const auto& [place, member] : members) {
         const auto offset = static_cast<std::int64_t>(place.first - node.address);
-        const Cause cause = node.is_fixed ? Cause() : Cause{member.use, member.read.site, LiveObjects::CellOf(live_.node(member.read.node), member.read.offset)};
+        const Cause cause = node.is_fixed
+                                ? Cause()
+                                : Cause{member.use, member.read.site,
+                                        LiveObjects::CellOf(live_.node(member.read.node), member.read.offset)};
         const std::uint64_t bits = live_.BitsOf(member.read);
         const Known target = member.read.is_address ? live_.TargetOf(member.read) : Known();
         if (target.kind == Kind::kNode) {
           const std::uint32_t next = same_object_.findLeader(target.index);
           const std::uint64_t number = numbers.insert({next, numbers.size()}).first->second;
-          add(FactKind::kPointer, offset, number << 32 | static_cast<std::uint32_t>(bits - live_.node(next).address), cause);
+          add(FactKind::kPointer, offset, number << 32 | static_cast<std::uint32_t>(bits - live_.node(next).address),
+              cause);
         } else if (target.is_exact()) {
           add(FactKind::kFunction, offset, bits, cause);
         } else {
@@ -181,6 +197,8 @@ class Outliner {
 
 }  // namespace
 
-Outline MakeOutline(const Version* root, const ConstantMemory& memory, LiveObjects& live) { return Outliner(memory, live).Run(root); }
+Outline MakeOutline(const Version* root, const ConstantMemory& memory, LiveObjects& live) {
+  return Outliner(memory, live).Run(root);
+}
 
 }  // namespace hotforge::cpu::detail::specializer

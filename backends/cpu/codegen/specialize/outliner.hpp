@@ -15,8 +15,8 @@ namespace hotforge::cpu::detail::specializer {
 ///     case kAdd: return Eval(node->left) + Eval(node->right);
 ///
 /// Here the operators and the children steer, and `number` does not. A load costs less than a guard, and the code then
-/// serves all trees of one form. A fixed node needs no guards, so all that is read of one is kept. `root` is null if the
-/// adapter has no plan.
+/// serves all trees of one form. A fixed node needs no guards, so all that is read of one is kept. `root` is null if
+/// the adapter has no plan.
 hotforge::detail::Outline MakeOutline(const Version* root, const ConstantMemory& memory, LiveObjects& live);
 
 }  // namespace hotforge::cpu::detail::specializer

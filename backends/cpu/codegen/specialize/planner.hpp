@@ -29,8 +29,8 @@ class Planner {
   Planner(const Evaluator& evaluator, HostCode& host, bool is_first_run)
       : evaluator_(evaluator), host_(host), is_first_run_(is_first_run) {}
 
-  /// Plans the adapter, and does so again for as long as `must_repeat` says that it has learnt something from the plans.
-  /// It returns null if the adapter cannot be specialized.
+  /// Plans the adapter, and does so again for as long as `must_repeat` says that it has learnt something from the
+  /// plans. It returns null if the adapter cannot be specialized.
   const Version* PlanUntilSettled(llvm::Function& adapter, const std::vector<Known>& arguments, Budget budget,
                                   llvm::function_ref<bool(const Version&)> must_repeat);
 

@@ -67,8 +67,9 @@ bool Specializer::Run(llvm::Function& adapter) {
   {
     const Evaluator evaluator(adapter.getParent()->getDataLayout(), memory_, suspects_, host_);
     Planner planner(evaluator, host_, is_first);
-    const Version* const root = planner.PlanUntilSettled(adapter, ArgumentsOf(adapter, evaluator, is_first), budget_,
- [this](const Version& planned) { return FindWrites(planned); });
+    const Version* const root =
+        planner.PlanUntilSettled(adapter, ArgumentsOf(adapter, evaluator, is_first), budget_,
+                                 [this](const Version& planned) { return FindWrites(planned); });
     if (root == nullptr) return false;
     budget_ = planner.budget();
     // Once the budget is spent, later runs unroll nothing, since an outer loop would multiply the code.
@@ -88,7 +89,8 @@ bool Specializer::Run(llvm::Function& adapter) {
 }
 
 /// A root that is read-only or null is only guessed to be so, and needs an instruction that can have the guard.
-std::vector<Known> Specializer::ArgumentsOf(llvm::Function& adapter, const Evaluator& evaluator, bool is_first_run) const {
+std::vector<Known> Specializer::ArgumentsOf(llvm::Function& adapter, const Evaluator& evaluator,
+                                            bool is_first_run) const {
   std::vector<Known> arguments(adapter.arg_size());
   for (const ConstantMemory::Graph& graph : memory_.graphs()) {
     Known root = evaluator.AddressOf(graph.first_node);
@@ -98,7 +100,8 @@ std::vector<Known> Specializer::ArgumentsOf(llvm::Function& adapter, const Evalu
     root.is_guess |= graph.is_stable();
     if (is_first_run || !root.is_guess) arguments[graph.argument] = root;
     if (is_first_run && graph.is_stable() && (node.count == 0 || node.place)) {
-      llvm::Value* const guarded = llvm::IRBuilder<>(&*adapter.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()).CreateFreeze(&given);
+      llvm::Value* const guarded =
+          llvm::IRBuilder<>(&*adapter.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()).CreateFreeze(&given);
       given.replaceUsesWithIf(guarded, [guarded](const llvm::Use& use) { return use.getUser() != guarded; });
     }
   }

@@ -40,8 +40,10 @@ namespace hotforge::cpu::detail::specializer {
 /// - A version's *plan* is the fixed point of its analysis. All plans are made before any residual code is written.
 /// - A fact that the plans may write is *suspect*. They are then made again, with a *guard* on each constant that
 ///   follows from one. A guard that fails takes an *exit* to unspecialized code.
-/// - A `Stable` argument lists nothing. An *exploration* first plans on the live object, and gives the facts that steer.
-///   All of those are suspect, apart from those of *fixed* nodes, which are read-only and need one guard on their address.
+/// - A `Stable` argument lists nothing. An *exploration* first plans on the live object, and gives the facts that
+/// steer.
+///   All of those are suspect, apart from those of *fixed* nodes, which are read-only and need one guard on their
+///   address.
 ///
 /// | File | Role |
 /// |---|---|
@@ -58,8 +60,8 @@ namespace hotforge::cpu::detail::specializer {
 /// | findings | Remarks on what did not fold |
 /// | lambdas, stored_values | A separate pass that folds numbers into lambdas which are handed to other code |
 ///
-/// A program counter must be in a local variable, a parameter, or a member of a root. The analysis knows nothing else of
-/// the heap.
+/// A program counter must be in a local variable, a parameter, or a member of a root. The analysis knows nothing else
+/// of the heap.
 class Specializer {
  public:
   /// `memory` describes the adapter's graph arguments. The other arguments must outlive the specializer.

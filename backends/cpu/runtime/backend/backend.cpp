@@ -3,13 +3,13 @@
 #include <optional>
 
 #include "exchange/compiler.hpp"
+#include "exchange/names.hpp"
+#include "explore.hpp"
 #include "host/machine.hpp"
 #include "identity.hpp"
 #include "isolation/protocol.hpp"
 #include "load/loader.hpp"
 #include "symbols.hpp"
-#include "explore.hpp"
-#include "exchange/names.hpp"
 
 namespace hotforge::cpu {
 namespace {

@@ -12,7 +12,8 @@ namespace hotforge::cpu::detail {
 namespace {
 
 void OnExit(const Specialization& spec, const std::uintptr_t* roots) noexcept {
-  if (hotforge::detail::ExitWatcher* watcher = hotforge::detail::KeyAccess::WatcherOf(spec)) watcher->OnExit(spec, roots);
+  if (hotforge::detail::ExitWatcher* watcher = hotforge::detail::KeyAccess::WatcherOf(spec))
+    watcher->OnExit(spec, roots);
 }
 
 }  // namespace

@@ -1,13 +1,13 @@
 #include "unit.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <map>
+#include <optional>
+#include <span>
 
 #include "exchange/compiler.hpp"
 #include "host/walk.hpp"
-#include <algorithm>
-#include <optional>
-#include <span>
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -48,7 +48,7 @@ absl::Status LowerKernel(const KernelSource& kernel, const Specialization& spec,
   request.slots = kernel.fill_slots(spec);
   std::vector<AddressInConstant>& addresses = unit.addresses;
   std::map<std::uint64_t, std::uint64_t> ranks;
-  for (std::size_t parameter = 0; SlotValue& slot : request.slots) {
+  for (std::size_t parameter = 0; SlotValue & slot : request.slots) {
     if (KeyAccess::IsStable(spec, parameter)) {
       const std::span<const std::uint64_t> facts = KeyAccess::OutlineOf(spec, parameter);
       slot.facts.assign(facts.begin(), facts.end());

@@ -9,10 +9,10 @@
 #include <string>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "exchange/host_graph.hpp"
 #include "exchange/request.hpp"
-#include <vector>
 #include "host/walk.hpp"
 
 namespace hotforge::cpu::detail {
@@ -44,7 +44,7 @@ struct Lowered {
   std::shared_ptr<const AnySource> source;
   Request request;
   std::unique_ptr<const HostGraph> own_host;  // A specialization whose constants hold functions has a graph of its own.
-  std::vector<AddressInConstant> addresses;  // These are the addresses among the facts, by rank.
+  std::vector<AddressInConstant> addresses;   // These are the addresses among the facts, by rank.
   std::string emitted;                        // This is the bitcode that a callback wrote.
 };
 

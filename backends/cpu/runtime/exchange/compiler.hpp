@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "compiled.hpp"
-#include "request.hpp"
 #include "exploration.hpp"
+#include "request.hpp"
 
 // This is all that differs between the two packages. codegen/ defines it with LLVM, and isolated/ without. Every
 // function is thread-safe.
@@ -28,7 +28,8 @@ absl::StatusOr<std::string> RunCallback(const CallbackSource& source, const Spec
 absl::StatusOr<CompilerOutput> Compile(const Request& request, const Options& options, const Specialization* spec);
 
 /// Finds what steers a kernel in its `Stable` arguments, in this process.
-absl::StatusOr<hotforge::detail::Outline> Explore(const Request& request, const Options& options, const Exploration& exploration);
+absl::StatusOr<hotforge::detail::Outline> Explore(const Request& request, const Options& options,
+                                                  const Exploration& exploration);
 
 /// Returns a SHA-256 digest in hexadecimal.
 std::string Digest(std::string_view bytes);

@@ -32,13 +32,15 @@ struct MathFunction {
 
 /// A call through a constant pointer to one of these becomes a direct call.
 inline constexpr auto kMathFunctions = std::to_array<MathFunction>({
-#define HOTFORGE_BOTH(name, arguments) {#name, arguments, false}, {#name "f", arguments, true}
-    HOTFORGE_BOTH(acos, 1), HOTFORGE_BOTH(asin, 1), HOTFORGE_BOTH(atan, 1), HOTFORGE_BOTH(atan2, 2), HOTFORGE_BOTH(cbrt, 1),
-    HOTFORGE_BOTH(ceil, 1), HOTFORGE_BOTH(copysign, 2), HOTFORGE_BOTH(cos, 1), HOTFORGE_BOTH(cosh, 1), HOTFORGE_BOTH(exp, 1),
-    HOTFORGE_BOTH(exp2, 1), HOTFORGE_BOTH(fabs, 1), HOTFORGE_BOTH(floor, 1), HOTFORGE_BOTH(fmod, 2), HOTFORGE_BOTH(hypot, 2),
-    HOTFORGE_BOTH(log, 1), HOTFORGE_BOTH(log10, 1), HOTFORGE_BOTH(log2, 1), HOTFORGE_BOTH(pow, 2), HOTFORGE_BOTH(round, 1),
-    HOTFORGE_BOTH(sin, 1), HOTFORGE_BOTH(sinh, 1), HOTFORGE_BOTH(sqrt, 1), HOTFORGE_BOTH(tan, 1), HOTFORGE_BOTH(tanh, 1),
-    HOTFORGE_BOTH(trunc, 1),
+#define HOTFORGE_BOTH(name, arguments) \
+  {#name, arguments, false}, { #name "f", arguments, true }
+    HOTFORGE_BOTH(acos, 1),  HOTFORGE_BOTH(asin, 1),  HOTFORGE_BOTH(atan, 1),     HOTFORGE_BOTH(atan2, 2),
+    HOTFORGE_BOTH(cbrt, 1),  HOTFORGE_BOTH(ceil, 1),  HOTFORGE_BOTH(copysign, 2), HOTFORGE_BOTH(cos, 1),
+    HOTFORGE_BOTH(cosh, 1),  HOTFORGE_BOTH(exp, 1),   HOTFORGE_BOTH(exp2, 1),     HOTFORGE_BOTH(fabs, 1),
+    HOTFORGE_BOTH(floor, 1), HOTFORGE_BOTH(fmod, 2),  HOTFORGE_BOTH(hypot, 2),    HOTFORGE_BOTH(log, 1),
+    HOTFORGE_BOTH(log10, 1), HOTFORGE_BOTH(log2, 1),  HOTFORGE_BOTH(pow, 2),      HOTFORGE_BOTH(round, 1),
+    HOTFORGE_BOTH(sin, 1),   HOTFORGE_BOTH(sinh, 1),  HOTFORGE_BOTH(sqrt, 1),     HOTFORGE_BOTH(tan, 1),
+    HOTFORGE_BOTH(tanh, 1),  HOTFORGE_BOTH(trunc, 1),
 #undef HOTFORGE_BOTH
 });
 

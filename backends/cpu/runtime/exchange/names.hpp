@@ -13,7 +13,8 @@ inline constexpr std::string_view kCallableName = "hotforge_callable";
 inline constexpr std::string_view kHostAdapterName = "hotforge_host_adapter";
 /// In a snapshot of a file that has debug information, metadata of this kind names the member that a load reads.
 inline constexpr std::string_view kMemberMetadata = "hotforge.member";
-/// Under these names compiled code imports the function that a failed guard calls, and the Specialization to pass to it.
+/// Under these names compiled code imports the function that a failed guard calls, and the Specialization to pass to
+/// it.
 inline constexpr std::string_view kOnExitName = "hotforge_on_exit";
 inline constexpr std::string_view kSpecializationName = "hotforge_specialization";
 /// Under this name it imports a table of the addresses among the facts, by rank.

@@ -31,10 +31,12 @@ MarkerFinder::MarkerFinder() {
     auto& self = *static_cast<MarkerFinder*>(finder);
     for (const auto& segment : std::span(binary->dlpi_phdr, binary->dlpi_phnum)) {
       const std::uintptr_t start = binary->dlpi_addr + segment.p_vaddr;
-      const Segment part{start, start + segment.p_memsz, self.binaries_, (segment.p_flags & PF_X) != 0, binary->dlpi_addr == 0};
+      const Segment part{start, start + segment.p_memsz, self.binaries_, (segment.p_flags & PF_X) != 0,
+                         binary->dlpi_addr == 0};
       const bool is_readable = segment.p_type == PT_LOAD && (segment.p_flags & PF_R) != 0;
       if (is_readable) self.segments_.push_back(part);
-      if (segment.p_type == PT_GNU_RELRO || (is_readable && (segment.p_flags & PF_W) == 0)) self.read_only_.push_back(part);
+      if (segment.p_type == PT_GNU_RELRO || (is_readable && (segment.p_flags & PF_W) == 0))
+        self.read_only_.push_back(part);
     }
     const std::uintptr_t loader = hotforge::detail::AuxiliaryValue(hotforge::detail::kAddressOfLoader);
     if (loader != 0 && binary->dlpi_addr == loader) self.loader_ = self.binaries_;

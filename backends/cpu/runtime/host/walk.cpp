@@ -8,9 +8,9 @@
 #include <unordered_map>
 
 #include "exchange/compiler.hpp"
-#include "markers.hpp"
 #include "exchange/math_names.hpp"
 #include "helpers.hpp"
+#include "markers.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -95,7 +95,9 @@ class Walk final : public HostWalk {
       if (kind == FactKind::kVtable) AddVtable(rank, address);
       if (kind == FactKind::kFunction) AddTarget(rank, 0, address);
       // Stored code trusts the bytes of a place, so it must not be found for memory that can change.
-      if (kind == FactKind::kPlace) Note(read_only.Has(reinterpret_cast<std::uintptr_t>(address) + static_cast<std::uintptr_t>(begin), static_cast<std::uint64_t>(end - begin)));
+      if (kind == FactKind::kPlace)
+        Note(read_only.Has(reinterpret_cast<std::uintptr_t>(address) + static_cast<std::uintptr_t>(begin),
+                           static_cast<std::uint64_t>(end - begin)));
       ++rank;
     }
     ReadAll();
@@ -120,11 +122,15 @@ class Walk final : public HostWalk {
   void AddTarget(std::size_t rank, std::int64_t offset, const void* address) {
     if (LastingSegmentAt(address) == nullptr) return;
     if (const DefinitionRecord* record = markers_.Find(address).value_or(nullptr)) {
-      graph.targets[{rank, offset}] = {Target::Kind::kFunction, SymbolAt(address), *NumberOf(record, /*is_target=*/true)};  // NOLINT(bugprone-unchecked-optional-access)
+      graph.targets[{rank, offset}] = {
+          Target::Kind::kFunction, SymbolAt(address),
+          *NumberOf(record, /*is_target=*/true)};  // NOLINT(bugprone-unchecked-optional-access)
       return;
     }
-    const auto* const math = std::ranges::find(kMathFunctions, address, [](const MathFunction& function) { return CommonHelper(function.name); });
-    if (math != kMathFunctions.end()) graph.targets[{rank, offset}] = {Target::Kind::kMathFunction, SymbolAt(address), math - kMathFunctions.begin()};
+    const auto* const math = std::ranges::find(
+        kMathFunctions, address, [](const MathFunction& function) { return CommonHelper(function.name); });
+    if (math != kMathFunctions.end())
+      graph.targets[{rank, offset}] = {Target::Kind::kMathFunction, SymbolAt(address), math - kMathFunctions.begin()};
   }
 
   /// Nothing says how long a vtable is. Its functions are taken up to the first word that is no address of code, and
@@ -247,7 +253,8 @@ class Walk final : public HostWalk {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<HostWalk>> HostWalk::Run(HostKernel kernel, std::span<const AddressInConstant> addresses) {
+absl::StatusOr<std::unique_ptr<HostWalk>> HostWalk::Run(HostKernel kernel,
+                                                        std::span<const AddressInConstant> addresses) {
   auto walk = std::make_unique<Walk>();
   if (absl::Status status = walk->Start(kernel, addresses); !status.ok()) return status;
   return walk;

@@ -3,12 +3,12 @@
 #include <absl/status/statusor.h>
 
 #include <hotforge/cpu/detail/host_kernel.hpp>
+#include <hotforge/detail/graph/graph_facts.hpp>
+#include <memory>
 #include <span>
 
-#include "exchange/host_graph.hpp"
-#include <memory>
-#include <hotforge/detail/graph/graph_facts.hpp>
 #include "exchange/exploration.hpp"
+#include "exchange/host_graph.hpp"
 
 namespace hotforge::cpu::detail {
 

@@ -83,7 +83,8 @@ inline constexpr std::tuple kMembers<CompilerOutput>{&CompilerOutput::artifact, 
 template <>
 inline constexpr std::tuple kMembers<AddressRanges>{&AddressRanges::ranges};
 template <>
-inline constexpr std::tuple kMembers<Exploration>{&Exploration::roots, &Exploration::place, &Exploration::varying, &Exploration::read_only, &Exploration::code};
+inline constexpr std::tuple kMembers<Exploration>{&Exploration::roots, &Exploration::place, &Exploration::varying,
+                                                  &Exploration::read_only, &Exploration::code};
 template <>
 inline constexpr std::tuple kMembers<Cause>{&Cause::use, &Cause::site, &Cause::cell};
 template <>
@@ -135,8 +136,9 @@ absl::StatusOr<CompilerOutput> CompileInChild(child::CompilerPool& pool, const R
   return RunInChild<CompilerOutput>(pool, request, options, std::nullopt, cancellation);
 }
 
-absl::StatusOr<hotforge::detail::Outline> ExploreInChild(child::CompilerPool& pool, const Request& request, const Options& options,
-                                       const Exploration& exploration, const Cancellation& cancellation) {
+absl::StatusOr<hotforge::detail::Outline> ExploreInChild(child::CompilerPool& pool, const Request& request,
+                                                         const Options& options, const Exploration& exploration,
+                                                         const Cancellation& cancellation) {
   return RunInChild<hotforge::detail::Outline>(pool, request, options, exploration, cancellation);
 }
 

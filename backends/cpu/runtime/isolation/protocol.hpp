@@ -3,15 +3,15 @@
 #include <absl/status/statusor.h>
 
 #include <hotforge/cpu/options.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "child/compiler_pool.hpp"
 #include "exchange/compiled.hpp"
+#include "exchange/exploration.hpp"
 #include "exchange/host_graph.hpp"
 #include "exchange/request.hpp"
-#include <optional>
-#include "exchange/exploration.hpp"
 
 // This is what the messages of child/messages.hpp hold for hotforge-compiler, which keeps nothing from one job to the
 // next. A job is a compile or an exploration. The compiler asks for a module's bytes, and in an exploration also for a
@@ -24,8 +24,9 @@ child::CompilerProgram TheCompilerProgram();
 absl::StatusOr<CompilerOutput> CompileInChild(child::CompilerPool& pool, const Request& request, const Options& options,
                                               const Cancellation& cancellation);
 
-absl::StatusOr<hotforge::detail::Outline> ExploreInChild(child::CompilerPool& pool, const Request& request, const Options& options,
-                                       const Exploration& exploration, const Cancellation& cancellation);
+absl::StatusOr<hotforge::detail::Outline> ExploreInChild(child::CompilerPool& pool, const Request& request,
+                                                         const Options& options, const Exploration& exploration,
+                                                         const Cancellation& cancellation);
 
 /// What the compiler receives for one job. `request` borrows from `host` and from the message.
 struct Job {

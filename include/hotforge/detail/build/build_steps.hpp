@@ -6,6 +6,7 @@
 #include <hotforge/detail/base/fail.hpp>
 #include <hotforge/detail/build/build_queue.hpp>
 #include <hotforge/detail/build/producer.hpp>
+#include <hotforge/detail/build/stored_outlines.hpp>
 #include <hotforge/detail/build/stored_winner.hpp>
 #include <hotforge/detail/host/mutex.hpp>
 #include <hotforge/detail/report/reporter.hpp>
@@ -16,7 +17,6 @@
 #include <string>
 #include <utility>
 #include <vector>
-#include <hotforge/detail/build/stored_outlines.hpp>
 
 namespace hotforge::detail {
 
@@ -33,10 +33,12 @@ class BuildSteps {
     const BuildableProgram& program = *build.program;
     if (build.mode == BuildMode::kWinner) return StoreWinner(build);
     absl::Status status = Guarded([&] { return FindOutline(build); });
-    if (status.ok() && build.starts_tuning && program.candidates.is_tuned() && program.store != nullptr && YieldsToWinner(build))
+    if (status.ok() && build.starts_tuning && program.candidates.is_tuned() && program.store != nullptr &&
+        YieldsToWinner(build))
       return;
     Producer producer(build, options_.store_namespace, clock_, runner);
-    if (status.ok()) status = Guarded([&] { return program.compiler->Fill(*build.entry, producer, build.cancellation); });
+    if (status.ok())
+      status = Guarded([&] { return program.compiler->Fill(*build.entry, producer, build.cancellation); });
     // A load-only build that found nothing publishes nothing, so `BuildQueue::Finish` removes its pending entry.
     if (producer.origin() == Producer::Origin::kNowhere) {
       FinishWithStore(build, producer, /*succeeded=*/false);

@@ -121,7 +121,8 @@ class CompilerFor final : public Compiler {
     }
   }
 
-  absl::StatusOr<Outline> Explore(const Specialization& spec, [[maybe_unused]] const Cancellation& cancellation) const override {
+  absl::StatusOr<Outline> Explore(const Specialization& spec,
+                                  [[maybe_unused]] const Cancellation& cancellation) const override {
     if constexpr (requires { backend_->HotforgeExplore(source_, spec, cancellation); }) {
       return backend_->HotforgeExplore(source_, spec, cancellation);
     } else {

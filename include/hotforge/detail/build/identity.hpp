@@ -31,7 +31,8 @@ inline std::string SchemaOf(const ValueType& type) {
 
 /// Prints a declaration, such as `void(f32*, shaped f32[rank 2], const i32)`.
 inline std::string SchemaOf(const Declaration& declaration) {
-  constexpr std::array<std::string_view, 7> kMarks{"", "const ", "shaped ", "dynamic ", "custom ", "strided ", "stable "};
+  constexpr std::array<std::string_view, 7> kMarks{"",        "const ",   "shaped ", "dynamic ",
+                                                   "custom ", "strided ", "stable "};
   std::string schema = SchemaOf(declaration.result) + '(';
   for (const Parameter& parameter : declaration.parameters) {
     if (schema.back() != '(') schema += ", ";

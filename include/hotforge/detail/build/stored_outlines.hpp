@@ -2,7 +2,8 @@
 
 #include <absl/status/status.h>
 
-#include <cstring>
+#include <algorithm>
+#include <functional>
 #include <hotforge/detail/base/parts.hpp>
 #include <hotforge/detail/build/buildable_program.hpp>
 #include <hotforge/detail/build/identity.hpp>
@@ -30,13 +31,16 @@ class StoredOutlines {
   StoredOutlines(const BuildableProgram& program, const Specialization& spec, const std::string& name_space)
       : program_(program), spec_(spec), form_(*KeyAccess::FormOf(spec)), name_space_(name_space) {}
 
-  /// Returns an outline that fits the form's arguments, with this process's addresses.
+  /// Returns the fullest outline that fits the form's arguments, with this process's addresses.
   std::optional<Outline> Find() {
     const std::string list = Get();
     std::string_view rest = list;
+    std::vector<std::string_view> items;
+    while (const std::optional<std::string_view> item = TakePart(rest)) items.push_back(*item);
+    std::ranges::sort(items, std::greater(), &std::string_view::size);
     LiveMemory memory;
-    while (const std::optional<std::string_view> item = TakePart(rest)) {
-      if (std::optional<Outline> outline = Bind(*item, memory)) return outline;
+    for (const std::string_view item : items) {
+      if (std::optional<Outline> outline = Bind(item, memory)) return outline;
     }
     return std::nullopt;
   }
@@ -87,7 +91,8 @@ class StoredOutlines {
         if (found && object[position].is_address()) object.facts[2 * position + 1] = *found;
         return found == object[position].value() && object[position].kind() != FactKind::kBytes;
       };
-      if (object.facts.size() != 2 * object.size() || !object.Replay(argument.root(), memory, bind)) return std::nullopt;
+      if (object.facts.size() != 2 * object.size() || !object.Replay(argument.root(), memory, bind))
+        return std::nullopt;
     }
     // Other functions in the same places may depend on other members.
     if (form_.varying.HasAnyOf(outline, form_.place()) || fingerprint != FingerprintOf(outline)) return std::nullopt;

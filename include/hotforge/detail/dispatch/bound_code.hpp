@@ -59,7 +59,8 @@ class BoundCode<B, R(Params...)> {
         return pins_[i].entry->template Run<R, Params...>(std::forward<Passed<Params>>(arguments)...);
       });
     }
-    if (has_lost_.load(std::memory_order_relaxed)) return program_.RunFallback(std::forward<Passed<Params>>(arguments)...);
+    if (has_lost_.load(std::memory_order_relaxed))
+      return program_.RunFallback(std::forward<Passed<Params>>(arguments)...);
     return CallUnpinned(CallSite().frame(), std::forward<Passed<Params>>(arguments)...);
   }
 
@@ -87,9 +88,11 @@ class BoundCode<B, R(Params...)> {
     return true;
   }
 
-  [[nodiscard, gnu::always_inline]] bool HasForm([[maybe_unused]] const EntryBase& entry, [[maybe_unused]] Borrowed<Params>... arguments) const {
+  [[nodiscard, gnu::always_inline]] bool HasForm([[maybe_unused]] const EntryBase& entry,
+                                                 [[maybe_unused]] Borrowed<Params>... arguments) const {
     using Stables = StableArguments<Params...>;
-    if constexpr (Stables::kCount != 0) return entry.hash == Stables::Hash(state(), KeyAccess::FormOf(entry.spec)->base, arguments...);
+    if constexpr (Stables::kCount != 0)
+      return entry.hash == Stables::Hash(state(), KeyAccess::FormOf(entry.spec)->base, arguments...);
     return true;
   }
 
@@ -152,7 +155,7 @@ class BoundCode<B, R(Params...)> {
   const Program<B, R(Params...)> program_;
   const absl::StatusOr<Specialization> key_;  // It holds only the constants.
   mutable std::atomic<bool> is_trusted_;
-  mutable std::atomic<bool> has_lost_{false};  // The only signature's code is slower than the fallback.
+  mutable std::atomic<bool> has_lost_{false};    // The only signature's code is slower than the fallback.
   mutable std::atomic<bool> is_pinning_{false};  // The thread that sets it may write `made_pins_`, and the next pin.
   mutable std::size_t made_pins_ = 0;
   mutable std::atomic<std::size_t> usable_pins_{0};

@@ -63,7 +63,8 @@ class Core {
   /// Carries out a decision to build; see Builder.
   virtual Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, Deadline deadline) = 0;
   // These are the FormTracker's functions of the same names.
-  virtual void SetForm(ProgramState& program, Specialization& spec, std::span<const StableArgument> arguments, bool must_fit) = 0;
+  virtual void SetForm(ProgramState& program, Specialization& spec, std::span<const StableArgument> arguments,
+                       bool must_fit) = 0;
   virtual void LookAgain(ProgramState& program, std::uint64_t base, std::span<const StableArgument> arguments) = 0;
 
   // These are the Tuner's `Route`, `EndTurn` and `BestOtherThan`.

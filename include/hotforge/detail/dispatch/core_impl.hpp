@@ -7,6 +7,7 @@
 #include <hotforge/detail/build/builder.hpp>
 #include <hotforge/detail/build/warm_up_run.hpp>
 #include <hotforge/detail/dispatch/core.hpp>
+#include <hotforge/detail/dispatch/form_tracker.hpp>
 #include <hotforge/detail/dispatch/tuner.hpp>
 #include <hotforge/detail/host/caller_state.hpp>
 #include <hotforge/detail/host/fence.hpp>
@@ -20,7 +21,6 @@
 #include <memory>
 #include <utility>
 #include <vector>
-#include <hotforge/detail/dispatch/form_tracker.hpp>
 
 namespace hotforge::detail {
 
@@ -68,7 +68,8 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     if (std::ranges::any_of(program->declaration->parameters, &Parameter::widenable)) {
       program->widening = std::make_shared<Widening>(*program->declaration, setup.options.widen_after);
     }
-    program->watcher = std::make_shared<FormTracker>(program, std::shared_ptr<Reporter>(shared_from_this(), &reporter_), mutex_, clock());
+    program->watcher = std::make_shared<FormTracker>(program, std::shared_ptr<Reporter>(shared_from_this(), &reporter_),
+                                                     mutex_, clock());
     const Locked lock(mutex_);
     dropped_counts_.NoteDefined(program->declaration->name);
     catalog_.AddProgram(program);
@@ -140,7 +141,8 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     return outcome;
   }
 
-  void SetForm(ProgramState& program, Specialization& spec, std::span<const StableArgument> arguments, bool must_fit) override {
+  void SetForm(ProgramState& program, Specialization& spec, std::span<const StableArgument> arguments,
+               bool must_fit) override {
     const KeptCallerState kept;
     static_cast<FormTracker&>(*program.watcher).SetForm(program, spec, arguments, must_fit);
   }

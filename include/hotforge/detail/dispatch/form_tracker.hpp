@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <concepts>
 #include <cstdint>
 #include <hotforge/detail/dispatch/program_state.hpp>
 #include <hotforge/detail/host/caller_state.hpp>
@@ -12,10 +13,9 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
-#include <concepts>
-#include <string>
 
 namespace hotforge::detail {
 
@@ -53,7 +53,8 @@ class FormTracker final : public ExitWatcher {
   void LookAgain(ProgramState& program, std::uint64_t base, Arguments arguments) {
     IfDue([&] {
       const std::uint32_t number = program.profile.hints.NumberOf(base, arguments);
-      if (number == FormHints::kResting && !IsResting(PlaceOf(base, arguments))) Choose(program, base, arguments, static_cast<std::uint32_t>(PlaceOf(base, arguments) >> 32));
+      if (number == FormHints::kResting && !IsResting(PlaceOf(base, arguments)))
+        Choose(program, base, arguments, static_cast<std::uint32_t>(PlaceOf(base, arguments) >> 32));
       for (const std::shared_ptr<Form>& form : FormsOf(base)) {
         if (form->number == number) Look(program, *form, arguments);
       }
@@ -73,9 +74,9 @@ class FormTracker final : public ExitWatcher {
     if (!form) {
       // A call may share a build that is under way for other objects, but a `Get` or a warm-up wants its own.
       const bool is_taken = must_fit && std::ranges::any_of(forms_, [&](const std::weak_ptr<Form>& listed) {
-        const std::shared_ptr<Form> other = listed.lock();
-        return other && other->base == base && other->number == hinted && other->place() != place;
-      });
+                              const std::shared_ptr<Form> other = listed.lock();
+                              return other && other->base == base && other->number == hinted && other->place() != place;
+                            });
       const std::uint32_t number = Unused(is_taken ? static_cast<std::uint32_t>(place >> 32) : hinted, forms);
       form = std::make_shared<Form>(base, number, std::vector(arguments.begin(), arguments.end()), changes_.varying());
       std::erase_if(forms_, [](const std::weak_ptr<Form>& listed) { return listed.expired(); });
@@ -123,7 +124,8 @@ class FormTracker final : public ExitWatcher {
     boost::hash_combine(seed, differences.first_of_structure);
     const bool is_known = Choose(program, form.base, arguments, static_cast<std::uint32_t>(seed), std::move(memory));
     const Locked lock(mutex_);
-    if (is_known || verdict == FormChanges::Verdict::kDataFound) hints.SetUsual(form.base, hints.NumberOf(form.base, arguments));
+    if (is_known || verdict == FormChanges::Verdict::kDataFound)
+      hints.SetUsual(form.base, hints.NumberOf(form.base, arguments));
     if (!is_known && place == form.place() && changes_.MustRest(form, now)) {
       hints.Set(place, program.has_fallback ? FormHints::kResting : form.number);
     }
@@ -131,7 +133,8 @@ class FormTracker final : public ExitWatcher {
   }
 
   /// Hints a known form that fits, and returns true, or else a number for a new one.
-  bool Choose(ProgramState& program, std::uint64_t base, Arguments arguments, std::uint32_t seed, LiveMemory memory = {}) {
+  bool Choose(ProgramState& program, std::uint64_t base, Arguments arguments, std::uint32_t seed,
+              LiveMemory memory = {}) {
     const Forms forms = FormsOf(base);
     const std::shared_ptr<Form> fitting = FindFitting(forms, arguments, std::move(memory));
     const Locked lock(mutex_);
@@ -150,17 +153,21 @@ class FormTracker final : public ExitWatcher {
     return forms;
   }
 
+  /// Of several, the form with the most facts has the fastest code.
   std::shared_ptr<Form> FindFitting(const Forms& forms, Arguments arguments, LiveMemory memory = {}) const {
+    std::shared_ptr<Form> best;
     for (const std::shared_ptr<Form>& form : forms) {
-      if (!form->outline()->Fits(arguments, memory)) continue;
+      const Outline& outline = *form->outline();
+      if ((best && outline.size() <= best->outline()->size()) || !outline.Fits(arguments, memory)) continue;
       const Locked lock(mutex_);
-      if (!changes_.varying().HasAnyOf(*form->outline(), PlaceOf(form->base, arguments))) return form;
+      if (!changes_.varying().HasAnyOf(outline, PlaceOf(form->base, arguments))) best = form;
     }
-    return nullptr;
+    return best;
   }
 
   static std::uint32_t Unused(std::uint32_t number, const Forms& forms) {
-    while (number == FormHints::kResting || std::ranges::count(forms, number, &Form::number) != 0) number = number * 69069 + 1;
+    while (number == FormHints::kResting || std::ranges::count(forms, number, &Form::number) != 0)
+      number = number * 69069 + 1;
     return number;
   }
 

@@ -94,7 +94,8 @@ class LookupGate<R(Params...)> {
     // A hundredth of the time is allowed.
     const Duration gain = (saving - search.time) * calls + elapsed / 100;
     account.Add(gain, is_on_trial);
-    if (kHasLongKey && account.is_closed() && gain < Duration() && (is_ready || is_hopeless) && !account.has_warned.exchange(true)) {
+    if (kHasLongKey && account.is_closed() && gain < Duration() && (is_ready || is_hopeless) &&
+        !account.has_warned.exchange(true)) {
       program.core->NoteCostlyLookups(program);
     }
 
@@ -104,7 +105,8 @@ class LookupGate<R(Params...)> {
     last.next_time = now + cost * (is_urgent ? 8 : kTimesAWeighing);
     const auto in_a_while = static_cast<std::uint64_t>(8 * kLongSearch / (search.time + Duration(1)));
     last.stride = std::clamp<std::uint64_t>(account.is_closed() ? 2 * last.stride : in_a_while, 1, kLongestStride);
-    if (account.is_closed() && elapsed > 2 * cost * kTimesAWeighing) last.stride = std::max<std::uint64_t>(last.stride / 4, 1);
+    if (account.is_closed() && elapsed > 2 * cost * kTimesAWeighing)
+      last.stride = std::max<std::uint64_t>(last.stride / 4, 1);
   }
 
   /// Takes the better of two tries, so that neither cold caches nor a preemption count. A short search is repeated,
@@ -126,14 +128,16 @@ class LookupGate<R(Params...)> {
   }
 
   template <class... Walked>
-  static void Find(ProgramState& program, Reader& reader, Search& search, std::type_identity_t<Borrowed<Walked>>... arguments) {
+  static void Find(ProgramState& program, Reader& reader, Search& search,
+                   std::type_identity_t<Borrowed<Walked>>... arguments) {
     const Router<R(Walked...)> router(program, reader, Caller::kCall);
     const KeyHash hash = router.Hash(arguments...);
     search.hash = hash.value;
     search.entry = hash.valid ? router.Find(hash.value, arguments...) : nullptr;
     if constexpr (Signature<R(Params...)>::kWidenable) {
       if (!hash.valid || IsReady(search.entry)) return;
-      search.entry = VariantRouter<R(Walked...)>(program, reader, Caller::kCall).SearchVariants(hash.value, arguments...).variant;
+      search.entry =
+          VariantRouter<R(Walked...)>(program, reader, Caller::kCall).SearchVariants(hash.value, arguments...).variant;
     }
   }
 };

@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <hotforge/detail/build/outcome.hpp>
 #include <hotforge/detail/dispatch/held_reader.hpp>
+#include <hotforge/detail/dispatch/stable_arguments.hpp>
 #include <hotforge/signature.hpp>
 #include <memory>
 #include <optional>
 #include <utility>
-#include <hotforge/detail/dispatch/stable_arguments.hpp>
 
 namespace hotforge::detail {
 
@@ -35,7 +35,8 @@ class Router<R(Params...)> {
   Outcome Route(Borrowed<Params>... arguments) const {
     const KeyHash hash = Hash(arguments...);
     // Recording an invalid key gives the error. `Get` wants the form that fits, which a hint may not give.
-    if (!hash.valid || (Stables::kCount != 0 && caller_ == Caller::kGet)) return Follow(Decision::Wait(), hash.value, arguments...);
+    if (!hash.valid || (Stables::kCount != 0 && caller_ == Caller::kGet))
+      return Follow(Decision::Wait(), hash.value, arguments...);
     EntryBase* entry = Find(hash.value, arguments...);
     if (IsReady(entry)) return Hit(*entry);
     const Decision decision = DecideFor(hash.value, entry);
@@ -124,8 +125,10 @@ class Router<R(Params...)> {
     return {.reason = decision.reason(), .timed = decision.is_timed(), .timed_hash = hash};
   }
 
-  [[nodiscard]] Outcome Obtain(Specialization spec, Decision decision, std::uint64_t hash, [[maybe_unused]] Borrowed<Params>... arguments) const {
-    if constexpr (Stables::kCount != 0) program_.core->SetForm(program_, spec, Stables::Of(arguments...), /*must_fit=*/caller_ == Caller::kGet);
+  [[nodiscard]] Outcome Obtain(Specialization spec, Decision decision, std::uint64_t hash,
+                               [[maybe_unused]] Borrowed<Params>... arguments) const {
+    if constexpr (Stables::kCount != 0)
+      program_.core->SetForm(program_, spec, Stables::Of(arguments...), /*must_fit=*/caller_ == Caller::kGet);
     Outcome outcome = program_.core->Obtain(program_, std::move(spec), decision, deadline_);
     if (outcome.code != nullptr && outcome.code->is_on_trial()) {
       return RouteTrial(*outcome.code, outcome.owner, outcome.was_ready);

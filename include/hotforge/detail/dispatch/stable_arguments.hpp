@@ -31,11 +31,14 @@ struct StableArguments {
   }
 
   /// Keys that differ only in their forms compare equal to the same arguments, so their hashes must tell them apart.
-  [[gnu::always_inline]] static bool HasForm(const EntryBase& entry, std::uint64_t hash) { return kCount == 0 || entry.hash == hash; }
+  [[gnu::always_inline]] static bool HasForm(const EntryBase& entry, std::uint64_t hash) {
+    return kCount == 0 || entry.hash == hash;
+  }
 
  private:
   template <class P>
-  [[gnu::always_inline]] static void Add([[maybe_unused]] StableArgument*& next, [[maybe_unused]] Borrowed<P> argument) {
+  [[gnu::always_inline]] static void Add([[maybe_unused]] StableArgument*& next,
+                                         [[maybe_unused]] Borrowed<P> argument) {
     if constexpr (kIsStable<P>) {
       constexpr ValueType::Form kForm = ParameterOf<P>().type.form;
       if constexpr (kForm == ValueType::Form::kPointer) {

@@ -81,8 +81,7 @@ class VariantRouter<R(Params...)> {
     const std::size_t level = program_.widening->level();
     const EntryBase* variant = FindVariant(level, arguments...);
     const bool awaits_variant = level > 0 && !IsReady(variant) && !HasFailedForNow(variant);
-    const std::uint64_t key =
-        awaits_variant ? WideHash(program_.widening->PatternAt(level), arguments...) : hash.value;
+    const std::uint64_t key = awaits_variant ? WideHash(program_.widening->PatternAt(level), arguments...) : hash.value;
     program_.profile.cold_times.AddCall(key, time, reader_);
   }
 

@@ -15,7 +15,8 @@ namespace hotforge::detail {
 
 /// Mixes the addresses of a call's `Stable` arguments with the hash of its other keyed ones.
 [[gnu::always_inline]] inline std::uint64_t PlaceOf(std::uint64_t base, std::span<const StableArgument> arguments) {
-  for (const StableArgument& argument : arguments) base = (base + argument.address + (argument.size << 40)) * 0x9E3779B97F4A7C15;
+  for (const StableArgument& argument : arguments)
+    base = (base + argument.address + (argument.size << 40)) * 0x9E3779B97F4A7C15;
   return base;
 }
 
@@ -47,7 +48,9 @@ class Form {
   ~Form() { delete outline_.load(); }
 
   /// Returns the hash of a key with that form.
-  static constexpr std::uint64_t HashOf(std::uint64_t base, std::uint32_t number) { return base + number * 0x1'0000'0001U; }
+  static constexpr std::uint64_t HashOf(std::uint64_t base, std::uint32_t number) {
+    return base + number * 0x1'0000'0001U;
+  }
 
   [[nodiscard]] std::uint64_t place() const { return PlaceOf(base, arguments); }
 

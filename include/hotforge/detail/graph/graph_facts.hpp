@@ -43,7 +43,9 @@ class Fact {
   /// These two give the node that a `kPointer` leads to, and the offset into it.
   [[nodiscard]] std::uint32_t target() const { return static_cast<std::uint32_t>(value() >> 32); }
   [[nodiscard]] std::uint32_t inside() const { return static_cast<std::uint32_t>(value()); }
-  [[nodiscard]] bool is_address() const { return kind() == FactKind::kFunction || kind() == FactKind::kVtable || kind() == FactKind::kPlace; }
+  [[nodiscard]] bool is_address() const {
+    return kind() == FactKind::kFunction || kind() == FactKind::kVtable || kind() == FactKind::kPlace;
+  }
   [[nodiscard]] bool is_data() const {
     return kind() != FactKind::kNode && kind() != FactKind::kPointer && !is_address();
   }

@@ -119,7 +119,9 @@ class GraphWalk {
   [[nodiscard]] std::span<const std::uint64_t> words() const { return {words_.data(), next_}; }
   [[nodiscard]] std::size_t capacity_bytes() const { return words_.size() * sizeof(std::uint64_t); }
   /// Growing again takes many times as long as a walk, so large buffers are worth keeping while large graphs come.
-  [[nodiscard]] bool HasLatelyNeededItsRoom() const { return fault_ == WalkFault::kNone && small_walks_ < kMostSmallWalks; }
+  [[nodiscard]] bool HasLatelyNeededItsRoom() const {
+    return fault_ == WalkFault::kNone && small_walks_ < kMostSmallWalks;
+  }
 
  private:
   static constexpr std::uint32_t kMostSmallWalks = 64;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -10,7 +11,6 @@
 #include <span>
 #include <string>
 #include <vector>
-#include <bit>
 
 namespace hotforge::detail {
 
@@ -79,8 +79,10 @@ struct ObjectOutline {
   std::vector<Cause> causes;  // There is one for each fact.
 
  private:
-  static std::optional<std::uint64_t> Follow(Fact fact, std::uintptr_t pointer, std::vector<std::uintptr_t>& addresses) {
-    const std::uintptr_t node = pointer != 0 ? pointer - static_cast<std::uintptr_t>(static_cast<std::int32_t>(fact.inside())) : 0;
+  static std::optional<std::uint64_t> Follow(Fact fact, std::uintptr_t pointer,
+                                             std::vector<std::uintptr_t>& addresses) {
+    const std::uintptr_t node =
+        pointer != 0 ? pointer - static_cast<std::uintptr_t>(static_cast<std::int32_t>(fact.inside())) : 0;
     if (fact.target() == addresses.size()) addresses.push_back(node);
     const bool fits = node != 0 && fact.target() < addresses.size() && addresses[fact.target()] == node;
     return fits ? std::optional(fact.value()) : std::nullopt;
@@ -89,6 +91,13 @@ struct ObjectOutline {
 
 /// What a backend finds by *exploring* a call's `Stable` arguments. It is a plain value.
 struct Outline {
+  /// Counts the facts.
+  [[nodiscard]] std::size_t size() const {
+    std::size_t count = 0;
+    for (const ObjectOutline& object : objects) count += object.size();
+    return count;
+  }
+
   /// Says whether the arguments have all of the facts now.
   [[nodiscard]] bool Fits(std::span<const StableArgument> arguments, LiveMemory& memory) const {
     return std::ranges::equal(objects, arguments, [&](const ObjectOutline& object, const StableArgument& argument) {

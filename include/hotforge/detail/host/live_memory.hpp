@@ -20,7 +20,8 @@ class LiveMemory {
   using Fetch = std::function<std::string(std::uintptr_t page)>;
 
   /// Reads this process.
-  LiveMemory() : fetch_([reader = std::make_shared<MemoryReader>()](std::uintptr_t page) { return reader->ReadPage(page); }) {}
+  LiveMemory()
+      : fetch_([reader = std::make_shared<MemoryReader>()](std::uintptr_t page) { return reader->ReadPage(page); }) {}
   explicit LiveMemory(Fetch fetch) : fetch_(std::move(fetch)) {}
 
   /// Returns the number in up to 8 bytes, or nothing if they cannot be read.

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <hotforge/detail/host/cancellation.hpp>
 #include <span>
 #include <string>
-#include <cstdint>
-#include <bit>
 
 namespace hotforge::detail {
 

@@ -9,14 +9,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <hotforge/detail/graph/form.hpp>
+#include <hotforge/detail/key/exit_watcher.hpp>
 #include <hotforge/detail/key/key_format.hpp>
 #include <hotforge/detail/key/walked_graph.hpp>
 #include <map>
+#include <memory>
 #include <utility>
 #include <vector>
-#include <memory>
-#include <hotforge/detail/key/exit_watcher.hpp>
-#include <hotforge/detail/graph/form.hpp>
 
 // A sink receives the words of a call's key in order, and hashes, compares or records them. Only recording allocates.
 // Each sink is a local variable of one call.

@@ -67,7 +67,9 @@ class ColdCallTimes {
   /// Adds to the total of a signature that is known, and leaves its time for one call as it is.
   void AddCalls(std::uint64_t hash, Duration total, Reader& reader) {
     const ColdTime known = Find(hash);
-    if (known) Add(hash, known.call_time(), static_cast<std::uint32_t>(std::min<Duration::rep>(total / known.call_time(), UINT32_MAX)), reader);
+    if (known)
+      Add(hash, known.call_time(),
+          static_cast<std::uint32_t>(std::min<Duration::rep>(total / known.call_time(), UINT32_MAX)), reader);
   }
 
   void MarkStoreAsked(std::uint64_t hash) {

@@ -8,11 +8,11 @@
 #include <hotforge/detail/graph/form.hpp>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
-#include <vector>
 #include <utility>
-#include <set>
+#include <vector>
 
 namespace hotforge::detail {
 
@@ -32,7 +32,7 @@ struct Differences {
 
   std::vector<Cause> flags;
   std::vector<Cause> structure;
-  std::size_t digest = 0;            // It covers all that was found.
+  std::size_t digest = 0;              // It covers all that was found.
   std::size_t first_of_structure = 0;  // Objects of one new form agree on this digest, whatever else they hold.
   std::string first_member;
 
@@ -65,7 +65,8 @@ class FormChanges {
     for (const Cause& cause : differences.structure) {
       Strikes& strikes = strikes_[cause.cell ^ place];
       strikes.count = now - std::exchange(strikes.last, now) < kSuccession ? strikes.count + 1 : 1;
-      if (strikes.count >= kStrikes && varying_.names.size() < kMostRemembered) varying_.names.insert(cause.cell ^ place);
+      if (strikes.count >= kStrikes && varying_.names.size() < kMostRemembered)
+        varying_.names.insert(cause.cell ^ place);
     }
     return Verdict::kOtherForm;
   }
@@ -119,7 +120,8 @@ class FormChanges {
     bool is_data = false;
     for (const std::uint64_t site : sites) {
       Strikes& strikes = strikes_[site];
-      if (std::exchange(strikes.digest, differences.digest ^ place) != (differences.digest ^ place)) ++strikes.count, strikes.looks = 0;
+      if (std::exchange(strikes.digest, differences.digest ^ place) != (differences.digest ^ place))
+        ++strikes.count, strikes.looks = 0;
       if (++strikes.looks == kLooksAtAnEdit) is_edit = true, strikes.digest = 0;
       if (strikes.count >= kStrikes) is_data = true, varying_.names.insert(site);
     }

@@ -20,13 +20,15 @@ class FormHints {
   static constexpr std::uint32_t kResting = UINT32_MAX;
   static constexpr std::uint64_t kHashOfResting = 0x5EED'0FF0'5EED'0FF0;
 
-  [[nodiscard, gnu::always_inline]] std::uint32_t NumberOf(std::uint64_t base, std::span<const StableArgument> arguments) const {
+  [[nodiscard, gnu::always_inline]] std::uint32_t NumberOf(std::uint64_t base,
+                                                           std::span<const StableArgument> arguments) const {
     if (const std::optional<std::uint32_t> own = Find(PlaceOf(base, arguments))) return *own;
     return Find(~base).value_or(0);
   }
 
   /// Returns the hash of a call's whole key, given that of its other keyed arguments.
-  [[nodiscard, gnu::always_inline]] std::uint64_t HashOf(std::uint64_t base, std::span<const StableArgument> arguments) const {
+  [[nodiscard, gnu::always_inline]] std::uint64_t HashOf(std::uint64_t base,
+                                                         std::span<const StableArgument> arguments) const {
     const std::uint32_t number = NumberOf(base, arguments);
     return number != kResting ? Form::HashOf(base, number) : kHashOfResting;
   }

@@ -8,12 +8,12 @@
 #include <hotforge/detail/lookup/entry_base.hpp>
 #include <hotforge/detail/lookup/reader.hpp>
 #include <hotforge/detail/profile/cold_call_times.hpp>
+#include <hotforge/detail/profile/form_hints.hpp>
+#include <hotforge/detail/profile/lookup_account.hpp>
 #include <hotforge/detail/profile/queued_samples.hpp>
 #include <hotforge/detail/profile/request_counts.hpp>
 #include <hotforge/policy.hpp>
 #include <utility>
-#include <hotforge/detail/profile/lookup_account.hpp>
-#include <hotforge/detail/profile/form_hints.hpp>
 
 namespace hotforge::detail {
 

@@ -27,7 +27,8 @@ class Backend {
 
   /// \cond
   static constexpr bool kHotforgeGuardsConstants = true;
-  [[nodiscard]] absl::StatusOr<hotforge::detail::Outline> HotforgeExplore(const Source& source, const Specialization& spec,
+  [[nodiscard]] absl::StatusOr<hotforge::detail::Outline> HotforgeExplore(const Source& source,
+                                                                          const Specialization& spec,
                                                                           const Cancellation& cancellation) const;
   /// \endcond
 
