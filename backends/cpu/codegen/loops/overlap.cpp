@@ -2,25 +2,19 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/AliasAnalysis.h>
-#include <llvm/Analysis/CFG.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
-#include <llvm/Transforms/Utils/Cloning.h>
-#include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include <utility>
 
 #include "access_ranges.hpp"
 #include "base/expander.hpp"
+#include "versions.hpp"
 
 namespace hotforge::cpu::detail::loops {
 namespace {
-
-constexpr const char* kForOverlap = "hotforge.for_overlap";
 
 // The sizes are in instructions.
 constexpr std::size_t kMostInANest = 1000;
@@ -36,12 +30,6 @@ struct Plan {
   llvm::SmallVector<AccessRange> ranges;
   llvm::SmallVector<std::pair<std::size_t, std::size_t>> pairs;
 };
-
-std::size_t SizeOf(const llvm::Loop& loop) {
-  std::size_t size = 0;
-  for (const llvm::BasicBlock* block : loop.blocks()) size += block->size();
-  return size;
-}
 
 /// Adds the checks to one function. Only the compiling thread uses it.
 class Versioner {
@@ -152,54 +140,11 @@ class Versioner {
 
   void Version(llvm::Loop& nest, const Plan& plan) {
     copied_ += SizeOf(nest);
-    llvm::BasicBlock* check = nest.getLoopPreheader();
-    llvm::BasicBlock* exit = nest.getUniqueExitBlock();
-    llvm::Value* apart = AreApart(plan, check->getTerminator());
-    llvm::BasicBlock* start = llvm::SplitBlock(check, check->getTerminator(), &dominators_, &loops_);
-
-    llvm::ValueToValueMapTy copies;
-    llvm::SmallVector<llvm::BasicBlock*> blocks;
-    llvm::Loop& plain =
-        *llvm::cloneLoopWithPreheader(start, check, &nest, copies, ".overlapping", &loops_, &dominators_, blocks);
-    llvm::remapInstructionsInBlocks(blocks, copies);
-    for (llvm::PHINode& result : exit->phis()) {
-      for (const unsigned i : llvm::seq(result.getNumIncomingValues())) {
-        llvm::Value* copy = copies.lookup(result.getIncomingValue(i));
-        result.addIncoming(copy != nullptr ? copy : result.getIncomingValue(i),
-                           llvm::cast<llvm::BasicBlock>(copies[result.getIncomingBlock(i)]));
-      }
-    }
-    llvm::ReplaceInstWithInst(check->getTerminator(), llvm::BranchInst::Create(start, plain.getLoopPreheader(), apart));
-    dominators_.changeImmediateDominator(exit, check);
-    for (llvm::Loop* version : {&nest, &plain})
-      llvm::formDedicatedExitBlocks(version, &dominators_, &loops_, nullptr, /*PreserveLCSSA=*/true);
-    for (llvm::Loop* loop : plain.getLoopsInPreorder()) llvm::addStringMetadataToLoop(loop, kForOverlap, 1);
+    llvm::Value* apart = AreApart(plan, nest.getLoopPreheader()->getTerminator());
+    AddFallback(nest, dominators_, loops_).setCondition(apart);
     evolution_.forgetAllLoops();
-
-    AddScopes(plan, check->getContext());
-    // The scopes hold for one run of the nest. This emits no code, but keeps LLVM from applying them across two runs.
-    if (llvm::isPotentiallyReachable(exit, check)) {
-      llvm::IRBuilder<>(start->getTerminator())
-          .CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
-    }
-  }
-
-  static void AddScopes(const Plan& plan, llvm::LLVMContext& context) {
-    llvm::MDBuilder builder(context);
-    llvm::MDNode* domain = builder.createAnonymousAliasScopeDomain();
-    const auto scopes = llvm::map_to_vector(plan.ranges, [&](const AccessRange& /*range*/) {
-      return llvm::MDNode::get(context, builder.createAnonymousAliasScope(domain));
-    });
-    const auto add = [&](std::size_t range, unsigned kind, llvm::MDNode* scope) {
-      for (llvm::Instruction* access : plan.ranges[range].accesses) {
-        access->setMetadata(kind, llvm::MDNode::concatenate(access->getMetadata(kind), scope));
-      }
-    };
-    for (std::size_t i = 0; i < scopes.size(); ++i) add(i, llvm::LLVMContext::MD_alias_scope, scopes[i]);
-    for (const auto& [i, j] : plan.pairs) {
-      add(i, llvm::LLVMContext::MD_noalias, scopes[j]);
-      add(j, llvm::LLVMContext::MD_noalias, scopes[i]);
-    }
+    MarkApart(nest, llvm::map_to_vector(plan.ranges, [](const AccessRange& range) { return range.accesses; }),
+              plan.pairs);
   }
 
   llvm::LoopInfo& loops_;
@@ -214,7 +159,5 @@ class Versioner {
 llvm::PreservedAnalyses CheckOverlap::run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
   return Versioner(function, analyses).Run() ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
 }
-
-bool IsForOverlap(const llvm::Loop& loop) { return llvm::getBooleanLoopAttribute(&loop, kForOverlap); }
 
 }  // namespace hotforge::cpu::detail::loops

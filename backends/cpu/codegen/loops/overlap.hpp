@@ -21,7 +21,4 @@ class CheckOverlap : public llvm::PassInfoMixin<CheckOverlap> {
   static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses);
 };
 
-/// Says whether a loop is in a version that runs only when arrays overlap.
-bool IsForOverlap(const llvm::Loop& loop);
-
 }  // namespace hotforge::cpu::detail::loops

@@ -6,8 +6,8 @@
 
 #include "base/libm.hpp"
 #include "lanes.hpp"
-#include "overlap.hpp"
 #include "vector_width.hpp"
+#include "versions.hpp"
 
 namespace hotforge::cpu::detail::loops {
 namespace {
@@ -73,7 +73,7 @@ bool BlocksOuterLoop(llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
 
 Unrolling Choose(llvm::Loop& loop, llvm::ScalarEvolution& evolution, Stage stage) {
   const unsigned trips = evolution.getSmallConstantTripCount(&loop);
-  if (IsForOverlap(loop)) return Unrolling::kLater;
+  if (IsFallback(loop)) return Unrolling::kLater;
   if (trips == 0) return Unrolling::kUsual;
   const bool is_for_vectorizer = WritesArrays(loop) || IsLongSum(loop, evolution);
   if (stage == Stage::kBeforeChecks || !loop.isInnermost()) {

@@ -19,6 +19,7 @@
 #include "exchange/names.hpp"
 #include "import/barriers.hpp"
 #include "import/wipes.hpp"
+#include "loops/invariants.hpp"
 #include "loops/overlap.hpp"
 #include "loops/range_tests.hpp"
 #include "loops/result_in_local.hpp"
@@ -200,13 +201,28 @@ class Optimizer {
     return IsThorough(options_) && round == 1 && PassesConstantsToHelpers(module_);
   }
 
+  /// Only residual code has guards and scratch memory to take out of its loops. Returns whether it had any.
+  bool HoistInvariants(llvm::Function& function) {
+    if (specializer_ == nullptr || !specializer_->has_graphs() || function.hasFnAttribute(kCallsOnlyTheHost) ||
+        runner_.function_analyses().getResult<llvm::LoopAnalysis>(function).empty()) {
+      return false;
+    }
+    llvm::FunctionPassManager prepare;
+    prepare.addPass(llvm::LoopSimplifyPass());
+    prepare.addPass(llvm::LCSSAPass());
+    runner_.Run(std::move(prepare), function);
+    const llvm::PreservedAnalyses kept = loops::HoistInvariants::run(function, runner_.function_analyses());
+    runner_.function_analyses().invalidate(function, kept);
+    return !kept.areAllPreserved();
+  }
+
   /// A function whose loops get overlap checks is simplified once more, which also unrolls those that are to be.
   void PrepareLoopsForVectorizer() {
     stage_ = loops::Stage::kAfterChecks;
     for (llvm::Function& function : module_) {
       if (function.isDeclaration()) continue;
       llvm::FunctionPassManager passes;
-      if (loops::HasWaitingLoop(function)) {
+      if (HoistInvariants(function) || loops::HasWaitingLoop(function)) {
         passes.addPass(llvm::LoopSimplifyPass());
         passes.addPass(llvm::LCSSAPass());
         passes.addPass(loops::CheckOverlap());

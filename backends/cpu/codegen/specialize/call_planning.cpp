@@ -9,7 +9,7 @@ namespace hotforge::cpu::detail::specializer {
 namespace {
 
 // A function of this size may be planned only to see what it does with a local variable, as a constructor is.
-constexpr std::size_t kMostInASmallFunction = 100;
+constexpr std::size_t kMostInASmallFunction = 250;
 
 /// Says how much a call passes that its callee could use. Each value implies those before it.
 enum class Interest : std::uint8_t { kNone, kLocal, kSomething, kNode };

@@ -82,6 +82,7 @@ class Specializer {
   /// are vectorized.
   void Finish(llvm::Function& adapter, llvm::FunctionAnalysisManager& analyses) const;
 
+  [[nodiscard]] bool has_graphs() const { return !memory_.graphs().empty(); }
   /// The remarks say what the first `Run` left to run time.
   [[nodiscard]] const std::vector<std::string>& remarks() const { return remarks_; }
   /// Says whether the adapter's argument at that position is a graph from which some read has been folded.
