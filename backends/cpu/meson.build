@@ -68,7 +68,7 @@ foreach room, names : {
   'specialize': ['analysis', 'body_writer', 'boundary', 'call_planning', 'constant_arguments', 'constant_memory', 'context',
                  'effects', 'entry_check', 'evaluator', 'exit_writer', 'explorer', 'findings', 'known', 'lambdas', 'library_reads',
                  'lineage', 'live_objects', 'locals', 'merging', 'node_addresses', 'original', 'outliner', 'planner',
-                 'resume_function', 'slices',
+                 'restarts', 'resume_function', 'slices',
                  'specializer', 'splitting', 'stored_values', 'summary', 'suspects', 'tables', 'unread_addresses', 'version',
                  'writer'],
   'loops': ['access_ranges', 'invariant_plan', 'invariants', 'lanes', 'overlap', 'range_tests', 'result_in_local',

@@ -108,7 +108,8 @@ class Attempt {
     const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     if (call != nullptr && call->isMustTailCall()) return result.Generalized();
     if (!result.is_guess) return result;
-    if (!planner_.is_first_run() || instruction.isTerminator()) return {};
+    // A guard would gain nothing on the way to a throw.
+    if (!planner_.is_first_run() || instruction.isTerminator() || original_.IsFinal(*copy.block)) return {};
     const bool has_address = result.kind == Kind::kNode && !planner_.evaluator().suspects().IsAdrift(result.index);
     if (result.kind != Kind::kConstant && !has_address) return result;
     copy.guarded.push_back(&instruction);

@@ -116,12 +116,19 @@ class BodyWriter {
     if (!is_needed || (has_duplicates_ && llvm::isa<llvm::NoAliasScopeDeclInst>(instruction)))
       return Define(number, result, nullptr);
 
+    const bool repeats = may_exit && call->callee->restarts;
+    // The unspecialized function has no guards, so what was planned of its results is not known to hold.
+    if (may_exit && writer_.FunctionFor(*call->callee) == nullptr) {
+      exits_.SetFlag();
+      if (repeats) exits_.RepeatIfCalleeFailed(instruction);
+    }
     llvm::Instruction& written = *WriteInstruction(instruction, call, copy);
-    Define(number, may_exit && IsReturned(instruction) ? Known() : result, &written);
+    const bool is_left_to_caller = may_exit && !repeats && IsReturned(instruction);
+    Define(number, is_left_to_caller ? Known() : result, &written);
     if (is_guarded) exits_.Guard(instruction, written, *ValueOf(&instruction));
+    const auto look_at_flag = [&] { repeats ? exits_.RepeatIfCalleeFailed(instruction) : exits_.ExitIfCalleeDid(instruction, written); };
     if (!instruction.isTerminator()) {
-      if (may_exit ? !IsReturned(instruction) : instruction.isEHPad() && version_.may_exit)
-        exits_.ExitIfCalleeDid(instruction, written);
+      if (may_exit ? !is_left_to_caller : instruction.isEHPad() && version_.may_exit && !version_.restarts) look_at_flag();
       return;
     }
     for (const auto& [i, next] : llvm::enumerate(copy.successors)) {
@@ -131,7 +138,7 @@ class BodyWriter {
       if (may_exit && i == 0) {
         builder_.SetInsertPoint(llvm::BasicBlock::Create(function_.getContext(), "", &function_));
         written.setSuccessor(0, builder_.GetInsertBlock());
-        exits_.ExitIfCalleeDid(instruction, written);
+        look_at_flag();
         builder_.SetInsertPoint(builder_.CreateBr(targets_[next].block));
       }
       PassInputs(copy, *next);
@@ -146,11 +153,7 @@ class BodyWriter {
     }
     llvm::Instruction* written = instruction.clone();
     const Version* callee = planned != nullptr ? planned->callee : nullptr;
-    if (callee != nullptr && (!callee->is_useful || writer_.FunctionFor(*callee) == nullptr)) {
-      // The unspecialized function has no guards, so what was planned of its results is not known to hold.
-      if (callee->may_exit) exits_.SetFlag();
-      callee = nullptr;
-    }
+    if (callee != nullptr && (!callee->is_useful || writer_.FunctionFor(*callee) == nullptr)) callee = nullptr;
     const unsigned first =
         callee != nullptr && IsFork(*llvm::cast<llvm::CallBase>(instruction).getCalledOperand()) ? 1 : 0;
     for (const llvm::Use& use : instruction.operands()) {
@@ -192,7 +195,7 @@ class BodyWriter {
     } else {
       written = llvm::CallInst::Create(function, arguments);
       // `tail` would say that the callee uses none of this frame's variables.
-      if (call.isMustTailCall()) llvm::cast<llvm::CallInst>(written)->setTailCallKind(llvm::CallInst::TCK_MustTail);
+      if (call.isMustTailCall() && !callee.restarts) llvm::cast<llvm::CallInst>(written)->setTailCallKind(llvm::CallInst::TCK_MustTail);
     }
     written->setCallingConv(call.getCallingConv());
     written->setAttributes(writer_.AttributesFor(callee, call.getAttributes(), call.arg_size(), first));

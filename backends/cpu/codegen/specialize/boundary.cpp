@@ -30,6 +30,7 @@ Boundary::Boundary(const llvm::CallBase& call, unsigned first, llvm::ArrayRef<Kn
     if (copy == copies.end()) {
       Inherit(argument.locals);
       inputs_.arguments.push_back(ToCallee(argument));
+
     } else if (inherits) {
       const Known object = inputs_.arguments.emplace_back(Known::OfLocal(static_cast<std::uint32_t>(bases_.size())));
       bases_.emplace_back();
@@ -42,7 +43,6 @@ Boundary::Boundary(const llvm::CallBase& call, unsigned first, llvm::ArrayRef<Kn
   // This inherits further objects as it goes.
   for (std::uint32_t object = 0; object < bases_.size(); ++object) {
     if (!bases_[object].is_exact()) continue;
-    caller.footprint().shared |= bases_[object].locals;
     for (Cell cell : caller.locals().CellsOf(bases_[object].index)) {
       Inherit(cell.value.locals);
       cell.value = ToCallee(cell.value);
@@ -82,6 +82,8 @@ Known Boundary::Return(const Version& callee) {
     for (const Cell& cell : callee.at_return.CellsOf(kMembersOfRoots))
       copy_back(Known::OfLocal(kMembersOfRoots, cell.id.offset), cell.size);
   }
+  // After an exit of its own, the unspecialized callee may keep any address that it was given.
+  caller_.footprint().shared |= ToCaller(callee.may_exit && !callee.restarts ? kInheritedObjects : callee.footprint.shared);
   // The other cells keep what the caller knows, which may be more than this version was told.
   ForEachObject(callee.footprint.written_anywhere & kInheritedObjects, [&](std::uint32_t object) {
     if (!ToCaller(CellId{object, 0})) return;

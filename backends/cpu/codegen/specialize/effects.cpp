@@ -71,9 +71,8 @@ std::vector<Cell> Effects::Read(const Known& address, std::uint64_t size, llvm::
           llvm::ConstantExpr::getGetElementPtr(llvm::Type::getInt8Ty(context), address.constant,
                                                llvm::ConstantInt::get(llvm::Type::getInt64Ty(context), done));
     }
-    // No instruction of its own loads the word, so a guess could get no guard.
-    const Known word = evaluator_.Load(type, place);
-    for (Cell cell : CellsFor(word.is_guess ? word.Generalized() : word, type)) {
+    // A guess gets its guard where the cell is loaded.
+    for (Cell cell : CellsFor(evaluator_.Load(type, place), type)) {
       cell.id.offset += static_cast<std::int64_t>(done);
       cells.push_back(cell);
     }
@@ -125,7 +124,7 @@ std::vector<Cell> Effects::CellsFor(const Known& value, llvm::Type* type) const 
   if (size > kWord) return {{{0, Cell::kRest}, 0, value.Generalized()}};
   if (value.kind == Kind::kPartial) {
     std::vector<Cell> bytes;
-    for (std::uint32_t byte = 0; byte < size && !value.is_guess; ++byte) {
+    for (std::uint32_t byte = 0; byte < size; ++byte) {
       if ((value.index >> byte & 1) == 0) continue;
       const llvm::APInt bits(8, static_cast<std::uint64_t>(value.offset) >> 8 * byte & 0xFF);
       bytes.push_back({{0, byte}, 1, Known::Of(llvm::ConstantInt::get(context, bits))});

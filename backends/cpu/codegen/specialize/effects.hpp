@@ -16,7 +16,7 @@ struct Footprint {
   std::map<CellId, std::uint64_t> written;  // Each place has the most bytes that are written there.
   Objects written_anywhere = 0;             // These are written at offsets that are not known.
   Objects escaped = 0;
-  Objects shared = 0;  // The addresses of these are stored in a cell, or are passed to a callee.
+  Objects shared = 0;  // The addresses of these may be stored somewhere.
   bool forgets_members = false;
 
   [[nodiscard]] Objects ChangedObjects() const;

@@ -53,33 +53,53 @@ void ExitWriter::Guard(llvm::Instruction& instruction, llvm::Value& actual, llvm
     builder_.CreateStore(left, count);
     differs = builder_.CreateOr(differs, builder_.CreateIsNull(left));
   }
-  TellTheCache(ExitIf(differs, instruction, actual));
+  ExitIf(differs, instruction, &actual, /*is_guard=*/true);
 }
 
-void ExitWriter::TellTheCache(llvm::CallInst& resume) const {
-  llvm::IRBuilder<> builder(&resume);
+void ExitWriter::TellTheCache() const {
   llvm::SmallVector<llvm::Value*> roots;
   for (const auto& [position, graph] : llvm::enumerate(writer_.evaluator().memory().graphs())) {
-    if (graph.is_stable()) roots.push_back(builder.CreatePtrToInt(extras_ + position, builder.getInt64Ty()));
+    if (graph.is_stable()) roots.push_back(builder_.CreatePtrToInt(extras_ + position, builder_.getInt64Ty()));
   }
-  builder.CreateCall(&ExitReporter(*resume.getModule(), static_cast<unsigned>(roots.size())), roots);
+  builder_.CreateCall(&ExitReporter(*builder_.GetInsertBlock()->getModule(), static_cast<unsigned>(roots.size())), roots);
 }
 
 void ExitWriter::ExitIfCalleeDid(llvm::Instruction& instruction, llvm::Value& actual) {
-  ExitIf(builder_.CreateLoad(builder_.getInt1Ty(), Flag()), instruction, actual);
+  ExitIf(builder_.CreateLoad(builder_.getInt1Ty(), Flag()), instruction, &actual, /*is_guard=*/false);
 }
 
-llvm::CallInst& ExitWriter::ExitIf(llvm::Value* condition, llvm::Instruction& instruction, llvm::Value& actual) {
+void ExitWriter::RepeatIfCalleeFailed(llvm::Instruction& call) {
+  ExitIf(builder_.CreateLoad(builder_.getInt1Ty(), Flag()), call, nullptr, /*is_guard=*/false);
+}
+
+void ExitWriter::ExitIf(llvm::Value* condition, llvm::Instruction& instruction, llvm::Value* actual, bool is_guard) {
   llvm::Function& function = *builder_.GetInsertBlock()->getParent();
   llvm::LLVMContext& context = function.getContext();
-  const llvm::DataLayout& layout = function.getParent()->getDataLayout();
   auto* const exit = llvm::BasicBlock::Create(context, "exit", &function);
   auto* const next = llvm::BasicBlock::Create(context, "", &function);
   builder_.CreateCondBr(condition, exit, next, llvm::MDBuilder(context).createUnlikelyBranchWeights());
   builder_.SetInsertPoint(exit);
+  const llvm::DebugLoc place = builder_.getCurrentDebugLocation();
+  if (llvm::DISubprogram* scope = function.getSubprogram()) builder_.SetCurrentDebugLocation(llvm::DILocation::get(context, 0, 0, scope));
 
-  ResumeFunction& resume = writer_.ResumeFunctionOf(*version_.original);
-  const ResumeFunction::Landing& landing = resume.LandingAfter(instruction);
+  const ResumeFunction::Landing* const landing = version_.restarts ? nullptr : &PassLiveValues(instruction, actual);
+  SetFlag();
+  if (is_guard) TellTheCache();
+  llvm::Type* const type = function.getReturnType();
+  llvm::Value* result = type->isVoidTy() ? nullptr : llvm::Constant::getNullValue(type);
+  if (landing != nullptr) {
+    llvm::CallInst* const call = builder_.CreateCall(&writer_.ResumeFunctionOf(*version_.original).function(), {builder_.getInt32(landing->number), values_});
+    call->addFnAttr(llvm::Attribute::Cold);
+    result = call;
+  }
+  type->isVoidTy() ? builder_.CreateRetVoid() : builder_.CreateRet(result);
+  builder_.SetInsertPoint(next);
+  builder_.SetCurrentDebugLocation(place);
+}
+
+const ResumeFunction::Landing& ExitWriter::PassLiveValues(llvm::Instruction& instruction, llvm::Value* actual) {
+  const llvm::DataLayout& layout = instruction.getModule()->getDataLayout();
+  const ResumeFunction::Landing& landing = writer_.ResumeFunctionOf(*version_.original).LandingAt(instruction, actual != nullptr ? ResumeFunction::Side::kAfter : ResumeFunction::Side::kBefore);
   if (values_ == nullptr) {
     values_ = NewLocal(landing.type, nullptr, llvm::Align(1));
     for (llvm::AllocaInst* local : version_.original->own_objects()) locals_.insert(value_of_(local));
@@ -99,7 +119,7 @@ llvm::CallInst& ExitWriter::ExitIf(llvm::Value* condition, llvm::Instruction& in
   });
   for (const auto& [i, live] : llvm::enumerate(landing.live)) {
     const Known known = known_of_(live);
-    llvm::Value* value = &actual;
+    llvm::Value* value = actual;
     if (live != &instruction && (known.locals & copied) != 0) {
       value = builder_.CreatePtrAdd(copies_[known.index],
                                     llvm::ConstantInt::getSigned(builder_.getInt64Ty(), known.offset));
@@ -109,14 +129,7 @@ llvm::CallInst& ExitWriter::ExitIf(llvm::Value* condition, llvm::Instruction& in
     }
     builder_.CreateStore(value, builder_.CreateStructGEP(landing.type, values_, static_cast<unsigned>(i)));
   }
-  SetFlag();
-  llvm::CallInst* const call = builder_.CreateCall(&resume.function(), {builder_.getInt32(landing.number), values_});
-  call->addFnAttr(llvm::Attribute::Cold);
-  if (llvm::DISubprogram* scope = function.getSubprogram())
-    call->setDebugLoc(llvm::DILocation::get(context, 0, 0, scope));
-  call->getType()->isVoidTy() ? builder_.CreateRetVoid() : builder_.CreateRet(call);
-  builder_.SetInsertPoint(next);
-  return *call;
+  return landing;
 }
 
 /// Returns the version's own objects that only exact live values point into.

@@ -13,7 +13,7 @@ namespace hotforge::cpu::detail::specializer {
 /// A *guard* compares a value that was computed for real with the constant that the plan has for it. If they differ, an
 /// *exit* leaves the residual code for good: it runs the rest of the call in the ResumeFunction, and returns that
 /// function's result. It also sets a flag that all versions share, and each caller that finds it set after a call exits
-/// too. So no folded code runs once a fact has proved false.
+/// too. So no folded code runs once a fact has proved false. A version that restarts only sets the flag and returns.
 ///
 /// An exit passes a local variable by its address, which would keep that variable out of registers. So where no other
 /// pointer to the variable can exist, the exit passes a copy.
@@ -36,6 +36,8 @@ class ExitWriter {
   // in the block where the specialized code goes on.
   void Guard(llvm::Instruction& instruction, llvm::Value& actual, llvm::Value& expected);
   void ExitIfCalleeDid(llvm::Instruction& instruction, llvm::Value& actual);
+  /// This is for a callee that restarts, so the exit makes the call again.
+  void RepeatIfCalleeFailed(llvm::Instruction& call);
 
   /// Makes the next `ExitIfCalleeDid` exit.
   void SetFlag() { builder_.CreateStore(builder_.getTrue(), Flag()); }
@@ -45,9 +47,10 @@ class ExitWriter {
 
  private:
   [[nodiscard]] llvm::Value* Flag() const { return extras_ + writer_.shared_parameters() - 1; }
-  /// Returns the call of the resume function.
-  llvm::CallInst& ExitIf(llvm::Value* condition, llvm::Instruction& instruction, llvm::Value& actual);
-  void TellTheCache(llvm::CallInst& resume) const;
+  /// With no `actual` result, the exit is to just before the instruction.
+  void ExitIf(llvm::Value* condition, llvm::Instruction& instruction, llvm::Value* actual, bool is_guard);
+  const ResumeFunction::Landing& PassLiveValues(llvm::Instruction& instruction, llvm::Value* actual);
+  void TellTheCache() const;
   [[nodiscard]] Objects ObjectsToCopy(const ResumeFunction::Landing& landing) const;
   llvm::AllocaInst* NewLocal(llvm::Type* type, llvm::Value* count, llvm::Align alignment) const;
 

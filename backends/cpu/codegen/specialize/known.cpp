@@ -18,6 +18,7 @@ Known Known::Blurred(std::int64_t bytes, std::uint64_t steps) const {
 
 void Known::Inherit(const Known& source) {
   is_keyed |= source.is_keyed;
+  is_guess |= source.is_guess;
   if (origin == nullptr) origin = source.origin;
   // What has been computed from this value by now must lead to the other too.
   if (source.origin != nullptr && source.origin != origin && !llvm::is_contained(origin->inputs, source.origin))

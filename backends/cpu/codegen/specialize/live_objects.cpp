@@ -20,7 +20,7 @@ std::uint64_t NameFrom(std::uint64_t name, std::int64_t number) {
 
 std::uint64_t SiteOf(const llvm::Instruction& load) {
   const llvm::MDNode* site = load.getMetadata(kSiteMetadata);
-  return site != nullptr ? llvm::mdconst::extract<llvm::ConstantInt>(site->getOperand(0))->getZExtValue() : 1;
+  return site != nullptr ? llvm::mdconst::extract<llvm::ConstantInt>(site->getOperand(0))->getZExtValue() : LiveObjects::kSiteOfCopies;
 }
 
 /// A small struct is loaded as one word, and taken apart. This returns the bytes that one such step keeps, so that an
@@ -80,7 +80,7 @@ std::uint64_t LiveObjects::BitsOf(const Origin::Read& read) {
 std::optional<Known> LiveObjects::Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) {
   if (operands.empty() || !IsLive(operands[0])) return std::nullopt;
   if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
-    return load->isSimple() && !Varies(*load, operands[0]) ? Load(load->getType(), operands[0], SiteOf(*load))
+    return load->isSimple() ? Load(load->getType(), operands[0], SiteOf(*load))
                                                            : Known();
   }
   if (node(operands[0].index).address == 0) return Known();
@@ -111,10 +111,11 @@ Known LiveObjects::Relate(llvm::Instruction& instruction, const Known& a, const 
   return result;
 }
 
-Known LiveObjects::Load(llvm::Type* type, const Known& address, std::optional<std::uint64_t> site) {
+Known LiveObjects::Load(llvm::Type* type, const Known& address, std::uint64_t site) {
   Node& from = nodes_.at(address.index);
   const bool is_plain = type->isIntOrPtrTy() || (from.is_fixed && (type->isFloatTy() || type->isDoubleTy()));
-  if (!is_plain || from.address == 0 || (!site && !from.is_fixed)) return {};
+  if (!is_plain || from.address == 0) return {};
+  if (!from.is_fixed && varying_.Has({{}, site, CellOf(from, address.offset)}, exploration_.place)) return {};
   const std::uint32_t size = type->isPointerTy() ? sizeof(void*) : (type->getScalarSizeInBits() + 7) / 8;
   const std::uintptr_t place = AddressOf(address);
   if (size > sizeof(void*) || (from.is_fixed ? !exploration_.read_only.Has(place, size) : IsWritten(address, size)))
@@ -124,7 +125,7 @@ Known LiveObjects::Load(llvm::Type* type, const Known& address, std::optional<st
   for (std::uint32_t byte = 0; byte < size; ++byte) read_.insert(place + byte);
   from.end = std::max(from.end, place + size);
 
-  const Origin::Read read{address.index, address.offset, size, site.value_or(1), type->isPointerTy()};
+  const Origin::Read read{address.index, address.offset, size, site, type->isPointerTy()};
   Known value;
   if (size == sizeof(void*) && type->isIntOrPtrTy()) {
     if (!targets_.contains(place)) targets_[place] = FindTarget(*bits, read);

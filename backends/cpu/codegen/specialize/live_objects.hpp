@@ -27,6 +27,9 @@ void NameLoads(llvm::Function& copy, llvm::StringRef name);
 /// what the cache has found to vary.
 class LiveObjects {
  public:
+  /// This is the site of each read that is no load of the host's, such as a part of a `memcpy`.
+  static constexpr std::uint64_t kSiteOfCopies = 1;
+
   /// One object, or array, of the host's.
   struct Node {
     std::uintptr_t address = 0;  // It is 0 for a root that cannot be read.
@@ -41,8 +44,7 @@ class LiveObjects {
 
   /// Returns nothing for an instruction that needs no look at the objects.
   std::optional<Known> Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands);
-  /// With no site, as for a part of a `memcpy`, only a fixed node gives a value.
-  Known Load(llvm::Type* type, const Known& address, std::optional<std::uint64_t> site);
+  Known Load(llvm::Type* type, const Known& address, std::uint64_t site);
   /// Returns the origin of any other instruction's exact result, or null if it has none.
   Origin* OriginOf(const llvm::Instruction& instruction, llvm::ArrayRef<Known> operands);
 

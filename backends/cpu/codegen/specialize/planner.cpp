@@ -33,7 +33,8 @@ const Version* Planner::PlanUntilSettled(llvm::Function& adapter, const std::vec
   for (;; budget.steps -= (budget.steps - budget_.steps) / 4) {
     Start(budget);
     Lineage* const lineage = LineageOf(adapter);
-    const Version* const root = lineage != nullptr ? VersionOf(*lineage, {arguments}) : nullptr;
+    Version* const root = lineage != nullptr ? VersionOf(*lineage, {arguments}) : nullptr;
+    if (root != nullptr) root->restarts = false;  // It has no caller that could.
     if (root == nullptr || !must_repeat(*root)) return root;
   }
 }

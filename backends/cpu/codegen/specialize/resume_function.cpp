@@ -91,19 +91,20 @@ ResumeFunction::ResumeFunction(const Original& original) : original_(original) {
   }
 }
 
-const ResumeFunction::Landing& ResumeFunction::LandingAfter(const llvm::Instruction& instruction) {
-  if (const auto* found = landings_.find(&instruction); found != landings_.end()) return found->second;
+const ResumeFunction::Landing& ResumeFunction::LandingAt(const llvm::Instruction& instruction, Side side) {
+  if (const auto* found = landings_.find({&instruction, side}); found != landings_.end()) return found->second;
   const llvm::BasicBlock& block = *instruction.getParent();
   std::set<std::uint32_t> live;
   const auto use = [&](const llvm::Value* value) {
     if (IsVariable(value)) live.insert(original_.NumberOf(value));
   };
   for (const llvm::BasicBlock* next : llvm::successors(&block)) {
-    if (instruction.isTerminator() && next->isEHPad()) continue;
+    if (instruction.isTerminator() && side == Side::kAfter && next->isEHPad()) continue;
     for (const std::uint32_t number : live_at_start_[next]) live.insert(number);
     for (const llvm::PHINode& phi : next->phis()) use(phi.getIncomingValueForBlock(&block));
   }
-  for (const llvm::Instruction* later = block.getTerminator(); later != &instruction; later = later->getPrevNode()) {
+  const llvm::Instruction* const last_done = side == Side::kAfter ? &instruction : instruction.getPrevNode();
+  for (const llvm::Instruction* later = block.getTerminator(); later != last_done; later = later->getPrevNode()) {
     live.erase(original_.NumberOf(later));
     llvm::for_each(later->operand_values(), use);
   }
@@ -112,7 +113,7 @@ const ResumeFunction::Landing& ResumeFunction::LandingAfter(const llvm::Instruct
   for (const std::uint32_t number : live)
     types.push_back(landing.live.emplace_back(original_.value(number))->getType());
   landing.type = llvm::StructType::get(block.getContext(), types);
-  return landings_.insert({&instruction, std::move(landing)}).first->second;
+  return landings_.insert({{&instruction, side}, std::move(landing)}).first->second;
 }
 
 void ResumeFunction::Define() {
@@ -129,14 +130,15 @@ void ResumeFunction::Define() {
   llvm::SwitchInst* const start = builder.CreateSwitch(function_->getArg(0), nowhere);
   llvm::IRBuilder<>(nowhere).CreateUnreachable();
   llvm::MapVector<llvm::Value*, llvm::SmallVector<llvm::Instruction*>> loads;
-  for (const auto& [instruction, landing] : landings_) {
+  for (const auto& [where, landing] : landings_) {
     builder.SetInsertPoint(llvm::BasicBlock::Create(context, "", function_));
     start->addCase(builder.getInt32(landing.number), builder.GetInsertBlock());
     for (const auto& [i, value] : llvm::enumerate(landing.live)) {
       llvm::Value* const place = builder.CreateStructGEP(landing.type, function_->getArg(1), static_cast<unsigned>(i));
       loads[copies[value]].push_back(builder.CreateLoad(value->getType(), place));
     }
-    builder.CreateBr(SplitAfter(*llvm::cast<llvm::Instruction>(copies[instruction])));
+    auto& instruction = *llvm::cast<llvm::Instruction>(copies[where.first]);
+    builder.CreateBr(where.second == Side::kAfter ? SplitAfter(instruction) : instruction.getParent()->splitBasicBlock(&instruction));
   }
   for (const auto& [value, at_landings] : loads) UseEither(*value, at_landings);
   // Only code that no landing reaches still uses a parameter.

@@ -12,7 +12,7 @@ namespace hotforge::cpu::detail::specializer {
 
 bool IsResumeFunction(const llvm::Value& callee);
 
-/// An unspecialized copy of a function, which can start just after any instruction where residual code may exit. All
+/// An unspecialized copy of a function, which can start at any instruction where residual code may exit. All
 /// versions of one Original share it. Only the compiling thread uses this class.
 ///
 ///     define i64 @Eval.resume(i32 %landing, ptr %values) {
@@ -24,6 +24,8 @@ bool IsResumeFunction(const llvm::Value& callee);
 /// their addresses are live values like any other.
 class ResumeFunction {
  public:
+  enum class Side : std::uint8_t { kBefore, kAfter };
+
   /// One place at which the function can start.
   struct Landing {
     std::uint32_t number;
@@ -38,8 +40,8 @@ class ResumeFunction {
   explicit ResumeFunction(const Original& original);
 
   [[nodiscard]] llvm::Function& function() const { return *function_; }
-  /// For an `invoke`, the landing is on its normal edge.
-  const Landing& LandingAfter(const llvm::Instruction& instruction);
+  /// The landing after an `invoke` is on its normal edge.
+  const Landing& LandingAt(const llvm::Instruction& instruction, Side side);
   /// Writes the body. No landing may be added afterwards.
   void Define();
 
@@ -47,7 +49,7 @@ class ResumeFunction {
   const Original& original_;
   llvm::Function* function_;
   llvm::DenseMap<const llvm::BasicBlock*, std::vector<std::uint32_t>> live_at_start_;
-  llvm::MapVector<const llvm::Instruction*, Landing> landings_;
+  llvm::MapVector<std::pair<const llvm::Instruction*, Side>, Landing> landings_;
 };
 
 }  // namespace hotforge::cpu::detail::specializer

@@ -54,7 +54,7 @@ namespace hotforge::cpu::detail::specializer {
 /// | planner, call_planning, boundary | Choosing the versions, and passing cells between them |
 /// | analysis, context, summary | Finding each fixed point, and choosing each context |
 /// | writer, body_writer, node_addresses | Writing the residual code |
-/// | exit_writer, resume_function, entry_check | Leaving the residual code |
+/// | exit_writer, restarts, resume_function, entry_check | Leaving the residual code |
 /// | merging, splitting, tables, unread_addresses | Shaping the residual code for LLVM |
 /// | explorer, live_objects, origin, outliner | Finding the facts of `Stable` arguments |
 /// | findings | Remarks on what did not fold |

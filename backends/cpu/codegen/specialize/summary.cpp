@@ -6,6 +6,7 @@
 
 #include "context.hpp"
 #include "library_reads.hpp"
+#include "restarts.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
@@ -66,6 +67,7 @@ void MeetReturns(Version& version) {
 void Summarize(Version& version, const Evaluator& evaluator) {
   FindReached(version, evaluator);
   MeetReturns(version);
+  FindRestart(version);
   for (const auto& [parameter, argument] : llvm::zip(version.original->function().args(), version.inputs.arguments)) {
     version.is_useful |= argument.kind == Kind::kConstant && argument.is_keyed && !parameter.use_empty();
   }

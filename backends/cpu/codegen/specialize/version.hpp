@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "effects.hpp"
@@ -75,6 +76,10 @@ struct Version {
   bool is_complete = false;  // False during the version's own analysis, where a recursive call can see it.
   bool is_useful = false;    // The version, or a callee, knows something that the unspecialized function does not.
   bool may_exit = false;     // The version, or a callee, has a guard.
+  // These three are explained in restarts.hpp.
+  bool restarts = false;
+  bool has_other_effects = false;
+  std::set<unsigned> written_parameters{};
   bool met_budget = false;   // Some loop was not unrolled in full.
 };
 

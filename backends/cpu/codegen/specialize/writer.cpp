@@ -58,9 +58,26 @@ llvm::AttributeList Writer::AttributesFor(const Version& version, llvm::Attribut
   }
   of_arguments.insert(of_arguments.begin() + first + version.inputs.arguments.size(),
                       shared_parameters() + version.inputs.objects, {});
+  llvm::AttributeSet of_result = attributes.getRetAttrs();
+  if (version.restarts) {
+    // It may return with no result, so nothing is promised of its outcome.
+    const auto without_outcome = [&context](llvm::AttributeSet all) {
+      llvm::AttrBuilder kept(context);
+      for (const llvm::Attribute attribute : all) {
+        const bool is_of_outcome = attribute.hasAttribute(llvm::Attribute::Returned) || attribute.getAsString().starts_with("initializes");
+        if (!is_of_outcome) kept.addAttribute(attribute);
+      }
+      return llvm::AttributeSet::get(context, kept);
+    };
+    for (llvm::AttributeSet& set : of_arguments) set = without_outcome(set);
+    for (const llvm::Attribute attribute : attributes.getRetAttrs()) {
+      if (attribute.isStringAttribute() || attribute.hasAttribute(llvm::Attribute::ZExt) || attribute.hasAttribute(llvm::Attribute::SExt)) continue;
+      of_result = of_result.removeAttribute(context, attribute.getKindAsEnum());
+    }
+  }
   // Residual code reaches memory through the extra parameters, and not through those that this attribute describes.
   return llvm::AttributeList::get(context, attributes.getFnAttrs().removeAttribute(context, llvm::Attribute::Memory),
-                                  attributes.getRetAttrs(), of_arguments);
+                                  of_result, of_arguments);
 }
 
 bool IsDropped(const Version& version, unsigned position) {
