@@ -51,10 +51,19 @@ void AddQueries(Cache& cache) {
   static volatile std::int64_t last = 2430;
   static volatile std::int64_t first = 731;
   const auto execute = cache.Define<std::vector<double>(Const<Query>, const Table&)>("execute", FromKernel<Execute>());
+  // `Stable` calls none of the engine's hooks.
+  const auto unlisted =
+      cache.Define<std::vector<double>(hotforge::Stable<Query>, const Table&)>("unlisted", FromKernel<Execute>());
   const auto add = [&](const std::string& name, const Query& query, const auto& by_hand) {
     Compare(
         name, [=] { return execute(query, kTable).value(); }, [=] { return Execute(query, kTable); }, by_hand,
         "at most 1.10");
+    // Its `Get` has the query's own form built, where a call would first try the code of another query.
+    unlisted.Get(query, kTable).value();
+    const auto stable = [=] { return unlisted(query, kTable).value(); };
+    if (stable() != by_hand()) hotforge::detail::Abort(name + " gave another result with Stable");
+    Register(name + " Stable", stable);
+    ratios.push_back({name + ": Stable / Const", name + " Stable", name, "at most 1.50"});
   };
   add("Q1", PricingSummary(std::make_shared<Parameter>(Value::Integer(last))),
       [] { return by_hand::PricingSummary(kTable, last, passed); });
