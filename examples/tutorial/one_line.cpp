@@ -1,10 +1,10 @@
 // A Jit does in one line what step3.cpp does with a cache of its own.
 #include <hotforge/cpu/jit.hpp>
 
-#include "formula_constants.hpp"
+#include "formula.hpp"
 #include "timed.hpp"
 
-static hotforge::cpu::Jit<double(hotforge::Const<Node>, const Rows&), Total> total;
+static hotforge::cpu::Jit<double(hotforge::Stable<Node>, const Rows&), Total> total;
 
 int main() {
   const Rows rows = MakeRows(1'000'000);

@@ -3,22 +3,22 @@
 #include <hotforge/cpu/kernel.hpp>
 #include <hotforge/hotforge.hpp>
 
-#include "formula_constants.hpp"
+#include "formula.hpp"
 #include "timed.hpp"
 
 int main() {
   hotforge::Cache cache(hotforge::cpu::Backend::Create().value(), hotforge::Async{hotforge::BreakEven{}});
   const auto total =
-      cache.Define<double(hotforge::Const<Node>, const Rows&)>("total", hotforge::cpu::FromKernel<Total>(), Total);
+      cache.Define<double(hotforge::Stable<Node>, const Rows&)>("total", hotforge::cpu::FromKernel<Total>(), Total);
 
-  const Rows few = MakeRows(10);
-  for (int fee = 100; fee < 200; ++fee) total(Revenue(fee), few).IgnoreError();
-  std::printf("compiles after 100 short formulas: %lu\n", cache.Stats().compiles);
+  const Node formula = Revenue(2);
+  total(formula, MakeRows(10)).IgnoreError();
+  std::printf("compiles after ten rows: %lu\n", cache.Stats().compiles);
 
   const Rows rows = MakeRows(1'000'000);
-  Timed("first call", [&] { return total(Revenue(2), rows).value(); });
-  for (int i = 0; i < 50; ++i) total(Revenue(2), rows).IgnoreError();
+  Timed("a million rows", [&] { return total(formula, rows).value(); });
+  for (int i = 0; i < 50; ++i) total(formula, rows).IgnoreError();
   cache.Drain();
-  Timed("later", [&] { return total(Revenue(2), rows).value(); });
-  std::printf("compiles after one long formula: %lu\n", cache.Stats().compiles);
+  Timed("later", [&] { return total(formula, rows).value(); });
+  std::printf("compiles after many rows: %lu\n", cache.Stats().compiles);
 }

@@ -4,7 +4,7 @@
 #include <hotforge/hotforge.hpp>
 #include <hotforge/store/directory.hpp>
 
-#include "formula_constants.hpp"
+#include "formula.hpp"
 #include "timed.hpp"
 
 int main() {
@@ -12,11 +12,11 @@ int main() {
   options.store = std::make_shared<hotforge::DirectoryStore>("code");
   hotforge::Cache cache(hotforge::cpu::Backend::Create().value(), hotforge::Async{hotforge::BreakEven{}}, options);
   const auto total =
-      cache.Define<double(hotforge::Const<Node>, const Rows&)>("total", hotforge::cpu::FromKernel<Total>(), Total);
+      cache.Define<double(hotforge::Stable<Node>, const Rows&)>("total", hotforge::cpu::FromKernel<Total>(), Total);
 
   const Rows rows = MakeRows(1'000'000);
-  if (!total.Get(Revenue(2), rows).ok()) return 1;
-  const auto revenue = total.Bind(Revenue(2));
-  Timed("first call", [&] { return revenue(rows).value(); });
+  const Node formula = Revenue(2);
+  if (!total.Get(formula, rows).ok()) return 1;
+  Timed("first call", [&] { return total(formula, rows).value(); });
   std::printf("compiled %lu, loaded %lu\n", cache.Stats().compiles, cache.Stats().store_hits);
 }

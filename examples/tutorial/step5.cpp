@@ -1,4 +1,4 @@
-// An observer says why each build was needed, and the counts are printed at the end.
+// The formula's listed members are constants. An observer says why each build was needed, and the counts are printed.
 #include <hotforge/cpu/backend.hpp>
 #include <hotforge/cpu/kernel.hpp>
 #include <hotforge/export/table.hpp>
