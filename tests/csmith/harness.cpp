@@ -1,5 +1,5 @@
 // Runs one of csmith's programs as it is, and then specialized for its variables, and compares the checksums.
-// Usage: harness plain|listed|guarded. It prints "folded" or "nothing folded", and exits with 1 if the checksums
+// Usage: harness plain|listed|guarded|stable. It prints "folded" or "nothing folded", and exits with 1 if the checksums
 // differ.
 #include <cstdint>
 #include <cstdio>
@@ -54,21 +54,29 @@ int main(int count, char** arguments) {
   const auto reset = [&start] { start.copy(reinterpret_cast<char*>(variables), start.size()); };
   const std::uint32_t wanted = RunAndSum(variables);
   if (std::strcmp(arguments[1], "plain") == 0) return 0;
+  const bool is_stable = std::strcmp(arguments[1], "stable") == 0;
+  const bool fails_guards = guards_all || is_stable;
 
   std::int64_t left = 0;
   bool folded = true;
-  hotforge::Cache cache(hotforge::cpu::Backend::Create({.guards_until_exit = guards_all ? &left : nullptr}).value(),
+  hotforge::Cache cache(hotforge::cpu::Backend::Create({.guards_until_exit = fails_guards ? &left : nullptr}).value(),
                         hotforge::Strict{}, {.warn = [&folded](std::string_view line) {
-                          folded = folded && line.find("nothing of argument") == std::string_view::npos;
+                          folded = folded && line.find(": nothing ") == std::string_view::npos;
                         }});
-  const auto program =
-      cache.Define<std::uint32_t(hotforge::Const<Variables*>)>("csmith", hotforge::cpu::FromKernel<RunAndSum>());
-  reset();
-  const auto lease = program.Get(variables).value();
-  for (std::int64_t guard = 0; guard < (guards_all ? 200 : 1); ++guard) {
+  const auto differs = [&](const auto& program) {
     reset();
-    left = guard;
-    if (lease(variables) != wanted) return std::printf("the checksum differs at guard %ld\n", guard), 1;
+    const auto lease = program.Get(variables).value();
+    for (std::int64_t guard = 0; guard < (fails_guards ? 200 : 1); ++guard) {
+      reset();
+      left = guard;
+      if (lease(variables) != wanted) return std::printf("the checksum differs at guard %ld\n", guard), true;
+    }
+    return false;
+  };
+  const auto source = hotforge::cpu::FromKernel<RunAndSum>();
+  if (is_stable ? differs(cache.Define<std::uint32_t(hotforge::Stable<Variables*>)>("csmith", source))
+                : differs(cache.Define<std::uint32_t(hotforge::Const<Variables*>)>("csmith", source))) {
+    return 1;
   }
   std::puts(folded ? "folded" : "nothing folded");
 }

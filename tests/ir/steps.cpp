@@ -24,6 +24,7 @@
 #include "import/retarget.hpp"
 #include "import/slots.hpp"
 #include "import/wipes.hpp"
+#include "loops/invariants.hpp"
 #include "loops/overlap.hpp"
 #include "loops/range_tests.hpp"
 #include "loops/result_in_local.hpp"
@@ -158,6 +159,7 @@ const std::map<std::string, Step>& Steps() {
        [](Job& job) { ForEachDefinition(job, [&](auto& function) { FoldConstants(job.workspace, function); }); }},
       {"specialize", SpecializeStep},
       {"lambdas", [](Job& job) { ImportAnd(job, [&](CallFollower& host) { FoldIntoLambdas(ModuleOf(job), host); }); }},
+      {"invariants", [](Job& job) { RunOnLoops(job, loops::HoistInvariants()); }},
       {"overlap", [](Job& job) { RunOnLoops(job, loops::CheckOverlap()); }},
       {"unrolling", UnrollingStep},
       {"release-loops", [](Job& job) { RunOnLoops(job, loops::ReleaseLoops()); }},

@@ -5,6 +5,7 @@ hotforge_plugin = shared_module(
   'copyable.cpp',
   'inline_sources.cpp',
   'library_calls.cpp',
+  'member_names.cpp',
   'mistakes.cpp',
   'plugin.cpp',
   'references.cpp',

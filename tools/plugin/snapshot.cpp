@@ -11,6 +11,7 @@
 #include "exchange/math_names.hpp"
 #include "exchange/object_records.hpp"
 #include "library_calls.hpp"
+#include "member_names.hpp"
 #include "relocatable_code.hpp"
 
 namespace hotforge::plugin {
@@ -187,9 +188,11 @@ class Copier final : public llvm::ValueMaterializer {
     }
     if (copy_.debug_compile_units().empty()) return;
     llvm::stripNonLineTableDebugInfo(copy_);
+    MemberNames members(host_);
     // Without columns, most instructions have the same place as the one before, which takes far less room.
     for (llvm::Function& function : copy_) {
       for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        members.Name(instruction);
         const llvm::DILocation* place = instruction.getDebugLoc();
         if (place == nullptr) continue;
         instruction.setDebugLoc(

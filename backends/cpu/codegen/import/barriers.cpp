@@ -146,6 +146,12 @@ llvm::CallInst& AddBarrierBefore(llvm::Instruction& place, llvm::Value* address)
   return barrier;
 }
 
+bool IsBarrier(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  const auto* assembly = call != nullptr ? llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand()) : nullptr;
+  return assembly != nullptr && assembly->getAsmString().empty();
+}
+
 void AddBarriers(llvm::Function& function) {
   const llvm::DominatorTree dominators(function);
   const llvm::LoopInfo loops(dominators);

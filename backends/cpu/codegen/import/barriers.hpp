@@ -23,6 +23,9 @@ namespace hotforge::cpu::detail {
 /// Adds a lasting barrier. An `address` escapes there, so LLVM must assume that this and any later call use its memory.
 llvm::CallInst& AddBarrierBefore(llvm::Instruction& place, llvm::Value* address = nullptr);
 
+/// Says whether it is a barrier, or other assembly that does nothing.
+bool IsBarrier(const llvm::Instruction& instruction);
+
 /// Adds a tentative barrier to each loop that has a call and may be waiting. Adds lasting ones to both ends of a
 /// function that accesses shared `volatile` memory, as a lock's release may, or that takes, does and returns nothing.
 void AddBarriers(llvm::Function& function);

@@ -6,6 +6,7 @@
 
 #include "base/libm.hpp"
 #include "call_planning.hpp"
+#include "import/barriers.hpp"
 
 namespace hotforge::cpu::detail::specializer {
 namespace {
@@ -24,12 +25,13 @@ bool NoteWrite(const llvm::Value* pointer, Version& version) {
 bool NoteEffects(const llvm::Instruction& instruction, const BlockCopy& copy, Version& version) {
   const auto* const store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
   if (store != nullptr && store->isSimple()) return NoteWrite(store->getPointerOperand(), version);
-  if (!instruction.mayWriteToMemory() || TouchesNoArray(instruction)) return false;
+  if (!instruction.mayWriteToMemory() || TouchesNoArray(instruction) || IsBarrier(instruction)) return false;
   const auto* const call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   const BlockCopy::Call* const planned = copy.CallAt(instruction);
   const Version* const callee = planned != nullptr ? planned->callee : nullptr;
   const bool is_summed_up = callee != nullptr && callee->is_complete && !IsFork(*call->getCalledOperand());
-  if (is_summed_up ? callee->has_other_effects : call == nullptr || call->isVolatile() || !call->onlyAccessesArgMemory()) {
+  if (is_summed_up ? callee->has_other_effects
+                   : call == nullptr || call->isVolatile() || !call->onlyAccessesArgMemory()) {
     return version.has_other_effects = true;
   }
   bool is_seen = false;
@@ -57,7 +59,8 @@ void FindRestart(Version& version) {
       const BlockCopy::Call* const call = copy->CallAt(instruction);
       const Version* const callee = call != nullptr ? call->callee : nullptr;
       const bool callee_may_exit = callee != nullptr && (callee->may_exit || !callee->is_complete);
-      if (callee_may_exit) with_guards.insert(copy), version.restarts &= !has_effects && callee->is_complete && callee->restarts;
+      if (callee_may_exit)
+        with_guards.insert(copy), version.restarts &= !has_effects && callee->is_complete && callee->restarts;
       has_effects |= !is_final && NoteEffects(instruction, *copy, version);
       if (llvm::is_contained(copy->guarded, &instruction)) with_guards.insert(copy), version.restarts &= !has_effects;
     }
