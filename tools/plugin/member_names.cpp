@@ -1,5 +1,6 @@
 #include "member_names.hpp"
 
+#include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Instructions.h>
