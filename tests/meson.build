@@ -48,16 +48,16 @@ host_stream_dep = have_cpu ? hotforge_cpu_dep : declare_dependency(
 unit_sources = {
   'base': ['text_test.cpp'],
   'host': ['mutex_test.cpp'],
-  'graph': ['graphs_test.cpp'],
+  'graph': ['graphs_test.cpp', 'outlines_test.cpp'],
   'key': ['keys_test.cpp', 'numbers_test.cpp', 'strided_test.cpp'],
-  'profile': ['break_even_test.cpp', 'widening_test.cpp'],
+  'profile': ['break_even_test.cpp', 'forms_test.cpp', 'widening_test.cpp'],
   'tuning': ['payoff_test.cpp', 'tuned_test.cpp', 'uneven_calls_test.cpp'],
   'report': ['observing_test.cpp'],
   'residency': ['memory_test.cpp'],
   'build': ['background_test.cpp', 'deadline_test.cpp', 'optional_members_test.cpp', 'thread_state_test.cpp'],
   'process': ['hosts_stress_test.cpp', 'lifetime_test.cpp', 'plugin_test.cpp'],
   'dispatch': ['bind_test.cpp', 'caller_state_test.cpp', 'calls_test.cpp', 'conveniences_test.cpp', 'fibers_test.cpp',
-               'hot_path_test.cpp', 'longjmp_test.cpp', 'policies_test.cpp'],
+               'hot_path_test.cpp', 'longjmp_test.cpp', 'lookup_gate_test.cpp', 'policies_test.cpp', 'stable_test.cpp'],
 }
 core_folders = unit_sources.keys()
 unit_sources += {

@@ -40,6 +40,16 @@ never_slower = executable(
 )
 benchmark('never_slower', never_slower, timeout: 600, verbose: true)
 
+settled_jit = executable(
+  'settled_jit',
+  compile_with_drivers.process('settled_jit.cpp', extra_args: kernel_flags),
+  cpp_args: header_flags,
+  dependencies: hotforge_cpu_dep,
+  override_options: with_drivers,
+  build_by_default: false,
+)
+benchmark('settled_jit', settled_jit, timeout: 600, verbose: true)
+
 libxsmm = dependency('libxsmmnoblas', include_type: 'system', required: false)
 if libxsmm.found()
   tuned_product = executable(

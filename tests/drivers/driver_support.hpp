@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdlib>
 #include <hotforge/cpu/kernel.hpp>
+#include <string>
 #include <utility>
 
 #include "cpu_support.hpp"
@@ -16,6 +18,12 @@ auto Compiled(cpu::Options options = {}) {
 template <auto Kernel, class T>
 auto RunWith(T constant) {
   return Compiled<decltype(Kernel(constant))(Const<T>), Kernel>()(constant).value();
+}
+
+/// Returns how many random programs a test should try.
+inline unsigned SeedCount(unsigned usual) {
+  const char* wanted = std::getenv("HOTFORGE_TEST_SEEDS");
+  return wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : usual;
 }
 
 }  // namespace test

@@ -28,6 +28,24 @@ struct Machine {
   bool operator==(const Machine&) const = default;
 };
 
+/// All that a run can be seen to do.
+struct Effects {
+  Machine machine;
+  Value result;
+  bool threw;
+
+  bool operator==(const Effects&) const = default;
+};
+
+Effects EffectsOf(Machine machine, const auto& run) {
+  try {
+    const Value result = run(machine);
+    return {machine, result, false};
+  } catch (const Thrown& thrown) {
+    return {machine, thrown.value, true};
+  }
+}
+
 /// Logs when its scope ends, in whichever way.
 struct LogAtExit {
   ~LogAtExit() { machine.Log(value); }

@@ -1,6 +1,4 @@
 // Runs random programs through compiled code and through the interpreter itself. HOTFORGE_TEST_SEEDS says how many.
-#include <cstdlib>
-
 #include "bytecodes.hpp"
 #include "driver_support.hpp"
 #include "trees.hpp"
@@ -9,24 +7,6 @@ namespace test {
 namespace {
 
 using namespace interpreters;
-
-/// All that a run can be seen to do.
-struct Effects {
-  Machine machine;
-  Value result;
-  bool threw;
-
-  bool operator==(const Effects&) const = default;
-};
-
-Effects EffectsOf(Machine machine, const auto& run) {
-  try {
-    const Value result = run(machine);
-    return {machine, result, false};
-  } catch (const Thrown& thrown) {
-    return {machine, thrown.value, true};
-  }
-}
 
 /// Makes the first guard of a call fail, then the second, and so on.
 template <class Constant, auto Interpreter>
@@ -51,8 +31,7 @@ void CompareAtEachExit(unsigned seed, std::size_t budget, const auto& draw, cons
 /// `draw` makes a program, and `as_argument` turns that into what the interpreter takes.
 template <class Constant, auto Interpreter>
 void CompareOnRandomPrograms(const auto& draw, const auto& as_argument) {
-  const char* wanted = std::getenv("HOTFORGE_TEST_SEEDS");
-  const unsigned seeds = wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : kSanitized ? 4 : 12;
+  const unsigned seeds = SeedCount(kSanitized ? 4 : 12);
   constexpr std::array<std::size_t, 4> kBudgets{40'000, 150, 40'000, 12};
   for (unsigned seed = 0; seed < seeds; ++seed) {
     CAPTURE(seed);

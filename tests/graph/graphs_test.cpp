@@ -131,6 +131,24 @@ TEST_CASE("a hit on a graph allocates nothing") {
   CHECK(program.Stats().compiles == 1);
 }
 
+TEST_CASE("the room of a large walk is kept only while large graphs come") {
+  const std::vector<Link> links = Chain(20'000);
+  const auto walk_allocates = [](const Link& first) {
+    Allocations() = 0;
+    const std::size_t bytes = hotforge::detail::WalkedGraph(first, 64 << 20).words().size_bytes();
+    const bool allocated = Allocations() > 0;
+    CHECK((first.next == nullptr || bytes > 1 << 20));
+    return allocated;
+  };
+  walk_allocates(links.front());
+  for (int round = 0; round < 3; ++round) {
+    for (int small = 0; small < 40; ++small) walk_allocates(links.back());
+    CHECK_FALSE(walk_allocates(links.front()));
+  }
+  for (int small = 0; small < 100; ++small) walk_allocates(links.back());
+  CHECK(walk_allocates(links.front()));
+}
+
 struct ListsAnother {
   friend void HotforgeConstants(Constants& keep, const ListsAnother& /*object*/) {
     static const int kElsewhere = 0;

@@ -40,7 +40,7 @@ class FormTracker final : public ExitWatcher {
       const Form* form = KeyAccess::FormOf(spec);
       const std::shared_ptr<ProgramState> program = program_.lock();
       std::string member;
-      if (form != nullptr && program) {
+      if (form != nullptr && form->outline() != nullptr && program) {
         std::vector<StableArgument> arguments = form->arguments;
         for (StableArgument& argument : arguments) argument.SetRoot(*roots++);
         member = Look(*program, *form, arguments);
@@ -91,17 +91,19 @@ class FormTracker final : public ExitWatcher {
 
   static constexpr int kTimesALook = 32;
   static constexpr Duration kBurst = std::chrono::seconds(1);
+  static constexpr Duration kClaim = std::chrono::milliseconds(100);
 
   template <std::invocable Work>
   void IfDue(const Work& work) {
     const Duration start = clock_.Now();
-    const Duration due = next_look_.load(std::memory_order_relaxed);
-    if (start < due) return;
+    Duration due = next_look_.load(std::memory_order_relaxed);
+    // Other threads, and the observer's own calls, skip their looks meanwhile. The claim lapses, in case of a fork.
+    if (start < due || !next_look_.compare_exchange_strong(due, start + kClaim)) return;
     const KeptCallerState kept;
     const DeferCancellation defer;
     // Compiled code expects no exception from here, and a look that has no memory is merely skipped.
     Guarded([&] { return work(), absl::OkStatus(); }).IgnoreError();
-    next_look_.store(std::max(next_look_.load(), start - kBurst) + kTimesALook * (clock_.Now() - start));
+    next_look_.store(std::max(due, start - kBurst) + kTimesALook * (clock_.Now() - start));
   }
 
   /// Returns the name of the first member that differs from the form, if any does.

@@ -1,0 +1,96 @@
+#include "fake.hpp"
+
+namespace test::gate {
+namespace {
+
+using hotforge::Duration;
+
+/// Each walk of it takes time on a manual clock.
+struct Tree {
+  friend void HotforgeConstants(hotforge::Constants& keep, const Tree& tree) {
+    tree.clock->Advance(tree.walk_time);
+    keep(tree.number);
+  }
+  hotforge::testing::ManualClock* clock;
+  Duration walk_time{};
+  int number = 1;
+};
+
+/// Calls a program as a Jit does. The code returns 1, and the function 0.
+struct Gated : Rig {
+  std::int64_t Function() { return clock->Advance(function_time), 0; }
+
+  /// Returns the time of the calls over that of as many calls of the function.
+  double Call(int calls) {
+    const Duration start = clock->Now();
+    for (int i = 0; i < calls; ++i)
+      last = hotforge::detail::ProgramAccess::SkipsLookup(program, tree) ? Function() : program(tree).value();
+    return std::chrono::duration<double>(clock->Now() - start) / (calls * function_time);
+  }
+
+  Duration function_time = 100us;
+  Duration code_time = 10us;
+  Tree tree{clock.get()};
+  std::int64_t last = 0;
+  hotforge::Program<FakeBackend, std::int64_t(Const<Tree>)> program =
+      Cache(backend, hotforge::BreakEven{}, options)
+          .Define<std::int64_t(Const<Tree>)>(
+              "f",
+              {.compile = [this](const Specialization& /*spec*/) { return clock->Advance(30ms), 1; },
+               .on_call = [this] { clock->Advance(code_time); }},
+              [this](const Tree& /*tree*/) { return Function(); });
+};
+
+TEST_CASE_FIXTURE(Gated, "lookups that pay go on, with no warning") {
+  tree.walk_time = 20us;
+  Call(5000);
+  CHECK(Call(5000) < 0.32);
+  CHECK((last == 1 && warnings->Get().empty()));
+}
+
+TEST_CASE_FIXTURE(Gated, "a walk that takes longer than the function is soon skipped, with one warning") {
+  tree.walk_time = 1ms;
+  Call(2000);
+  CHECK(Call(50'000) < 1.03);
+  CHECK(program.Stats().hits + program.Stats().fallbacks + program.Stats().compiles == 52'000);
+  REQUIRE(warnings->Get().size() == 1);
+  CHECK_SAYS(warnings->Get()[0], "Stable");
+  CHECK_SAYS(warnings->Get()[0], "Bind");
+}
+
+TEST_CASE_FIXTURE(Gated, "a walk that takes longer than the code saves is skipped until it no longer does") {
+  code_time = 60us;
+  tree.walk_time = 80us;
+  Call(10'000);
+  CHECK(Call(20'000) < 1.03);
+  CHECK(warnings->Get().size() == 1);
+  tree.walk_time = 5us;
+  Call(30'000);
+  CHECK(Call(5000) < 0.7);
+  tree.walk_time = 80us;
+  Call(10'000);
+  CHECK(Call(20'000) < 1.03);
+  CHECK(warnings->Get().size() == 1);
+}
+
+TEST_CASE_FIXTURE(Gated, "a closed gate opens for calls that have become long") {
+  tree.walk_time = 1ms;
+  Call(20'000);
+  function_time = 20ms;
+  Call(10'000);
+  CHECK(Call(1000) < 0.1);
+}
+
+TEST_CASE_FIXTURE(Gated, "calls that a closed gate skips still earn their compile") {
+  function_time = 2us;
+  code_time = 200ns;
+  tree.walk_time = 50us;
+  Call(2000);
+  REQUIRE(program.Stats().compiles == 0);
+  tree.walk_time = 500ns;
+  Call(150'000);
+  CHECK(Call(1000) < 0.4);
+}
+
+}  // namespace
+}  // namespace test::gate
