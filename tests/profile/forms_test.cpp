@@ -15,24 +15,26 @@ using hotforge::detail::FormHints;
 using hotforge::detail::PlaceOf;
 using Verdict = FormChanges::Verdict;
 
+constexpr std::uint64_t kBase = 0x1234'5678'9ABC'DEF0;
+
 TEST_CASE("an address has its own hint, or else the usual one of its signature") {
   FormHints hints;
   const std::array a{StableArgument{0x1000}};
   const std::array b{StableArgument{0x1010}};
-  CHECK(hints.HashOf(7, a) == 7);
-  hints.Set(PlaceOf(7, a), 1);
-  hints.SetUsual(7, 2);
-  CHECK((hints.NumberOf(7, a) == 1 && hints.NumberOf(7, b) == 2 && hints.NumberOf(8, a) == 0));
-  CHECK(hints.HashOf(7, a) != hints.HashOf(7, b));
-  hints.Set(PlaceOf(7, a), 0);
-  CHECK(hints.NumberOf(7, a) == 0);
-  hints.Set(PlaceOf(7, a), FormHints::kResting);
-  CHECK(hints.HashOf(7, a) == FormHints::kHashOfResting);
+  CHECK(hints.HashOf(kBase, a) == kBase);
+  hints.Set(PlaceOf(kBase, a), 1);
+  hints.SetUsual(kBase, 2);
+  CHECK((hints.NumberOf(kBase, a) == 1 && hints.NumberOf(kBase, b) == 2 && hints.NumberOf(3 * kBase, a) == 0));
+  CHECK(hints.HashOf(kBase, a) != hints.HashOf(kBase, b));
+  hints.Set(PlaceOf(kBase, a), 0);
+  CHECK(hints.NumberOf(kBase, a) == 0);
+  hints.Set(PlaceOf(kBase, a), FormHints::kResting);
+  CHECK(hints.HashOf(kBase, a) == FormHints::kHashOfResting);
 }
 
 TEST_CASE("the hints keep the newest addresses, and forget the oldest") {
   FormHints hints;
-  const auto place = [](std::uint32_t i) { return PlaceOf(7, std::array{StableArgument{std::uintptr_t{48} * i}}); };
+  const auto place = [](std::uint32_t i) { return PlaceOf(kBase, std::array{StableArgument{std::uintptr_t{48} * i}}); };
   for (std::uint32_t i = 0; i < 100'000; ++i) hints.Set(place(i), i);
   int forgotten = 0;
   int kept = 0;
@@ -84,7 +86,7 @@ TEST_CASE_FIXTURE(Looks, "structure is data only in an object where it changes t
 
 TEST_CASE("an object rests ever longer while its builds do not pay") {
   FormChanges changes;
-  Form form(7, 0, {{0x1000}}, {});
+  Form form(kBase, 0, {{0x1000}}, {});
   form.paid_at = 1h;
   for (int build = 1; build < 8; ++build) CHECK_FALSE(changes.MustRest(form, 0s));
   for (const Duration rest : {500ms, 2000ms, 8000ms, 32'000ms, 128'000ms, 128'000ms}) {

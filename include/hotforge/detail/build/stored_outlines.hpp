@@ -3,6 +3,7 @@
 #include <absl/status/status.h>
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 #include <functional>
 #include <hotforge/detail/base/parts.hpp>
 #include <hotforge/detail/build/buildable_program.hpp>
@@ -22,9 +23,10 @@ namespace hotforge::detail {
 /// stored code with no compiler. An error from the store is only noted. It is a local variable of one build, and runs
 /// user code.
 ///
-/// The record is a list of parts, the newest first. Each has these parts in turn: the backend's fingerprint, the
-/// remarks, and the facts and the causes of each object. Addresses in the facts are 0. If two processes add an outline
-/// at once, one may be lost, and a later process then explores before it finds the code.
+/// The record is a list of items, the newest first, each a part followed by its checksum. An item has these parts in
+/// turn: the backend's fingerprint, the remarks, and the facts and the causes of each object. Addresses in the facts
+/// are 0. If two processes add an outline at once, one may be lost, and a later process then explores before it finds
+/// the code.
 class StoredOutlines {
  public:
   /// The form of `spec` has no outline yet.
@@ -34,9 +36,7 @@ class StoredOutlines {
   /// Returns the fullest outline that fits the form's arguments, with this process's addresses.
   std::optional<Outline> Find() {
     const std::string list = Get();
-    std::string_view rest = list;
-    std::vector<std::string_view> items;
-    while (const std::optional<std::string_view> item = TakePart(rest)) items.push_back(*item);
+    std::vector<std::string_view> items = ItemsOf(list);
     std::ranges::sort(items, std::greater(), &std::string_view::size);
     LiveMemory memory;
     for (const std::string_view item : items) {
@@ -52,10 +52,9 @@ class StoredOutlines {
       item += JoinParts({BytesOf(object.facts), BytesOf(object.causes)});
     }
     const std::string earlier = Get();
-    std::string list = JoinParts({item});
-    std::string_view rest = earlier;
-    while (const std::optional<std::string_view> other = TakePart(rest)) {
-      if (*other != item && list.size() + other->size() <= kMostBytes) AppendPart(list, *other);
+    std::string list = JoinParts({item, ChecksumOf(item)});
+    for (const std::string_view other : ItemsOf(earlier)) {
+      if (other != item && list.size() + other.size() <= kMostBytes) list += JoinParts({other, ChecksumOf(other)});
     }
     Try([&] { return program_.store->Put({Identity(), list, spec_.name(), "forms of " + spec_.ToString()}).status(); });
   }
@@ -64,6 +63,19 @@ class StoredOutlines {
 
  private:
   static constexpr std::size_t kMostBytes = 1 << 20;
+
+  static std::string ChecksumOf(std::string_view item) {
+    return std::to_string(boost::hash_range(item.begin(), item.end()));
+  }
+
+  /// Leaves out damaged items. One that has lost its facts would fit every object, and so keep it from good code.
+  static std::vector<std::string_view> ItemsOf(std::string_view list) {
+    std::vector<std::string_view> items;
+    while (const std::optional<std::string_view> item = TakePart(list)) {
+      if (TakePart(list) == ChecksumOf(*item)) items.push_back(*item);
+    }
+    return items;
+  }
 
   template <class T>
     requires std::has_unique_object_representations_v<T>
