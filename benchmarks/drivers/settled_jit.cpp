@@ -1,4 +1,5 @@
 // Jits that have nothing to gain, against their functions, and the cost of a walk for each node at several sizes.
+#include <array>
 #include <cstdio>
 #include <hotforge/cpu/jit.hpp>
 #include <hotforge/stable.hpp>
@@ -44,15 +45,34 @@ std::vector<Node> Tree(std::size_t size) {
   return x + node->limit;
 }
 
+using Steps = std::array<char, 32>;
+
+[[gnu::noinline]] long Interpret(const Steps& steps, long x) {
+  for (const char* step = steps.data(); *step != 0; ++step) {
+    switch (*step) {
+      case '+': x += input; break;
+      case '*': x *= 3; break;
+      case '^': x ^= 5; break;
+      case '/': x /= 7; break;
+      default: x = -x;
+    }
+  }
+  return x;
+}
+
+void Settle(const auto& call) {
+  for (int round = 0; round < 3; ++round) {
+    for (double spent = 0; spent < 3e8;) spent += 100 * bench::Nanoseconds(call, 100);
+    hotforge::cpu::GetJitCache()->Drain();
+  }
+}
+
 /// Lets `jit` settle, and prints its time against the function's. A mean counts the gate's rare second looks too.
 void Compare(const char* what, const auto& jit, const auto& function) {
   const auto call_jit = [&] { output = jit(); };
   const auto call_function = [&] { output = function(); };
   const auto compiles = hotforge::cpu::GetJitCache()->Stats().compiles;
-  for (int round = 0; round < 3; ++round) {
-    for (double spent = 0; spent < 3e8;) spent += 100 * bench::Nanoseconds(call_jit, 100);
-    hotforge::cpu::GetJitCache()->Drain();
-  }
+  Settle(call_jit);
   const auto times = static_cast<long>(5e7 / bench::Nanoseconds(call_function, 10'000));
   double of_jit = 1e18;
   double of_function = 1e18;
@@ -103,5 +123,16 @@ int main() {
   Compare("A huge graph, bound", [bound = listed.Bind(huge[0])] { return bound(input); }, in_huge);
   const Jit<long(Stable<Node>, long), Descend> stable;
   Compare("A huge graph, Stable", [&] { return stable(huge[0], input); }, in_huge);
+
+  // Both forms have code, but whichever is hinted for the address, its first guard fails at every other call.
+  const std::array<Steps, 2> forms{{{"+*^-+*^-*+^-+^*-+*^-*+^-"}, {"-^+*-^+*^-*+*-+^-^+*^-*+"}}};
+  const Jit<long(Stable<Steps>, long), Interpret> interpret;
+  for (const Steps& form : forms) Settle([&] { output = interpret(form, input); });
+  Steps steps{};
+  std::size_t turn = 0;
+  const auto next = [&]() -> const Steps& { return steps = forms[++turn % 2]; };
+  Compare(
+      "Two forms in turn at one address", [&] { return interpret(next(), input); },
+      [&] { return Interpret(next(), input); });
   CompareWalks();
 }

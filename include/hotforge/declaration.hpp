@@ -101,22 +101,22 @@ constexpr ValueType ArrayOutline(ValueType::Form form, std::size_t rank = 0) {
 
 template <class T>
 constexpr ValueType ValueTypeOf() {
-  using Form = ValueType::Form;
   using Plain = Unborrowed<T>;
   if constexpr (std::is_void_v<T>) {
     return {};
   } else if constexpr (Scalar<T>) {
-    return {Form::kScalar, ElementTypeOf<T>()};
+    return {ValueType::Form::kScalar, ElementTypeOf<T>()};
   } else if constexpr (std::is_pointer_v<T>) {
-    return ArrayOutline<std::remove_pointer_t<T>>(Form::kPointer);
+    return ArrayOutline<std::remove_pointer_t<T>>(ValueType::Form::kPointer);
   } else if constexpr (std::same_as<Plain, std::string_view>) {
-    return {Form::kSequence, ElementType::kI8};  // A record's key must not depend on whether `char` has a sign.
+    return {ValueType::Form::kSequence,
+            ElementType::kI8};  // A record's key must not depend on whether `char` has a sign.
   } else if constexpr (kIsSpan<Plain>) {
-    return ArrayOutline<typename Plain::value_type>(Form::kSequence);
+    return ArrayOutline<typename Plain::value_type>(ValueType::Form::kSequence);
   } else if constexpr (kIsView<Plain>) {
-    return ArrayOutline<std::remove_pointer_t<decltype(Plain::data)>>(Form::kView, Plain{}.extents.size());
+    return ArrayOutline<std::remove_pointer_t<decltype(Plain::data)>>(ValueType::Form::kView, Plain{}.extents.size());
   } else {
-    return {Form::kObject};
+    return {ValueType::Form::kObject};
   }
 }
 

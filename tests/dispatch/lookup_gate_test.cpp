@@ -16,9 +16,27 @@ struct Tree {
   int number = 1;
 };
 
+/// Reading it takes time, as with a real one.
+struct CostlyClock : hotforge::Clock {
+  explicit CostlyClock(std::shared_ptr<hotforge::testing::ManualClock> given) : manual(std::move(given)) {}
+  [[nodiscard]] Duration Now() const override { return manual->Advance(20ns), manual->Now(); }
+  std::shared_ptr<hotforge::testing::ManualClock> manual;
+};
+
 /// Calls a program as a Jit does. The code returns 1, and the function 0.
-struct Gated : Rig {
+template <class Marked>
+struct GatedAs : Rig {
   std::int64_t Function() { return clock->Advance(function_time), 0; }
+
+  std::int64_t Compile(const Specialization& spec) {
+    watcher = hotforge::detail::KeyAccess::WatcherOf(spec);
+    return clock->Advance(30ms), 1;
+  }
+
+  void RunCode() {
+    watcher->exits += guards_fail ? 1U : 0U;
+    clock->Advance(guards_fail ? function_time + 50ns : code_time);
+  }
 
   /// Returns the time of the calls over that of as many calls of the function.
   double Call(int calls) {
@@ -30,16 +48,20 @@ struct Gated : Rig {
 
   Duration function_time = 100us;
   Duration code_time = 10us;
+  bool guards_fail = false;
+  hotforge::detail::ExitWatcher* watcher = nullptr;
   Tree tree{clock.get()};
   std::int64_t last = 0;
-  hotforge::Program<FakeBackend, std::int64_t(Const<Tree>)> program =
-      Cache(backend, hotforge::BreakEven{}, options)
-          .Define<std::int64_t(Const<Tree>)>(
+  hotforge::Program<FakeBackend, std::int64_t(Marked)> program =
+      Cache(backend, hotforge::BreakEven{}, {.warn = options.warn, .clock = std::make_shared<CostlyClock>(clock)})
+          .template Define<std::int64_t(Marked)>(
               "f",
-              {.compile = [this](const Specialization& /*spec*/) { return clock->Advance(30ms), 1; },
-               .on_call = [this] { clock->Advance(code_time); }},
+              {.compile = [this](const Specialization& spec) { return Compile(spec); },
+               .on_call = [this] { RunCode(); }},
               [this](const Tree& /*tree*/) { return Function(); });
 };
+using Gated = GatedAs<Const<Tree>>;
+using GatedStable = GatedAs<hotforge::Stable<Tree>>;
 
 TEST_CASE_FIXTURE(Gated, "lookups that pay go on, with no warning") {
   tree.walk_time = 20us;
@@ -90,6 +112,20 @@ TEST_CASE_FIXTURE(Gated, "calls that a closed gate skips still earn their compil
   tree.walk_time = 500ns;
   Call(150'000);
   CHECK(Call(1000) < 0.4);
+}
+
+TEST_CASE_FIXTURE(GatedStable, "code whose guards keep failing is skipped until they hold again") {
+  function_time = 500ns;
+  code_time = 100ns;
+  Call(100'000);
+  CHECK(Call(1000) < 0.3);
+  guards_fail = true;
+  Call(1'100'000);
+  CHECK(Call(100'000) < 1.03);
+  guards_fail = false;
+  Call(100'000);
+  CHECK(Call(1000) < 0.3);
+  CHECK(warnings->Get().empty());
 }
 
 }  // namespace

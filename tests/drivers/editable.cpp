@@ -257,11 +257,9 @@ void Variants::Edit(Value choice) {
 Value RunVariants(const Variants& program, Machine& machine) {
   for (const auto& step : program.steps) {
     EXPECT_FOLDED(step.index());
-    std::visit(
-        [&]<std::size_t kOperation>(Variants::Step<kOperation> own) {
-          Apply<Variants>(kOperation, own.operand, machine);
-        },
-        step);
+    std::visit([&]<std::size_t kOperation>(
+                   Variants::Step<kOperation> own) { Apply<Variants>(kOperation, own.operand, machine); },
+               step);
   }
   return program.steps[0].index();
 }

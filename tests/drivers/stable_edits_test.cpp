@@ -34,7 +34,8 @@ template <class Engine, auto Interpreter>
 class Twins {
  public:
   /// `seed` draws the program, and `round` the edits and the inputs.
-  explicit Twins(unsigned seed, unsigned round = 0) : dice_{std::mt19937(round)}, plain_(Draw(seed)), specialized_(Draw(seed)) {}
+  explicit Twins(unsigned seed, unsigned round = 0)
+      : dice_{std::mt19937(round)}, plain_(Draw(seed)), specialized_(Draw(seed)) {}
 
   Engine& engine() { return specialized_; }
 
@@ -103,12 +104,8 @@ void CompareUnderEdits() {
 TEST_CASE("a Stable tree with a switch is edited") { CompareUnderEdits<SwitchTree, RunSwitchTree>(); }
 TEST_CASE("a Stable tree of virtual nodes is edited") { CompareUnderEdits<VirtualTree, RunVirtualTree>(); }
 TEST_CASE("Stable bytecode with jumps is edited") { CompareUnderEdits<Bytecode, RunWithLocalPlace>(); }
-TEST_CASE("a Stable machine that holds its index is edited") {
-  CompareUnderEdits<Bytecode, RunWithMemberIndex>();
-}
-TEST_CASE("a Stable machine that holds its pointer is edited") {
-  CompareUnderEdits<Bytecode, RunWithMemberPointer>();
-}
+TEST_CASE("a Stable machine that holds its index is edited") { CompareUnderEdits<Bytecode, RunWithMemberIndex>(); }
+TEST_CASE("a Stable machine that holds its pointer is edited") { CompareUnderEdits<Bytecode, RunWithMemberPointer>(); }
 TEST_CASE("a Stable list of functions is edited") { CompareUnderEdits<FunctionList, RunFunctionList>(); }
 TEST_CASE("a Stable message with a read-only layout is edited") { CompareUnderEdits<Message, RunMessage>(); }
 TEST_CASE("a Stable list of variants is edited") { CompareUnderEdits<Variants, RunVariants>(); }

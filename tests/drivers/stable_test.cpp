@@ -200,9 +200,9 @@ TEST_CASE_FIXTURE(Still, "Stable beside Widenable") {
   for (long scale = 1; scale < 40; ++scale) CHECK(Folds(wide, 9 * scale, a.data(), 1, scale));
   const hotforge::Stats before = wide.Stats();
   CHECK(before.widened_hits > 0);
-  CHECK(SoonFolds(wide, 200, b.data(), 1, 100));
+  CHECK_FALSE(Folds(wide, 200, b.data(), 1, 100));
   CHECK(Folds(wide, 202, b.data(), 1, 101));
-  CHECK(Folds(wide, 909, a.data(), 1, 101));
+  CHECK(Folds(wide, 918, a.data(), 1, 102));
   CHECK(wide.Stats().compiles == before.compiles + 1);
 }
 

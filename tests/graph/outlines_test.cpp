@@ -1,8 +1,8 @@
+#include "outlines.hpp"
+
 #include <sys/mman.h>
 
 #include <hotforge/detail/graph/outline.hpp>
-
-#include "outlines.hpp"
 
 namespace test::outlines {
 namespace {

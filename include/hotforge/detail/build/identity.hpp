@@ -16,15 +16,14 @@ namespace hotforge::detail {
 inline constexpr std::string_view kSpecializationField = "specialization";
 
 inline std::string SchemaOf(const ValueType& type) {
-  using Form = ValueType::Form;
   std::string element(NameOf(type.element));
   switch (type.form) {
-    case Form::kVoid: return "void";
-    case Form::kScalar: return element;
-    case Form::kPointer: return element + '*';
-    case Form::kSequence: return element + "[]";
-    case Form::kView: return element + "[rank " + std::to_string(type.rank) + ']';
-    case Form::kObject: break;
+    case ValueType::Form::kVoid: return "void";
+    case ValueType::Form::kScalar: return element;
+    case ValueType::Form::kPointer: return element + '*';
+    case ValueType::Form::kSequence: return element + "[]";
+    case ValueType::Form::kView: return element + "[rank " + std::to_string(type.rank) + ']';
+    case ValueType::Form::kObject: break;
   }
   return "object";
 }

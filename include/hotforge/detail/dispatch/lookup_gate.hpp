@@ -41,6 +41,7 @@ class LookupGate<R(Params...)> {
   // A bare search leaves out this much of what a hit costs, and of what any other call does.
   static constexpr Duration kRestOfHit{2};
   static constexpr Duration kRestOfMiss{20};
+  static constexpr Duration kExit{50};  // A failed guard costs this much, beside any look.
   static constexpr Duration kLongSearch{1000};
 
   /// What a search found, and how long it took.
@@ -92,7 +93,8 @@ class LookupGate<R(Params...)> {
       program.profile.cold_times.AddCalls(search.hash, std::min(cold.call_time() * calls, elapsed), reader);
     }
     // A hundredth of the time is allowed.
-    const Duration gain = (saving - search.time) * calls + elapsed / 100;
+    const Duration gain = (saving - search.time) * calls + elapsed / 100 -
+                          (std::max(saving, Duration()) + kExit) * CallsThatExit(program, calls);
     account.Add(gain, is_on_trial);
     if (kHasLongKey && account.is_closed() && gain < Duration() && (is_ready || is_hopeless) &&
         !account.has_warned.exchange(true)) {
@@ -107,6 +109,15 @@ class LookupGate<R(Params...)> {
     last.stride = std::clamp<std::uint64_t>(account.is_closed() ? 2 * last.stride : in_a_while, 1, kLongestStride);
     if (account.is_closed() && elapsed > 2 * cost * kTimesAWeighing)
       last.stride = std::max<std::uint64_t>(last.stride / 4, 1);
+  }
+
+  /// Estimates how many of `calls` have run the code of another form, or would have, and so save nothing. While the
+  /// gate is closed, the last weighed call stands for all.
+  static Duration::rep CallsThatExit(ProgramState& program, Duration::rep calls) {
+    if constexpr (StableArguments<Params...>::kCount == 0) return 0;
+    LookupAccount& account = program.profile.lookups;
+    const Duration::rep exits = account.TakeNewExits(program.watcher->exits.load(std::memory_order_relaxed));
+    return account.is_closed() && exits != 0 ? calls : std::min(exits, calls);
   }
 
   /// Takes the better of two tries, so that neither cold caches nor a preemption count. A short search is repeated,

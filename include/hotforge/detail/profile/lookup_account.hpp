@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <hotforge/clock.hpp>
 
 namespace hotforge::detail {
@@ -24,6 +25,12 @@ class LookupAccount {
     if (const bool closes = is_overdrawn() && !is_on_trial; closes != is_closed()) is_closed_.store(closes);
   }
 
+  /// Takes the program's count of failed guards, and returns how many of those are new since the last sample.
+  std::uint32_t TakeNewExits(std::uint64_t exits) {
+    const auto count = static_cast<std::uint32_t>(exits);
+    return count - booked_exits_.exchange(count);
+  }
+
   std::atomic<bool> has_warned{false};
 
  private:
@@ -31,6 +38,7 @@ class LookupAccount {
 
   std::atomic<bool> is_closed_{false};
   std::atomic<bool> is_overdrawn_{false};
+  std::atomic<std::uint32_t> booked_exits_{0};
   std::atomic<Duration> balance_{};
 };
 
