@@ -4,6 +4,8 @@
 #include <absl/status/statusor.h>
 
 #include <chrono>
+#include <concepts>
+#include <functional>
 #include <hotforge/attempt.hpp>
 #include <hotforge/backend.hpp>
 #include <hotforge/bound.hpp>
@@ -50,31 +52,8 @@ class Program<B, R(Params...)> {
 
   /// Runs compiled code or the fallback, as the policy says. Without a fallback it waits for the code.
   [[gnu::always_inline]] Result operator()(detail::Passed<Params>... arguments) const {
-    // The usual hit runs here. A key that is certainly absent goes to `CallAbsent`, and every other case to
-    // `CallFromTheStart`.
-    const detail::CallSite site;
-    if constexpr ((detail::kIsGraph<Params> || ...))
-      return CallFromTheStart(site.frame(), std::forward<detail::Passed<Params>>(arguments)...);
-    detail::ProgramState& state = *state_;
-    const std::uint64_t hash = Stables::Hash(state, Hash(arguments...).value, arguments...);
-    detail::Reader* reader = state.index.readers.FirstIfIdle(detail::ThisThread());
-    if (reader != nullptr) [[likely]] {
-      reader->frame.store(site.frame(), std::memory_order_relaxed);
-      const auto [entry, absent] = state.index.exact.Probe(hash, *reader);
-      if (absent) return CallAbsent(*reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
-      const detail::HeldReader held(state, *reader, detail::HeldReader::AlreadyProtecting{});
-      // An entry has a mark while it is new, on trial or watched by eviction, so one with none is ready.
-      if (entry != nullptr && entry->marks.load(std::memory_order_acquire) == 0 && Stables::HasForm(*entry, hash) &&
-          Matches(*entry, arguments...)) [[likely]] {
-        state.profile.CountHit(*entry, *reader, /*watched=*/false);
-        if constexpr (Entry<B>::kRunsOutOfLine) {
-          return RunCode(*entry, std::forward<detail::Passed<Params>>(arguments)...);
-        } else {
-          return RunCodeOutOfLine(*entry, std::forward<detail::Passed<Params>>(arguments)...);
-        }
-      }
-    }
-    return CallFromTheStart(site.frame(), std::forward<detail::Passed<Params>>(arguments)...);
+    return Call([this] { return state_->index.readers.FirstIfIdle(detail::ThisThread()); },
+                std::forward<detail::Passed<Params>>(arguments)...);
   }
 
   /// Takes the `Const` arguments, and returns a Bound: a callable for the other arguments, which follows the policy and
@@ -181,6 +160,36 @@ class Program<B, R(Params...)> {
   [[gnu::always_inline]] static bool Matches(const detail::EntryBase& entry, detail::Borrowed<Params>... arguments) {
     return Signature::Matches(Signature::kMostWords <= detail::kShortKeyWords ? entry.short_key.data() : entry.key,
                               arguments...);
+  }
+
+  /// `find_reader` does what `Readers::FirstIfIdle` does.
+  template <std::invocable FindReader>
+  [[gnu::always_inline]] Result Call(const FindReader& find_reader, detail::Passed<Params>&&... arguments) const {
+    // The usual hit runs here. A key that is certainly absent goes to `CallAbsent`, and every other case to
+    // `CallFromTheStart`.
+    const detail::CallSite site;
+    if constexpr ((detail::kIsGraph<Params> || ...))
+      return CallFromTheStart(site.frame(), std::forward<detail::Passed<Params>>(arguments)...);
+    detail::ProgramState& state = *state_;
+    const std::uint64_t hash = Stables::Hash(state, Hash(arguments...).value, arguments...);
+    detail::Reader* reader = find_reader();
+    if (reader != nullptr) [[likely]] {
+      reader->frame.store(site.frame(), std::memory_order_relaxed);
+      const auto [entry, absent] = state.index.exact.Probe(hash, *reader);
+      if (absent) return CallAbsent(*reader, hash, std::forward<detail::Passed<Params>>(arguments)...);
+      const detail::HeldReader held(state, *reader, detail::HeldReader::AlreadyProtecting{});
+      // An entry has a mark while it is new, on trial or watched by eviction, so one with none is ready.
+      if (entry != nullptr && entry->marks.load(std::memory_order_acquire) == 0 && Stables::HasForm(*entry, hash) &&
+          Matches(*entry, arguments...)) [[likely]] {
+        state.profile.CountHit(*entry, *reader, /*watched=*/false);
+        if constexpr (Entry<B>::kRunsOutOfLine) {
+          return RunCode(*entry, std::forward<detail::Passed<Params>>(arguments)...);
+        } else {
+          return RunCodeOutOfLine(*entry, std::forward<detail::Passed<Params>>(arguments)...);
+        }
+      }
+    }
+    return CallFromTheStart(site.frame(), std::forward<detail::Passed<Params>>(arguments)...);
   }
 
   /// Routes a call, and walks each of its graphs only once for a hit. A walk runs user code, so `reader` must be held.
@@ -368,11 +377,20 @@ struct ProgramAccess {
     return lease.entry_->template Run<R, Params...>(std::forward<Passed<Params>>(arguments)...);
   }
 
-  /// See LookupGate.
-  template <Backend B, class R, class... Params>
-  [[gnu::always_inline]] static bool SkipsLookup(const Program<B, R(Params...)>& program,
-                                                 std::type_identity_t<Borrowed<Params>>... arguments) {
-    return LookupGate<R(Params...)>::IsClosed(*program.state_, arguments...);
+  /// Returns `finish` of the program's result. While the LookupGate is closed, it calls `function` in place of both.
+  template <Backend B, class R, class... Params, std::invocable<Passed<Params>...> Function,
+            std::invocable<ResultFor<R>> Finish>
+  [[gnu::always_inline]] static R CallThroughGate(const Program<B, R(Params...)>& program, Function function,
+                                                  Finish finish, std::type_identity_t<Passed<Params>>&&... arguments) {
+    const Readers& readers = program.state_->index.readers;
+    Reader* reader = readers.FirstIfIdle(ThisThread());
+    if (LookupGate<R(Params...)>::IsClosed(*program.state_, reader, arguments...)) {
+      return std::invoke(function, std::forward<Passed<Params>>(arguments)...);
+    }
+    // Hashing a long key may run user code, which could take that Reader.
+    constexpr bool kIsShort = Signature<R(Params...)>::kMostWords < UINT32_MAX;
+    return finish(program.Call([&] { return kIsShort ? reader : readers.FirstIfIdle(ThisThread()); },
+                               std::forward<Passed<Params>>(arguments)...));
   }
 
   /// Makes a program run its fallback even for an argument that cannot be keyed, or while compiling is forbidden. Call

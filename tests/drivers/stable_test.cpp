@@ -5,6 +5,7 @@
 #include <cfenv>
 #include <cmath>
 #include <hotforge/testing/manual_clock.hpp>
+#include <hotforge/testing/manual_executor.hpp>
 #include <thread>
 
 #include "driver_support.hpp"
@@ -346,6 +347,18 @@ TEST_CASE_FIXTURE(Still, "another thread frees a Stable object during its backgr
     CHECK(Folds(run.Get(steps.data(), 0).value(), 13, steps.data(), 1));
   }
   CHECK(run.Stats().failures == 0);
+}
+
+TEST_CASE("a background build explores a Stable temporary as it was during its call") {
+  const auto executor = std::make_shared<hotforge::testing::ManualExecutor>();
+  hotforge::Cache cache(cpu::Backend::Create().value(), hotforge::Async{}, {.executor = executor});
+  const auto program = cache.Define<long(Stable<const Step*>, long)>("steps", FromKernel<RunSteps>(), RunSteps);
+  std::vector<Step> gone = Steps("+*^");
+  CHECK(program(gone.data(), 1).value() == (3 * 3 ^ 4));
+  std::ranges::fill(gone, Step{'/'});
+  cache.Drain();
+  CHECK(Folds(program, 3 * 3 ^ 4, Steps("+*^").data(), 1));
+  CHECK(cache.Stats().exits == 0);
 }
 
 TEST_CASE("threads call with Stable objects of several forms") {

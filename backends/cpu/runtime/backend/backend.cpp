@@ -88,12 +88,13 @@ absl::StatusOr<Artifact> Backend::Emit(Unit& unit, const Specialization& spec, c
 }
 
 absl::StatusOr<detail::Outline> Backend::HotforgeExplore(const Source& source, const Specialization& spec,
+                                                         hotforge::detail::LiveMemory& memory,
                                                          const Cancellation& cancellation) const {
   const absl::StatusOr<Unit> unit = Lower(source, spec);
   if (!unit.ok()) return unit.status();
   const Options& options = shared_->options;
   const detail::Request& request = (*unit)->request;
-  return detail::ExploreHost(**unit, spec, [&](const detail::Exploration& exploration) {
+  return detail::ExploreHost(**unit, spec, memory, [&](const detail::Exploration& exploration) {
     return options.isolate ? detail::ExploreInChild(*shared_->compilers, request, options, exploration, cancellation)
                            : detail::Explore(request, options, exploration);
   });

@@ -6,7 +6,7 @@
 
 namespace hotforge::cpu::detail {
 
-absl::StatusOr<Outline> ExploreHost(Lowered& unit, const Specialization& spec,
+absl::StatusOr<Outline> ExploreHost(Lowered& unit, const Specialization& spec, hotforge::detail::LiveMemory& memory,
                                     absl::FunctionRef<absl::StatusOr<Outline>(const Exploration&)> explore) {
   const hotforge::detail::Form& form = *hotforge::detail::KeyAccess::FormOf(spec);
   if (unit.kernel() == nullptr) return Outline{std::vector<hotforge::detail::ObjectOutline>(form.arguments.size()), {}};
@@ -15,14 +15,13 @@ absl::StatusOr<Outline> ExploreHost(Lowered& unit, const Specialization& spec,
   HostWalk& walk = **walked;
   unit.request.host = &walk.graph;
 
-  const hotforge::detail::MemoryReader reader;
   Exploration exploration{
       .roots = {},
       .place = form.place(),
       .varying = {form.varying.names.begin(), form.varying.names.end()},
       .read_only = walk.read_only,
       .code = walk.code,
-      .read_page = [&reader](std::uintptr_t page) { return reader.ReadPage(page); },
+      .read_page = [&memory](std::uintptr_t page) { return memory.PageAt(page); },
       .add_function = [&walk](std::uintptr_t address) { return walk.AddFunction(std::bit_cast<const void*>(address)); },
   };
   for (const hotforge::detail::StableArgument& argument : form.arguments) exploration.roots.push_back(argument.root());

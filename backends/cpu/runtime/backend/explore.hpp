@@ -14,7 +14,7 @@ using hotforge::detail::Outline;
 
 /// Sets up the exploration of the `Stable` arguments of `spec`, which `unit` is for, and has `explore` run it. Any
 /// thread may call it.
-absl::StatusOr<Outline> ExploreHost(Lowered& unit, const Specialization& spec,
+absl::StatusOr<Outline> ExploreHost(Lowered& unit, const Specialization& spec, hotforge::detail::LiveMemory& memory,
                                     absl::FunctionRef<absl::StatusOr<Outline>(const Exploration&)> explore);
 
 }  // namespace hotforge::cpu::detail

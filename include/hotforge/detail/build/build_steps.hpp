@@ -76,10 +76,11 @@ class BuildSteps {
     const BuildableProgram& program = *build.program;
     Form* const form = KeyAccess::FormOf(build.entry->spec);
     if (form == nullptr || form->outline() != nullptr) return absl::OkStatus();
+    const std::unique_ptr<LiveMemory> memory = form->TakeMemory();
     StoredOutlines stored(program, build.entry->spec, options_.store_namespace);
-    std::optional<Outline> outline = program.store != nullptr ? stored.Find() : std::nullopt;
+    std::optional<Outline> outline = program.store != nullptr ? stored.Find(*memory) : std::nullopt;
     if (!outline && build.mode != BuildMode::kLoadOnly) {
-      absl::StatusOr<Outline> explored = program.compiler->Explore(build.entry->spec, build.cancellation);
+      absl::StatusOr<Outline> explored = program.compiler->Explore(build.entry->spec, *memory, build.cancellation);
       if (!explored.ok()) return explored.status();
       outline = *std::move(explored);
       if (program.store != nullptr) stored.Add(*outline);

@@ -71,7 +71,8 @@ class Compiler : public std::enable_shared_from_this<Compiler> {
   [[nodiscard]] virtual bool compiles_in_another_process() const = 0;
 
   /// Finds what steers the code in the `Stable` arguments of the key's Form. Most backends find nothing.
-  virtual absl::StatusOr<Outline> Explore(const Specialization& spec, const Cancellation& cancellation) const = 0;
+  virtual absl::StatusOr<Outline> Explore(const Specialization& spec, LiveMemory& memory,
+                                          const Cancellation& cancellation) const = 0;
 
   /// Gives the backend's part of the identity that the code for `spec` would have.
   virtual absl::Status Describe(const Specialization& spec, Fields& fingerprint, Fields& target) const = 0;
@@ -121,10 +122,10 @@ class CompilerFor final : public Compiler {
     }
   }
 
-  absl::StatusOr<Outline> Explore(const Specialization& spec,
+  absl::StatusOr<Outline> Explore(const Specialization& spec, [[maybe_unused]] LiveMemory& memory,
                                   [[maybe_unused]] const Cancellation& cancellation) const override {
-    if constexpr (requires { backend_->HotforgeExplore(source_, spec, cancellation); }) {
-      return backend_->HotforgeExplore(source_, spec, cancellation);
+    if constexpr (requires { backend_->HotforgeExplore(source_, spec, memory, cancellation); }) {
+      return backend_->HotforgeExplore(source_, spec, memory, cancellation);
     } else {
       return Outline{std::vector<ObjectOutline>(KeyAccess::FormOf(spec)->arguments.size()), {}};
     }

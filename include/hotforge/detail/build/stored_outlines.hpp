@@ -34,11 +34,10 @@ class StoredOutlines {
       : program_(program), spec_(spec), form_(*KeyAccess::FormOf(spec)), name_space_(name_space) {}
 
   /// Returns the fullest outline that fits the form's arguments, with this process's addresses.
-  std::optional<Outline> Find() {
+  std::optional<Outline> Find(LiveMemory& memory) {
     const std::string list = Get();
     std::vector<std::string_view> items = ItemsOf(list);
     std::ranges::sort(items, std::greater(), &std::string_view::size);
-    LiveMemory memory;
     for (const std::string_view item : items) {
       if (std::optional<Outline> outline = Bind(item, memory)) return outline;
     }

@@ -132,6 +132,9 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
   Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, Deadline deadline) override {
     const KeptCallerState kept;
     if (program.distrusted.MayHave(KeyAccess::Hash(spec))) KeyAccess::Distrust(spec);
+    Form* const form = KeyAccess::FormOf(spec);
+    const bool outlasts_call = deadline != kNoDeadline || decision.action() == Decision::Action::kBackground;
+    if (form != nullptr && form->outline() == nullptr && outlasts_call) form->ReadAhead();
     Outcome outcome = deadline != kNoDeadline ? builder_.ObtainUntil(program, std::move(spec), deadline)
                                               : builder_.Obtain(program, std::move(spec), decision, BuildMode::kUsual);
     // No build has run, so nothing else reports this error, and a fallback would hide it.

@@ -25,10 +25,11 @@ class LookupGate;
 template <class R, class... Params>
 class LookupGate<R(Params...)> {
  public:
-  /// If this returns true, it has counted the call as one of the fallback.
-  [[gnu::always_inline]] static bool IsClosed(ProgramState& program, Borrowed<Params>... arguments) {
-    Reader* reader = program.index.readers.FirstIfIdle(ThisThread());
+  /// If this returns true, it has counted the call as one of the fallback. `reader` is what `Readers::FirstIfIdle` has
+  /// just returned, and is set to null if it may no longer be idle.
+  [[gnu::always_inline]] static bool IsClosed(ProgramState& program, Reader*& reader, Borrowed<Params>... arguments) {
     if (reader == nullptr || CallsOf(*reader) >= reader->next_weighing) [[unlikely]] {
+      reader = nullptr;
       return WeighIfDue(program, CallSite().frame(), arguments...);
     }
     return Skips(program, *reader);

@@ -45,7 +45,10 @@ class Form {
       : base(hash_of_rest), number(own_number), arguments(std::move(first)), varying(std::move(known)) {}
   Form(const Form&) = delete;
   Form& operator=(const Form&) = delete;
-  ~Form() { delete outline_.load(); }
+  ~Form() {
+    delete outline_.load();
+    delete memory_.load();
+  }
 
   /// Returns the hash of a key with that form.
   static constexpr std::uint64_t HashOf(std::uint64_t base, std::uint32_t number) {
@@ -53,6 +56,18 @@ class Form {
   }
 
   [[nodiscard]] std::uint64_t place() const { return PlaceOf(base, arguments); }
+
+  /// Reads the arguments during their call, since they may be temporaries, or change, before a background build runs.
+  void ReadAhead() {
+    auto memory = std::make_unique<LiveMemory>();
+    for (const StableArgument& argument : arguments) memory->ReadAhead(argument.root());
+    delete memory_.exchange(memory.release());
+  }
+  /// Gives the first caller what has been read ahead, and any other the memory as it is.
+  std::unique_ptr<LiveMemory> TakeMemory() {
+    LiveMemory* const read = memory_.exchange(nullptr);
+    return read != nullptr ? std::unique_ptr<LiveMemory>(read) : std::make_unique<LiveMemory>();
+  }
 
   /// Returns null until it has been found.
   [[nodiscard]] const Outline* outline() const { return outline_.load(); }
@@ -72,6 +87,7 @@ class Form {
 
  private:
   std::atomic<const Outline*> outline_{nullptr};
+  std::atomic<LiveMemory*> memory_{nullptr};
 };
 
 }  // namespace hotforge::detail

@@ -46,6 +46,8 @@ class BuildHistory {
       if (keyed == Keyed::kStrides) AddStrides(place, spec.Strides(i), part.inside);
       if (const GraphNotes* notes = KeyAccess::NotesOf(spec, i))
         part.graph.emplace(Node(words.data()).Payload<Word>(), *notes);
+      if (keyed == Keyed::kStable)
+        part.whole.value = "a form of " + std::to_string(KeyAccess::OutlineOf(spec, i).size() / 2) + " facts";
       if (keyed == Keyed::kDynamic) AddArguments(place, Node(words.data()), part.inside);
     }
     return outline;

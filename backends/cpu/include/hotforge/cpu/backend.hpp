@@ -29,6 +29,7 @@ class Backend {
   static constexpr bool kHotforgeGuardsConstants = true;
   [[nodiscard]] absl::StatusOr<hotforge::detail::Outline> HotforgeExplore(const Source& source,
                                                                           const Specialization& spec,
+                                                                          hotforge::detail::LiveMemory& memory,
                                                                           const Cancellation& cancellation) const;
   /// \endcond
 

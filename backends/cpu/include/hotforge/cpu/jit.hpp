@@ -109,10 +109,8 @@ class Jit<R(Params...), Kernel> {
       program = Define();
       if (program == nullptr) return std::invoke(Kernel, std::forward<detail::Passed<Params>>(arguments)...);
     }
-    if (hotforge::detail::ProgramAccess::SkipsLookup(*program, arguments...)) {
-      return std::invoke(Kernel, std::forward<detail::Passed<Params>>(arguments)...);
-    }
-    return detail::WithoutStatus<R>((*program)(std::forward<detail::Passed<Params>>(arguments)...));
+    return hotforge::detail::ProgramAccess::CallThroughGate(*program, Kernel, &detail::WithoutStatus<R>,
+                                                            std::forward<detail::Passed<Params>>(arguments)...);
   }
 
   /// Does what `Program::Bind` does. The callable returns the function's plain result, and never waits or fails.
