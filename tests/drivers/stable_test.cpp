@@ -1,5 +1,6 @@
 // The kinds of Stable argument, and how their code is found, shared and stored.
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cfenv>
@@ -330,21 +331,24 @@ TEST_CASE_FIXTURE(Still, "a stored form with a function meets an object that has
 TEST_CASE_FIXTURE(Still, "another thread frees a Stable object during its background compile") {
   auto cache = NewCache<hotforge::Async<>>();
   const auto run = cache.Define<long(Stable<const Step*>, long)>("f", FromKernel<RunSteps>(), RunSteps);
-  for (const bool unmaps : {false, true}) {
+  const auto size = static_cast<std::size_t>(getpagesize());
+  for (const bool hides_first : {false, true}) {
     run.Clear();
-    void* page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    auto* pages = static_cast<char*>(mmap(nullptr, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    REQUIRE(mprotect(pages + size, size, PROT_READ | PROT_WRITE) == 0);
     std::vector<Step> rest = Steps("*^");
-    CHECK(run(new (page) Step{'+', 1, rest.data()}, 1).value() == 7);
+    CHECK(run(new (pages + size) Step{'+', 1, rest.data()}, 1).value() == 7);
     std::thread([&] {
       rest = std::vector<Step>();
-      if (unmaps) munmap(page, 4096);
+      if (hides_first) mprotect(pages + size, size, PROT_NONE);
     }).join();
     cache.Drain();
-    if (!unmaps) munmap(page, 4096);
+    munmap(pages, 2 * size);
 
-    const std::vector<Step> steps = Steps("+*^");
-    CHECK(run(steps.data(), 1).value() == 13);
-    CHECK(Folds(run.Get(steps.data(), 0).value(), 13, steps.data(), 1));
+    CHECK(run(Steps("+*^").data(), 1).value() == 13);
+    cache.Drain();
+    const std::vector<Step> steps = Steps("*+");
+    CHECK(Folds(run.Get(steps.data(), 0).value(), 5, steps.data(), 1));
   }
   CHECK(run.Stats().failures == 0);
 }
