@@ -41,8 +41,10 @@ struct GatedAs : Rig {
   /// Returns the time of the calls over that of as many calls of the function.
   double Call(int calls) {
     const Duration start = clock->Now();
+    const auto function = [this](const Tree& /*tree*/) { return Function(); };
+    const auto finish = [](absl::StatusOr<std::int64_t> result) { return result.value(); };
     for (int i = 0; i < calls; ++i)
-      last = hotforge::detail::ProgramAccess::SkipsLookup(program, tree) ? Function() : program(tree).value();
+      last = hotforge::detail::ProgramAccess::CallThroughGate(program, function, finish, tree);
     return std::chrono::duration<double>(clock->Now() - start) / (calls * function_time);
   }
 

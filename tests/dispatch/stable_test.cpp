@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "memory_store.hpp"
 #include "outlines.hpp"
 
@@ -22,9 +24,23 @@ TEST_CASE_FIXTURE(Rig, "with a backend that cannot explore, all Stable objects s
   CHECK(warnings->Get().empty());
 }
 
+TEST_CASE_FIXTURE(Rig, "a queued build of a Stable object holds no file descriptor") {
+  const auto count_descriptors = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+  };
+  Cache cache(backend, hotforge::Async{}, options);
+  const auto program = cache.Define<Run>("f", {}, [](const Cell& /*cell*/) -> std::int64_t { return -1; });
+  const auto before = count_descriptors();
+  CHECK(program(Cell()).value() == -1);
+  CHECK((executor->queued() == 1 && count_descriptors() == before));
+  executor->RunAll();
+  CHECK(program(Cell()).value() == 0);
+}
+
 /// Explores a list of Cells.
 struct Explorer : FakeBackend {
   absl::StatusOr<Outline> HotforgeExplore(const Source& /*source*/, const Specialization& spec,
+                                          hotforge::detail::LiveMemory& /*memory*/,
                                           const hotforge::Cancellation& /*cancellation*/) const {
     ++*explorations;
     return OutlineOf(*std::bit_cast<const Cell*>(KeyAccess::FormOf(spec)->arguments[0].address));

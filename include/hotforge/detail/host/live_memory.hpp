@@ -22,8 +22,7 @@ class LiveMemory {
   using Fetch = std::function<std::string(std::uintptr_t page)>;
 
   /// Reads this process.
-  LiveMemory()
-      : fetch_([reader = std::make_shared<MemoryReader>()](std::uintptr_t page) { return reader->ReadPage(page); }) {}
+  LiveMemory() = default;
   explicit LiveMemory(Fetch fetch) : fetch_(std::move(fetch)) {}
 
   /// Returns the number in up to 8 bytes, or nothing if they cannot be read.
@@ -44,7 +43,7 @@ class LiveMemory {
   /// Returns the bytes of the page that starts there, or none.
   const std::string& PageAt(std::uintptr_t start) {
     const auto [listed, added] = pages_.try_emplace(start);
-    if (added && start >= kLowestAddress) listed->second = fetch_(start);
+    if (added && start >= kLowestAddress) listed->second = fetch_ ? fetch_(start) : ReadOwnPage(start);
     return listed->second;
   }
 
@@ -67,6 +66,8 @@ class LiveMemory {
       for (std::size_t done = 0; done < kChunk; done += sizeof root)
         add(Read(chunks.front() + done, sizeof root).value_or(0));
     }
+    // This object may now wait for long, and meanwhile the host may fork, or close every descriptor.
+    reader_.reset();
   }
 
  private:
@@ -74,7 +75,13 @@ class LiveMemory {
   static constexpr std::uintptr_t kLowestAddress = 1 << 16;
   static constexpr int kAddressBits = 48;
 
-  Fetch fetch_;
+  std::string ReadOwnPage(std::uintptr_t start) {
+    if (!reader_) reader_ = std::make_unique<const MemoryReader>();
+    return reader_->ReadPage(start);
+  }
+
+  Fetch fetch_;  // It is empty for this process.
+  std::unique_ptr<const MemoryReader> reader_;
   std::map<std::uintptr_t, std::string> pages_;
 };
 
