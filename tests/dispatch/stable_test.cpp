@@ -122,7 +122,7 @@ TEST_CASE_FIXTURE(Explored, "a damaged list of stored outlines never gives anoth
   int wrong = 0;
   for (std::size_t at = 0; at < 2 * size; ++at) {
     store->records = whole;
-    if (at < size) StoredList()[at] ^= static_cast<char>(1 << at % 7);
+    if (at < size) StoredList()[at] = static_cast<char>(StoredList()[at] ^ 1 << at % 7);
     if (at >= size) StoredList().resize(at - size);
     wrong += Define()(head).value_or(0) != 2 ? 1 : 0;
   }

@@ -421,9 +421,9 @@ void CheckMathCalls() {
     for (const double x : {0.0, -0.0, 0.3, 2.0, -1.0, 1e22, 5e-324, HUGE_VAL}) {
       CAPTURE(x);
       errno = 0;
-      const std::pair want{std::bit_cast<std::uint64_t>(CallSlot(slot, x)), int{errno}};
+      const std::pair want{std::bit_cast<std::uint64_t>(CallSlot(slot, x)), errno};
       errno = 0;
-      const std::pair got{std::bit_cast<std::uint64_t>(code(slot, x)), int{errno}};
+      const std::pair got{std::bit_cast<std::uint64_t>(code(slot, x)), errno};
       CHECK((got == want));
     }
   }

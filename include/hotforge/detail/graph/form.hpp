@@ -73,9 +73,9 @@ class Form {
   [[nodiscard]] const Outline* outline() const { return outline_.load(); }
   /// Only the first outline counts.
   void SetOutline(Outline found) {
-    auto made = std::make_unique<const Outline>(std::move(found));
+    const Outline* const made = new Outline(std::move(found));
     const Outline* none = nullptr;
-    if (outline_.compare_exchange_strong(none, made.get())) static_cast<void>(made.release());
+    if (!outline_.compare_exchange_strong(none, made)) delete made;
   }
 
   const std::uint64_t base;  // This is the hash of the other keyed arguments.

@@ -32,6 +32,7 @@ struct StableArgument {
 
 /// Says why a fact is in an Outline, and by what names a cache can tell later explorations to leave it out.
 struct Cause {
+  // NOLINTNEXTLINE(performance-enum-size): a Cause is stored as its bytes, and so must have no padding.
   enum class Use : std::uint64_t {
     kNone,       // It needs no guard of its own, as in read-only memory.
     kFlag,       // Only two-way branches depend on it, so it may well be ordinary data.
