@@ -62,9 +62,8 @@ test_flags = {
   'optimized': ['-O2', '-g', '-fopenmp'],
 }
 test_names = {
-  'unoptimized': ['edges', 'jit', 'overlap', 'world'],
-  'folding': ['addresses', 'exits', 'folding', 'kinds', 'numbers_and_strides', 'random_programs', 'stable',
-              'stable_edits'],
+  'unoptimized': ['edges', 'jit', 'overlap', 'stable_edits', 'world'],
+  'folding': ['addresses', 'exits', 'folding', 'kinds', 'numbers_and_strides', 'random_programs', 'stable'],
   'optimized': ['hazards', 'parallel', 'speed_ups'],
 }
 driver_objects = [compile_with_drivers.process('bytecodes.cpp', 'editable.cpp', 'ordinary_loops.cpp', 'parallel_loops.cpp',

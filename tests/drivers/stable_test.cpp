@@ -365,6 +365,13 @@ TEST_CASE("a background build explores a Stable temporary as it was during its c
   CHECK(cache.Stats().exits == 0);
 }
 
+TEST_CASE_FIXTURE(Still, "the form of an object with a wild pointer fits no sound one") {
+  const auto run = DefineSteps();
+  const Step ruined{'+', 2, std::bit_cast<const Step*>(0x5EED'5EED'5EED'5EE0)};
+  REQUIRE(run.Get(&ruined, 0).ok());
+  CHECK(SoonFolds(run, 9, Steps("+*").data(), 1));
+}
+
 TEST_CASE("threads call with Stable objects of several forms") {
   const auto run = Compiled<long(Stable<const Step*>, long), RunSteps>();
   std::atomic<int> wrong = 0;

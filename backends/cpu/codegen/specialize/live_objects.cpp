@@ -20,7 +20,8 @@ std::uint64_t NameFrom(std::uint64_t name, std::int64_t number) {
 
 std::uint64_t SiteOf(const llvm::Instruction& load) {
   const llvm::MDNode* site = load.getMetadata(kSiteMetadata);
-  return site != nullptr ? llvm::mdconst::extract<llvm::ConstantInt>(site->getOperand(0))->getZExtValue() : LiveObjects::kSiteOfCopies;
+  return site != nullptr ? llvm::mdconst::extract<llvm::ConstantInt>(site->getOperand(0))->getZExtValue()
+                         : LiveObjects::kSiteOfCopies;
 }
 
 /// A small struct is loaded as one word, and taken apart. This returns the bytes that one such step keeps, so that an
@@ -66,7 +67,7 @@ LiveObjects::LiveObjects(const Exploration& exploration, ConstantMemory& memory,
   for (const ConstantMemory::Graph& graph : memory.graphs()) {
     if (!graph.is_stable()) continue;
     const std::uint64_t name = NameFrom(0, graph.argument);
-    Describe(graph.first_node, bytes_.MayBePointer(*root) ? *root : 0, name, name);
+    Describe(graph.first_node, bytes_.Read(*root, 1) ? *root : 0, name, name);
     ++root;
   }
 }
@@ -80,8 +81,7 @@ std::uint64_t LiveObjects::BitsOf(const Origin::Read& read) {
 std::optional<Known> LiveObjects::Evaluate(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands) {
   if (operands.empty() || !IsLive(operands[0])) return std::nullopt;
   if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
-    return load->isSimple() ? Load(load->getType(), operands[0], SiteOf(*load))
-                                                           : Known();
+    return load->isSimple() ? Load(load->getType(), operands[0], SiteOf(*load)) : Known();
   }
   if (node(operands[0].index).address == 0) return Known();
   const bool relates = llvm::isa<llvm::ICmpInst>(instruction) || instruction.getOpcode() == llvm::Instruction::Sub;
@@ -128,22 +128,21 @@ Known LiveObjects::Load(llvm::Type* type, const Known& address, std::uint64_t si
   const Origin::Read read{address.index, address.offset, size, site, type->isPointerTy()};
   Known value;
   if (size == sizeof(void*) && type->isIntOrPtrTy()) {
-    if (!targets_.contains(place)) targets_[place] = FindTarget(*bits, read);
-    value = targets_[place];
+    if (!targets_.contains(KeyOf(read))) targets_[KeyOf(read)] = FindTarget(*bits, read);
+    value = TargetOf(read);
   }
-  if (value.kind == Kind::kNode && memory_.node(value.index).graph != memory_.node(address.index).graph) return {};
+  const bool has_target = value.is_exact();
   if (value.constant != nullptr && !type->isPointerTy())
     value.constant = llvm::ConstantExpr::getPtrToInt(value.constant, type);
   if (!value.is_exact()) {
-    if (type->isPointerTy() && *bits != 0) return {};
     const llvm::APInt number = llvm::APInt(64, *bits).trunc(type->isPointerTy() ? 64 : type->getScalarSizeInBits());
-    value = Known::Of(type->isPointerTy()
-                          ? llvm::Constant::getNullValue(type)
-                          : llvm::ConstantExpr::getBitCast(llvm::ConstantInt::get(type->getContext(), number), type));
+    llvm::Constant* const integer = llvm::ConstantInt::get(type->getContext(), number);
+    value = Known::Of(type->isPointerTy() ? llvm::ConstantExpr::getIntToPtr(integer, type)
+                                          : llvm::ConstantExpr::getBitCast(integer, type));
   }
   value.is_keyed = true;
   value.origin = &origins_.emplace_back(Origin{.read = read, .address = address.origin, .may_change = !from.is_fixed});
-  value.origin->read->is_address |= targets_.lookup(place).is_exact() && size == sizeof(void*);
+  value.origin->read->is_address |= has_target;
   return value;
 }
 

@@ -58,7 +58,11 @@ class LiveObjects {
   [[nodiscard]] static std::uint64_t CellOf(const Node& node, std::int64_t offset);
   [[nodiscard]] std::uint64_t BitsOf(const Origin::Read& read);
   /// Returns the node or the function that a word has been taken to point to, or else an unknown value.
-  [[nodiscard]] Known TargetOf(const Origin::Read& read) const { return targets_.lookup(AddressOf(read)); }
+  [[nodiscard]] Known TargetOf(const Origin::Read& read) const { return targets_.lookup(KeyOf(read)); }
+  /// Each graph has nodes of its own, even for an object that another has too.
+  [[nodiscard]] std::pair<std::uint32_t, std::uintptr_t> KeyOf(const Origin::Read& read) const {
+    return {memory_.node(read.node).graph, AddressOf(read)};
+  }
   [[nodiscard]] std::uintptr_t AddressOf(const Origin::Read& read) const {
     return node(read.node).address + static_cast<std::uintptr_t>(read.offset);
   }
@@ -81,8 +85,8 @@ class LiveObjects {
   hotforge::detail::Varying varying_;
   std::map<std::uint32_t, Node> nodes_;
   std::map<std::pair<std::uint32_t, std::uintptr_t>, std::uint32_t>
-      nodes_by_address_;                           // The key starts with the graph.
-  llvm::DenseMap<std::uintptr_t, Known> targets_;  // The key is the address of the pointer.
+      nodes_by_address_;  // The key starts with the graph.
+  llvm::DenseMap<std::pair<std::uint32_t, std::uintptr_t>, Known> targets_;
   std::map<std::uintptr_t, llvm::Constant*> functions_;
   llvm::DenseSet<std::uintptr_t> read_;
   llvm::DenseSet<std::uintptr_t> written_;

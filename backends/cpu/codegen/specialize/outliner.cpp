@@ -3,6 +3,7 @@
 #include <llvm/ADT/IntEqClasses.h>
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/Operator.h>
 
 #include <bit>
 #include <set>
@@ -35,8 +36,7 @@ class Outliner {
     std::map<std::pair<std::uint32_t, std::uintptr_t>, std::uint32_t> readers;
     for (const Origin* origin : kept_) {
       const Origin::Read& read = *origin->read;  // NOLINT(bugprone-unchecked-optional-access)
-      Unite(read.node,
-            readers.try_emplace({memory_.node(read.node).graph, live_.AddressOf(read)}, read.node).first->second);
+      Unite(read.node, readers.try_emplace(live_.KeyOf(read), read.node).first->second);
     }
     for (const Origin* origin : kept_) {
       const Origin::Read& read = *origin->read;  // NOLINT(bugprone-unchecked-optional-access)
@@ -86,6 +86,11 @@ class Outliner {
 
   void InspectLoad(const llvm::Instruction& load, const Known& address, const Known& result) {
     constexpr std::size_t kMostRemarks = 8;
+    // A wild pointer, as in an object that has been freed, cuts the outline short. With a fact, no sound object fits.
+    if (address.kind == Kind::kConstant &&
+        llvm::Operator::getOpcode(address.constant->stripInBoundsOffsets()) == llvm::Instruction::IntToPtr) {
+      Mark(address.origin, Use::kStructure);
+    }
     if (result.origin != nullptr && result.origin->read && !result.origin->may_change)
       reads_of_fixed_nodes_.push_back(result.origin);
     if (address.kind == Kind::kNode && memory_.IsStable(address.index) && remarks_.size() < kMostRemarks &&

@@ -64,7 +64,7 @@ struct ObjectOutline {
       const std::uintptr_t node = nodes - 1 < addresses.size() ? addresses[nodes - 1] : 0;
       std::optional<std::uint64_t> found;
       if (fact.kind() == FactKind::kNode) {
-        found = nodes > 1 || memory.MayBePointer(root) ? 1 : 0;
+        found = nodes > 1 || memory.Read(root, 1) ? 1 : 0;
       } else if (fact.kind() == FactKind::kPlace) {
         found = node;
       } else if (node != 0 && fact.size() <= sizeof(std::uint64_t)) {

@@ -41,7 +41,7 @@ struct Sequence {
   }
 
   template <BySequence T>
-  [[nodiscard]] T As() const {
+  [[nodiscard, gnu::always_inline]] T As() const {
     using Pointer = decltype(std::declval<T>().data());
     return T(static_cast<Pointer>(const_cast<void*>(data)), static_cast<std::size_t>(size));
   }
