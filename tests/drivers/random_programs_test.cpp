@@ -25,7 +25,8 @@ void CompareAtEachExit(unsigned seed, std::size_t budget, const auto& draw, cons
     REQUIRE(
         (EffectsOf(start, [&](Machine& machine) { return compiled(as_argument(program), machine).value(); }) == want));
   } while (left <= 0);
-  CHECK(guard > 1);
+  // The smallest budget may leave no code that has a guard.
+  if (budget > 100) CHECK(guard > 1);
 }
 
 /// `draw` makes a program, and `as_argument` turns that into what the interpreter takes.
