@@ -126,9 +126,12 @@ class BodyWriter {
     const bool is_left_to_caller = may_exit && !repeats && IsReturned(instruction);
     Define(number, is_left_to_caller ? Known() : result, &written);
     if (is_guarded) exits_.Guard(instruction, written, *ValueOf(&instruction));
-    const auto look_at_flag = [&] { repeats ? exits_.RepeatIfCalleeFailed(instruction) : exits_.ExitIfCalleeDid(instruction, written); };
+    const auto look_at_flag = [&] {
+      repeats ? exits_.RepeatIfCalleeFailed(instruction) : exits_.ExitIfCalleeDid(instruction, written);
+    };
     if (!instruction.isTerminator()) {
-      if (may_exit ? !is_left_to_caller : instruction.isEHPad() && version_.may_exit && !version_.restarts) look_at_flag();
+      if (may_exit ? !is_left_to_caller : instruction.isEHPad() && version_.may_exit && !version_.restarts)
+        look_at_flag();
       return;
     }
     for (const auto& [i, next] : llvm::enumerate(copy.successors)) {
@@ -195,7 +198,8 @@ class BodyWriter {
     } else {
       written = llvm::CallInst::Create(function, arguments);
       // `tail` would say that the callee uses none of this frame's variables.
-      if (call.isMustTailCall() && !callee.restarts) llvm::cast<llvm::CallInst>(written)->setTailCallKind(llvm::CallInst::TCK_MustTail);
+      if (call.isMustTailCall() && !callee.restarts)
+        llvm::cast<llvm::CallInst>(written)->setTailCallKind(llvm::CallInst::TCK_MustTail);
     }
     written->setCallingConv(call.getCallingConv());
     written->setAttributes(writer_.AttributesFor(callee, call.getAttributes(), call.arg_size(), first));

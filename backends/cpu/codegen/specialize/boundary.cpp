@@ -83,7 +83,8 @@ Known Boundary::Return(const Version& callee) {
       copy_back(Known::OfLocal(kMembersOfRoots, cell.id.offset), cell.size);
   }
   // After an exit of its own, the unspecialized callee may keep any address that it was given.
-  caller_.footprint().shared |= ToCaller(callee.may_exit && !callee.restarts ? kInheritedObjects : callee.footprint.shared);
+  caller_.footprint().shared |=
+      ToCaller(callee.may_exit && !callee.restarts ? kInheritedObjects : callee.footprint.shared);
   // The other cells keep what the caller knows, which may be more than this version was told.
   ForEachObject(callee.footprint.written_anywhere & kInheritedObjects, [&](std::uint32_t object) {
     if (!ToCaller(CellId{object, 0})) return;

@@ -153,7 +153,8 @@ Known Evaluator::Load(llvm::Type* type, const Known& address) const {
     return Known::Of(llvm::ConstantFoldLoadFromConstPtr(address.constant, type, layout_));
   if (address.kind == Kind::kInConstant) return IsAddressSized(type) ? Survey(address, size).targets : Known();
   if (address.kind == Kind::kNode) {
-    if (live_ != nullptr && memory_.IsStable(address.index)) return live_->Load(type, address, LiveObjects::kSiteOfCopies);
+    if (live_ != nullptr && memory_.IsStable(address.index))
+      return live_->Load(type, address, LiveObjects::kSiteOfCopies);
     Known value = LoadFromNode(type, address);
     value.is_guess |= value.is_exact() && suspects_.HasAnyIn(address.index, address.offset, size);
     value.is_keyed = value.is_exact();

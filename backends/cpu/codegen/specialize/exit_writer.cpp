@@ -61,7 +61,8 @@ void ExitWriter::TellTheCache() const {
   for (const auto& [position, graph] : llvm::enumerate(writer_.evaluator().memory().graphs())) {
     if (graph.is_stable()) roots.push_back(builder_.CreatePtrToInt(extras_ + position, builder_.getInt64Ty()));
   }
-  builder_.CreateCall(&ExitReporter(*builder_.GetInsertBlock()->getModule(), static_cast<unsigned>(roots.size())), roots);
+  builder_.CreateCall(&ExitReporter(*builder_.GetInsertBlock()->getModule(), static_cast<unsigned>(roots.size())),
+                      roots);
 }
 
 void ExitWriter::ExitIfCalleeDid(llvm::Instruction& instruction, llvm::Value& actual) {
@@ -80,7 +81,8 @@ void ExitWriter::ExitIf(llvm::Value* condition, llvm::Instruction& instruction, 
   builder_.CreateCondBr(condition, exit, next, llvm::MDBuilder(context).createUnlikelyBranchWeights());
   builder_.SetInsertPoint(exit);
   const llvm::DebugLoc place = builder_.getCurrentDebugLocation();
-  if (llvm::DISubprogram* scope = function.getSubprogram()) builder_.SetCurrentDebugLocation(llvm::DILocation::get(context, 0, 0, scope));
+  if (llvm::DISubprogram* scope = function.getSubprogram())
+    builder_.SetCurrentDebugLocation(llvm::DILocation::get(context, 0, 0, scope));
 
   const ResumeFunction::Landing* const landing = version_.restarts ? nullptr : &PassLiveValues(instruction, actual);
   SetFlag();
@@ -88,7 +90,8 @@ void ExitWriter::ExitIf(llvm::Value* condition, llvm::Instruction& instruction, 
   llvm::Type* const type = function.getReturnType();
   llvm::Value* result = type->isVoidTy() ? nullptr : llvm::Constant::getNullValue(type);
   if (landing != nullptr) {
-    llvm::CallInst* const call = builder_.CreateCall(&writer_.ResumeFunctionOf(*version_.original).function(), {builder_.getInt32(landing->number), values_});
+    llvm::CallInst* const call = builder_.CreateCall(&writer_.ResumeFunctionOf(*version_.original).function(),
+                                                     {builder_.getInt32(landing->number), values_});
     call->addFnAttr(llvm::Attribute::Cold);
     result = call;
   }
@@ -99,7 +102,9 @@ void ExitWriter::ExitIf(llvm::Value* condition, llvm::Instruction& instruction, 
 
 const ResumeFunction::Landing& ExitWriter::PassLiveValues(llvm::Instruction& instruction, llvm::Value* actual) {
   const llvm::DataLayout& layout = instruction.getModule()->getDataLayout();
-  const ResumeFunction::Landing& landing = writer_.ResumeFunctionOf(*version_.original).LandingAt(instruction, actual != nullptr ? ResumeFunction::Side::kAfter : ResumeFunction::Side::kBefore);
+  const ResumeFunction::Landing& landing =
+      writer_.ResumeFunctionOf(*version_.original)
+          .LandingAt(instruction, actual != nullptr ? ResumeFunction::Side::kAfter : ResumeFunction::Side::kBefore);
   if (values_ == nullptr) {
     values_ = NewLocal(landing.type, nullptr, llvm::Align(1));
     for (llvm::AllocaInst* local : version_.original->own_objects()) locals_.insert(value_of_(local));

@@ -138,7 +138,8 @@ void ResumeFunction::Define() {
       loads[copies[value]].push_back(builder.CreateLoad(value->getType(), place));
     }
     auto& instruction = *llvm::cast<llvm::Instruction>(copies[where.first]);
-    builder.CreateBr(where.second == Side::kAfter ? SplitAfter(instruction) : instruction.getParent()->splitBasicBlock(&instruction));
+    builder.CreateBr(where.second == Side::kAfter ? SplitAfter(instruction)
+                                                  : instruction.getParent()->splitBasicBlock(&instruction));
   }
   for (const auto& [value, at_landings] : loads) UseEither(*value, at_landings);
   // Only code that no landing reaches still uses a parameter.

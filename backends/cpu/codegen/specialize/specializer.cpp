@@ -115,7 +115,8 @@ bool Specializer::FindWrites(const Version& root) {
   llvm::DenseSet<const Original*> seen;
   for (const Version* version : VersionsFrom(root)) {
     const Original& original = *version->original;
-    if (version->may_exit && !version->restarts && seen.insert(&original).second && !ResumeFunction::CanBeMadeOf(original.function()))
+    if (version->may_exit && !version->restarts && seen.insert(&original).second &&
+        !ResumeFunction::CanBeMadeOf(original.function()))
       refuse(*version);
     for (const BlockCopy* copy : version->reached) {
       for (const Write& write : copy->writes) changed |= suspects_.Add(write);

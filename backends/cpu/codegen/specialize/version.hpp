@@ -80,7 +80,7 @@ struct Version {
   bool restarts = false;
   bool has_other_effects = false;
   std::set<unsigned> written_parameters{};
-  bool met_budget = false;   // Some loop was not unrolled in full.
+  bool met_budget = false;  // Some loop was not unrolled in full.
 };
 
 /// Returns `root`, and the versions that its reachable calls lead to. Each follows its first caller.

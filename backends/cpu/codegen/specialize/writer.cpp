@@ -64,14 +64,17 @@ llvm::AttributeList Writer::AttributesFor(const Version& version, llvm::Attribut
     const auto without_outcome = [&context](llvm::AttributeSet all) {
       llvm::AttrBuilder kept(context);
       for (const llvm::Attribute attribute : all) {
-        const bool is_of_outcome = attribute.hasAttribute(llvm::Attribute::Returned) || attribute.getAsString().starts_with("initializes");
+        const bool is_of_outcome =
+            attribute.hasAttribute(llvm::Attribute::Returned) || attribute.getAsString().starts_with("initializes");
         if (!is_of_outcome) kept.addAttribute(attribute);
       }
       return llvm::AttributeSet::get(context, kept);
     };
     for (llvm::AttributeSet& set : of_arguments) set = without_outcome(set);
     for (const llvm::Attribute attribute : attributes.getRetAttrs()) {
-      if (attribute.isStringAttribute() || attribute.hasAttribute(llvm::Attribute::ZExt) || attribute.hasAttribute(llvm::Attribute::SExt)) continue;
+      if (attribute.isStringAttribute() || attribute.hasAttribute(llvm::Attribute::ZExt) ||
+          attribute.hasAttribute(llvm::Attribute::SExt))
+        continue;
       of_result = of_result.removeAttribute(context, attribute.getKindAsEnum());
     }
   }
