@@ -27,9 +27,9 @@ std::uint64_t SiteOf(const llvm::Instruction& load) {
 /// A small struct is loaded as one word, and taken apart. This returns the bytes that one such step keeps, so that an
 /// instruction's operands, and its padding, do not become facts along with its code.
 std::optional<Origin::Read> PartKept(const llvm::Instruction& step, llvm::ArrayRef<Known> operands) {
-  if (operands[0].origin == nullptr || !operands[0].origin->read || operands[0].integer() == nullptr)
-    return std::nullopt;
-  Origin::Read part = *operands[0].origin->read;
+  const std::optional<Origin::Read> whole = operands[0].origin != nullptr ? operands[0].origin->read : std::nullopt;
+  if (!whole || operands[0].integer() == nullptr) return std::nullopt;
+  Origin::Read part = *whole;
   if (part.is_address || !step.getOperand(0)->getType()->isIntegerTy(64)) return std::nullopt;
   std::uint64_t bits = llvm::isa<llvm::TruncInst>(step) ? step.getType()->getIntegerBitWidth() : 0;
   if (operands.size() == 2 && operands[1].integer() != nullptr && operands[1].origin == nullptr) {
@@ -125,13 +125,13 @@ Known LiveObjects::Load(llvm::Type* type, const Known& address, std::uint64_t si
   for (std::uint32_t byte = 0; byte < size; ++byte) read_.insert(place + byte);
   from.end = std::max(from.end, place + size);
 
-  const Origin::Read read{address.index, address.offset, size, site, type->isPointerTy()};
+  Origin::Read read{address.index, address.offset, size, site, type->isPointerTy()};
   Known value;
   if (size == sizeof(void*) && type->isIntOrPtrTy()) {
     if (!targets_.contains(KeyOf(read))) targets_[KeyOf(read)] = FindTarget(*bits, read);
     value = TargetOf(read);
   }
-  const bool has_target = value.is_exact();
+  read.is_address |= value.is_exact();
   if (value.constant != nullptr && !type->isPointerTy())
     value.constant = llvm::ConstantExpr::getPtrToInt(value.constant, type);
   if (!value.is_exact()) {
@@ -142,7 +142,6 @@ Known LiveObjects::Load(llvm::Type* type, const Known& address, std::uint64_t si
   }
   value.is_keyed = true;
   value.origin = &origins_.emplace_back(Origin{.read = read, .address = address.origin, .may_change = !from.is_fixed});
-  value.origin->read->is_address |= has_target;
   return value;
 }
 

@@ -113,7 +113,7 @@ const ResumeFunction::Landing& ResumeFunction::LandingAt(const llvm::Instruction
   for (const std::uint32_t number : live)
     types.push_back(landing.live.emplace_back(original_.value(number))->getType());
   landing.type = llvm::StructType::get(block.getContext(), types);
-  return landings_.insert({{&instruction, side}, std::move(landing)}).first->second;
+  return landings_[{&instruction, side}] = std::move(landing);
 }
 
 void ResumeFunction::Define() {

@@ -113,7 +113,7 @@ absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Special
   std::vector<const void*> addresses;
   for (const detail::AddressInConstant& listed : unit->addresses) addresses.push_back(listed.address);
   auto code = detail::Load(*compiled, spec, options, [&](std::string_view name) -> const void* {
-    if (name == detail::kAddressesName) return addresses.data();
+    if (name == detail::kAddressesName) return static_cast<const void*>(addresses.data());
     return name == detail::kSpecializationName ? &spec : detail::FindSymbol(name, options, *unit, *compiled);
   });
   if (!code.ok()) return code.status();
