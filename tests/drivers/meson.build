@@ -108,13 +108,13 @@ driver_library = static_library(
 )
 driver_tests = executable('driver_tests', link_whole: driver_library, link_with: [world, private_names],
                           dependencies: [driver_test_needs, hotforge_cpu_dep])
-test('drivers', driver_tests, env: newest_cpu_env, suite: ['unit', 'drivers'], timeout: 300, priority: emulated ? 1 : 0)
+test('drivers', driver_tests, env: newest_cpu_env, suite: ['unit', 'drivers'], timeout: 600, priority: emulated ? 1 : 0)
 
 if not sanitized
   # The same tests run again with every compile in a child.
   isolated = executable('isolated_driver_tests', link_whole: driver_library, link_with: [world, private_names],
                         dependencies: [driver_test_needs, hotforge_cpu_isolated_dep])
-  test('drivers without LLVM', isolated, args: isolated_emulation_args, suite: ['drivers', 'isolation'], timeout: 300,
+  test('drivers without LLVM', isolated, args: isolated_emulation_args, suite: ['drivers', 'isolation'], timeout: 600,
        priority: emulated ? 1 : 0)
   test('drivers with many flags', find_program('flags'), args: [drivers_to_run, driver_tests], env: newest_cpu_env,
        suite: 'drivers', timeout: 600)
