@@ -46,6 +46,9 @@ openmp_flags = fs.exists(libomp) ? ['-Wl,--push-state,--as-needed,@0@,--pop-stat
 # With this, a plugin's Jit uses the executable's cache.
 jit_flags = ['-Wl,--export-dynamic-symbol=hotforge_jit_cache']
 
+# With these, a C compiler can link the packages.
+libraries_for_c = [cpp.get_define('_LIBCPP_VERSION', prefix: '#include <version>') == '' ? '-lstdc++' : '-lc++', '-lm']
+
 cpu_runtime_sources = []
 foreach room, names : {
   'exchange': ['compiled'],
@@ -73,9 +76,10 @@ foreach room, names : {
                  'writer'],
   'loops': ['access_ranges', 'invariant_plan', 'invariants', 'lanes', 'overlap', 'range_tests', 'result_in_local',
             'unrolling', 'vector_width', 'versions'],
+  'regions': ['body', 'callees', 'region_exits', 'region_writer', 'site_paths', 'stepper'],
   'escape': ['captures', 'permanent'],
   'emit': ['emit', 'link', 'sanitize', 'source_lines'],
-  'pipeline': ['compile', 'optimize'],
+  'pipeline': ['compile', 'loop_steps', 'optimize'],
 }
   foreach name : names
     cpu_codegen_sources += files('codegen' / room / name + '.cpp')
@@ -126,12 +130,28 @@ cpu_runtime_objects = static_library(
   build_by_default: false,
 ).extract_all_objects(recursive: false)
 
+# Only a program with `HOTFORGE_LOOP` links these.
+loop_sources = []
+foreach name : ['entry_table', 'guest_profile', 'interpreter', 'recorder', 'region', 'settings', 'stack_room', 'stored_regions']
+  loop_sources += files('dispatch_loop' / name + '.cpp')
+endforeach
+loop_objects = static_library(
+  'hotforge-cpu-loop',
+  loop_sources,
+  cpp_args: [unloadable_flags, has_core_flag, have_store ? '-DHOTFORGE_HAS_STORES' : []],
+  include_directories: [cpu_include, cpu_private_include],
+  dependencies: [hotforge_dep, libcrypto],
+  override_options: together,
+  pic: true,
+  build_by_default: false,
+).extract_all_objects(recursive: false)
+
 # They are static, so that a program needs no library path to start.
 cpu_library = static_library(
   'hotforge-cpu',
   cpu_codegen_sources,
   cpp_pch: 'codegen/pch/precompiled.hpp',
-  objects: [cpu_runtime_objects, child_objects, core_objects],
+  objects: [cpu_runtime_objects, loop_objects, child_objects, core_objects],
   cpp_args: unloadable_flags,
   include_directories: [cpu_include, cpu_private_include],
   dependencies: [hotforge_dep, declare_dependency(compile_args: llvm_cflags)],
@@ -145,8 +165,8 @@ cpu_packages = {
   'hotforge-cpu': {
     'description': 'The LLVM backend of Hotforge',
     'library': cpu_library,
-    'dependencies': llvm_dep,
-    'requires': 'hotforge',
+    'dependencies': [llvm_dep, libcrypto],
+    'requires': have_store ? ['hotforge', libcrypto] : 'hotforge',
     'cflags': llvm_cflags,
     'libs': llvm_libs,
   },
@@ -157,7 +177,7 @@ if have_isolated
   isolated_library = static_library(
     'hotforge-cpu-isolated',
     'isolated/without_llvm.cpp',
-    objects: [cpu_runtime_objects, child_objects, core_objects],
+    objects: [cpu_runtime_objects, loop_objects, child_objects, core_objects],
     cpp_args: unloadable_flags,
     include_directories: [cpu_include, cpu_private_include],
     dependencies: hotforge_store_dep,
@@ -199,7 +219,8 @@ foreach name, package : cpu_packages
     description: package['description'],
     requires: package['requires'],
     # The run path stands apart from the other -Wl flags, since pkgconf joins those and then fails to escape a space.
-    libraries: ['-L${libdir}', '-Wl,-rpath,${libdir}/hotforge', '-l' + name, package['libs'], openmp_flags, jit_flags],
+    libraries: ['-L${libdir}', '-Wl,-rpath,${libdir}/hotforge', '-l' + name, package['libs'], openmp_flags, jit_flags,
+                libraries_for_c],
     extra_cflags: [has_core_flag, package['cflags']],
     variables: tool_paths,
     install_dir: get_option('libdir') / 'pkgconfig',

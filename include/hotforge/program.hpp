@@ -393,6 +393,11 @@ struct ProgramAccess {
                                std::forward<Passed<Params>>(arguments)...));
   }
 
+  template <Backend B, FunctionType F>
+  static const BuildableProgram& StateOf(const Program<B, F>& program) {
+    return *program.state_;
+  }
+
   /// Makes a program run its fallback even for an argument that cannot be keyed, or while compiling is forbidden. Call
   /// it before any thread calls the program.
   template <Backend B, FunctionType F>

@@ -18,6 +18,7 @@
 #include "cloning.hpp"
 #include "driver_release.hpp"
 #include "inline_sources.hpp"
+#include "loops.hpp"
 #include "mistakes.hpp"
 #include "weaken.hpp"
 #include "write_records.hpp"
@@ -37,16 +38,23 @@ bool CanRunHotforge(const llvm::Module& module) {
 }
 
 void NoteSources(llvm::Module& module) {
+  PrepareMarkers(module);
   if (CanRunHotforge(module)) DigestInlineSources(module);
 }
 
 void AddRecords(llvm::Module& module) {
-  if (!CanRunHotforge(module) || module.getNamedMetadata(kHasRecords) != nullptr) return;
   const Selection selection = SelectDefinitions(module);
   ReportMistakes(module, selection);
   if (selection.definitions.empty() && selection.marked_only.empty()) return;
   WriteRecords(module, selection, TakeSnapshot(module, selection));
   module.getOrInsertNamedMetadata(kHasRecords);
+}
+
+void RecordAndAddGates(llvm::Module& module) {
+  const bool is_wanted = CanRunHotforge(module) && module.getNamedMetadata(kHasRecords) == nullptr;
+  const auto interpreters = TakeInterpreters(module, /*only_stripped=*/!is_wanted);
+  if (is_wanted) AddRecords(module);
+  for (const std::unique_ptr<MarkedInterpreter>& interpreter : interpreters) interpreter->AddGates();
 }
 
 void Finish(llvm::Module& module) {
@@ -60,8 +68,9 @@ class Step : public llvm::PassInfoMixin<Step> {
 
   // NOLINTBEGIN(readability-identifier-naming): the pass manager calls these by name.
   llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*manager*/) const {
+    const bool has_markers = HasMarkers(module);  // Otherwise no step changes a body of the host's.
     step_(module);
-    return llvm::PreservedAnalyses::all();  // No step changes a body of the host's.
+    return has_markers ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }
   // NOLINTEND(readability-identifier-naming)
@@ -80,7 +89,7 @@ void Register(llvm::PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(NoteSources)); });
   builder.registerOptimizerEarlyEPCallback(
-      [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(AddRecords)); });
+      [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(RecordAndAddGates)); });
   builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, auto... /*context*/) {
     // Without optimization, or with ThinLTO, these would happen too late for `Finish` to see which calls they remove.
     passes.addPass(llvm::createModuleToFunctionPassAdaptor(Required<llvm::LowerConstantIntrinsicsPass>()));

@@ -31,6 +31,8 @@ class CallFollower final : public HostCode {
   /// Returns null, and leaves an error in the workspace, if the bitcode is damaged.
   llvm::Function* ImportAdapter(const Request& request);
 
+  /// Does the same for an interpreter's body, which has no constants.
+  llvm::Function* ImportBody() { return Copy(0); }
   /// Follows the calls of every function that the module has by now.
   absl::Status FollowCalls();
 

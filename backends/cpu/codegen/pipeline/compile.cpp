@@ -15,6 +15,7 @@
 #include "import/lower.hpp"
 #include "import/prepare.hpp"
 #include "import/refusals.hpp"
+#include "loop_steps.hpp"
 #include "optimize.hpp"
 #include "specialize/call_planning.hpp"
 #include "specialize/constant_arguments.hpp"
@@ -27,7 +28,7 @@ struct Draft {
   Draft(const Target& target, const Options& options) : workspace(target, options) {}
 
   Workspace workspace;
-  std::unique_ptr<CallFollower> follower;                 // It is set for a kernel.
+  std::unique_ptr<CallFollower> follower;                 // It is set for a kernel or a loop.
   std::unique_ptr<specializer::Specializer> specializer;  // It is set for a kernel, and for IR with OpenMP.
 };
 
@@ -57,7 +58,16 @@ class Compilation {
 
   absl::Status Import() {
     draft_ = std::make_unique<Draft>(target_, options_);
+    if (request_.kind == Request::Kind::kLoop)
+      return WriteLoopCode(draft_->workspace, request_, options_, StartFromHost(*draft_));
     return request_.is_kernel() ? ImportKernel(*draft_) : ImportIr(*draft_);
+  }
+
+  CallFollower& StartFromHost(Draft& draft) const {
+    draft.workspace.module = std::make_unique<llvm::Module>("", draft.workspace.context);
+    draft.workspace.SetTarget();
+    draft.follower = std::make_unique<CallFollower>(draft.workspace, *request_.host, target_, options_, cautious_);
+    return *draft.follower;
   }
 
   absl::Status ImportIr(Draft& draft) {
@@ -73,10 +83,7 @@ class Compilation {
   /// Nothing is refused here, since Clang has compiled the same IR for the host, and all state is the host's.
   absl::Status ImportKernel(Draft& draft) const {
     auto& [workspace, follower, specializer] = draft;
-    workspace.module = std::make_unique<llvm::Module>("", workspace.context);
-    workspace.SetTarget();
-    follower = std::make_unique<CallFollower>(workspace, *request_.host, target_, options_, cautious_);
-    specializer = SpecializerFor(workspace, request_, options_, *follower);
+    specializer = SpecializerFor(workspace, request_, options_, StartFromHost(draft));
 
     llvm::Function* adapter = follower->ImportAdapter(request_);
     if (adapter == nullptr) return workspace.Diagnosed();
@@ -87,8 +94,8 @@ class Compilation {
 
   absl::Status Specialize() {
     auto& [workspace, follower, specializer] = *draft_;
-    absl::Status status = Optimize(workspace, request_, options_, follower.get(), specializer.get());
-    if (!status.ok() || !request_.is_kernel()) return status;
+    absl::Status status = request_.kind == Request::Kind::kLoop ? OptimizeLoopCode(workspace, request_, options_, *follower) : Optimize(workspace, request_, options_, follower.get(), specializer.get());
+    if (!status.ok() || !follower) return status;
 
     compiled_.host_symbols = follower->importer().Finish();
     for (const auto& [name, symbol] : compiled_.host_symbols) {
@@ -99,7 +106,7 @@ class Compilation {
 
   absl::Status Emit() {
     auto& [workspace, follower, specializer] = *draft_;
-    if (follower) Explain(*follower, specializer.get());
+    if (request_.is_kernel()) Explain(*follower, specializer.get());
     if (!options_.target_cpu.empty()) compiled_.features.assign(target_.features.begin(), target_.features.end());
     if (options_.keep_ir) llvm::raw_string_ostream(compiled_.ir) << *workspace.module;
     PermanentPart permanent = SplitOffPermanentPart(*workspace.module);

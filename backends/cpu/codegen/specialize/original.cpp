@@ -7,6 +7,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "base/liveness.hpp"
 #include "slices.hpp"
 
 namespace hotforge::cpu::detail::specializer {
@@ -24,21 +25,6 @@ void FoldExpressions(llvm::Function& function) {
 }
 
 }  // namespace
-
-llvm::SmallSetVector<const llvm::BasicBlock*, 8> BlocksWhereLive(const llvm::Value& value) {
-  // The value is live at the start of each block on a backward path from a use to the definition.
-  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(&value);
-  llvm::SmallSetVector<const llvm::BasicBlock*, 8> blocks;
-  const auto mark = [&](const llvm::BasicBlock* block) {
-    return (instruction == nullptr || block != instruction->getParent()) && blocks.insert(block);
-  };
-  for (const llvm::Use& use : value.uses()) {
-    const auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
-    mark(phi != nullptr ? phi->getIncomingBlock(use) : llvm::cast<llvm::Instruction>(use.getUser())->getParent());
-  }
-  for (std::size_t i = 0; i < blocks.size(); ++i) llvm::for_each(llvm::predecessors(blocks[i]), mark);
-  return blocks;
-}
 
 bool Original::CanBeMadeOf(const llvm::Function& function) {
   return !function.isDeclaration() && !function.isPresplitCoroutine() &&

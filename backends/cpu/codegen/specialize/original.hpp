@@ -27,9 +27,6 @@ enum Role : std::uint8_t {
   kHoldsNode = 64,
 };
 
-/// Returns the blocks, other than its own, at whose start a parameter or an instruction's result is live.
-llvm::SmallSetVector<const llvm::BasicBlock*, 8> BlocksWhereLive(const llvm::Value& value);
-
 /// A private copy of a function, from which the function's versions are made. The parameters and then the instructions
 /// get consecutive *value numbers*. The IR never changes after construction. Only the compiling thread uses this class.
 class Original {

@@ -9,6 +9,8 @@
 
 #include <set>
 
+#include "base/frame_use.hpp"
+#include "base/liveness.hpp"
 #include "base/cleanup.hpp"
 #include "base/host_code.hpp"
 #include "slices.hpp"
@@ -41,18 +43,6 @@ void UseEither(llvm::Value& value, llvm::ArrayRef<llvm::Instruction*> loads) {
   }
 }
 
-/// Removes what holds only if the function has run from its start, in a frame of its own.
-void ForgetStart(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    instruction.setMetadata(llvm::LLVMContext::MD_alias_scope, nullptr);
-    instruction.setMetadata(llvm::LLVMContext::MD_noalias, nullptr);
-    auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-    if (call == nullptr) continue;
-    if (call->isMustTailCall()) call->setTailCallKind(llvm::CallInst::TCK_Tail);
-    if (call->isLifetimeStartOrEnd() || llvm::isa<llvm::NoAliasScopeDeclInst>(call)) call->eraseFromParent();
-  }
-}
-
 }  // namespace
 
 bool IsResumeFunction(const llvm::Value& callee) {
@@ -61,14 +51,7 @@ bool IsResumeFunction(const llvm::Value& callee) {
 }
 
 bool ResumeFunction::CanBeMadeOf(const llvm::Function& function) {
-  return !function.isVarArg() && llvm::none_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
-    const auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
-    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-    const std::array of_frame{llvm::Intrinsic::stacksave, llvm::Intrinsic::frameaddress, llvm::Intrinsic::returnaddress,
-                              llvm::Intrinsic::addressofreturnaddress, llvm::Intrinsic::eh_dwarf_cfa};
-    return (local != nullptr && !local->isStaticAlloca()) || instruction.getType()->isScalableTy() ||
-           (call != nullptr && llvm::is_contained(of_frame, call->getIntrinsicID()));
-  });
+  return !function.isVarArg() && llvm::none_of(llvm::instructions(function), UsesOwnFrame);
 }
 
 ResumeFunction::ResumeFunction(const Original& original) : original_(original) {
@@ -124,7 +107,9 @@ void ResumeFunction::Define() {
   function_->splice(function_->end(), &body);
   if (body.hasPersonalityFn()) function_->setPersonalityFn(body.getPersonalityFn());
   function_->setSubprogram(body.getSubprogram());
-  ForgetStart(*function_);
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(*function_))) {
+    if (ForgetPlace(instruction)) instruction.eraseFromParent();
+  }
 
   auto* nowhere = llvm::BasicBlock::Create(context, "", function_);
   llvm::SwitchInst* const start = builder.CreateSwitch(function_->getArg(0), nowhere);

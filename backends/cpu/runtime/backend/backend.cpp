@@ -118,6 +118,7 @@ absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Special
   });
   if (!code.ok()) return code.status();
   (*code)->addresses = std::move(addresses);
+  (*code)->imported = unit->loop_part;
   const hotforge::detail::Form* form = hotforge::detail::KeyAccess::FormOf(spec);
   if (form != nullptr && form->outline() != nullptr) (*code)->not_folded.insert(0, form->outline()->remarks);
   return Executable(*std::move(code));

@@ -13,6 +13,10 @@ namespace hotforge::cpu::detail {
 Fields IdentityOf(const Lowered& unit) {
   const Request& request = unit.request;
   if (request.kind == Request::Kind::kModule) return {{"module", Digest(request.code)}, {"function", request.function}};
+  if (request.kind == Request::Kind::kLoop) {
+    return {{"interpreter", request.host->digest},
+            {"profile", Digest(std::to_string(static_cast<int>(request.guarding)).append(request.code))}};
+  }
   if (request.is_kernel()) {
     // The same key can fill the slots differently, as when a struct's members are adapted in another order.
     std::string slots = std::to_string(static_cast<int>(request.guarding));

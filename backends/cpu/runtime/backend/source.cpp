@@ -13,7 +13,8 @@ const char kThisRelease = 0;
 absl::StatusOr<const HostGraph*> AnySource::Host() const {
   const HostGraph* kept = host_.load();
   if (kept != nullptr) return kept;
-  auto walked = HostWalk::Run(std::get<KernelSource>(value).locate(), {});
+  const auto* loop = std::get_if<LoopSource>(&value);
+  auto walked = HostWalk::Run(loop != nullptr ? HostKernel{loop->body, nullptr} : std::get<KernelSource>(value).locate(), {});
   if (!walked.ok()) return walked.status();
   auto made = std::make_unique<const HostGraph>(std::move((*walked)->graph));
   return host_.compare_exchange_strong(kept, made.get()) ? made.release() : kept;
@@ -25,6 +26,7 @@ Source::Source(detail::KernelSource source) : source_(std::make_shared<const det
 
 Source::Source(detail::CallbackSource source) : source_(std::make_shared<const detail::AnySource>(std::move(source))) {}
 
+Source::Source(detail::LoopSource source) : source_(std::make_shared<const detail::AnySource>(std::move(source))) {}
 Source::Source(detail::ModuleSource source) : source_(std::make_shared<const detail::AnySource>(std::move(source))) {}
 
 }  // namespace hotforge::cpu

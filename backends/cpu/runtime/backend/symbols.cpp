@@ -19,6 +19,7 @@ void OnExit(const Specialization& spec, const std::uintptr_t* roots) noexcept {
 }  // namespace
 
 const void* FindSymbol(std::string_view name, const Options& options, const Lowered& unit, const Compiled& compiled) {
+  if (unit.loop_part && unit.loop_part->imports.contains(name)) return unit.loop_part->imports.at(name);
   if (const HostGraph* host = unit.request.host) {
     if (name == kCallableName) return unit.kernel()->callable.get();
     if (name == kHostAdapterName) return unit.kernel()->locate().adapter;

@@ -70,6 +70,18 @@ absl::Status LowerKernel(const KernelSource& kernel, const Specialization& spec,
   return absl::OkStatus();
 }
 
+absl::Status LowerLoop(const LoopSource& loop, const Specialization& spec, Lowered& unit) {
+  unit.loop_part = loop.find(spec.Constant<std::uint32_t>(0));
+  if (!unit.loop_part) return absl::CancelledError("that guest code no longer runs");
+  Request& request = unit.request;
+  request.kind = Request::Kind::kLoop;
+  request.code = unit.loop_part->profile;
+  request.function = spec.name();
+  const absl::StatusOr<const HostGraph*> host = unit.source->Host();
+  request.host = host.value_or(nullptr);
+  return host.status();
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Lowered>> Lower(std::shared_ptr<const AnySource> source, const Specialization& spec,
@@ -81,10 +93,11 @@ absl::StatusOr<std::shared_ptr<Lowered>> Lower(std::shared_ptr<const AnySource> 
   for (std::size_t i = 0; i < request.declaration.parameters.size(); ++i)
     request.arguments.push_back(ArgumentOf(spec, i));
 
-  if (const KernelSource* kernel = unit->kernel()) {
+  const auto* loop = std::get_if<LoopSource>(&unit->source->value);
+  if (unit->kernel() != nullptr || loop != nullptr) {
     if (KeyAccess::IsDistrusted(spec)) request.guarding = Request::Guarding::kAll;
     if (options.guards_until_exit != nullptr) request.guarding = Request::Guarding::kAllAndCount;
-    if (absl::Status status = LowerKernel(*kernel, spec, *unit); !status.ok()) return status;
+    if (absl::Status status = loop != nullptr ? LowerLoop(*loop, spec, *unit) : LowerKernel(*unit->kernel(), spec, *unit); !status.ok()) return status;
   } else if (const auto* module = std::get_if<ModuleSource>(&unit->source->value)) {
     request.kind = Request::Kind::kModule;
     request.code = module->bytes;

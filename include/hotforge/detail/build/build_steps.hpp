@@ -36,7 +36,7 @@ class BuildSteps {
     if (status.ok() && build.starts_tuning && program.candidates.is_tuned() && program.store != nullptr &&
         YieldsToWinner(build))
       return;
-    Producer producer(build, options_.store_namespace, clock_, runner);
+    Producer producer(build, clock_, runner);
     if (status.ok())
       status = Guarded([&] { return program.compiler->Fill(*build.entry, producer, build.cancellation); });
     // A load-only build that found nothing publishes nothing, so `BuildQueue::Finish` removes its pending entry.
@@ -77,7 +77,7 @@ class BuildSteps {
     Form* const form = KeyAccess::FormOf(build.entry->spec);
     if (form == nullptr || form->outline() != nullptr) return absl::OkStatus();
     const std::unique_ptr<LiveMemory> memory = form->TakeMemory();
-    StoredOutlines stored(program, build.entry->spec, options_.store_namespace);
+    StoredOutlines stored(program, build.entry->spec);
     std::optional<Outline> outline = program.store != nullptr ? stored.Find(*memory) : std::nullopt;
     if (!outline && build.mode != BuildMode::kLoadOnly) {
       absl::StatusOr<Outline> explored = program.compiler->Explore(build.entry->spec, *memory, build.cancellation);
@@ -91,14 +91,14 @@ class BuildSteps {
   }
 
   void StoreWinner(Build& build) const {
-    StoredWinner stored(*build.program, build.entry->spec, options_.store_namespace);
+    StoredWinner stored(*build.program, build.entry->spec);
     stored.Put();
     ReportStoreErrors(build, stored.errors());
   }
 
   /// Ends the signature's search if the store has its result. It returns true if that is another candidate.
   bool YieldsToWinner(Build& build) const {
-    StoredWinner stored(*build.program, build.entry->spec, options_.store_namespace);
+    StoredWinner stored(*build.program, build.entry->spec);
     const std::optional<Choice> winner = stored.Get();
     ReportStoreErrors(build, stored.errors());
     Garbage garbage;

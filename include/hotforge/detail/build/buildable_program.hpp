@@ -19,6 +19,7 @@ struct BuildableProgram : ProgramRecord {
   std::shared_ptr<const Declaration> declaration;
   std::shared_ptr<const Compiler> compiler;
   Store* store = nullptr;  // It is the cache's store, if this program uses it.
+  std::string store_namespace;
   Candidates candidates;
   bool compiles_in_another_process = false;
   bool has_fallback = false;

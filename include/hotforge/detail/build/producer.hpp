@@ -30,12 +30,11 @@ class Producer final : public ArtifactSource {
   /// The origin is `kNowhere` if a load-only build found nothing in the store.
   enum class Origin : std::uint8_t { kCompiler, kStore, kNowhere };
 
-  Producer(const Build& build, const std::string& name_space, const Clock& clock, const BackgroundRunner* runner)
+  Producer(const Build& build, const Clock& clock, const BackgroundRunner* runner)
       : build_(build),
         program_(*build.program),
         spec_(build.entry->spec),
         store_(program_.store),
-        name_space_(name_space),
         clock_(clock),
         runner_(runner),
         mode_(build.mode) {}
@@ -62,7 +61,7 @@ class Producer final : public ArtifactSource {
 
   absl::Status Supply(const Fields& fingerprint, const Fields& target, Emit emit, Load load) override {
     if (has_store()) {
-      record_.identity = IdentityOf(spec_, fingerprint, target, name_space_);
+      record_.identity = IdentityOf(spec_, fingerprint, target, program_.store_namespace);
       if (const auto fetched = Fetch(load)) return *fetched;
       if (mode_ == BuildMode::kLoadOnly) {
         origin_ = Origin::kNowhere;
@@ -167,7 +166,6 @@ class Producer final : public ArtifactSource {
   BuildableProgram& program_;
   const Specialization& spec_;
   Store* store_;
-  const std::string& name_space_;
   const Clock& clock_;
   const BackgroundRunner* runner_;  // It is null if a caller is running the build.
   BuildMode mode_;

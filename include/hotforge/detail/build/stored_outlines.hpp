@@ -30,8 +30,8 @@ namespace hotforge::detail {
 class StoredOutlines {
  public:
   /// The form of `spec` has no outline yet.
-  StoredOutlines(const BuildableProgram& program, const Specialization& spec, const std::string& name_space)
-      : program_(program), spec_(spec), form_(*KeyAccess::FormOf(spec)), name_space_(name_space) {}
+  StoredOutlines(const BuildableProgram& program, const Specialization& spec)
+      : program_(program), spec_(spec), form_(*KeyAccess::FormOf(spec)) {}
 
   /// Returns the fullest outline that fits the form's arguments, with this process's addresses.
   std::optional<Outline> Find(LiveMemory& memory) {
@@ -132,7 +132,7 @@ class StoredOutlines {
     Fields fingerprint;
     Fields target;
     program_.compiler->Describe(spec, fingerprint, target).IgnoreError();  // The build reports it.
-    Fields identity = IdentityOf(spec, fingerprint, target, name_space_);
+    Fields identity = IdentityOf(spec, fingerprint, target, program_.store_namespace);
     identity.emplace("outlines", "1");
     return identity;
   }
@@ -151,7 +151,6 @@ class StoredOutlines {
   const BuildableProgram& program_;
   const Specialization& spec_;
   const Form& form_;
-  const std::string& name_space_;
   std::vector<absl::Status> errors_;
 };
 

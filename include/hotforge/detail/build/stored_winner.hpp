@@ -19,8 +19,8 @@ namespace hotforge::detail {
 class StoredWinner {
  public:
   /// `spec` is any candidate of the signature.
-  StoredWinner(const BuildableProgram& program, const Specialization& spec, const std::string& name_space)
-      : program_(program), spec_(spec), name_space_(name_space) {}
+  StoredWinner(const BuildableProgram& program, const Specialization& spec)
+      : program_(program), spec_(spec) {}
 
   std::optional<Choice> Get() {
     std::optional<Choice> winner;
@@ -57,7 +57,7 @@ class StoredWinner {
       Fields fingerprint;
       Fields target;
       if (!Guarded([&] { return program_.compiler->Describe(spec, fingerprint, target); }).ok()) continue;
-      Fields identity = IdentityOf(spec, fingerprint, target, name_space_);
+      Fields identity = IdentityOf(spec, fingerprint, target, program_.store_namespace);
       identity.emplace("candidates", candidates.Schema());
       return identity;
     }
@@ -72,7 +72,6 @@ class StoredWinner {
 
   const BuildableProgram& program_;
   const Specialization& spec_;
-  const std::string& name_space_;
   std::vector<absl::Status> errors_;
 };
 

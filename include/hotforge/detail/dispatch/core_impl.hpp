@@ -57,6 +57,7 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     program->compiler = std::move(setup.compiler);
     program->compiles_in_another_process = program->compiler->compiles_in_another_process();
     program->store = setup.can_be_stored && setup.options.use_store ? options_.store.get() : nullptr;
+    program->store_namespace = options_.store_namespace;
     program->has_fallback = setup.has_fallback;
     program->candidates = Candidates(std::move(setup.tuned));
     program->has_queued_timer = setup.has_queued_timer;

@@ -32,6 +32,7 @@ struct LoadedCode {
   std::string not_folded;
   std::string warning;
   std::vector<const void*> addresses;  // The code reads this table.
+  std::shared_ptr<const void> imported;  // It keeps alive what else the code has the address of.
 };
 
 /// Calls compiled code that has the C++ type `Prototype`, by the convention in detail/convention.hpp. It keeps no

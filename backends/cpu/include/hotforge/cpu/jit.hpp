@@ -34,28 +34,29 @@ struct JitOptions {
 
 namespace detail {
 
+[[gnu::visibility("hidden")]] inline std::atomic<JitCache*> jit_cache{nullptr};
+
 /// Returns the process's cache, and makes it if there is none. Giving options is an error if there is one.
 ///
 /// The dynamic loader picks one binary's copy of this function for the whole process, by a name that the package's
 /// flags export. That binary owns the cache, and stays loaded for as long as any other uses it.
-[[gnu::visibility("default"), gnu::noinline]] inline absl::StatusOr<JitCache*> ObtainJitCache(
-    const JitOptions* options) __asm__("hotforge_jit_cache");
-
-[[gnu::visibility("hidden")]] inline std::atomic<JitCache*> jit_cache{nullptr};
-
-absl::StatusOr<JitCache*> ObtainJitCache(const JitOptions* options) {
+// NOLINTNEXTLINE(readability-identifier-naming): the flags have this name.
+extern "C" [[gnu::visibility("default"), gnu::noinline]] inline JitCache* hotforge_jit_cache(const JitOptions* options,
+                                                                                             absl::Status* error) {
   if (jit_cache.load() == nullptr) {
     const JitOptions chosen = options != nullptr ? *options : JitOptions();
     absl::StatusOr<Backend> backend = Backend::Create(chosen.backend);
-    if (!backend.ok()) return backend.status();
+    if (!backend.ok()) return *error = backend.status(), nullptr;
     if (kept_until_unload.Offer(jit_cache,
                                 std::make_unique<JitCache>(*std::move(backend), chosen.policy, chosen.cache))) {
       return jit_cache.load();
     }
   }
-  if (options == nullptr) return jit_cache.load();
-  return absl::FailedPreconditionError(
-      "the Jit cache is in use already; call SetJitOptions once, before any Jit is called");
+  if (options != nullptr) {
+    *error = absl::FailedPreconditionError(
+        "the Jit cache is in use already; call SetJitOptions once, before any Jit is called");
+  }
+  return jit_cache.load();
 }
 
 /// Returns the function's own result, from that of a program which falls back on any error.
@@ -79,11 +80,18 @@ std::string NameOf() {
 
 /// Sets up the cache that every `Jit` shares. It fails if an option is out of range, or if that cache has been made
 /// already, which the first call of a `Jit` or of `GetJitCache` does. It is thread-safe.
-inline absl::Status SetJitOptions(const JitOptions& options) { return detail::ObtainJitCache(&options).status(); }
+inline absl::Status SetJitOptions(const JitOptions& options) {
+  absl::Status error;
+  detail::hotforge_jit_cache(&options, &error);
+  return error;
+}
 
 /// Returns the cache that every `Jit` shares, for its `Stats`, `Drain` or `Clear`. It makes the cache if there is none,
 /// and returns null if no backend can be made. It is thread-safe.
-inline JitCache* GetJitCache() { return detail::ObtainJitCache(nullptr).value_or(nullptr); }
+inline JitCache* GetJitCache() {
+  absl::Status error;
+  return detail::hotforge_jit_cache(nullptr, &error);
+}
 
 template <FunctionType F, auto Kernel>
   requires detail::KernelFunction<Kernel>

@@ -47,6 +47,7 @@ struct ModuleSource {
   std::string function;
 };
 
+struct LoopSource;
 struct AnySource;
 
 }  // namespace detail
@@ -59,6 +60,7 @@ class Source {
   explicit Source(detail::KernelSource source);
   explicit Source(detail::CallbackSource source);
   explicit Source(detail::ModuleSource source);
+  explicit Source(detail::LoopSource source);
   /// \endcond
 
  private:

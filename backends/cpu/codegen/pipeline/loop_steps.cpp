@@ -1,0 +1,65 @@
+#include "loop_steps.hpp"
+#include <llvm/IR/Verifier.h> // TEMP
+
+#include "base/cleanup.hpp"
+#include "base/pass_runner.hpp"
+#include "exchange/names.hpp"
+#include "import/barriers.hpp"
+#include "import/wipes.hpp"
+#include "regions/callees.hpp"
+#include "regions/region_writer.hpp"
+#include "regions/stepper.hpp"
+
+namespace hotforge::cpu::detail {
+namespace {
+
+/// All has been inlined, and a guest's loop has too many exits to be unrolled or vectorized. So these few passes do as
+/// well as `-O2`, in far less time.
+constexpr llvm::StringRef kPassesOfARegion =
+    "simplifycfg,instsimplify,early-cse<memssa>,instcombine<no-verify-fixpoint>,jump-threading,correlated-propagation,simplifycfg,"
+    "gvn,instcombine<no-verify-fixpoint>,jump-threading,loop-mssa(licm),gvn,instcombine<no-verify-fixpoint>,lower-constant-intrinsics,dse,simplifycfg";
+
+}  // namespace
+
+absl::Status WriteLoopCode(Workspace& workspace, const Request& request, const Options& options,
+                           CallFollower& follower) {
+  follower.importer().DropLines();
+  llvm::Function* const function = follower.ImportBody();
+  if (function == nullptr) return workspace.Diagnosed();
+  regions::InlineCallees(*function, follower);
+  RemoveNeedlessBarriers(*workspace.module);
+  const regions::Body body(*function);
+  if (request.code.empty()) {
+    regions::WriteStepper(body);
+  } else {
+    RegionProfile profile;
+    if (!wire::Decode(request.code, profile) || profile.layout != body.Layout() ||
+        profile.sites.size() > RegionProfile::kMostSites) {
+      return absl::FailedPreconditionError("the profile is not of this interpreter");
+    }
+    regions::WriteRegion(body, profile,
+                         {options.max_specialized_instructions, request.guarding == Request::Guarding::kAllAndCount,
+                          options.register_with_gdb || options.register_with_perf ? request.function : ""});
+  }
+  RemoveUnreachable(*workspace.module);
+  if (getenv("HF_DUMP")) { std::error_code e; llvm::raw_fd_ostream o(std::string(getenv("HF_DUMP")) + (request.code.empty() ? ".stepper.ll" : ".region.ll"), e); o << *workspace.module; } // TEMP
+  if (llvm::verifyModule(*workspace.module, &llvm::errs())) return absl::InternalError("broken"); // TEMP
+  return workspace.Diagnosed();
+}
+
+absl::Status OptimizeLoopCode(Workspace& workspace, const Request& request, const Options& options,
+                              CallFollower& follower) {
+  if (request.code.empty() || options.optimization_level == 0) {
+    workspace.machine->setOptLevel(llvm::CodeGenOptLevel::None);
+    return absl::OkStatus();
+  }
+  PassRunner runner(workspace);
+  llvm::FunctionPassManager passes;
+  if (follower.importer().units().has_edges()) passes.addPass(KeepWipes());
+  llvm::cantFail(runner.builder().parsePassPipeline(passes, getenv("HF_PASSES") ? getenv("HF_PASSES") : kPassesOfARegion));
+  runner.Run(std::move(passes), *workspace.module->getFunction(kAdapterName));
+  if (getenv("HF_DUMP")) { std::error_code e; llvm::raw_fd_ostream o(std::string(getenv("HF_DUMP")) + ".opt.ll", e); o << *workspace.module; } // TEMP
+  return workspace.Diagnosed();
+}
+
+}  // namespace hotforge::cpu::detail

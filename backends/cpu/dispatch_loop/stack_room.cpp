@@ -1,0 +1,40 @@
+#include "stack_room.hpp"
+
+#include <algorithm>
+#include <hotforge/detail/host/caller_state.hpp>
+#include <hotforge/detail/host/stack.hpp>
+
+namespace hotforge::cpu::detail {
+namespace {
+
+/// The frames that have asked lately, as far as they may be of one recursion. Nothing needs to be undone when a call
+/// ends, so `longjmp` and fibers do no harm.
+struct Recursion {
+  std::uintptr_t outermost = 0;
+  std::uintptr_t innermost = 0;
+  std::uintptr_t room = 0;
+};
+
+// Beside a frame as large as this, a stay takes little. It may also be another fiber's.
+constexpr std::uintptr_t kLargeFrame = 8 << 10;
+
+[[gnu::noinline]] Recursion StartingAt(std::uintptr_t frame) {
+  constexpr std::uintptr_t kShare = 64;
+  constexpr std::uintptr_t kLeastRoom = 2 << 10;
+  const hotforge::detail::KeptErrno kept;
+  const hotforge::detail::StackRange stack = hotforge::detail::ThreadStack();
+  return {frame, frame, std::max(stack.Contains(frame) ? (stack.high - stack.low) / kShare : 0, kLeastRoom)};
+}
+
+}  // namespace
+
+// It is never inlined, since a fiber's thread can change within one function.
+[[gnu::noinline]] bool HasStackRoom(std::uintptr_t frame) {
+  thread_local constinit Recursion recursion;
+  if (frame + kLargeFrame < recursion.innermost || frame > recursion.outermost + kLargeFrame) recursion = StartingAt(frame);
+  recursion.outermost = std::max(recursion.outermost, frame);
+  recursion.innermost = std::min(recursion.innermost, frame);
+  return recursion.outermost - frame < recursion.room;
+}
+
+}  // namespace hotforge::cpu::detail
