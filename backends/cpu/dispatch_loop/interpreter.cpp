@@ -15,16 +15,15 @@ using hotforge::detail::ProgramAccess;
 constexpr std::uint32_t kKeyOfStepper = 0;
 constexpr std::size_t kMostListedRegions = 64;
 
-constexpr std::int32_t kJumpsInATick = 4096;
-constexpr Duration kTimeOfATick = std::chrono::microseconds(40);
+constexpr Duration kTimeOfATick = std::chrono::microseconds(100);
 // These are in ticks. A run that ends before the first two pays for no cache.
-constexpr std::uint64_t kBeforeAskingAStore = 16;
-constexpr std::uint64_t kBeforeAskingACompiler = 512;
-constexpr std::uint64_t kTicksOfTryingStored = 64;
-constexpr std::uint64_t kTicksOfRecording = 512;
-constexpr std::uint64_t kBetweenWindows = 4;
-constexpr std::uint64_t kFirstRest = 256;
-constexpr std::uint64_t kLongestRest = 32'768;
+constexpr std::uint64_t kBeforeAskingAStore = 8;
+constexpr std::uint64_t kBeforeAskingACompiler = 256;
+constexpr std::uint64_t kTicksOfTryingStored = 32;
+constexpr std::uint64_t kTicksOfRecording = 256;
+constexpr std::uint64_t kBetweenWindows = 2;
+constexpr std::uint64_t kFirstRest = 128;
+constexpr std::uint64_t kLongestRest = 16'384;
 
 // These are in guest instructions. A cost is how many must run compiled to make up for it.
 constexpr std::int32_t kStepsOfAWindow = 256;
@@ -48,6 +47,19 @@ void Unseen(const Work& work) {
 
 void AddTo(std::atomic<std::uint64_t>& count, std::uint64_t more) { count.fetch_add(more, std::memory_order_relaxed); }
 
+/// Returns how many jumps are likely to take the time of a tick, within bounds. Guests differ twentyfold in that.
+[[gnu::noinline]] std::int32_t NextPeriod(Gates::Stripe& stripe) {
+  constexpr std::int64_t kFewestJumps = 256;
+  constexpr std::int64_t kMostJumps = 32'768;
+  const std::int64_t now = Duration(std::chrono::steady_clock::now().time_since_epoch()).count();
+  const std::int64_t elapsed = std::max<std::int64_t>(now - stripe.nanoseconds.exchange(now, std::memory_order_relaxed), 1);
+  const std::int64_t last = stripe.period.load(std::memory_order_relaxed);
+  const auto period = static_cast<std::int32_t>(
+      std::clamp(std::min(last * kTimeOfATick.count() / elapsed, 2 * last), kFewestJumps, kMostJumps));
+  stripe.period.store(period, std::memory_order_relaxed);
+  return period;
+}
+
 [[gnu::noinline]] Interpreter* AddInterpreter(const LoopRecord& record) {
   Unseen([&] {
     PrepareSettings();
@@ -66,10 +78,10 @@ Interpreter::~Interpreter() {
   delete stepper_.load();
 }
 
-inline int Interpreter::Enter(Place place, void* frame, std::int32_t& shared_countdown) {
-  const std::atomic_ref countdown(shared_countdown);
+inline int Interpreter::Enter(Place place, void* frame, Gates::Stripe& stripe) {
+  std::atomic<std::int32_t>& countdown = stripe.countdown;
   const std::int32_t left = countdown.load(std::memory_order_relaxed) - 1;
-  countdown.store(left >= 0 ? left : kJumpsInATick, std::memory_order_relaxed);
+  countdown.store(left >= 0 ? left : NextPeriod(stripe), std::memory_order_relaxed);
   const std::optional<EntryTable::Entry> entry = entries_.Find(place);
   if ((!entry && left >= 0) || !loops_are_enabled.load(std::memory_order_relaxed) ||
       !HasStackRoom(reinterpret_cast<std::uintptr_t>(frame))) {
@@ -284,10 +296,10 @@ void Interpreter::ListEntries(const Region& region) {
 // NOLINTNEXTLINE(readability-identifier-naming): each gate calls it by this name.
 extern "C" [[gnu::visibility("hidden")]] int hotforge_enter_loop(const LoopRecord& record, std::uintptr_t pc,
                                                                  std::uint32_t marker, void* frame,
-                                                                 std::int32_t& countdown) {
+                                                                 Gates::Stripe& stripe) {
   Interpreter* interpreter = record.gates->interpreter.load(std::memory_order_acquire);
   if (interpreter == nullptr) interpreter = AddInterpreter(record);
-  return interpreter != nullptr ? interpreter->Enter({pc, marker}, frame, countdown) : static_cast<int>(marker);
+  return interpreter != nullptr ? interpreter->Enter({pc, marker}, frame, stripe) : static_cast<int>(marker);
 }
 
 }  // namespace hotforge::cpu::detail

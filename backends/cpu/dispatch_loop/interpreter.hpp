@@ -15,8 +15,8 @@ namespace hotforge::cpu::detail {
 /// Takes one marked interpreter from its gates to compiled code; see loop_records.hpp and region_profile.hpp. The
 /// stepper and each region are keys of one program in the `Jit`s' cache, which builds, stores and unloads them.
 ///
-/// A *tick* comes after each few thousand jumps outside compiled code, and sooner after exits. So ticks measure the
-/// time that a region could save, and they drive all that happens:
+/// A *tick* comes about each 100 microseconds while the guest jumps outside compiled code, or enters and leaves that.
+/// So ticks measure the time that a region could save, and they drive all that happens:
 ///
 /// 1. That time is reported to the cache, until its policy has had the stepper built.
 /// 2. For a while, some ticks and exits run a *window* of guest instructions in the stepper, which records them.
@@ -32,7 +32,7 @@ class Interpreter {
   ~Interpreter();
 
   /// Returns the stop at which the host goes on, which is the marker itself if nothing has run.
-  int Enter(Place place, void* frame, std::int32_t& shared_countdown);
+  int Enter(Place place, void* frame, Gates::Stripe& stripe);
   void Note(const Step& step) noexcept;
 
  private:

@@ -26,6 +26,10 @@ absl::Status WriteLoopCode(Workspace& workspace, const Request& request, const O
   follower.importer().DropLines();
   llvm::Function* const function = follower.ImportBody();
   if (function == nullptr) return workspace.Diagnosed();
+  // The code is entered by a real call, which orders memory by itself.
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(function->front())) {
+    if (IsBarrier(instruction)) instruction.eraseFromParent();
+  }
   regions::InlineCallees(*function, follower);
   RemoveNeedlessBarriers(*workspace.module);
   const regions::Body body(*function);

@@ -56,7 +56,7 @@ void SeparatePads(llvm::Function& function) {
 void SplitBlocks(llvm::Function& function) {
   for (llvm::Instruction* instruction : llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)))) {
     const bool is_probe = instruction->hasMetadata(kFetchMetadata);
-    const bool is_switch = llvm::isa<llvm::SwitchInst>(instruction) && !Body::IsChoice(*instruction->getOperand(0));
+    const bool is_switch = llvm::isa<llvm::SwitchInst>(instruction) && !instruction->getParent()->isEntryBlock() && !Body::IsChoice(*instruction->getOperand(0));
     const bool is_call = llvm::isa<llvm::CallInst>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction) &&
                          !Body::IsOwnOperation(*instruction);
     llvm::BasicBlock& block = *instruction->getParent();

@@ -15,9 +15,9 @@
 //
 // Where the guest's code jumps, the host's interpreter gets a *gate*:
 //
-//     if (gates.is_entry[uint16_t(pc)] || --*countdown < 0) {
+//     if (gates.is_entry[uint16_t(pc)] || --stripe->countdown < 0) {
 //       store the live values in the frame;
-//       stop = hotforge_enter_loop(&record, pc, marker, frame, countdown);
+//       stop = hotforge_enter_loop(&record, pc, marker, frame, stripe);
 //       load the live values of that stop, and go on there;
 //     }
 namespace hotforge::cpu::detail {
@@ -37,9 +37,11 @@ inline constexpr std::string_view kFetchMetadata = "hotforge.fetch";
 struct Gates {
   static constexpr unsigned kStripeBits = 6;
 
-  /// A thread picks a countdown by its stack's address, so that threads seldom share one.
+  /// A thread picks a stripe by its stack's address, so that threads seldom share one.
   struct alignas(64) Stripe {
-    std::int32_t countdown;
+    std::atomic<std::int32_t> countdown;
+    std::atomic<std::int32_t> period;       // The runtime last set the countdown to this,
+    std::atomic<std::int64_t> nanoseconds;  // at this time.
   };
 
   std::array<std::uint8_t, 1 << 16> is_entry;  // It is not 0 if an address with those low bits may have code.
