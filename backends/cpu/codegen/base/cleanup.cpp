@@ -1,5 +1,7 @@
 #include "cleanup.hpp"
 
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/SCCP.h>
@@ -22,6 +24,18 @@ void FoldConstants(const Workspace& workspace, llvm::Function& function) {
 void RemoveUnreachable(llvm::Module& module) {
   llvm::ModuleAnalysisManager unused;
   llvm::GlobalDCEPass().run(module, unused);
+}
+
+void BranchInstead(llvm::Instruction& choice, llvm::Value* chosen, llvm::Value* otherwise) {
+  llvm::BasicBlock* const before = choice.getParent();
+  llvm::Value* const condition = llvm::IRBuilder<>(&choice).CreateFreeze(choice.getOperand(0));
+  const llvm::Instruction* taken =
+      llvm::SplitBlockAndInsertIfThen(condition, choice.getIterator(), /*Unreachable=*/false);
+  llvm::PHINode* const phi = llvm::IRBuilder<>(&choice).CreatePHI(choice.getType(), 2);
+  phi->addIncoming(chosen, const_cast<llvm::BasicBlock*>(taken->getParent()));
+  phi->addIncoming(otherwise, before);
+  choice.replaceAllUsesWith(phi);
+  choice.eraseFromParent();
 }
 
 void ForbidInlining(llvm::Function& function) {

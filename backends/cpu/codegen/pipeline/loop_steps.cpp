@@ -8,6 +8,7 @@
 #include "import/wipes.hpp"
 #include "regions/callees.hpp"
 #include "regions/region_writer.hpp"
+#include "regions/steady_loops.hpp"
 #include "regions/stepper.hpp"
 
 namespace hotforge::cpu::detail {
@@ -15,9 +16,11 @@ namespace {
 
 /// All has been inlined, and a guest's loop has too many exits to be unrolled or vectorized. So these few passes do as
 /// well as `-O2`, in far less time.
-constexpr llvm::StringRef kPassesOfARegion =
-    "simplifycfg,instsimplify,early-cse<memssa>,instcombine<no-verify-fixpoint>,jump-threading,correlated-propagation,simplifycfg,"
-    "gvn,instcombine<no-verify-fixpoint>,jump-threading,loop-mssa(licm),gvn,instcombine<no-verify-fixpoint>,lower-constant-intrinsics,dse,simplifycfg";
+constexpr llvm::StringRef kFirstPasses =
+    "simplifycfg,instsimplify,early-cse<memssa>,instcombine<no-verify-fixpoint>,jump-threading,correlated-propagation,"
+    "simplifycfg,gvn,instcombine<no-verify-fixpoint>,lower-constant-intrinsics,loop-simplify,lcssa";
+constexpr llvm::StringRef kLastPasses =
+    "gvn,instcombine<no-verify-fixpoint>,jump-threading,gvn,instcombine<no-verify-fixpoint>,dse,simplifycfg";
 
 }  // namespace
 
@@ -60,7 +63,10 @@ absl::Status OptimizeLoopCode(Workspace& workspace, const Request& request, cons
   PassRunner runner(workspace);
   llvm::FunctionPassManager passes;
   if (follower.importer().units().has_edges()) passes.addPass(KeepWipes());
-  llvm::cantFail(runner.builder().parsePassPipeline(passes, getenv("HF_PASSES") ? getenv("HF_PASSES") : kPassesOfARegion));
+  llvm::cantFail(runner.builder().parsePassPipeline(passes, getenv("HF_P1") ? getenv("HF_P1") : kFirstPasses));
+  if (!getenv("HF_NOSTEADY")) passes.addPass(regions::AddSteadyLoops());
+  passes.addPass(llvm::VerifierPass()); // TEMP
+  llvm::cantFail(runner.builder().parsePassPipeline(passes, getenv("HF_P2") ? getenv("HF_P2") : kLastPasses));
   runner.Run(std::move(passes), *workspace.module->getFunction(kAdapterName));
   if (getenv("HF_DUMP")) { std::error_code e; llvm::raw_fd_ostream o(std::string(getenv("HF_DUMP")) + ".opt.ll", e); o << *workspace.module; } // TEMP
   return workspace.Diagnosed();

@@ -7,6 +7,7 @@
 #include <llvm/Support/xxhash.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "base/cleanup.hpp"
 #include "base/liveness.hpp"
 #include "exchange/loop_records.hpp"
 #include "exchange/names.hpp"
@@ -29,6 +30,15 @@ void ProbeDivisors(llvm::Function& function) {
     auto* const probe = llvm::IRBuilder<>(&division).Insert(new llvm::FreezeInst(division.getOperand(1)));
     probe->setMetadata(kFetchMetadata, llvm::MDNode::get(function.getContext(), {}));
     division.setOperand(1, probe);
+  }
+}
+
+/// A `select` has no edges to count. If a site takes both of these, LLVM makes it a `select` again.
+void BranchOnSelects(llvm::Function& function) {
+  for (llvm::Instruction* instruction : llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)))) {
+    auto* const select = llvm::dyn_cast<llvm::SelectInst>(instruction);
+    if (select != nullptr && select->getType()->isIntOrPtrTy() && !select->getType()->isIntegerTy(1))
+      BranchInstead(*select, select->getTrueValue(), select->getFalseValue());
   }
 }
 
@@ -75,6 +85,7 @@ void SplitBlocks(llvm::Function& function) {
 Body::Body(llvm::Function& function) : function_(function) {
   llvm::EliminateUnreachableBlocks(function);
   ProbeDivisors(function);
+  BranchOnSelects(function);
   SeparatePads(function);
   SplitBlocks(function);
   for (llvm::BasicBlock& block : function) {

@@ -1,6 +1,7 @@
 #include "region_writer.hpp"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/MDBuilder.h>
@@ -11,7 +12,9 @@
 
 #include "exchange/loop_records.hpp"
 #include "exchange/names.hpp"
+#include "import/barriers.hpp"
 #include "region_exits.hpp"
+#include "site_graph.hpp"
 #include "site_paths.hpp"
 
 namespace hotforge::cpu::detail::regions {
@@ -40,7 +43,7 @@ class RegionWriter {
  public:
   RegionWriter(const Body& body, const RegionProfile& profile, const RegionOptions& options)
       : body_(body),
-        sites_(profile.sites),
+        sites_(WithSingleEntryLoops(profile)),
         options_(options),
         builder_(body.function().getContext()),
         adapter_(body.AddAdapter(builder_)),
@@ -61,6 +64,7 @@ class RegionWriter {
       WriteSite(unwritten_.front());
     }
     if (lines) lines->finalize();
+    AddBarriersToLoops();
     body_.function().eraseFromParent();
   }
 
@@ -92,6 +96,17 @@ class RegionWriter {
     module_.setModuleFlag(llvm::Module::Warning, "Debug Info Version",
                           llvm::ConstantAsMetadata::get(builder_.getInt32(llvm::DEBUG_METADATA_VERSION)));
     builder_.SetCurrentDebugLocation(llvm::DILocation::get(context(), 1, 0, adapter_.getSubprogram()));
+  }
+
+  /// The interpreter reads its code and its flags again in each round of a guest's loop, and another thread or a signal
+  /// handler may count on that.
+  void AddBarriersToLoops() {
+    llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
+    llvm::FindFunctionBackedges(adapter_, back_edges);
+    const llvm::DenseSet<const llvm::BasicBlock*> targets(llvm::make_second_range(back_edges).begin(), llvm::make_second_range(back_edges).end());
+    for (const Head& head : heads_) {
+      if (targets.contains(head.block)) AddBarrierBefore(*head.block->getFirstInsertionPt());
+    }
   }
 
   /// The runtime's table may name a site of another marker, whose values are not those in the frame.
@@ -314,7 +329,7 @@ class RegionWriter {
     std::vector<std::pair<std::uint32_t, std::uint32_t>> options;
     std::uint64_t rest = 0;
     for (const auto& [site, count] : sites_[site_].successors) {
-      if (site < sites_.size() && sites_[site].marker == marker.number) rest += options.emplace_back(site, count).second;
+      if (sites_[site].marker == marker.number) rest += options.emplace_back(site, count).second;
     }
     llvm::stable_sort(options, [](const auto& a, const auto& b) { return a.second > b.second; });
     for (const auto& option : options) {
@@ -340,7 +355,7 @@ class RegionWriter {
       return builder_.CreateICmpEQ(base, moved(base_, distance));
     llvm::Constant* const table = module_.getOrInsertGlobal(kSitesName, llvm::ArrayType::get(builder_.getPtrTy(), 0));
     llvm::LoadInst* const address =
-        builder_.CreateLoad(builder_.getInt64Ty(), builder_.CreateConstGEP1_32(builder_.getInt64Ty(), table, site));
+        builder_.CreateLoad(builder_.getInt64Ty(), builder_.CreateConstGEP1_32(builder_.getInt64Ty(), table, sites_[site].origin));
     address->setAtomic(llvm::AtomicOrdering::Unordered);
     // As pointers, LLVM would go on with the table's in place of the guest's.
     return builder_.CreateICmpEQ(builder_.CreatePtrToInt(moved(base, offset), builder_.getInt64Ty()), address);
@@ -349,18 +364,18 @@ class RegionWriter {
   void ExitBefore(const Copy& copy) { paths_->HasEffectBefore(*copy.original) ? Exit(copy) : Restart(); }
 
   void Exit(const Copy& copy) {
-    exits_.Write(builder_, *copy.original, copy.inputs, builder_.CreateAdd(tally_, builder_.getInt64(site_)));
+    exits_.Write(builder_, *copy.original, copy.inputs, builder_.CreateAdd(tally_, builder_.getInt64(sites_[site_].origin)));
   }
 
   void Restart() {
     if (restart_ != nullptr && written_ <= options_.most_instructions) return void(builder_.CreateBr(restart_));
     builder_.SetInsertPoint(builder_.CreateBr(restart_ = NewBlock())->getSuccessor(0));
     exits_.Write(builder_, *head_->original, head_->inputs,
-                 builder_.CreateAdd(head_->tally, builder_.getInt64(site_ + kTallyOfARestart)));
+                 builder_.CreateAdd(head_->tally, builder_.getInt64(sites_[site_].origin + kTallyOfARestart)));
   }
 
   const Body& body_;
-  const std::vector<SiteProfile>& sites_;
+  const std::vector<SiteCopy> sites_;
   const RegionOptions& options_;
   llvm::IRBuilder<> builder_;
   llvm::Function& adapter_;

@@ -4,6 +4,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "base/cleanup.hpp"
 #include "merging.hpp"
 #include "slices.hpp"
 
@@ -13,21 +14,6 @@ namespace {
 constexpr llvm::StringRef kWasAChoice = "hotforge.choice";
 constexpr std::size_t kMostRevisions = 24;
 constexpr std::size_t kMostValuesAfterInlining = 6000;
-
-/// Replaces `condition ? chosen : otherwise` by a branch and a phi. The condition is frozen, since a branch on poison
-/// is undefined behavior and a select on poison is not.
-void BranchInstead(llvm::Instruction& choice, llvm::Value* chosen, llvm::Value* otherwise) {
-  llvm::BasicBlock* const before = choice.getParent();
-  llvm::Value* const condition = llvm::IRBuilder<>(&choice).CreateFreeze(choice.getOperand(0));
-  const llvm::Instruction* taken =
-      llvm::SplitBlockAndInsertIfThen(condition, choice.getIterator(), /*Unreachable=*/false);
-  llvm::PHINode* const phi = llvm::IRBuilder<>(&choice).CreatePHI(choice.getType(), 2);
-  before->getTerminator()->setMetadata(kWasAChoice, llvm::MDNode::get(choice.getContext(), {}));
-  phi->addIncoming(chosen, const_cast<llvm::BasicBlock*>(taken->getParent()));
-  phi->addIncoming(otherwise, before);
-  choice.replaceAllUsesWith(phi);
-  choice.eraseFromParent();
-}
 
 }  // namespace
 
@@ -69,12 +55,14 @@ bool Lineage::BranchOnChoices(llvm::ArrayRef<std::uint32_t> slice) {
     for (llvm::Value* source : llvm::make_filter_range(sources, [](llvm::Value* value) { return IsChoice(*value); })) {
       auto& choice = llvm::cast<llvm::Instruction>(*source);
       llvm::Type* const type = choice.getType();
+      llvm::BasicBlock* const before = choice.getParent();
       if (llvm::isa<llvm::SelectInst>(choice)) {
         BranchInstead(choice, choice.getOperand(1), choice.getOperand(2));
       } else {
         BranchInstead(choice, llvm::ConstantInt::getSigned(type, llvm::isa<llvm::ZExtInst>(choice) ? 1 : -1),
                       llvm::Constant::getNullValue(type));
       }
+      before->getTerminator()->setMetadata(kWasAChoice, llvm::MDNode::get(function.getContext(), {}));
     }
     return true;
   });
