@@ -12,7 +12,7 @@ engine_packages='make nanopb protobuf-c-compiler libnanopb-dev libprotobuf-c-dev
 llvm_packages='llvm-19-dev clang-19 clang-tools-19 lld-19 libomp-19-dev libunwind-19'
 for version in 20 21 22; do
   if [ -x "/usr/bin/clang++-$version" ] && [ -d "/usr/include/llvm-$version" ]; then
-    llvm_packages="clang-tools-$version lld-$version libomp-$version-dev libunwind-$version"
+    llvm_packages="clang-tools-$version lld-$version libomp-$version-dev libunwind-19"
   fi
 done
 
@@ -47,6 +47,20 @@ configure() {
   fi
   meson setup $again "$directory" --wrap-mode=nodownload -Dpkgconfig.relocatable=true "$@"
   touch "$directory/configured"
+}
+
+# Usage: use_installed DIRECTORY   Installs the products of build/ there afresh, and has PATH and pkg-config find them.
+use_installed() {
+  meson introspect build --targets | python3 -c '
+import json, os, sys
+for target in json.load(sys.stdin):
+    if target["installed"]:
+        print(*(os.path.relpath(name, "build") for name in target["filename"]))' | xargs ninja -C build
+  rm -rf "$1"
+  meson install -C build --no-rebuild --quiet --destdir "$1"
+  PKG_CONFIG_PATH=$(dirname "$(find "$1" -name hotforge-cpu-isolated.pc)"):${PKG_CONFIG_PATH:-}
+  PATH=$(dirname "$(find "$1" -name hotforge-cc)"):$PATH
+  export PKG_CONFIG_PATH PATH
 }
 
 # With these, a missing package stops the build, where it would otherwise leave tests out. Only CUDA may be absent, since

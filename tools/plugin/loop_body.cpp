@@ -1,9 +1,11 @@
 #include "loop_body.hpp"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
@@ -184,7 +186,7 @@ std::pair<llvm::Value*, llvm::Value*> LoopBody::AddFrame(llvm::Function& host, s
     host.removeFnAttr(attribute);
   llvm::IRBuilder<> builder(&*host.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   llvm::AllocaInst* const frame = builder.CreateAlloca(llvm::ArrayType::get(builder.getInt64Ty(), bytes / 8));
-  frame->setAlignment(llvm::Align(FrameCursor::kAlignment));
+  frame->setAlignment(llvm::Align(cpu::detail::kAlignmentOfLocals));
   constexpr unsigned kBitsWithinAStack = 16;
   llvm::Value* const stack =
       builder.CreateLShr(builder.CreatePtrToInt(builder.CreateStackSave(), builder.getInt64Ty()), kBitsWithinAStack);
@@ -224,6 +226,33 @@ void LoopBody::DropCode() const {
   function_->erase(function_->begin(), function_->end());
   llvm::IRBuilder<> builder(NewBlock());
   builder.CreateRet(function_->getArg(0));
+}
+
+void NumberCaughtTypes(llvm::Function& function) {
+  llvm::MapVector<llvm::Value*, llvm::Function*> types;
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (call == nullptr || call->getIntrinsicID() != llvm::Intrinsic::eh_typeid_for) continue;
+    const auto listed = types.insert({call->getArgOperand(0), call->getCalledFunction()}).first;
+    call->replaceAllUsesWith(llvm::ConstantInt::getSigned(call->getType(), listed - types.begin() + 1));
+    call->eraseFromParent();
+  }
+  for (llvm::BasicBlock& block : function) {
+    llvm::LandingPadInst* const pad = block.getLandingPadInst();
+    if (pad == nullptr) continue;
+    const auto uses = llvm::to_vector(llvm::make_pointer_range(pad->uses()));
+    llvm::IRBuilder<> builder(pad->getNextNode());
+    llvm::Value* const own = builder.CreateExtractValue(pad, 1);
+    // A negative number stands for a broken exception specification.
+    llvm::Value* number = builder.CreateSExt(builder.CreateIsNeg(own), own->getType());
+    for (std::uint32_t next = 1; const auto& [type, number_of] : types) {
+      number = builder.CreateSelect(builder.CreateICmpEQ(own, builder.CreateCall(number_of, type)),
+                                    builder.getInt32(next++), number);
+    }
+    llvm::Value* const renumbered = builder.CreateInsertValue(pad, number, 1);
+    for (llvm::Use* use : uses) use->set(renumbered);
+    block.splitBasicBlock(builder.GetInsertPoint());
+  }
 }
 
 void Promote(llvm::ArrayRef<llvm::AllocaInst*> variables) {

@@ -51,14 +51,16 @@ class LoopBody {
   std::vector<llvm::AllocaInst*> variables_;
 };
 
+/// Each function numbers the types that it catches in its own way, and a handler may start in one function and go on in
+/// another. So this gives the types numbers that are plain constants.
+void NumberCaughtTypes(llvm::Function& function);
+
 /// Turns variables of one function into registers.
 void Promote(llvm::ArrayRef<llvm::AllocaInst*> variables);
 
 /// Reads or writes one value after another in a frame. One thread may use it.
 class FrameCursor {
  public:
-  static constexpr std::uint64_t kAlignment = 16;  // A frame has at least this.
-
   FrameCursor(llvm::IRBuilder<>& builder, llvm::Value* frame, std::uint64_t offset = 0)
       : builder_(builder), frame_(frame), offset_(offset) {}
 

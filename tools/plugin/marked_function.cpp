@@ -15,35 +15,7 @@ namespace hotforge::plugin {
 namespace {
 
 using cpu::detail::BlocksWhereLive;
-
-/// Each function numbers the types that it catches in its own way, and a handler may start in one function and go on in
-/// another. So this gives the types numbers that are plain constants.
-void NumberCaughtTypes(llvm::Function& function) {
-  llvm::MapVector<llvm::Value*, llvm::Function*> types;
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-    if (call == nullptr || call->getIntrinsicID() != llvm::Intrinsic::eh_typeid_for) continue;
-    const auto listed = types.insert({call->getArgOperand(0), call->getCalledFunction()}).first;
-    call->replaceAllUsesWith(llvm::ConstantInt::getSigned(call->getType(), listed - types.begin() + 1));
-    call->eraseFromParent();
-  }
-  for (llvm::BasicBlock& block : function) {
-    llvm::LandingPadInst* const pad = block.getLandingPadInst();
-    if (pad == nullptr) continue;
-    const auto uses = llvm::to_vector(llvm::make_pointer_range(pad->uses()));
-    llvm::IRBuilder<> builder(pad->getNextNode());
-    llvm::Value* const own = builder.CreateExtractValue(pad, 1);
-    // A negative number stands for a broken exception specification.
-    llvm::Value* number = builder.CreateSExt(builder.CreateIsNeg(own), own->getType());
-    for (std::uint32_t next = 1; const auto& [type, number_of] : types) {
-      number = builder.CreateSelect(builder.CreateICmpEQ(own, builder.CreateCall(number_of, type)),
-                                    builder.getInt32(next++), number);
-    }
-    llvm::Value* const renumbered = builder.CreateInsertValue(pad, number, 1);
-    for (llvm::Use* use : uses) use->set(renumbered);
-    block.splitBasicBlock(builder.GetInsertPoint());
-  }
-}
+using cpu::detail::RemakeAtUses;
 
 /// LLVM has hoisted the addresses of members out of the loop. Each would take a place in every exit.
 void SinkMemberAddresses(llvm::Function& function, llvm::function_ref<bool(const llvm::Value&)> is_live_at_a_stop) {
@@ -55,17 +27,8 @@ void SinkMemberAddresses(llvm::Function& function, llvm::function_ref<bool(const
     llvm::GetElementPtrInst* const address = pending.back();
     pending.pop_back();
     if (!address->hasAllConstantIndices() || !is_live_at_a_stop(*address)) continue;
-    llvm::DenseMap<llvm::BasicBlock*, llvm::Instruction*> at_ends;
-    for (llvm::Use& use : llvm::make_early_inc_range(address->uses())) {
-      auto* user = llvm::cast<llvm::Instruction>(use.getUser());
-      auto* phi = llvm::dyn_cast<llvm::PHINode>(user);
-      llvm::Instruction* const place = phi != nullptr ? phi->getIncomingBlock(use)->getTerminator() : user;
-      if (place->getParent() == address->getParent()) continue;
-      llvm::Instruction* fresh = nullptr;
-      llvm::Instruction*& copy = phi != nullptr ? at_ends[place->getParent()] : fresh;
-      if (copy == nullptr) copy = llvm::IRBuilder<>(place).Insert(address->clone());
-      use.set(copy);
-    }
+    RemakeAtUses(*address, [&](const llvm::Instruction& place) { return place.getParent() != address->getParent(); },
+                 [&](llvm::IRBuilder<>& builder) { return builder.Insert(address->clone()); });
     if (auto* base = llvm::dyn_cast<llvm::GetElementPtrInst>(address->getPointerOperand())) pending.push_back(base);
   }
 }
@@ -73,18 +36,10 @@ void SinkMemberAddresses(llvm::Function& function, llvm::function_ref<bool(const
 /// Has each use of a value in another block load it from a new variable, which its definition stores to.
 void KeepIn(llvm::AllocaInst& variable, llvm::Value& value) {
   auto* const defined = llvm::dyn_cast<llvm::Instruction>(&value);
-  llvm::DenseMap<llvm::BasicBlock*, llvm::Value*> at_ends;
-  for (llvm::Use& use : llvm::make_early_inc_range(value.uses())) {
-    auto* user = llvm::cast<llvm::Instruction>(use.getUser());
-    auto* phi = llvm::dyn_cast<llvm::PHINode>(user);
-    llvm::Instruction* const place = phi != nullptr ? phi->getIncomingBlock(use)->getTerminator() : user;
-    if (place->getFunction() != variable.getFunction()) continue;
-    if (defined != nullptr && place->getParent() == defined->getParent()) continue;
-    llvm::Value* fresh = nullptr;
-    llvm::Value*& load = phi != nullptr ? at_ends[place->getParent()] : fresh;
-    if (load == nullptr) load = llvm::IRBuilder<>(place).CreateLoad(value.getType(), &variable);
-    use.set(load);
-  }
+  const auto is_elsewhere = [&](const llvm::Instruction& place) {
+    return place.getFunction() == variable.getFunction() && (defined == nullptr || place.getParent() != defined->getParent());
+  };
+  RemakeAtUses(value, is_elsewhere, [&](llvm::IRBuilder<>& builder) { return builder.CreateLoad(value.getType(), &variable); });
   if (defined == nullptr || defined->getFunction() != variable.getFunction()) return;
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): each `invoke` has a successor of its own.
   llvm::IRBuilder<>(&**defined->getInsertionPointAfterDef()).CreateStore(defined, &variable);
@@ -247,21 +202,15 @@ void MarkedFunction::WriteBody() {
 
 /// The body uses the host's own local variables, whose addresses others may hold.
 void MarkedFunction::LoadLocalsFromFrame() {
-  for (const auto& [position, local] : llvm::enumerate(locals_)) {
-    llvm::DenseMap<llvm::BasicBlock*, llvm::LoadInst*> loads;
-    for (llvm::Use& use : llvm::make_early_inc_range(local->uses())) {
-      auto* user = llvm::cast<llvm::Instruction>(use.getUser());
-      if (user->getFunction() == &host_) continue;
-      auto* phi = llvm::dyn_cast<llvm::PHINode>(user);
-      llvm::BasicBlock* const block = phi != nullptr ? phi->getIncomingBlock(use) : user->getParent();
-      llvm::LoadInst*& address = loads[block];
-      if (address == nullptr) {
-        llvm::IRBuilder<> builder(block, block->getFirstInsertionPt());
-        address = FrameCursor(builder, body_.frame(), position * sizeof(void*)).Load(local->getType());
-        address->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(host_.getContext(), {}));
-      }
-      use.set(address);
-    }
+  std::uint64_t offset = 0;
+  for (llvm::AllocaInst* local : locals_) {
+    const auto load_address = [&](llvm::IRBuilder<>& builder) {
+      llvm::LoadInst* const address = FrameCursor(builder, body_.frame(), offset).Load(local->getType());
+      address->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(host_.getContext(), {}));
+      return address;
+    };
+    RemakeAtUses(*local, [this](const llvm::Instruction& place) { return place.getFunction() != &host_; }, load_address);
+    offset += sizeof(void*);
   }
 }
 

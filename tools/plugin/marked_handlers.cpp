@@ -14,6 +14,9 @@
 namespace hotforge::plugin {
 namespace {
 
+using cpu::detail::RoomForLocals;
+using cpu::detail::LayOutLocals;
+
 constexpr std::uint64_t kMostBytesOfLocals = 1024;
 constexpr std::uint32_t kReturned = UINT32_MAX;  // This stop has the result in the frame.
 
@@ -33,47 +36,35 @@ bool PassesControl(const llvm::Instruction& instruction) {
                             end->getReturnValue()->DoPHITranslation(end->getParent(), call->getParent()) == call);
 }
 
-/// Calls `visit(local, offset)` for each local variable of a handler, laid out one after another. Returns their size.
-std::uint64_t LayOutLocals(llvm::Function& handler, llvm::function_ref<void(llvm::AllocaInst&, std::uint64_t)> visit) {
-  std::uint64_t bytes = 0;
-  for (llvm::Instruction& instruction : handler.getEntryBlock()) {
-    auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
-    if (local == nullptr) continue;
-    if (local->getAlign() > FrameCursor::kAlignment) return UINT64_MAX;
-    visit(*local, bytes);
-    bytes += llvm::alignTo(local->getAllocationSize(handler.getDataLayout()).value_or(llvm::TypeSize::getFixed(0)),
-                           FrameCursor::kAlignment);
-  }
-  return bytes;
-}
-
-std::uint64_t BytesOfLocals(llvm::Function& handler) {
-  return LayOutLocals(handler, [](llvm::AllocaInst& /*local*/, std::uint64_t /*offset*/) {});
-}
-
 bool CanBeHandler(llvm::Function& function) {
   return llvm::any_of(llvm::instructions(function), PassesControl) && !function.isVarArg() &&
-         !function.isInterposable() && !function.hasOptNone() && !function.hasPersonalityFn() &&
+         !function.isInterposable() && !function.hasOptNone() &&
          ObstacleToCopying(function) == cpu::detail::Obstacle::kNone &&
          llvm::none_of(function.args(), [](const llvm::Argument& one) { return one.hasPointeeInMemoryValueAttr(); }) &&
          llvm::none_of(function, [](const llvm::BasicBlock& block) { return block.hasAddressTaken(); }) &&
          llvm::all_of(llvm::instructions(function), cpu::detail::CanRunElsewhere) &&
-         BytesOfLocals(function) <= kMostBytesOfLocals;
+         RoomForLocals(function) <= kMostBytesOfLocals;
 }
 
 /// It is a local variable of one run of the plugin.
 class MarkedHandlers final : public MarkedInterpreter {
  public:
   MarkedHandlers(llvm::Function& first, unsigned pc) : body_(first), type_(first.getFunctionType()), pc_(pc) {
+    const llvm::Constant* personality = nullptr;
     for (llvm::Function& function : *first.getParent()) {
       const auto has_same = [&](const char* name) { return function.getFnAttribute(name) == first.getFnAttribute(name); };
       if (function.getFunctionType() != type_ || function.getCallingConv() != first.getCallingConv() ||
           !has_same("target-features") || !CanBeHandler(function)) {
         continue;
       }
+      if (function.hasPersonalityFn()) {
+        if (personality == nullptr) personality = function.getPersonalityFn();
+        if (personality != function.getPersonalityFn()) continue;
+        NumberCaughtTypes(function);
+      }
       RemoveMarkers(function);
       starts_[&function] = body_.NewBlock();
-      first_value_ = std::max(first_value_, BytesOfLocals(function));
+      first_value_ = std::max(first_value_, RoomForLocals(function));
     }
     // The linker may drop any one handler in favour of another file's.
     body_.LeaveComdat();

@@ -61,7 +61,10 @@ void GuestProfile::AddProbes(std::span<const Step::Probe> probes, Site& site) {
     const auto listed = site.probes.find(probe.first);
     return listed != site.probes.end() && listed->second != probe.second;
   };
-  const auto is_rewritten = [&](const Step::Probe& probe) { return probe.second.size != 0 && differs(probe); };
+  const auto is_rewritten = [&](const Step::Probe& probe) {
+    return probe.second && probe.second->size != 0 && differs(probe) && site.probes.at(probe.first).size != 0 &&
+           site.probes.at(probe.first).offset == probe.second->offset;
+  };
   if (site.rewrites < kRewritesOfVaryingCode && std::ranges::any_of(probes, is_rewritten)) {
     const auto rewrites = static_cast<std::uint8_t>(site.rewrites + 1);
     (site = {}).rewrites = rewrites;
@@ -72,7 +75,11 @@ void GuestProfile::AddProbes(std::span<const Step::Probe> probes, Site& site) {
       site.varying.insert(probe.first);
       site.has_news = true;
     }
-    if (!site.varying.contains(probe.first)) site.probes.insert(probe);
+    if (!probe.second) {
+      site.varying.insert(probe.first);
+    } else if (!site.varying.contains(probe.first)) {
+      site.probes.try_emplace(probe.first, *probe.second);
+    }
   }
 }
 

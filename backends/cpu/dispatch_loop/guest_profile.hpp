@@ -13,7 +13,8 @@ namespace hotforge::cpu::detail {
 
 /// What the stepper saw of one run of a site, or of a part of that. It borrows its lists.
 struct Step {
-  using Probe = std::pair<std::uint32_t, SiteProfile::Probe>;  // The first is its block.
+  /// The first is its block. The second is empty if the value must not be folded.
+  using Probe = std::pair<std::uint32_t, std::optional<SiteProfile::Probe>>;
 
   Place place;
   std::span<const std::uint32_t> blocks;

@@ -89,7 +89,7 @@ inline int Interpreter::Enter(Place place, void* frame, Gates::Stripe& stripe) {
   }
   if (left < 0 || !entry) return Tick(place, frame);
 
-  Stay stay{{frame, place.marker, entry->site}, this};
+  Stay stay(*this, frame, place.marker, entry->site);
   const int stop = WithoutStatus<int>((*program_.load())(entry->key, &stay));
   if (stay.cost != 0) countdown.store(std::max(left - stay.cost / 4, 0), std::memory_order_relaxed);
   const bool is_long = stay.tally >= kStepsOfALongStay * kTallyOfAStep || stay.cost == kCostOfNoCode;
@@ -114,7 +114,7 @@ inline int Interpreter::Enter(Place place, void* frame, Gates::Stripe& stripe) {
 }
 
 int Interpreter::Resume(Stay& stay, Region& region) {
-  Interpreter& self = *stay.interpreter;
+  Interpreter& self = stay.interpreter;
   const bool is_restart = (stay.tally & kTallyOfARestart) != 0;
   const auto site = static_cast<std::uint32_t>(stay.tally % kTallyOfARestart);
   stay.cost = is_restart ? kCostOfARestart : kCostOfAnExit;
@@ -157,7 +157,7 @@ void Interpreter::Note(const Step& step) noexcept {
 [[gnu::noinline]] int Interpreter::Tick(Place place, void* frame) {
   std::int32_t steps = 0;
   Unseen([&] { steps = Advance(place); });
-  Stay stay{{frame, place.marker}, this};
+  Stay stay(*this, frame, place.marker, 0);
   return steps != 0 ? Record(stay, steps, std::nullopt) : static_cast<int>(place.marker);
 }
 
@@ -229,7 +229,7 @@ void Interpreter::Obtain(const LoopProgram& program, std::uint32_t key, std::uin
 }
 
 void Interpreter::SetStepper(const LoopProgram& program, LoopProgram::Lease lease) {
-  LoopCall question{.start = LoopCall::kAskLayout};
+  Stay question(*this, nullptr, 0, LoopCall::kAskLayout);
   const auto layout = static_cast<std::uint32_t>(lease(kKeyOfStepper, &question));
   auto made = std::make_unique<Stepper>(Stepper{std::move(lease), layout});
   const hotforge::detail::BuildableProgram& state = ProgramAccess::StateOf(program);

@@ -31,12 +31,15 @@ void Recorder::OnProbe(Stay& stay, std::uint32_t block, std::uint64_t bits, std:
   constexpr std::int64_t kMostBytesBefore = 16;
   constexpr std::int64_t kMostBytesAfter = 64;
   Recorder* const self = stay.recorder;
-  if (self == nullptr || !self->current_ || self->probe_count_ == self->probes_.size()) return;
-  const auto offset = size != 0 ? static_cast<std::int64_t>(address - self->current_->pc) : 0;
+  if (self == nullptr || !self->current_) return;
+  if (self->probe_count_ == self->probes_.size()) self->Flush(std::nullopt);
+  const auto offset = static_cast<std::int64_t>(address - self->current_->pc);
+  // What is further off, such as the opcode at a jump's target, says nothing of which code the site is in.
+  const bool is_near = size != 0 && offset >= -kMostBytesBefore && offset <= kMostBytesAfter;
+  const SiteProfile::Probe probe{bits, is_near ? static_cast<std::int32_t>(offset) : 0, is_near ? size : 0};
   // An address would be another in the next process.
   const bool may_be_address = bits >> 40 != 0 && bits >> 48 == 0;
-  if (offset < -kMostBytesBefore || offset > kMostBytesAfter || may_be_address) return;
-  self->probes_[self->probe_count_++] = {block, {bits, static_cast<std::int32_t>(offset), size}};
+  self->probes_[self->probe_count_++] = {block, may_be_address ? std::nullopt : std::optional(probe)};
 }
 
 int Recorder::OnMarker(Stay& stay, std::uintptr_t pc, std::uint32_t marker) noexcept {

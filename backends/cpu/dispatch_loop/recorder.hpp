@@ -15,7 +15,13 @@ class Recorder;
 /// One stay in compiled code, as the runtime sees it. It owns nothing, so `longjmp` may skip it. Only the calling thread
 /// uses it.
 struct Stay : LoopCall {
-  Interpreter* interpreter = nullptr;
+  Stay(Interpreter& owner, void* hosts_frame, std::uint32_t at_marker, std::uint32_t first) : interpreter(owner) {
+    frame = hosts_frame;
+    marker = at_marker;
+    start = first;
+  }
+
+  Interpreter& interpreter;
   Recorder* recorder = nullptr;  // Without one, the stepper stops at the next marker.
   std::int32_t cost = 0;         // This is the time of the way out, in guest instructions.
   Place stopped_at{};            // The stepper sets this at its last marker.

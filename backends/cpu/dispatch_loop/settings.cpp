@@ -2,8 +2,10 @@
 
 #include <absl/strings/numbers.h>
 #include <hotforge/loop.h>
+#include <unistd.h>
 
 #include <cinttypes>
+#include <cstdio>
 #include <cstdlib>
 #include <hotforge/detail/host/fork_safe_mutex.hpp>
 #include <hotforge/export/table.hpp>
@@ -55,7 +57,7 @@ Settings::Settings() {
     return usual;
   };
   loops_are_enabled = read_flag("HOTFORGE_LOOPS", true);
-  if (read_flag("HOTFORGE_REPORT", false)) std::atexit([] { hotforge_print_report(stderr); });
+  if (read_flag("HOTFORGE_REPORT", false)) std::atexit([] { hotforge_print_report(STDERR_FILENO); });
   if (read_flag("HOTFORGE_PERF", false)) Changed().backend.register_with_perf = true;
   if (read_flag("HOTFORGE_GDB", false)) Changed().backend.register_with_gdb = true;
   ReadVariable("HOTFORGE_STORE", "it only to a Hotforge that has stores", [this](const char* value) { return SetStore(value); });
@@ -117,18 +119,18 @@ void hotforge_enable_loops(int enabled) {
   hotforge::cpu::detail::loops_are_enabled = enabled != 0;
 }
 
-void hotforge_print_report(FILE* out) {
+void hotforge_print_report(int descriptor) {
   const hotforge::cpu::detail::LoopCounts& counts = hotforge::cpu::detail::loop_counts;
-  std::fprintf(out,
+  dprintf(descriptor,
                "hotforge: about %" PRIu64 " guest instructions ran compiled, in %" PRIu64 " stays, of which %" PRIu64
                " ended in an exit; %" PRIu64 " were recorded, and %" PRIu64 " entries did not pay\n",
                counts.steps.load(), counts.stays.load(), counts.exits.load(), counts.recorded_steps.load(),
                counts.dropped_entries.load());
-  hotforge::detail::Guarded([out] {
+  hotforge::detail::Guarded([descriptor] {
     Settings& settings = Settings::Get();
     if (const hotforge::detail::Locked lock(settings.mutex); settings.CanChange()) return absl::OkStatus();
     if (const hotforge::cpu::JitCache* cache = hotforge::cpu::GetJitCache())
-      std::fputs(hotforge::FormatTable(cache->StatsByProgram()).c_str(), out);
+      dprintf(descriptor, "%s", hotforge::FormatTable(cache->StatsByProgram()).c_str());
     return absl::OkStatus();
   }).IgnoreError();
 }

@@ -38,4 +38,26 @@ inline bool ForgetPlace(llvm::Instruction& instruction) {
   return instruction.isLifetimeStartOrEnd() || llvm::isa<llvm::NoAliasScopeDeclInst>(instruction);
 }
 
+inline constexpr std::uint64_t kAlignmentOfLocals = 16;
+
+/// Calls `visit(local, offset)` for each local variable of a function, laid out one after another. Returns their size,
+/// or the largest number if one needs more alignment.
+inline std::uint64_t LayOutLocals(llvm::Function& function, llvm::function_ref<void(llvm::AllocaInst&, std::uint64_t)> visit) {
+  std::uint64_t bytes = 0;
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(function.getEntryBlock())) {
+    auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (local == nullptr) continue;
+    if (local->getAlign() > kAlignmentOfLocals) return UINT64_MAX;
+    const std::uint64_t offset = bytes;
+    bytes += llvm::alignTo(local->getAllocationSize(function.getDataLayout()).value_or(llvm::TypeSize::getFixed(0)),
+                           kAlignmentOfLocals);
+    visit(*local, offset);
+  }
+  return bytes;
+}
+
+inline std::uint64_t RoomForLocals(llvm::Function& function) {
+  return LayOutLocals(function, [](llvm::AllocaInst& /*local*/, std::uint64_t /*offset*/) {});
+}
+
 }  // namespace hotforge::cpu::detail

@@ -33,9 +33,9 @@ absl::Status WriteLoopCode(Workspace& workspace, const Request& request, const O
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(function->front())) {
     if (IsBarrier(instruction)) instruction.eraseFromParent();
   }
-  regions::InlineCallees(*function, follower);
+  llvm::Function& inlined = regions::InlineCallees(*function, follower);
   RemoveNeedlessBarriers(*workspace.module);
-  const regions::Body body(*function);
+  const regions::Body body(inlined);
   if (request.code.empty()) {
     regions::WriteStepper(body);
   } else {

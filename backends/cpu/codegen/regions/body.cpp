@@ -145,7 +145,7 @@ llvm::Function& Body::AddFunction(llvm::FunctionType* type, const llvm::Twine& n
 }
 
 llvm::Function& Body::AddAdapter(llvm::IRBuilder<>& builder) const {
-  llvm::Function& adapter = AddFunction(function_.getFunctionType(), llvm::StringRef(kAdapterName));
+  llvm::Function& adapter = AddFunction(llvm::FunctionType::get(builder.getInt32Ty(), {builder.getInt32Ty(), builder.getPtrTy()}, false), llvm::StringRef(kAdapterName));
   adapter.setLinkage(llvm::GlobalValue::ExternalLinkage);
   if (function_.hasPersonalityFn()) adapter.setPersonalityFn(function_.getPersonalityFn());
   builder.SetInsertPoint(llvm::BasicBlock::Create(adapter.getContext(), "", &adapter));

@@ -5,36 +5,60 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "base/frame_use.hpp"
+#include "base/liveness.hpp"
 #include "body.hpp"
+#include "exchange/region_profile.hpp"
 #include "specialize/merging.hpp"
 
 namespace hotforge::cpu::detail::regions {
 namespace {
 
 // These are in instructions. The first has a number for each depth of calls, and bounds all copies of one callee.
-constexpr std::array<std::size_t, 2> kMostOfOneCallee{500, 100};
+constexpr std::array<std::size_t, 2> kMostOfOneCallee{600, 400};
 constexpr std::size_t kAlwaysSmall = 30;
 constexpr std::size_t kMostAdded = 8000;
 
-/// Compiled code has no frame of its own that would outlast an exit, and only the body's handlers are numbered.
+constexpr std::uint64_t kScratchOfADepth = sizeof(LoopCall::scratch) / kMostOfOneCallee.size() / 16 * 16;
+
+llvm::Function& WithScratch(llvm::Function& given) {
+  llvm::SmallVector<llvm::Type*> types(given.getFunctionType()->params());
+  types.push_back(given.getType());
+  llvm::Function& body = *llvm::Function::Create(llvm::FunctionType::get(given.getReturnType(), types, false),
+                                                 given.getLinkage(), "body", given.getParent());
+  body.copyAttributesFrom(&given);
+  body.splice(body.end(), &given);
+  for (llvm::Argument& parameter : given.args()) parameter.replaceAllUsesWith(body.getArg(parameter.getArgNo()));
+  given.eraseFromParent();
+  return body;
+}
+
+/// Only the body's own handlers have numbers that hold in both the stepper and a region.
 bool CanBeInlined(llvm::Function& callee, const llvm::Function& body) {
   return specializer::MayInline(callee, body) && !callee.isVarArg() && !callee.hasPersonalityFn() &&
          llvm::none_of(callee.args(), [](const llvm::Argument& one) { return one.hasPassPointeeByValueCopyAttr(); }) &&
-         llvm::all_of(llvm::instructions(callee), [](const llvm::Instruction& instruction) {
-           return CanRunElsewhere(instruction) && !llvm::isa<llvm::AllocaInst>(instruction);
-         });
+         llvm::all_of(llvm::instructions(callee), CanRunElsewhere) && RoomForLocals(callee) <= kScratchOfADepth;
+}
+
+/// Puts the variables that inlining has added into the scratch memory, from `start` on.
+void MoveLocals(llvm::Function& body, std::uint64_t start) {
+  LayOutLocals(body, [&](llvm::AllocaInst& local, std::uint64_t offset) {
+    RemakeAtUses(local, [](const llvm::Instruction& /*place*/) { return true; },
+                 [&](llvm::IRBuilder<>& builder) { return builder.CreatePtrAdd(body.getArg(2), builder.getInt64(start + offset)); });
+    local.eraseFromParent();
+  });
 }
 
 }  // namespace
 
-void InlineCallees(llvm::Function& body, HostCode& host) {
+llvm::Function& InlineCallees(llvm::Function& given, HostCode& host) {
+  llvm::Function& body = WithScratch(given);
   std::vector<llvm::CallBase*> calls;
   for (llvm::Instruction& instruction : llvm::instructions(body)) {
     if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) calls.push_back(call);
   }
   llvm::DenseMap<llvm::Function*, llvm::Function*> copies;
   std::size_t left = kMostAdded;
-  for (const std::size_t most : kMostOfOneCallee) {
+  for (const auto& [depth, most] : llvm::enumerate(kMostOfOneCallee)) {
     llvm::MapVector<llvm::Function*, std::vector<llvm::CallBase*>> by_callee;
     for (llvm::CallBase* call : std::exchange(calls, {})) {
       llvm::Function* const callee = call->getCalledFunction();
@@ -58,6 +82,7 @@ void InlineCallees(llvm::Function& body, HostCode& host) {
         call->setCalledFunction(listed->second);
         llvm::InlineFunctionInfo inlined;
         if (!llvm::InlineFunction(*call, inlined, /*MergeAttributes=*/true).isSuccess()) call->setCalledFunction(callee);
+        MoveLocals(body, depth * kScratchOfADepth);
         llvm::append_range(calls, inlined.InlinedCallSites);
       }
     }
@@ -65,6 +90,7 @@ void InlineCallees(llvm::Function& body, HostCode& host) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(body))) {
     if (ForgetPlace(instruction)) instruction.eraseFromParent();
   }
+  return body;
 }
 
 }  // namespace hotforge::cpu::detail::regions

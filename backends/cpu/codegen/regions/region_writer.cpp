@@ -113,6 +113,7 @@ class RegionWriter {
   void WriteEntries() {
     llvm::Value* const marker = builder_.CreateLoad(builder_.getInt32Ty(), Member(offsetof(LoopCall, marker)));
     values_[body_.function().getArg(1)] = builder_.CreateLoad(builder_.getPtrTy(), Member(offsetof(LoopCall, frame)));
+    values_[body_.function().getArg(2)] = Member(offsetof(LoopCall, scratch));
     llvm::BasicBlock* const refusal = NewBlock();
     llvm::IRBuilder<>(refusal).CreateRet(marker);
     llvm::Value* const site = builder_.CreateLoad(builder_.getInt32Ty(), Member(offsetof(LoopCall, start)));
@@ -325,7 +326,7 @@ class RegionWriter {
     const Body::Marker marker = *Body::MarkerOf(*arrival.original);  // NOLINT(bugprone-unchecked-optional-access)
     const llvm::ArrayRef<llvm::Value*> inputs = body_.InputsOf(*arrival.original);
     const auto position = static_cast<std::size_t>(llvm::find(inputs, marker.base) - inputs.begin());
-    llvm::Value* const base = position < inputs.size() ? arrival.inputs[position] : ValueOf(marker.base);
+    llvm::Value* base = position < inputs.size() ? nullptr : ValueOf(marker.base);
     std::vector<std::pair<std::uint32_t, std::uint32_t>> options;
     std::uint64_t rest = 0;
     for (const auto& [site, count] : sites_[site_].successors) {
@@ -333,17 +334,17 @@ class RegionWriter {
     }
     llvm::stable_sort(options, [](const auto& a, const auto& b) { return a.second > b.second; });
     for (const auto& option : options) {
-      if (!If(IsAt(option.first, base, marker.offset), option.second, rest -= option.second,
-              [&] { GoToSite(option.first, arrival); })) {
-        return;
-      }
+      Copy next = arrival;
+      llvm::Value* const is_there = IsAt(option.first, position < inputs.size() ? next.inputs[position] : base, marker.offset);
+      if (!If(is_there, option.second, rest -= option.second, [&] { GoToSite(option.first, next); })) return;
     }
     Exit(arrival);
   }
 
   /// A jump keeps its distance wherever the guest's code is loaded. For a call or a return, the runtime's table says
-  /// where the site is.
-  llvm::Value* IsAt(std::uint32_t site, llvm::Value* base, std::int64_t offset) {
+  /// where the site is. After a jump, `base` becomes that distance from this site, which shows LLVM that a loop comes back
+  /// to the same address.
+  llvm::Value* IsAt(std::uint32_t site, llvm::Value*& base, std::int64_t offset) {
     const auto moved = [this](llvm::Value* address, std::int64_t bytes) {
       return builder_.CreatePtrAdd(address, llvm::ConstantInt::getSigned(builder_.getInt64Ty(), bytes));
     };
@@ -351,8 +352,11 @@ class RegionWriter {
     llvm::APInt known(64, 0);
     if (base->stripAndAccumulateConstantOffsets(module_.getDataLayout(), known, /*AllowNonInbounds=*/true) == base_)
       return builder_.getInt1(known.getSExtValue() == distance);
-    if (Derives(base, base_) || sites_[site].run == sites_[site_].run)
-      return builder_.CreateICmpEQ(base, moved(base_, distance));
+    if (Derives(base, base_)) {
+      llvm::Value* const actual = std::exchange(base, moved(base_, distance));
+      return builder_.CreateICmpEQ(actual, base);
+    }
+    if (sites_[site].run == sites_[site_].run) return builder_.CreateICmpEQ(base, moved(base_, distance));
     llvm::Constant* const table = module_.getOrInsertGlobal(kSitesName, llvm::ArrayType::get(builder_.getPtrTy(), 0));
     llvm::LoadInst* const address =
         builder_.CreateLoad(builder_.getInt64Ty(), builder_.CreateConstGEP1_32(builder_.getInt64Ty(), table, sites_[site].origin));

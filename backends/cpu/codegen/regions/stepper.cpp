@@ -5,6 +5,7 @@
 
 #include <cstddef>
 
+#include "base/liveness.hpp"
 #include "exchange/region_profile.hpp"
 
 namespace hotforge::cpu::detail::regions {
@@ -52,6 +53,7 @@ class StepperWriter {
     slots_ = builder_.CreateSelect(builder_.CreateIsNull(given), own, given);
     body_.function().getArg(0)->replaceAllUsesWith(load(builder_.getInt32Ty(), offsetof(LoopCall, marker)));
     body_.function().getArg(1)->replaceAllUsesWith(load(builder_.getPtrTy(), offsetof(LoopCall, frame)));
+    body_.function().getArg(2)->replaceAllUsesWith(MemberOf(builder_, adapter_.getArg(1), offsetof(LoopCall, scratch)));
     // Any number that is no block's asks for the layout.
     auto* const answer = llvm::BasicBlock::Create(adapter_.getContext(), "", &adapter_);
     llvm::IRBuilder<>(answer).CreateRet(builder_.getInt32(layout));
@@ -91,15 +93,11 @@ class StepperWriter {
 
   void LoadAtUses(llvm::Instruction& value) {
     if (!body_.HasSlot(value)) return;
-    for (llvm::Use& use : llvm::make_early_inc_range(value.uses())) {
-      auto* const user = llvm::cast<llvm::Instruction>(use.getUser());
-      auto* const phi = llvm::dyn_cast<llvm::PHINode>(user);
-      llvm::Instruction* const place = phi != nullptr ? phi->getIncomingBlock(use)->getTerminator() : user;
-      if (place->getParent() == value.getParent() && !llvm::isa<llvm::PHINode>(value)) continue;
-      builder_.SetInsertPoint(place);
-      use.set(builder_.CreateAlignedLoad(value.getType(), body_.CreateSlotAddress(builder_, slots_, value),
-                                         llvm::Align(Body::kBytesOfASlot)));
-    }
+    RemakeAtUses(value,
+        [&](const llvm::Instruction& place) { return place.getParent() != value.getParent() || llvm::isa<llvm::PHINode>(value); },
+        [&](llvm::IRBuilder<>& builder) {
+          return builder.CreateAlignedLoad(value.getType(), body_.CreateSlotAddress(builder, slots_, value), llvm::Align(Body::kBytesOfASlot));
+        });
   }
 
   /// The stores for a block's phis come after all the loads of their inputs, which may be those very phis.

@@ -2,8 +2,8 @@
 #ifndef HOTFORGE_LOOP_H
 #define HOTFORGE_LOOP_H
 
+/* It includes nothing of the C library, so it may come before a macro such as _GNU_SOURCE. */
 #include <stddef.h>
-#include <stdio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -34,8 +34,8 @@ int hotforge_set_max_bytes(size_t bytes);
     thread-safe. */
 void hotforge_enable_loops(int enabled);
 
-/** Prints what has been compiled and run so far, for people to read. It is thread-safe. */
-void hotforge_print_report(FILE* out);
+/** Prints to a file descriptor what has been compiled and run so far, for people to read. It is thread-safe. */
+void hotforge_print_report(int descriptor);
 
 /* NOLINTEND(readability-identifier-naming) */
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string_view>
@@ -24,7 +25,7 @@ struct SiteProfile {
   struct Probe {
     std::uint64_t bits = 0;
     std::int32_t offset = 0;  // A fetch reads `size` bytes, this far from the site's address.
-    std::uint32_t size = 0;   // It is 0 for a divisor.
+    std::uint32_t size = 0;   // It is 0 for a divisor, and for a fetch from far away.
 
     bool operator==(const Probe&) const = default;
   };
@@ -57,6 +58,7 @@ struct LoopCall {
   std::uint32_t start = 0;  // A region starts at this site, and the stepper at this block.
   void* slots = nullptr;    // After an exit, the stepper finds the live values here.
   std::uint64_t tally = 0;  // A region leaves this; see below.
+  alignas(16) std::array<char, 128> scratch;  // It has the local variables of inlined callees, which must outlast an exit.
 };
 
 /// A tally counts the guest instructions that were run. Its low bits have the site of an exit, and whether the exit is

@@ -49,7 +49,7 @@ class Reporter {
       Tried({event.spec, event.status});
     } else if (event.spec.is_widened()) {
       WarnOnce(program, cause, MessageOf(event.status) + "; each signature needs exact code instead");
-    } else if (has_fallback) {
+    } else if (has_fallback && !absl::IsCancelled(event.status)) {
       WarnOnce(program, cause, MessageOf(event.status) + "; the fallback runs instead");
     }
     Tell(&Observer::OnFailure, event);
