@@ -76,7 +76,7 @@ foreach room, names : {
                  'writer'],
   'loops': ['access_ranges', 'invariant_plan', 'invariants', 'lanes', 'overlap', 'range_tests', 'result_in_local',
             'unrolling', 'vector_width', 'versions'],
-  'regions': ['body', 'callees', 'loop_spans', 'region_exits', 'region_writer', 'site_graph', 'site_paths', 'steady_loops', 'stepper'],
+  'regions': ['body', 'callees', 'fast_paths', 'loop_spans', 'region_exits', 'region_writer', 'site_graph', 'site_paths', 'steady_loops', 'stepper'],
   'escape': ['captures', 'permanent'],
   'emit': ['emit', 'link', 'sanitize', 'source_lines'],
   'pipeline': ['compile', 'loop_steps', 'optimize'],

@@ -32,7 +32,6 @@ inline void InNewProcess(const cpu::JitOptions& options, const std::function<voi
 
 inline void ForEachStyle(const cpu::JitOptions& options, const std::function<void(Interpreter)>& body) {
   for (const Style& style : kStyles) {
-    if (getenv("S") && &style != &kStyles[std::stoul(getenv("S"))]) continue;  // TEMP
     INFO(std::string(style.name));
     InNewProcess(options, [&] { body(style.run); });
   }
@@ -52,7 +51,7 @@ inline double CompiledShare(const Machine& machine) {
 
 /// Calls `round` until it returns at least this share.
 inline void UntilCompiled(const std::function<double()>& round, double share = 0.9) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(getenv("Q") ? 2 : 25);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(25);
   while (round() < share) {
     if (std::chrono::steady_clock::now() < deadline) continue;
     hotforge_print_report(STDERR_FILENO);

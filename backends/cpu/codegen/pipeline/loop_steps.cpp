@@ -1,5 +1,4 @@
 #include "loop_steps.hpp"
-#include <llvm/IR/Verifier.h> // TEMP
 
 #include "base/cleanup.hpp"
 #include "base/pass_runner.hpp"
@@ -49,8 +48,6 @@ absl::Status WriteLoopCode(Workspace& workspace, const Request& request, const O
                           options.register_with_gdb || options.register_with_perf ? request.function : ""});
   }
   RemoveUnreachable(*workspace.module);
-  if (getenv("HF_DUMP")) { std::error_code e; llvm::raw_fd_ostream o(std::string(getenv("HF_DUMP")) + (request.code.empty() ? ".stepper.ll" : ".region.ll"), e); o << *workspace.module; } // TEMP
-  if (llvm::verifyModule(*workspace.module, &llvm::errs())) return absl::InternalError("broken"); // TEMP
   return workspace.Diagnosed();
 }
 
@@ -63,12 +60,10 @@ absl::Status OptimizeLoopCode(Workspace& workspace, const Request& request, cons
   PassRunner runner(workspace);
   llvm::FunctionPassManager passes;
   if (follower.importer().units().has_edges()) passes.addPass(KeepWipes());
-  llvm::cantFail(runner.builder().parsePassPipeline(passes, getenv("HF_P1") ? getenv("HF_P1") : kFirstPasses));
-  if (!getenv("HF_NOSTEADY")) passes.addPass(regions::AddSteadyLoops());
-  passes.addPass(llvm::VerifierPass()); // TEMP
-  llvm::cantFail(runner.builder().parsePassPipeline(passes, getenv("HF_P2") ? getenv("HF_P2") : kLastPasses));
+  llvm::cantFail(runner.builder().parsePassPipeline(passes, kFirstPasses));
+  passes.addPass(regions::AddSteadyLoops());
+  llvm::cantFail(runner.builder().parsePassPipeline(passes, kLastPasses));
   runner.Run(std::move(passes), *workspace.module->getFunction(kAdapterName));
-  if (getenv("HF_DUMP")) { std::error_code e; llvm::raw_fd_ostream o(std::string(getenv("HF_DUMP")) + ".opt.ll", e); o << *workspace.module; } // TEMP
   return workspace.Diagnosed();
 }
 

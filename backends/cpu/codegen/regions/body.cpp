@@ -33,6 +33,24 @@ void ProbeDivisors(llvm::Function& function) {
   }
 }
 
+/// LLVM follows a value through loads and stores far better than through a copy of its struct.
+void CopyByWords(llvm::Function& function) {
+  constexpr std::uint64_t kMostBytes = 32;
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto* const copy = llvm::dyn_cast<llvm::MemTransferInst>(&instruction);
+    const auto* const length = copy != nullptr ? llvm::dyn_cast<llvm::ConstantInt>(copy->getLength()) : nullptr;
+    if (length == nullptr || copy->isVolatile() || length->getZExtValue() > kMostBytes || length->getZExtValue() % 8 != 0) continue;
+    llvm::IRBuilder<> builder(copy);
+    const auto at = [&](llvm::Value* start, std::size_t word) { return builder.CreatePtrAdd(start, builder.getInt64(8 * word)); };
+    llvm::SmallVector<llvm::Value*> words;
+    while (words.size() < length->getZExtValue() / 8)
+      words.push_back(builder.CreateAlignedLoad(builder.getInt64Ty(), at(copy->getRawSource(), words.size()), llvm::Align(1)));
+    for (const auto& [position, word] : llvm::enumerate(words))
+      builder.CreateAlignedStore(word, at(copy->getRawDest(), position), llvm::Align(1));
+    copy->eraseFromParent();
+  }
+}
+
 /// A `select` has no edges to count. If a site takes both of these, LLVM makes it a `select` again.
 void BranchOnSelects(llvm::Function& function) {
   for (llvm::Instruction* instruction : llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)))) {
@@ -84,6 +102,7 @@ void SplitBlocks(llvm::Function& function) {
 
 Body::Body(llvm::Function& function) : function_(function) {
   llvm::EliminateUnreachableBlocks(function);
+  CopyByWords(function);
   ProbeDivisors(function);
   BranchOnSelects(function);
   SeparatePads(function);

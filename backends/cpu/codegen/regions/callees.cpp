@@ -8,15 +8,18 @@
 #include "base/liveness.hpp"
 #include "body.hpp"
 #include "exchange/region_profile.hpp"
+#include "fast_paths.hpp"
 #include "specialize/merging.hpp"
 
 namespace hotforge::cpu::detail::regions {
 namespace {
 
 // These are in instructions. The first has a number for each depth of calls, and bounds all copies of one callee.
-constexpr std::array<std::size_t, 2> kMostOfOneCallee{600, 400};
+constexpr std::array<std::size_t, 3> kMostOfOneCallee{600, 400, 200};
+constexpr std::size_t kMostOfOneCalleesFastPaths = 1200;
+constexpr std::size_t kLargestToSearch = 3000;
 constexpr std::size_t kAlwaysSmall = 30;
-constexpr std::size_t kMostAdded = 8000;
+constexpr std::size_t kMostAdded = 10'000;
 
 constexpr std::uint64_t kScratchOfADepth = sizeof(LoopCall::scratch) / kMostOfOneCallee.size() / 16 * 16;
 
@@ -57,6 +60,7 @@ llvm::Function& InlineCallees(llvm::Function& given, HostCode& host) {
     if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) calls.push_back(call);
   }
   llvm::DenseMap<llvm::Function*, llvm::Function*> copies;
+  llvm::DenseMap<llvm::Function*, llvm::Function*> fast_paths;
   std::size_t left = kMostAdded;
   for (const auto& [depth, most] : llvm::enumerate(kMostOfOneCallee)) {
     llvm::MapVector<llvm::Function*, std::vector<llvm::CallBase*>> by_callee;
@@ -71,15 +75,21 @@ llvm::Function& InlineCallees(llvm::Function& given, HostCode& host) {
     llvm::stable_sort(smallest_first,
                       [&](const auto& a, const auto& b) { return host.SizeOf(*a.first) < host.SizeOf(*b.first); });
     for (const auto& [callee, its_calls] : smallest_first) {
-      const std::size_t size = host.SizeOf(*callee).value_or(0);
-      const std::size_t total = size * its_calls.size();
-      if ((size > kAlwaysSmall && total > most) || total > left) continue;
-      const auto [listed, added] = copies.try_emplace(callee);
-      if (added) listed->second = host.CopyOf(*callee);
-      if (listed->second == nullptr || !CanBeInlined(*listed->second, body)) continue;
-      left -= total;
+      if (host.SizeOf(*callee) > kLargestToSearch) continue;
+      if (!copies.contains(callee)) copies[callee] = host.CopyOf(*callee);
+      const auto fits = [&, count = its_calls.size()](llvm::Function* code, std::size_t limit) {
+        const std::size_t size = code != nullptr ? code->getInstructionCount() : 0;
+        return code != nullptr && (size <= kAlwaysSmall || size * count <= limit) && size * count <= left && CanBeInlined(*code, body);
+      };
+      llvm::Function* code = copies[callee];
+      if (code != nullptr && !fits(code, most)) {
+        if (!fast_paths.contains(callee)) fast_paths[callee] = FastPathsOf(*code, *callee);
+        code = fits(fast_paths[callee], kMostOfOneCalleesFastPaths) ? fast_paths[callee] : nullptr;
+      }
+      if (code == nullptr) continue;
+      left -= code->getInstructionCount() * its_calls.size();
       for (llvm::CallBase* call : its_calls) {
-        call->setCalledFunction(listed->second);
+        call->setCalledFunction(code);
         llvm::InlineFunctionInfo inlined;
         if (!llvm::InlineFunction(*call, inlined, /*MergeAttributes=*/true).isSuccess()) call->setCalledFunction(callee);
         MoveLocals(body, depth * kScratchOfADepth);

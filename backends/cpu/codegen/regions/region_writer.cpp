@@ -352,11 +352,14 @@ class RegionWriter {
     llvm::APInt known(64, 0);
     if (base->stripAndAccumulateConstantOffsets(module_.getDataLayout(), known, /*AllowNonInbounds=*/true) == base_)
       return builder_.getInt1(known.getSExtValue() == distance);
-    if (Derives(base, base_)) {
+    const bool is_in_run = sites_[site].run == sites_[site_].run;
+    // LLVM follows an index best in its own terms.
+    if (is_in_run && llvm::isa<llvm::GEPOperator>(base) && !Derives(base, base_))
+      return builder_.CreateICmpEQ(base, moved(base_, distance));
+    if (is_in_run || Derives(base, base_)) {
       llvm::Value* const actual = std::exchange(base, moved(base_, distance));
       return builder_.CreateICmpEQ(actual, base);
     }
-    if (sites_[site].run == sites_[site_].run) return builder_.CreateICmpEQ(base, moved(base_, distance));
     llvm::Constant* const table = module_.getOrInsertGlobal(kSitesName, llvm::ArrayType::get(builder_.getPtrTy(), 0));
     llvm::LoadInst* const address =
         builder_.CreateLoad(builder_.getInt64Ty(), builder_.CreateConstGEP1_32(builder_.getInt64Ty(), table, sites_[site].origin));
