@@ -12,7 +12,7 @@ if not have_cpu
   subdir_done()
 endif
 
-foreach name : ['first_program', 'own_cache', 'server_loop']
+foreach name : ['first_program', 'own_cache', 'server_loop', 'virtual_machine']
   example = executable(name, compile_with_drivers.process(name + '.cpp', extra_args: '-O1'), dependencies: hotforge_cpu_dep,
                        override_options: with_drivers + quick_to_build)
   test(name, example, suite: 'examples')

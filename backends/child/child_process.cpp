@@ -158,7 +158,7 @@ ChildProcess::Ending ChildProcess::End() {
 }
 
 absl::Status ChildProcess::Await(short events, const Patience& patience) {
-  constexpr std::chrono::milliseconds kLongestSleep(10);  // Nothing wakes this thread when the build is cancelled.
+  constexpr std::chrono::milliseconds kLongestSleep(2);  // Nothing wakes this thread when the build is cancelled.
   if (patience.cancellation.is_requested()) return absl::CancelledError("");
   const auto left = patience.deadline - std::chrono::steady_clock::now();
   if (left <= left.zero()) return absl::DeadlineExceededError("");

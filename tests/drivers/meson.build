@@ -118,7 +118,7 @@ if not sanitized
        priority: emulated ? 1 : 0)
   test('drivers with many flags', find_program('flags'), args: [drivers_to_run, driver_tests], env: newest_cpu_env,
        suite: 'drivers', timeout: 600)
-  foreach name : ['as_compiler', 'build_systems', 'commands', 'linking']
+  foreach name : ['as_compiler', 'build_systems', 'commands', 'linking', 'marked_loops']
     if emulated
       skipped += {'drivers ' + name: 'it installs the tools, and those of a cross build are for the other machine'}
       continue

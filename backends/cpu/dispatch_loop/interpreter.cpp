@@ -18,7 +18,7 @@ constexpr std::size_t kMostListedRegions = 64;
 constexpr Duration kTimeOfATick = std::chrono::microseconds(100);
 // These are in ticks. A run that ends before the first two pays for no cache.
 constexpr std::uint64_t kBeforeAskingAStore = 8;
-constexpr std::uint64_t kBeforeAskingACompiler = 256;
+constexpr std::uint64_t kBeforeAskingACompiler = 1024;
 constexpr std::uint64_t kTicksOfTryingStored = 32;
 constexpr std::uint64_t kTicksOfRecording = 256;
 constexpr std::uint64_t kBetweenWindows = 2;
