@@ -1,5 +1,5 @@
-// A small register machine, which HOTFORGE_LOOP gives a JIT. It counts the steps of Collatz sequences, first interpreted
-// and then with compiled code taking over in the middle of the run.
+// A small register machine, which HOTFORGE_LOOP gives a JIT. It counts the steps of Collatz sequences, first
+// interpreted and then with compiled code taking over in the middle of the run.
 
 #include <hotforge/loop.h>
 

@@ -19,7 +19,8 @@ namespace cpu = hotforge::cpu;
 /// With these options, the first request starts each compile.
 inline cpu::JitOptions Eager() { return {.policy = {.inner = {.compile_guess = {}}}}; }
 
-/// The cache and what is known of each interpreter belong to the process, so each test needs a new one. Any warning fails.
+/// The cache and what is known of each interpreter belong to the process, so each test needs a new one. Any warning
+/// fails.
 inline void InNewProcess(const cpu::JitOptions& options, const std::function<void()>& body) {
   const ChildResult result = InChild([&] {
     Require(cpu::SetJitOptions(options).ok(), "the options were refused");
@@ -60,7 +61,9 @@ inline void UntilCompiled(const std::function<double()>& round, double share = 0
 }
 
 /// Runs the code until nearly all of it runs compiled.
-inline void WarmUp(Interpreter run, Code& code, const std::function<void(Machine&, std::int32_t)>& host = [](Machine&, std::int32_t) {}) {
+inline void WarmUp(
+    Interpreter run, Code& code,
+    const std::function<void(Machine&, std::int32_t)>& host = [](Machine&, std::int32_t) {}) {
   UntilCompiled([&] {
     Machine machine{{.fuel = 20'000}, host};
     run(machine, code.data());

@@ -14,7 +14,8 @@ namespace {
 
 /// Counts its rounds in the first register.
 Code Counting(Op op = Op::kSet) {
-  return Repeated({{.op = Op::kSet, .a = 1, .k = 1}, {Op::kAdd, 0, 0, 1}, {.op = op, .a = 2, .k = 7}, {Op::kAdd, 3, 3, 2}});
+  return Repeated(
+      {{.op = Op::kSet, .a = 1, .k = 1}, {Op::kAdd, 0, 0, 1}, {.op = op, .a = 2, .k = 7}, {Op::kAdd, 3, 3, 2}});
 }
 
 TEST_CASE("compiled code takes over in the middle of a run, and sees a flag that another thread sets") {
@@ -22,7 +23,8 @@ TEST_CASE("compiled code takes over in the middle of a run, and sees a flag that
     Code code = Counting(Op::kHost);
     std::thread stopper;
     Machine machine{{.fuel = INT64_MAX}, [&](Machine& m, std::int32_t /*k*/) {
-                      if (m.compiled_steps > 1000 && !stopper.joinable()) stopper = std::thread([&m] { m.stop = true; });
+                      if (m.compiled_steps > 1000 && !stopper.joinable())
+                        stopper = std::thread([&m] { m.stop = true; });
                     }};
     REQUIRE_IN_CHILD(run(machine, code.data()) == INT64_MAX - machine.fuel);
     stopper.join();
@@ -55,7 +57,8 @@ TEST_CASE("a guest that leaves by longjmp many times stays compiled, and its cod
     static Code code = Counting(Op::kTry);
     WarmUp(kStyles[0].run, code);
     static Machine machine{{}, [](Machine& m, std::int32_t /*k*/) {
-                             if (m.fuel == 1) std::longjmp(on_error, 1);  // NOLINT(cert-err52-cpp,modernize-avoid-setjmp-longjmp)
+                             if (m.fuel == 1)
+                               std::longjmp(on_error, 1);  // NOLINT(cert-err52-cpp,modernize-avoid-setjmp-longjmp)
                            }};
     static int errors = 0;
     if (setjmp(on_error) == 0 || ++errors < 20'000) {  // NOLINT(cert-err52-cpp,modernize-avoid-setjmp-longjmp)

@@ -164,7 +164,9 @@ std::int64_t Halt(Machine& m, Instruction* /*pc*/) { return m.registers[0].whole
 #define ADDRESS(name) Handle<Op::name>,
 const std::array<Interpreter, 15> kHandlers{FOR_EACH_OP(ADDRESS) Halt};
 
-std::int64_t RunWithTailCalls(Machine& m, Instruction* pc) { return kHandlers[static_cast<std::size_t>(pc->op)](m, pc); }
+std::int64_t RunWithTailCalls(Machine& m, Instruction* pc) {
+  return kHandlers[static_cast<std::size_t>(pc->op)](m, pc);
+}
 
 }  // namespace
 

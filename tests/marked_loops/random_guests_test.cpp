@@ -21,8 +21,9 @@ class RandomGuests {
     double sum = 0;
     for (const std::size_t start : starts_) {
       State state{.fuel = fuel};
-      for (std::int64_t next = 1; Value& value : state.registers) {
-        value = wild && Below(4) == 0 ? Value{.is_real = true, .real = 0.5} : Value{.whole = wild ? Below(100) : ++next};
+      for (std::int64_t next = 1; Value & value : state.registers) {
+        value =
+            wild && Below(4) == 0 ? Value{.is_real = true, .real = 0.5} : Value{.whole = wild ? Below(100) : ++next};
       }
       sum += RunBoth(run, code_, state, start);
     }

@@ -151,7 +151,8 @@ void LoopBody::Copy(llvm::ArrayRef<llvm::BasicBlock*> blocks, llvm::ArrayRef<llv
   }
 }
 
-llvm::Value* LoopBody::CreateMarker(llvm::IRBuilder<>& builder, llvm::Value* base, std::int64_t offset, unsigned number) const {
+llvm::Value* LoopBody::CreateMarker(llvm::IRBuilder<>& builder, llvm::Value* base, std::int64_t offset,
+                                    unsigned number) const {
   llvm::CallInst* const call =
       builder.CreateCall(llvm::FunctionType::get(builder.getInt1Ty(), true), llvm::FunctionCallee(enter_).getCallee(),
                          {base, llvm::ConstantInt::getSigned(builder.getInt64Ty(), offset), builder.getInt32(number)});
@@ -205,8 +206,8 @@ void LoopBody::CreateGate(llvm::IRBuilder<>& builder, llvm::Value* pc, llvm::Val
   const auto load = [&](llvm::Type* type, llvm::Value* address) {
     return builder.CreateFreeze(Unchecked(builder.CreateLoad(type, address)));
   };
-  llvm::Value* const low_bits = builder.CreateAnd(builder.CreatePtrToInt(builder.CreateFreeze(pc), builder.getInt64Ty()),
-                                                  sizeof(Gates::is_entry) - 1);
+  llvm::Value* const low_bits = builder.CreateAnd(
+      builder.CreatePtrToInt(builder.CreateFreeze(pc), builder.getInt64Ty()), sizeof(Gates::is_entry) - 1);
   builder.CreateCondBr(builder.CreateIsNotNull(load(builder.getInt8Ty(), builder.CreatePtrAdd(gates_, low_bits))), trip,
                        count, rarely);
   builder.SetInsertPoint(count);
@@ -216,8 +217,8 @@ void LoopBody::CreateGate(llvm::IRBuilder<>& builder, llvm::Value* pc, llvm::Val
   builder.SetInsertPoint(trip);
 }
 
-llvm::Value* LoopBody::CreateEnter(llvm::IRBuilder<>& builder, llvm::Value* pc, llvm::Value* marker,
-                                   llvm::Value* frame, llvm::Value* countdown) const {
+llvm::Value* LoopBody::CreateEnter(llvm::IRBuilder<>& builder, llvm::Value* pc, llvm::Value* marker, llvm::Value* frame,
+                                   llvm::Value* countdown) const {
   return builder.CreateCall(enter_, {record_, pc, marker, frame, countdown});
 }
 

@@ -27,8 +27,9 @@ std::vector<llvm::CallInst*> MarkersIn(llvm::Function& function) {
 
 bool IsOnCycle(const llvm::Instruction* marker) {
   const llvm::BasicBlock* const home = marker->getParent();
-  return llvm::any_of(llvm::depth_first(home),
-                      [home](const llvm::BasicBlock* block) { return llvm::is_contained(llvm::successors(block), home); });
+  return llvm::any_of(llvm::depth_first(home), [home](const llvm::BasicBlock* block) {
+    return llvm::is_contained(llvm::successors(block), home);
+  });
 }
 
 bool EndsInMustTailCall(const llvm::BasicBlock& block) { return block.getTerminatingMustTailCall() != nullptr; }

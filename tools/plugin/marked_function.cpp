@@ -27,8 +27,9 @@ void SinkMemberAddresses(llvm::Function& function, llvm::function_ref<bool(const
     llvm::GetElementPtrInst* const address = pending.back();
     pending.pop_back();
     if (!address->hasAllConstantIndices() || !is_live_at_a_stop(*address)) continue;
-    RemakeAtUses(*address, [&](const llvm::Instruction& place) { return place.getParent() != address->getParent(); },
-                 [&](llvm::IRBuilder<>& builder) { return builder.Insert(address->clone()); });
+    RemakeAtUses(
+        *address, [&](const llvm::Instruction& place) { return place.getParent() != address->getParent(); },
+        [&](llvm::IRBuilder<>& builder) { return builder.Insert(address->clone()); });
     if (auto* base = llvm::dyn_cast<llvm::GetElementPtrInst>(address->getPointerOperand())) pending.push_back(base);
   }
 }
@@ -37,9 +38,11 @@ void SinkMemberAddresses(llvm::Function& function, llvm::function_ref<bool(const
 void KeepIn(llvm::AllocaInst& variable, llvm::Value& value) {
   auto* const defined = llvm::dyn_cast<llvm::Instruction>(&value);
   const auto is_elsewhere = [&](const llvm::Instruction& place) {
-    return place.getFunction() == variable.getFunction() && (defined == nullptr || place.getParent() != defined->getParent());
+    return place.getFunction() == variable.getFunction() &&
+           (defined == nullptr || place.getParent() != defined->getParent());
   };
-  RemakeAtUses(value, is_elsewhere, [&](llvm::IRBuilder<>& builder) { return builder.CreateLoad(value.getType(), &variable); });
+  RemakeAtUses(value, is_elsewhere,
+               [&](llvm::IRBuilder<>& builder) { return builder.CreateLoad(value.getType(), &variable); });
   if (defined == nullptr || defined->getFunction() != variable.getFunction()) return;
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): each `invoke` has a successor of its own.
   llvm::IRBuilder<>(&**defined->getInsertionPointAfterDef()).CreateStore(defined, &variable);
@@ -188,7 +191,8 @@ void MarkedFunction::WriteBody() {
     auto& marker = *llvm::cast<llvm::BasicBlock>(copies[stop.block]);
     llvm::Instruction* const go_on = marker.getTerminator();
     builder.SetInsertPoint(go_on);
-    builder.CreateCondBr(body_.CreateMarker(builder, copy_of(stop.pc), stop.offset, number), leave, go_on->getSuccessor(0));
+    builder.CreateCondBr(body_.CreateMarker(builder, copy_of(stop.pc), stop.offset, number), leave,
+                         go_on->getSuccessor(0));
     go_on->eraseFromParent();
     builder.SetInsertPoint(body_.AddStart(number));
     FrameCursor in(builder, body_.frame(), FirstValueInFrame());
@@ -209,7 +213,8 @@ void MarkedFunction::LoadLocalsFromFrame() {
       address->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(host_.getContext(), {}));
       return address;
     };
-    RemakeAtUses(*local, [this](const llvm::Instruction& place) { return place.getFunction() != &host_; }, load_address);
+    RemakeAtUses(
+        *local, [this](const llvm::Instruction& place) { return place.getFunction() != &host_; }, load_address);
     offset += sizeof(void*);
   }
 }
@@ -272,7 +277,8 @@ void MarkedFunction::AddGates() {
     llvm::ConstantInt* const own_number = builder.getInt32(static_cast<std::uint32_t>(position));
     if (llvm::BasicBlock* place = stop.pc != nullptr ? PlaceForGate(stop) : nullptr) {
       builder.SetInsertPoint(place);
-      llvm::Value* const now = builder.CreatePtrAdd(current(stop.pc), llvm::ConstantInt::getSigned(builder.getInt64Ty(), stop.offset));
+      llvm::Value* const now =
+          builder.CreatePtrAdd(current(stop.pc), llvm::ConstantInt::getSigned(builder.getInt64Ty(), stop.offset));
       body_.CreateGate(builder, now, countdown, *stop.block);
       FrameCursor out(builder, frame, FirstValueInFrame());
       for (llvm::Value* value : stop.live) out.Store(current(value));
@@ -284,7 +290,8 @@ void MarkedFunction::AddGates() {
     reached->addCase(own_number, builder.GetInsertBlock());
     FrameCursor in(builder, frame, FirstValueInFrame());
     for (llvm::Value* value : stop.live) {
-      IsInside(value) ? void(builder.CreateStore(in.Load(value->getType()), variables_[value])) : in.Skip(value->getType());
+      IsInside(value) ? void(builder.CreateStore(in.Load(value->getType()), variables_[value]))
+                      : in.Skip(value->getType());
     }
     builder.CreateBr(stop.block);
   }

@@ -25,7 +25,7 @@ class MarkedFunction final : public MarkedInterpreter {
     llvm::BasicBlock* block;           // It has no phi, and one predecessor.
     std::vector<llvm::Value*> live{};  // These are in the frame, after the addresses of the local variables.
     llvm::Value* pc = nullptr;         // Only a marker has this and the rest.
-    std::int64_t offset = 0;  // The program counter is this many bytes after `pc`.
+    std::int64_t offset = 0;           // The program counter is this many bytes after `pc`.
     bool is_always_a_jump = false;
     std::vector<llvm::BasicBlock*> jumps{};  // Otherwise these are the jumps among the ways into its predecessor.
   };

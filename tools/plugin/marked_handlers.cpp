@@ -14,8 +14,8 @@
 namespace hotforge::plugin {
 namespace {
 
-using cpu::detail::RoomForLocals;
 using cpu::detail::LayOutLocals;
+using cpu::detail::RoomForLocals;
 
 constexpr std::uint64_t kMostBytesOfLocals = 1024;
 constexpr std::uint32_t kReturned = UINT32_MAX;  // This stop has the result in the frame.
@@ -52,7 +52,9 @@ class MarkedHandlers final : public MarkedInterpreter {
   MarkedHandlers(llvm::Function& first, unsigned pc) : body_(first), type_(first.getFunctionType()), pc_(pc) {
     const llvm::Constant* personality = nullptr;
     for (llvm::Function& function : *first.getParent()) {
-      const auto has_same = [&](const char* name) { return function.getFnAttribute(name) == first.getFnAttribute(name); };
+      const auto has_same = [&](const char* name) {
+        return function.getFnAttribute(name) == first.getFnAttribute(name);
+      };
       if (function.getFunctionType() != type_ || function.getCallingConv() != first.getCallingConv() ||
           !has_same("target-features") || !CanBeHandler(function)) {
         continue;
@@ -163,7 +165,8 @@ class MarkedHandlers final : public MarkedInterpreter {
     if (callee != nullptr) return listed->second;
     builder.SetInsertPoint(next);
     const auto options = llvm::to_vector_of<llvm::Value*>(llvm::make_first_range(starts_));
-    llvm::SwitchInst* const choice = builder.CreateSwitch(body_.CreateChoice(builder, load(values_[0]), options), leave);
+    llvm::SwitchInst* const choice =
+        builder.CreateSwitch(body_.CreateChoice(builder, load(values_[0]), options), leave);
     for (const auto& [handler, start] : starts_) choice->addCase(builder.getInt32(choice->getNumCases()), start);
     return listed->second;
   }
@@ -186,7 +189,8 @@ class MarkedHandlers final : public MarkedInterpreter {
     const bool is_void = call.getType()->isVoidTy();
 
     builder.SetInsertPoint(returned);
-    is_void ? builder.CreateRetVoid() : builder.CreateRet(FrameCursor(builder, frame, first_value_).Load(call.getType()));
+    is_void ? builder.CreateRetVoid()
+            : builder.CreateRet(FrameCursor(builder, frame, first_value_).Load(call.getType()));
 
     builder.SetInsertPoint(goes_on);
     FrameCursor in(builder, frame, first_value_);

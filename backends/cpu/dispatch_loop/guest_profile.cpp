@@ -54,8 +54,8 @@ void GuestProfile::Add(const Step& step) {
   ++site.recent_steps;
 }
 
-/// Other bytes at a site mean that its code has been patched or replaced, so what was known of it is dropped. Bytes that
-/// keep changing, such as a counter in the code, are data.
+/// Other bytes at a site mean that its code has been patched or replaced, so what was known of it is dropped. Bytes
+/// that keep changing, such as a counter in the code, are data.
 void GuestProfile::AddProbes(std::span<const Step::Probe> probes, Site& site) {
   const auto differs = [&site](const Step::Probe& probe) {
     const auto listed = site.probes.find(probe.first);

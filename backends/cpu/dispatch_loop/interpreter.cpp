@@ -52,7 +52,8 @@ void AddTo(std::atomic<std::uint64_t>& count, std::uint64_t more) { count.fetch_
   constexpr std::int64_t kFewestJumps = 256;
   constexpr std::int64_t kMostJumps = 32'768;
   const std::int64_t now = Duration(std::chrono::steady_clock::now().time_since_epoch()).count();
-  const std::int64_t elapsed = std::max<std::int64_t>(now - stripe.nanoseconds.exchange(now, std::memory_order_relaxed), 1);
+  const std::int64_t elapsed =
+      std::max<std::int64_t>(now - stripe.nanoseconds.exchange(now, std::memory_order_relaxed), 1);
   const std::int64_t last = stripe.period.load(std::memory_order_relaxed);
   const auto period = static_cast<std::int32_t>(
       std::clamp(std::min(last * kTimeOfATick.count() / elapsed, 2 * last), kFewestJumps, kMostJumps));
@@ -162,7 +163,9 @@ void Interpreter::Note(const Step& step) noexcept {
 }
 
 std::int32_t Interpreter::Advance(Place place) {
-  const std::uint64_t first = program_.load() != nullptr ? 0 : MayHaveStore() ? kBeforeAskingAStore : kBeforeAskingACompiler;
+  const std::uint64_t first = program_.load() != nullptr ? 0
+                              : MayHaveStore()           ? kBeforeAskingAStore
+                                                         : kBeforeAskingACompiler;
   std::uint32_t key = kKeyOfStepper;
   std::uint64_t unreported = 0;
   {
@@ -255,7 +258,8 @@ void Interpreter::SetStepper(const LoopProgram& program, LoopProgram::Lease leas
 
 /// Each try costs some system calls, so there are tries only just before a recording would start.
 void Interpreter::TryStoredRegions(Place place) {
-  if (state_.stored.empty() || state_.records_from - state_.ticks >= kTicksOfTryingStored || entries_.Find(place)) return;
+  if (state_.stored.empty() || state_.records_from - state_.ticks >= kTicksOfTryingStored || entries_.Find(place))
+    return;
   hotforge::detail::LiveMemory memory;
   for (const std::shared_ptr<Region>& region : state_.listed) {
     if (region->is_stored() && region->PlaceRun(place, std::nullopt, memory)) return ListEntries(*region);
@@ -289,7 +293,8 @@ void Interpreter::Want(std::shared_ptr<Region> region) {
 
 void Interpreter::ListEntries(const Region& region) {
   for (auto site = static_cast<std::uint32_t>(region.sites().size()); site-- > 0;) {
-    if (region.sites()[site].is_entry && region.PlaceOf(site).pc != 0) entries_.Add(region.PlaceOf(site), region.key(), site);
+    if (region.sites()[site].is_entry && region.PlaceOf(site).pc != 0)
+      entries_.Add(region.PlaceOf(site), region.key(), site);
   }
 }
 

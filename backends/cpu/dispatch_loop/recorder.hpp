@@ -12,8 +12,8 @@ namespace hotforge::cpu::detail {
 class Interpreter;
 class Recorder;
 
-/// One stay in compiled code, as the runtime sees it. It owns nothing, so `longjmp` may skip it. Only the calling thread
-/// uses it.
+/// One stay in compiled code, as the runtime sees it. It owns nothing, so `longjmp` may skip it. Only the calling
+/// thread uses it.
 struct Stay : LoopCall {
   Stay(Interpreter& owner, void* hosts_frame, std::uint32_t at_marker, std::uint32_t first) : interpreter(owner) {
     frame = hosts_frame;
@@ -27,8 +27,8 @@ struct Stay : LoopCall {
   Place stopped_at{};            // The stepper sets this at its last marker.
 };
 
-/// Takes the stepper's reports, and hands the interpreter each step. It owns nothing either, and only the calling thread
-/// uses it.
+/// Takes the stepper's reports, and hands the interpreter each step. It owns nothing either, and only the calling
+/// thread uses it.
 class Recorder {
  public:
   /// Returns the LoopPart of every stepper.

@@ -43,7 +43,8 @@ bool Region::PlaceRun(Place place, std::optional<std::uint32_t> after, hotforge:
     if (const std::size_t fetches = Fit(site, place.pc, memory); fetches > most) most = fetches, best = &site;
   }
   if (best == nullptr) return false;
-  for (const std::uint32_t number : unplaced_[best->run]) addresses_[number] = place.pc + (sites()[number].pc - best->pc);
+  for (const std::uint32_t number : unplaced_[best->run])
+    addresses_[number] = place.pc + (sites()[number].pc - best->pc);
   unplaced_.erase(best->run);
   if (unplaced_.empty()) tries_left_ = 0;
   return true;

@@ -29,8 +29,8 @@ class Region : public LoopPart {
 
   /// Says whether to try `PlaceRun` after an exit. It is true only a few times for each run that has no address.
   bool MayTryPlacing() const;
-  /// Places the longest run that fits the guest's code at `place`, and returns whether there was one. With `after`, only
-  /// the successors of that site are tried.
+  /// Places the longest run that fits the guest's code at `place`, and returns whether there was one. With `after`,
+  /// only the successors of that site are tried.
   bool PlaceRun(Place place, std::optional<std::uint32_t> after, hotforge::detail::LiveMemory& memory);
 
  private:

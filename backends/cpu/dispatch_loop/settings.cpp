@@ -34,7 +34,8 @@ struct Settings {
   JitOptions& Changed() { return options ? *options : options.emplace(); }
   bool SetStore([[maybe_unused]] const char* directory) {
 #ifdef HOTFORGE_HAS_STORES
-    Changed().cache.store = std::make_shared<DirectoryStore>(directory != nullptr ? directory : DirectoryStore::DefaultDirectory());
+    Changed().cache.store =
+        std::make_shared<DirectoryStore>(directory != nullptr ? directory : DirectoryStore::DefaultDirectory());
 #endif
     return options && options->cache.store;
   }
@@ -60,7 +61,8 @@ Settings::Settings() {
   if (read_flag("HOTFORGE_REPORT", false)) std::atexit([] { hotforge_print_report(STDERR_FILENO); });
   if (read_flag("HOTFORGE_PERF", false)) Changed().backend.register_with_perf = true;
   if (read_flag("HOTFORGE_GDB", false)) Changed().backend.register_with_gdb = true;
-  ReadVariable("HOTFORGE_STORE", "it only to a Hotforge that has stores", [this](const char* value) { return SetStore(value); });
+  ReadVariable("HOTFORGE_STORE", "it only to a Hotforge that has stores",
+               [this](const char* value) { return SetStore(value); });
   ReadVariable("HOTFORGE_MAX_BYTES", "a number of bytes, such as 50000000", [this](const char* value) {
     std::size_t bytes = 0;
     return absl::SimpleAtoi(value, &bytes) && (Changed().cache.max_bytes = bytes, true);
@@ -97,7 +99,8 @@ JitCache* CacheForLoops() {
   }
   const bool had_cache = jit_cache.load() != nullptr;
   if (options && !SetJitOptions(*options).ok() && is_first && had_cache)
-    WarnOnStderr("the settings for HOTFORGE_LOOP are ignored, since the Jit cache was made first; give them to SetJitOptions");
+    WarnOnStderr(
+        "the settings for HOTFORGE_LOOP are ignored, since the Jit cache was made first; give them to SetJitOptions");
   return GetJitCache();
 }
 
@@ -122,10 +125,10 @@ void hotforge_enable_loops(int enabled) {
 void hotforge_print_report(int descriptor) {
   const hotforge::cpu::detail::LoopCounts& counts = hotforge::cpu::detail::loop_counts;
   dprintf(descriptor,
-               "hotforge: about %" PRIu64 " guest instructions ran compiled, in %" PRIu64 " stays, of which %" PRIu64
-               " ended in an exit; %" PRIu64 " were recorded, and %" PRIu64 " entries did not pay\n",
-               counts.steps.load(), counts.stays.load(), counts.exits.load(), counts.recorded_steps.load(),
-               counts.dropped_entries.load());
+          "hotforge: about %" PRIu64 " guest instructions ran compiled, in %" PRIu64 " stays, of which %" PRIu64
+          " ended in an exit; %" PRIu64 " were recorded, and %" PRIu64 " entries did not pay\n",
+          counts.steps.load(), counts.stays.load(), counts.exits.load(), counts.recorded_steps.load(),
+          counts.dropped_entries.load());
   hotforge::detail::Guarded([descriptor] {
     Settings& settings = Settings::Get();
     if (const hotforge::detail::Locked lock(settings.mutex); settings.CanChange()) return absl::OkStatus();

@@ -31,7 +31,8 @@ constexpr std::uintptr_t kLargeFrame = 8 << 10;
 // It is never inlined, since a fiber's thread can change within one function.
 [[gnu::noinline]] bool HasStackRoom(std::uintptr_t frame) {
   thread_local constinit Recursion recursion;
-  if (frame + kLargeFrame < recursion.innermost || frame > recursion.outermost + kLargeFrame) recursion = StartingAt(frame);
+  if (frame + kLargeFrame < recursion.innermost || frame > recursion.outermost + kLargeFrame)
+    recursion = StartingAt(frame);
   recursion.outermost = std::max(recursion.outermost, frame);
   recursion.innermost = std::min(recursion.innermost, frame);
   return recursion.outermost - frame < recursion.room;

@@ -42,7 +42,8 @@ inline constexpr std::uint64_t kAlignmentOfLocals = 16;
 
 /// Calls `visit(local, offset)` for each local variable of a function, laid out one after another. Returns their size,
 /// or the largest number if one needs more alignment.
-inline std::uint64_t LayOutLocals(llvm::Function& function, llvm::function_ref<void(llvm::AllocaInst&, std::uint64_t)> visit) {
+inline std::uint64_t LayOutLocals(llvm::Function& function,
+                                  llvm::function_ref<void(llvm::AllocaInst&, std::uint64_t)> visit) {
   std::uint64_t bytes = 0;
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(function.getEntryBlock())) {
     auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction);

@@ -94,7 +94,9 @@ class Compilation {
 
   absl::Status Specialize() {
     auto& [workspace, follower, specializer] = *draft_;
-    absl::Status status = request_.kind == Request::Kind::kLoop ? OptimizeLoopCode(workspace, request_, options_, *follower) : Optimize(workspace, request_, options_, follower.get(), specializer.get());
+    absl::Status status = request_.kind == Request::Kind::kLoop
+                              ? OptimizeLoopCode(workspace, request_, options_, *follower)
+                              : Optimize(workspace, request_, options_, follower.get(), specializer.get());
     if (!status.ok() || !follower) return status;
 
     compiled_.host_symbols = follower->importer().Finish();

@@ -39,12 +39,17 @@ void CopyByWords(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     auto* const copy = llvm::dyn_cast<llvm::MemTransferInst>(&instruction);
     const auto* const length = copy != nullptr ? llvm::dyn_cast<llvm::ConstantInt>(copy->getLength()) : nullptr;
-    if (length == nullptr || copy->isVolatile() || length->getZExtValue() > kMostBytes || length->getZExtValue() % 8 != 0) continue;
+    if (length == nullptr || copy->isVolatile() || length->getZExtValue() > kMostBytes ||
+        length->getZExtValue() % 8 != 0)
+      continue;
     llvm::IRBuilder<> builder(copy);
-    const auto at = [&](llvm::Value* start, std::size_t word) { return builder.CreatePtrAdd(start, builder.getInt64(8 * word)); };
+    const auto at = [&](llvm::Value* start, std::size_t word) {
+      return builder.CreatePtrAdd(start, builder.getInt64(8 * word));
+    };
     llvm::SmallVector<llvm::Value*> words;
     while (words.size() < length->getZExtValue() / 8)
-      words.push_back(builder.CreateAlignedLoad(builder.getInt64Ty(), at(copy->getRawSource(), words.size()), llvm::Align(1)));
+      words.push_back(
+          builder.CreateAlignedLoad(builder.getInt64Ty(), at(copy->getRawSource(), words.size()), llvm::Align(1)));
     for (const auto& [position, word] : llvm::enumerate(words))
       builder.CreateAlignedStore(word, at(copy->getRawDest(), position), llvm::Align(1));
     copy->eraseFromParent();
@@ -70,7 +75,8 @@ void SeparatePads(llvm::Function& function) {
       llvm::IRBuilder<> builder(llvm::BasicBlock::Create(function.getContext(), "", &function));
       llvm::cast<llvm::InvokeInst>(from->getTerminator())->setUnwindDest(builder.GetInsertBlock());
       llvm::Value* const own = builder.Insert(pad->clone());
-      builder.SetInsertPoint(builder.CreateBr(llvm::BasicBlock::Create(function.getContext(), "", &function))->getSuccessor(0));
+      builder.SetInsertPoint(
+          builder.CreateBr(llvm::BasicBlock::Create(function.getContext(), "", &function))->getSuccessor(0));
       builder.CreateBr(shared);
       shared->replacePhiUsesWith(from, builder.GetInsertBlock());
       caught->addIncoming(own, builder.GetInsertBlock());
@@ -84,7 +90,8 @@ void SeparatePads(llvm::Function& function) {
 void SplitBlocks(llvm::Function& function) {
   for (llvm::Instruction* instruction : llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)))) {
     const bool is_probe = instruction->hasMetadata(kFetchMetadata);
-    const bool is_switch = llvm::isa<llvm::SwitchInst>(instruction) && !instruction->getParent()->isEntryBlock() && !Body::IsChoice(*instruction->getOperand(0));
+    const bool is_switch = llvm::isa<llvm::SwitchInst>(instruction) && !instruction->getParent()->isEntryBlock() &&
+                           !Body::IsChoice(*instruction->getOperand(0));
     const bool is_call = llvm::isa<llvm::CallInst>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction) &&
                          !Body::IsOwnOperation(*instruction);
     llvm::BasicBlock& block = *instruction->getParent();
@@ -164,7 +171,9 @@ llvm::Function& Body::AddFunction(llvm::FunctionType* type, const llvm::Twine& n
 }
 
 llvm::Function& Body::AddAdapter(llvm::IRBuilder<>& builder) const {
-  llvm::Function& adapter = AddFunction(llvm::FunctionType::get(builder.getInt32Ty(), {builder.getInt32Ty(), builder.getPtrTy()}, false), llvm::StringRef(kAdapterName));
+  llvm::Function& adapter =
+      AddFunction(llvm::FunctionType::get(builder.getInt32Ty(), {builder.getInt32Ty(), builder.getPtrTy()}, false),
+                  llvm::StringRef(kAdapterName));
   adapter.setLinkage(llvm::GlobalValue::ExternalLinkage);
   if (function_.hasPersonalityFn()) adapter.setPersonalityFn(function_.getPersonalityFn());
   builder.SetInsertPoint(llvm::BasicBlock::Create(adapter.getContext(), "", &adapter));
@@ -182,7 +191,9 @@ bool Body::IsCounted(const llvm::BasicBlock& block) {
 std::optional<Body::Marker> Body::MarkerOf(llvm::BasicBlock& block) {
   llvm::Instruction& first = *block.getFirstNonPHIIt();
   if (!IsCallWith(first, kMarkerAttribute)) return std::nullopt;
-  const auto number_at = [&first](unsigned i) { return llvm::cast<llvm::ConstantInt>(first.getOperand(i))->getSExtValue(); };
+  const auto number_at = [&first](unsigned i) {
+    return llvm::cast<llvm::ConstantInt>(first.getOperand(i))->getSExtValue();
+  };
   return Marker{llvm::cast<llvm::CallInst>(&first), first.getOperand(0), number_at(1),
                 static_cast<std::uint32_t>(number_at(2))};
 }

@@ -45,8 +45,11 @@ bool CanBeInlined(llvm::Function& callee, const llvm::Function& body) {
 /// Puts the variables that inlining has added into the scratch memory, from `start` on.
 void MoveLocals(llvm::Function& body, std::uint64_t start) {
   LayOutLocals(body, [&](llvm::AllocaInst& local, std::uint64_t offset) {
-    RemakeAtUses(local, [](const llvm::Instruction& /*place*/) { return true; },
-                 [&](llvm::IRBuilder<>& builder) { return builder.CreatePtrAdd(body.getArg(2), builder.getInt64(start + offset)); });
+    RemakeAtUses(
+        local, [](const llvm::Instruction& /*place*/) { return true; },
+        [&](llvm::IRBuilder<>& builder) {
+          return builder.CreatePtrAdd(body.getArg(2), builder.getInt64(start + offset));
+        });
     local.eraseFromParent();
   });
 }
@@ -79,7 +82,8 @@ llvm::Function& InlineCallees(llvm::Function& given, HostCode& host) {
       if (!copies.contains(callee)) copies[callee] = host.CopyOf(*callee);
       const auto fits = [&, count = its_calls.size()](llvm::Function* code, std::size_t limit) {
         const std::size_t size = code != nullptr ? code->getInstructionCount() : 0;
-        return code != nullptr && (size <= kAlwaysSmall || size * count <= limit) && size * count <= left && CanBeInlined(*code, body);
+        return code != nullptr && (size <= kAlwaysSmall || size * count <= limit) && size * count <= left &&
+               CanBeInlined(*code, body);
       };
       llvm::Function* code = copies[callee];
       if (code != nullptr && !fits(code, most)) {
@@ -91,7 +95,8 @@ llvm::Function& InlineCallees(llvm::Function& given, HostCode& host) {
       for (llvm::CallBase* call : its_calls) {
         call->setCalledFunction(code);
         llvm::InlineFunctionInfo inlined;
-        if (!llvm::InlineFunction(*call, inlined, /*MergeAttributes=*/true).isSuccess()) call->setCalledFunction(callee);
+        if (!llvm::InlineFunction(*call, inlined, /*MergeAttributes=*/true).isSuccess())
+          call->setCalledFunction(callee);
         MoveLocals(body, depth * kScratchOfADepth);
         llvm::append_range(calls, inlined.InlinedCallSites);
       }

@@ -21,7 +21,9 @@ bool IsPlain(const llvm::Instruction& instruction) {
          (!llvm::isa<llvm::CallBase>(instruction) || llvm::isa<llvm::IntrinsicInst>(instruction));
 }
 
-bool HasEffect(const llvm::BasicBlock* block) { return llvm::any_of(*block, std::mem_fn(&llvm::Instruction::mayHaveSideEffects)); }
+bool HasEffect(const llvm::BasicBlock* block) {
+  return llvm::any_of(*block, std::mem_fn(&llvm::Instruction::mayHaveSideEffects));
+}
 
 Blocks PlainBlocksNearEntry(llvm::Function& function) {
   Blocks blocks;

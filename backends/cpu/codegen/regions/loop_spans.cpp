@@ -45,7 +45,8 @@ llvm::ConstantInt* ExpectedOf(llvm::Value& value, const llvm::Loop& loop) {
   for (llvm::User* user : value.users()) {
     if (llvm::isa<llvm::FreezeInst>(user)) return ExpectedOf(*user, loop);
     auto* const test = llvm::dyn_cast<llvm::ICmpInst>(user);
-    auto* const branch = test != nullptr && test->hasOneUse() ? llvm::dyn_cast<llvm::BranchInst>(test->user_back()) : nullptr;
+    auto* const branch =
+        test != nullptr && test->hasOneUse() ? llvm::dyn_cast<llvm::BranchInst>(test->user_back()) : nullptr;
     if (branch != nullptr && test->isEquality() &&
         !loop.contains(branch->getSuccessor(test->getPredicate() == llvm::ICmpInst::ICMP_EQ ? 1 : 0))) {
       return llvm::dyn_cast<llvm::ConstantInt>(test->getOperand(1));
@@ -68,7 +69,8 @@ void FindEarlyLoads(Span& span, const llvm::Loop& loop, const llvm::DominatorTre
   }
   for (const Access& access : accesses) {
     auto* const load = llvm::dyn_cast<llvm::LoadInst>(access.instruction);
-    const bool is_between = certain.begin <= access.begin && access.end <= certain.end && certain.end - certain.begin < kPage;
+    const bool is_between =
+        certain.begin <= access.begin && access.end <= certain.end && certain.end - certain.begin < kPage;
     if (load == nullptr || (!is_certain(access) && !is_between)) continue;
     // What a store of this round has set says nothing of the start of the next.
     const bool follows_store = llvm::any_of(accesses, [&](const Access& other) {

@@ -31,7 +31,8 @@ llvm::Function& RegionExits::FunctionFor(const llvm::BasicBlock& block) {
   llvm::Value* const call = function->getArg(0);
   llvm::Value* const slots = body_.CreateSlots(builder);
   for (const auto& [input, given] : llvm::zip(body_.InputsOf(block), llvm::drop_begin(function->args(), 2)))
-    builder.CreateAlignedStore(&given, body_.CreateSlotAddress(builder, slots, *input), llvm::Align(Body::kBytesOfASlot));
+    builder.CreateAlignedStore(&given, body_.CreateSlotAddress(builder, slots, *input),
+                               llvm::Align(Body::kBytesOfASlot));
   builder.CreateStore(builder.getInt32(body_.NumberOf(block)), MemberOf(builder, call, offsetof(LoopCall, start)));
   builder.CreateStore(slots, MemberOf(builder, call, offsetof(LoopCall, slots)));
   builder.CreateStore(function->getArg(1), MemberOf(builder, call, offsetof(LoopCall, tally)));

@@ -103,7 +103,8 @@ class RegionWriter {
   void AddBarriersToLoops() {
     llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
     llvm::FindFunctionBackedges(adapter_, back_edges);
-    const llvm::DenseSet<const llvm::BasicBlock*> targets(llvm::make_second_range(back_edges).begin(), llvm::make_second_range(back_edges).end());
+    const llvm::DenseSet<const llvm::BasicBlock*> targets(llvm::make_second_range(back_edges).begin(),
+                                                          llvm::make_second_range(back_edges).end());
     for (const Head& head : heads_) {
       if (targets.contains(head.block)) AddBarrierBefore(*head.block->getFirstInsertionPt());
     }
@@ -158,7 +159,8 @@ class RegionWriter {
     }
     llvm::Instruction* const probe = Body::ProbeOf(block);
     if (options_.counts_guards && (probe != nullptr || Body::IsCounted(block))) ExitUnless(CountDown(), copy);
-    for (llvm::Instruction& instruction : llvm::make_range(block.getFirstNonPHIIt(), block.getTerminator()->getIterator())) {
+    for (llvm::Instruction& instruction :
+         llvm::make_range(block.getFirstNonPHIIt(), block.getTerminator()->getIterator())) {
       if (!Body::IsChoice(instruction)) values_[&instruction] = WriteInstruction(instruction);
     }
     if (probe != nullptr) FoldProbe(*probe, copy);
@@ -171,8 +173,9 @@ class RegionWriter {
       operand.set(llvm::isa<llvm::BasicBlock>(operand) ? NewBlock() : ValueOf(operand));
     }
     copy->setMetadata(kFetchMetadata, nullptr);
-    llvm::Constant* const folded =
-        copy->mayHaveSideEffects() || copy->isTerminator() ? nullptr : llvm::ConstantFoldInstruction(copy, module_.getDataLayout());
+    llvm::Constant* const folded = copy->mayHaveSideEffects() || copy->isTerminator()
+                                       ? nullptr
+                                       : llvm::ConstantFoldInstruction(copy, module_.getDataLayout());
     if (folded == nullptr) return ++written_, copy;
     copy->eraseFromParent();
     return folded;
@@ -189,7 +192,8 @@ class RegionWriter {
 
   llvm::Value* CountDown() {
     llvm::Constant* const count = module_.getOrInsertGlobal(kGuardCountName, builder_.getInt64Ty());
-    llvm::Value* const left = builder_.CreateSub(builder_.CreateLoad(builder_.getInt64Ty(), count), builder_.getInt64(1));
+    llvm::Value* const left =
+        builder_.CreateSub(builder_.CreateLoad(builder_.getInt64Ty(), count), builder_.getInt64(1));
     builder_.CreateStore(left, count);
     return builder_.CreateIsNotNull(left);
   }
@@ -203,7 +207,8 @@ class RegionWriter {
       llvm::BasicBlock& first = *last.getSuccessor(0);
       if (last.getNumSuccessors() == 1 || &first == last.getSuccessor(1)) return Follow(block, first);
       llvm::BasicBlock& second = *last.getSuccessor(1);
-      if (If(ValueOf(last.getOperand(0)), paths_->CountOf(first), paths_->CountOf(second), [&] { Follow(block, first); }))
+      if (If(ValueOf(last.getOperand(0)), paths_->CountOf(first), paths_->CountOf(second),
+             [&] { Follow(block, first); }))
         Follow(block, second);
       return;
     }
@@ -267,7 +272,8 @@ class RegionWriter {
       if (option == target) return Follow(*copy.original, *next_of(option));
     }
     for (const llvm::Use& option : llvm::drop_begin(choice.args())) {
-      if (paths_->CountOf(*next_of(option)) != 0) conditions.insert({next_of(option), builder_.CreateICmpEQ(target, option)});
+      if (paths_->CountOf(*next_of(option)) != 0)
+        conditions.insert({next_of(option), builder_.CreateICmpEQ(target, option)});
     }
     for (const auto& [next, condition] : conditions) {
       llvm::BasicBlock& taken = *next;
@@ -275,9 +281,8 @@ class RegionWriter {
     }
     // By default a handler leaves to the host, which is right for any callee.
     llvm::BasicBlock& rest = *original.getDefaultDest();
-    paths_->CountOf(rest) != 0 && llvm::isa<llvm::Function>(choice.getArgOperand(1))
-        ? Follow(*copy.original, rest)
-        : ExitBefore(copy);
+    paths_->CountOf(rest) != 0 && llvm::isa<llvm::Function>(choice.getArgOperand(1)) ? Follow(*copy.original, rest)
+                                                                                     : ExitBefore(copy);
   }
 
   /// Ends the builder's block with the edge between two blocks of the body.
@@ -335,15 +340,16 @@ class RegionWriter {
     llvm::stable_sort(options, [](const auto& a, const auto& b) { return a.second > b.second; });
     for (const auto& option : options) {
       Copy next = arrival;
-      llvm::Value* const is_there = IsAt(option.first, position < inputs.size() ? next.inputs[position] : base, marker.offset);
+      llvm::Value* const is_there =
+          IsAt(option.first, position < inputs.size() ? next.inputs[position] : base, marker.offset);
       if (!If(is_there, option.second, rest -= option.second, [&] { GoToSite(option.first, next); })) return;
     }
     Exit(arrival);
   }
 
   /// A jump keeps its distance wherever the guest's code is loaded. For a call or a return, the runtime's table says
-  /// where the site is. After a jump, `base` becomes that distance from this site, which shows LLVM that a loop comes back
-  /// to the same address.
+  /// where the site is. After a jump, `base` becomes that distance from this site, which shows LLVM that a loop comes
+  /// back to the same address.
   llvm::Value* IsAt(std::uint32_t site, llvm::Value*& base, std::int64_t offset) {
     const auto moved = [this](llvm::Value* address, std::int64_t bytes) {
       return builder_.CreatePtrAdd(address, llvm::ConstantInt::getSigned(builder_.getInt64Ty(), bytes));
@@ -361,8 +367,8 @@ class RegionWriter {
       return builder_.CreateICmpEQ(actual, base);
     }
     llvm::Constant* const table = module_.getOrInsertGlobal(kSitesName, llvm::ArrayType::get(builder_.getPtrTy(), 0));
-    llvm::LoadInst* const address =
-        builder_.CreateLoad(builder_.getInt64Ty(), builder_.CreateConstGEP1_32(builder_.getInt64Ty(), table, sites_[site].origin));
+    llvm::LoadInst* const address = builder_.CreateLoad(
+        builder_.getInt64Ty(), builder_.CreateConstGEP1_32(builder_.getInt64Ty(), table, sites_[site].origin));
     address->setAtomic(llvm::AtomicOrdering::Unordered);
     // As pointers, LLVM would go on with the table's in place of the guest's.
     return builder_.CreateICmpEQ(builder_.CreatePtrToInt(moved(base, offset), builder_.getInt64Ty()), address);
@@ -371,7 +377,8 @@ class RegionWriter {
   void ExitBefore(const Copy& copy) { paths_->HasEffectBefore(*copy.original) ? Exit(copy) : Restart(); }
 
   void Exit(const Copy& copy) {
-    exits_.Write(builder_, *copy.original, copy.inputs, builder_.CreateAdd(tally_, builder_.getInt64(sites_[site_].origin)));
+    exits_.Write(builder_, *copy.original, copy.inputs,
+                 builder_.CreateAdd(tally_, builder_.getInt64(sites_[site_].origin)));
   }
 
   void Restart() {

@@ -32,7 +32,8 @@ void CopyFirstRound(std::uint32_t header, std::vector<SiteCopy>& sites) {
   for (std::uint32_t site = 0; site < sites.size() && !members.empty(); ++site) {
     if (site == header || members.contains(site)) continue;
     for (const auto& [next, count] : std::exchange(sites[site].successors, {})) {
-      if (members.contains(next) && copies.try_emplace(next, sites.size()).second) sites.push_back(SiteCopy(sites[next]));
+      if (members.contains(next) && copies.try_emplace(next, sites.size()).second)
+        sites.push_back(SiteCopy(sites[next]));
       sites[site].successors[members.contains(next) ? copies[next] : next] = count;
     }
   }

@@ -21,7 +21,7 @@ class SitePaths {
   /// paths define it anew.
   [[nodiscard]] bool MayDiffer(const llvm::Value& input, const llvm::BasicBlock& block) const;
   /// Until the site has had an effect, it can simply start again in the interpreter.
-  [[nodiscard]] bool HasEffectBefore(const llvm::BasicBlock& block) const { 
+  [[nodiscard]] bool HasEffectBefore(const llvm::BasicBlock& block) const {
     return after_effect_.contains(const_cast<llvm::BasicBlock*>(&block));
   }
   [[nodiscard]] bool HasEffectAfter(const llvm::BasicBlock& block) const;

@@ -3,7 +3,6 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/Cloning.h>
-
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
 #include <deque>
@@ -51,7 +50,9 @@ class SteadyLoop {
 
   /// Two ranges overlap if the distance between them is within the sum of their lengths, which takes one comparison.
   llvm::Value* AreApart(llvm::Value* base, const Span& span, const Span& fixed) {
-    const auto number = [this](llvm::Value* address) { return builder_.CreatePtrToInt(address, builder_.getInt64Ty()); };
+    const auto number = [this](llvm::Value* address) {
+      return builder_.CreatePtrToInt(address, builder_.getInt64Ty());
+    };
     llvm::Value* const distance = builder_.CreateSub(number(base), number(At(fixed.base, fixed.begin - span.end + 1)));
     const auto lengths = static_cast<std::uint64_t>(span.end - span.begin + fixed.end - fixed.begin - 1);
     return builder_.CreateFreeze(builder_.CreateICmpUGE(distance, builder_.getInt64(lengths)));
@@ -80,7 +81,8 @@ class SteadyLoop {
     for (llvm::BasicBlock* block : blocks_) {
       for (llvm::BasicBlock* next : llvm::successors(block)) {
         if (blocks_.contains(next)) continue;
-        for (llvm::PHINode& phi : next->phis()) phi.addIncoming(CopyOf(phi.getIncomingValueForBlock(block)), CopyOf(block));
+        for (llvm::PHINode& phi : next->phis())
+          phi.addIncoming(CopyOf(phi.getIncomingValueForBlock(block)), CopyOf(block));
       }
     }
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(*CopyOf(&header_))) {
@@ -119,7 +121,8 @@ class SteadyLoop {
         if (span.is_written || other.is_written) holds = builder_.CreateAnd(AreApart(span.base, span, other), holds);
       }
       for (const Span::Early& early : span.early) {
-        llvm::LoadInst* const load = builder_.CreateAlignedLoad(early.load->getType(), At(span.base, early.offset), llvm::Align(1));
+        llvm::LoadInst* const load =
+            builder_.CreateAlignedLoad(early.load->getType(), At(span.base, early.offset), llvm::Align(1));
         load->setNoSanitizeMetadata();
         if (early.expected != nullptr) holds = builder_.CreateAnd(builder_.CreateICmpEQ(load, early.expected), holds);
       }
@@ -163,7 +166,8 @@ class SteadyLoop {
     llvm::SmallVector<llvm::Metadata*> scopes;
     for (std::size_t i = 0; i < spans_.fixed.size(); ++i) scopes.push_back(builder.createAnonymousAliasScope(domain));
     const auto mark = [&](const Span& span, unsigned kind, llvm::ArrayRef<llvm::Metadata*> list) {
-      for (llvm::Instruction* access : span.accesses) CopyOf(access)->setMetadata(kind, llvm::MDNode::get(header_.getContext(), list));
+      for (llvm::Instruction* access : span.accesses)
+        CopyOf(access)->setMetadata(kind, llvm::MDNode::get(header_.getContext(), list));
     };
     for (const auto& [span, scope] : llvm::zip(spans_.fixed, scopes)) {
       llvm::SmallVector<llvm::Metadata*> others(scopes);

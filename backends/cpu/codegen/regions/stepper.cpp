@@ -79,8 +79,8 @@ class StepperWriter {
     if (marker) {
       llvm::Value* const pc =
           builder_.CreatePtrAdd(marker->base, llvm::ConstantInt::getSigned(builder_.getInt64Ty(), marker->offset));
-      marker->call->replaceAllUsesWith(
-          builder_.CreateIsNotNull(Report(kOnMarkerName, builder_.getInt32Ty(), {pc, builder_.getInt32(marker->number)})));
+      marker->call->replaceAllUsesWith(builder_.CreateIsNotNull(
+          Report(kOnMarkerName, builder_.getInt32Ty(), {pc, builder_.getInt32(marker->number)})));
     }
     if (probe == nullptr) return;
     builder_.SetInsertPoint(block.getTerminator());
@@ -93,10 +93,14 @@ class StepperWriter {
 
   void LoadAtUses(llvm::Instruction& value) {
     if (!body_.HasSlot(value)) return;
-    RemakeAtUses(value,
-        [&](const llvm::Instruction& place) { return place.getParent() != value.getParent() || llvm::isa<llvm::PHINode>(value); },
+    RemakeAtUses(
+        value,
+        [&](const llvm::Instruction& place) {
+          return place.getParent() != value.getParent() || llvm::isa<llvm::PHINode>(value);
+        },
         [&](llvm::IRBuilder<>& builder) {
-          return builder.CreateAlignedLoad(value.getType(), body_.CreateSlotAddress(builder, slots_, value), llvm::Align(Body::kBytesOfASlot));
+          return builder.CreateAlignedLoad(value.getType(), body_.CreateSlotAddress(builder, slots_, value),
+                                           llvm::Align(Body::kBytesOfASlot));
         });
   }
 
@@ -108,7 +112,8 @@ class StepperWriter {
                                   llvm::Align(Body::kBytesOfASlot));
     };
     if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&value)) {
-      for (const llvm::Use& input : phi->incoming_values()) store(input, *phi->getIncomingBlock(input)->getTerminator());
+      for (const llvm::Use& input : phi->incoming_values())
+        store(input, *phi->getIncomingBlock(input)->getTerminator());
     } else {
       store(&value, value.isTerminator() ? value.getSuccessor(0)->front() : *value.getNextNode());
     }

@@ -9,10 +9,10 @@
 
 #include <set>
 
-#include "base/frame_use.hpp"
-#include "base/liveness.hpp"
 #include "base/cleanup.hpp"
+#include "base/frame_use.hpp"
 #include "base/host_code.hpp"
+#include "base/liveness.hpp"
 #include "slices.hpp"
 
 namespace hotforge::cpu::detail::specializer {

@@ -14,7 +14,8 @@ absl::StatusOr<const HostGraph*> AnySource::Host() const {
   const HostGraph* kept = host_.load();
   if (kept != nullptr) return kept;
   const auto* loop = std::get_if<LoopSource>(&value);
-  auto walked = HostWalk::Run(loop != nullptr ? HostKernel{loop->body, nullptr} : std::get<KernelSource>(value).locate(), {});
+  auto walked =
+      HostWalk::Run(loop != nullptr ? HostKernel{loop->body, nullptr} : std::get<KernelSource>(value).locate(), {});
   if (!walked.ok()) return walked.status();
   auto made = std::make_unique<const HostGraph>(std::move((*walked)->graph));
   return host_.compare_exchange_strong(kept, made.get()) ? made.release() : kept;

@@ -97,7 +97,10 @@ absl::StatusOr<std::shared_ptr<Lowered>> Lower(std::shared_ptr<const AnySource> 
   if (unit->kernel() != nullptr || loop != nullptr) {
     if (KeyAccess::IsDistrusted(spec)) request.guarding = Request::Guarding::kAll;
     if (options.guards_until_exit != nullptr) request.guarding = Request::Guarding::kAllAndCount;
-    if (absl::Status status = loop != nullptr ? LowerLoop(*loop, spec, *unit) : LowerKernel(*unit->kernel(), spec, *unit); !status.ok()) return status;
+    if (absl::Status status =
+            loop != nullptr ? LowerLoop(*loop, spec, *unit) : LowerKernel(*unit->kernel(), spec, *unit);
+        !status.ok())
+      return status;
   } else if (const auto* module = std::get_if<ModuleSource>(&unit->source->value)) {
     request.kind = Request::Kind::kModule;
     request.code = module->bytes;

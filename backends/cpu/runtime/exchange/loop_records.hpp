@@ -8,8 +8,8 @@
 // The plugin, the compiler and the runtime agree on these for each interpreter that has `HOTFORGE_LOOP`.
 //
 // The plugin copies the interpreter's dispatch loop into a function of its own, the *body*, which only the compiler
-// reads. A *stop* is a numbered place at which the body hands back to the host's interpreter. Each marker is one, and so
-// is each way out of the loop. The values that are live there travel in a *frame*, which is on the host's stack.
+// reads. A *stop* is a numbered place at which the body hands back to the host's interpreter. Each marker is one, and
+// so is each way out of the loop. The values that are live there travel in a *frame*, which is on the host's stack.
 //
 //     int body(int marker, void* frame);    // starts at that marker, and returns the stop that it has reached
 //
@@ -27,7 +27,8 @@ inline constexpr std::string_view kEnterLoopName = "hotforge_enter_loop";
 /// A body has two operations of its own. Each is a call that has one of these attributes, whatever its callee.
 ///
 ///     i1 marker(ptr base, i64 offset, i32 number)   is true if the body is to stop here; `pc` is `base + offset`
-///     i32 choice(ptr target, ptr ...)               gives the position of a label or function among the others, or else -1
+///     i32 choice(ptr target, ptr ...)               gives the position of a label or function among the others, or
+///     else -1
 inline constexpr std::string_view kMarkerAttribute = "hotforge.marker";
 inline constexpr std::string_view kChoiceAttribute = "hotforge.choice";
 /// In a body, this metadata is on each load that may read the guest's instruction.

@@ -58,7 +58,8 @@ struct LoopCall {
   std::uint32_t start = 0;  // A region starts at this site, and the stepper at this block.
   void* slots = nullptr;    // After an exit, the stepper finds the live values here.
   std::uint64_t tally = 0;  // A region leaves this; see below.
-  alignas(16) std::array<char, 144> scratch;  // It has the local variables of inlined callees, which must outlast an exit.
+  alignas(
+      16) std::array<char, 144> scratch;  // It has the local variables of inlined callees, which must outlast an exit.
 };
 
 /// A tally counts the guest instructions that were run. Its low bits have the site of an exit, and whether the exit is

@@ -19,7 +19,7 @@ struct Request {
     kKernel,   // It is a kernel that a driver built, and `host` has its code.
     kModule,   // `code` is the user's IR, which defines `function`.
     kEmitted,  // `code` is the bitcode of what a callback wrote, and has its adapter already.
-    kLoop,     // `host` has the body of the interpreter `function`. `code` is a RegionProfile, or empty for the stepper.
+    kLoop,  // `host` has the body of the interpreter `function`. `code` is a RegionProfile, or empty for the stepper.
   };
 
   /// Says which folded loads get a guard.

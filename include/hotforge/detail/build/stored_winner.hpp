@@ -19,8 +19,7 @@ namespace hotforge::detail {
 class StoredWinner {
  public:
   /// `spec` is any candidate of the signature.
-  StoredWinner(const BuildableProgram& program, const Specialization& spec)
-      : program_(program), spec_(spec) {}
+  StoredWinner(const BuildableProgram& program, const Specialization& spec) : program_(program), spec_(spec) {}
 
   std::optional<Choice> Get() {
     std::optional<Choice> winner;

@@ -31,7 +31,7 @@ struct LoadedCode {
   std::string assembly;
   std::string not_folded;
   std::string warning;
-  std::vector<const void*> addresses;  // The code reads this table.
+  std::vector<const void*> addresses;    // The code reads this table.
   std::shared_ptr<const void> imported;  // It keeps alive what else the code has the address of.
 };
 
