@@ -46,7 +46,7 @@ host_stream_dep = have_cpu ? hotforge_cpu_dep : declare_dependency(
 # Most tests are in one program, so that they share one precompiled header. Each folder runs as a test of its own. The
 # first folders are named after those in include/hotforge/detail.
 unit_sources = {
-  'base': ['text_test.cpp'],
+  'base': ['stable_sort_test.cpp', 'text_test.cpp'],
   'host': ['mutex_test.cpp'],
   'graph': ['graphs_test.cpp', 'outlines_test.cpp'],
   'key': ['keys_test.cpp', 'numbers_test.cpp', 'strided_test.cpp'],

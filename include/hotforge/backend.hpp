@@ -140,17 +140,22 @@ concept PersistentBackend = detail::HasSource<B> && detail::HasExecutable<B> && 
 /// if it needs their declared types. The backend, the source and the Specialization outlive it, and it outlives its
 /// last call and last Lease. An exception that it throws can outlive it, so the exception's type must be the host's.
 ///
-/// These const members are optional:
+/// These const members of the backend are optional:
 ///
-/// | Of | Member | Effect |
-/// |---|---|---|
-/// | the backend | `Compile` or `Emit` with a last `const Cancellation&` | A closing cache need not wait for it. |
-/// | the backend | `Load` with the unit and then a `FunctionRef<bool()>` | It may put off the load while that is true.
-/// | | the backend | `CheckCanLoad() -> Status` | If it fails, `Emit` is not spent on code that cannot be loaded. | |
-/// the backend | `CompilesInAnotherProcess(source) -> bool` | A fork cannot leave that compiler locked. | | an
-/// executable | `SizeBytes() -> size_t` | It counts against `Options::max_bytes`. | | an executable | `Warning() ->
-/// string_view` | The cache warns with a program's first text that is not empty. | | an executable |
-/// `StartTimer(arguments...) -> unique_ptr<QueuedTimer>` | Trials time the work that a call queues. |
+/// | Member | Effect |
+/// |---|---|
+/// | `Compile` or `Emit` with a last `const Cancellation&` | A closing cache need not wait for it. |
+/// | `Load` with the unit and then a `FunctionRef<bool()>` | It may put off the load while that is true. |
+/// | `CheckCanLoad() -> Status` | If it fails, `Emit` is not spent on code that cannot be loaded. |
+/// | `CompilesInAnotherProcess(source) -> bool` | A fork cannot leave that compiler locked. |
+///
+/// So are these of an executable:
+///
+/// | Member | Effect |
+/// |---|---|
+/// | `SizeBytes() -> size_t` | It counts against `Options::max_bytes`. |
+/// | `Warning() -> string_view` | The cache warns with a program's first text that is not empty. |
+/// | `StartTimer(arguments...) -> unique_ptr<QueuedTimer>` | Trials time the work that a call queues. |
 ///
 /// `StartTimer` is called just before the call, and returns null if that call cannot be timed. Such a call runs the
 /// best code so far. If it is static, it also times the calls of the fallback and of widened variants. When a call of

@@ -1,6 +1,7 @@
 #include "guest_profile.hpp"
 
 #include <algorithm>
+#include <hotforge/detail/base/stable_sort.hpp>
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -88,7 +89,7 @@ std::vector<Place> GuestProfile::ChooseSites() const {
   for (const auto& [place, site] : sites_) {
     if (site.recent_steps != 0 && site.steps >= kStepsWorthCompiling) chosen.push_back(place);
   }
-  std::ranges::stable_sort(chosen, std::greater(), [this](Place place) { return sites_.at(place).recent_steps; });
+  hotforge::detail::StableSortBy(chosen, [this](Place place) { return sites_.at(place).recent_steps; }, std::greater());
   std::set<Place> seen(chosen.begin(), chosen.end());
   for (std::size_t i = 0; i < chosen.size() && chosen.size() < RegionProfile::kMostSites; ++i) {
     for (const auto& [next, count] : sites_.at(chosen[i]).successors) {

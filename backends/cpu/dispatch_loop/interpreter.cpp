@@ -129,8 +129,7 @@ int Interpreter::Resume(Stay& stay, Region& region) {
     return stop;
   }
   const Place place = region.PlaceOf(site);
-  if (self.exits_to_record_.load(std::memory_order_relaxed) <= 0 || self.exits_to_record_-- <= 0)
-    return self.RunStepper(stay);
+  if (!self.exits_to_record_.TakeOne()) return self.RunStepper(stay);
   return self.Record(stay, kStepsAfterAnExit, is_restart || place.pc == 0 ? std::nullopt : std::optional(place));
 }
 
@@ -264,20 +263,20 @@ void Interpreter::TryStoredRegions(Place place) {
   for (const std::shared_ptr<Region>& region : state_.listed) {
     if (region->is_stored() && region->PlaceRun(place, std::nullopt, memory)) return ListEntries(*region);
   }
-  const auto found = std::ranges::find_if(state_.stored, [&](const std::shared_ptr<Region>& region) {
-    return std::ranges::count(state_.listed, region) == 0 && region->PlaceRun(place, std::nullopt, memory);
-  });
-  if (found != state_.stored.end()) Want(*found);
+  for (const std::shared_ptr<Region>& region : state_.stored) {
+    if (std::ranges::count(state_.listed, region) == 0 && region->PlaceRun(place, std::nullopt, memory))
+      return Want(region);
+  }
 }
 
 std::int32_t Interpreter::AdvanceRecording() {
   if (state_.ticks < state_.records_from) return 0;
   const std::uint64_t done = state_.ticks - state_.records_from;
   if (done < kTicksOfRecording) {
-    if (done <= 1) exits_to_record_ = kExitsToRecord;
+    if (done <= 1) exits_to_record_.Set(kExitsToRecord);
     return done % kBetweenWindows == 0 ? kStepsOfAWindow : 0;
   }
-  exits_to_record_ = 0;
+  exits_to_record_.Set(0);
   state_.rest = std::min(2 * state_.rest, kLongestRest);
   state_.records_from = state_.ticks + state_.rest;
   RegionProfile profile{stepper_.load()->layout, state_.profile.TakeHotSites()};

@@ -4,6 +4,7 @@
 #include <hotforge/cpu/jit.hpp>
 #include <hotforge/detail/host/mutex.hpp>
 
+#include "allowance.hpp"
 #include "entry_table.hpp"
 #include "guest_profile.hpp"
 #include "recorder.hpp"
@@ -80,7 +81,7 @@ class Interpreter {
   EntryTable entries_;
   std::atomic<const LoopProgram*> program_{nullptr};
   std::atomic<const Stepper*> stepper_{nullptr};
-  std::atomic<std::int32_t> exits_to_record_{0};
+  Allowance exits_to_record_;
   hotforge::detail::Mutex& mutex_;
   State state_ ABSL_GUARDED_BY(mutex_);
 };

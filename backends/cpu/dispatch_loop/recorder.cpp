@@ -32,8 +32,8 @@ void Recorder::OnProbe(Stay& stay, std::uint32_t block, std::uint64_t bits, std:
   constexpr std::int64_t kMostBytesAfter = 64;
   Recorder* const self = stay.recorder;
   if (self == nullptr || !self->current_) return;
-  if (self->probe_count_ == self->probes_.size()) self->Flush(std::nullopt);
   const auto offset = static_cast<std::int64_t>(address - self->current_->pc);
+  if (self->probe_count_ == self->probes_.size()) self->Flush(std::nullopt);
   // What is further off, such as the opcode at a jump's target, says nothing of which code the site is in.
   const bool is_near = size != 0 && offset >= -kMostBytesBefore && offset <= kMostBytesAfter;
   const SiteProfile::Probe probe{bits, is_near ? static_cast<std::int32_t>(offset) : 0, is_near ? size : 0};

@@ -13,10 +13,10 @@ Region::Region(RegionProfile given, const void* resume, bool is_stored)
   for (std::uint32_t site = 0; site < sites().size(); ++site)
     is_stored ? unplaced_[sites()[site].run].push_back(site) : addresses_[site].store(sites()[site].pc);
   constexpr std::int32_t kTriesForARun = 8;
-  tries_left_ = kTriesForARun * static_cast<std::int32_t>(unplaced_.size());
+  tries_left_.Set(kTriesForARun * static_cast<std::int32_t>(unplaced_.size()));
 }
 
-bool Region::MayTryPlacing() const { return tries_left_.load(std::memory_order_relaxed) > 0 && tries_left_-- > 0; }
+bool Region::MayTryPlacing() const { return tries_left_.TakeOne(); }
 
 std::size_t Region::Fit(const SiteProfile& site, std::uintptr_t pc, hotforge::detail::LiveMemory& memory) const {
   std::size_t fetches = 0;
@@ -46,7 +46,7 @@ bool Region::PlaceRun(Place place, std::optional<std::uint32_t> after, hotforge:
   for (const std::uint32_t number : unplaced_[best->run])
     addresses_[number] = place.pc + (sites()[number].pc - best->pc);
   unplaced_.erase(best->run);
-  if (unplaced_.empty()) tries_left_ = 0;
+  if (unplaced_.empty()) tries_left_.Set(0);
   return true;
 }
 

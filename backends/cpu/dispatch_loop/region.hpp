@@ -4,6 +4,7 @@
 #include <hotforge/detail/host/live_memory.hpp>
 #include <vector>
 
+#include "allowance.hpp"
 #include "backend/unit.hpp"
 #include "exchange/region_profile.hpp"
 #include "place.hpp"
@@ -42,7 +43,7 @@ class Region : public LoopPart {
   std::uint32_t key_;
   std::vector<std::atomic<std::uintptr_t>> addresses_;
   std::map<std::uint32_t, std::vector<std::uint32_t>> unplaced_;  // It has the sites of each such run.
-  mutable std::atomic<std::int32_t> tries_left_{0};
+  mutable Allowance tries_left_;
 };
 
 }  // namespace hotforge::cpu::detail

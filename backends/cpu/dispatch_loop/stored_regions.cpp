@@ -30,7 +30,8 @@ void StoredRegions::Add(const std::string& encoded_profile) const {
   std::size_t bytes = encoded_profile.size();
   for (std::string& earlier : ReadEncoded()) {
     if (earlier == encoded_profile) return;
-    if (items.size() < kMostProfiles && (bytes += earlier.size()) <= kMostBytes) items.push_back(std::move(earlier));
+    bytes += earlier.size();
+    if (items.size() < kMostProfiles && bytes <= kMostBytes) items.push_back(std::move(earlier));
   }
   store_.Put({identity_, wire::Encode(items), name_, "regions of " + name_}).IgnoreError();
 }

@@ -7,9 +7,9 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <hotforge/detail/base/stable_sort.hpp>
 #include <hotforge/store.hpp>
 #include <memory>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -71,16 +71,9 @@ namespace detail {
 /// item dated in the future goes last: its time is wrong, and would otherwise let it outlive every new item.
 inline void SortByLastUse(std::vector<ByteStore::Item>& items) {
   const auto now = std::chrono::system_clock::now();
-  // This sorts indices, since Clang warns of a deprecated call inside libstdc++ 12's `stable_sort`.
-  std::vector<std::size_t> order(items.size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
-  const auto recency = [&](std::size_t i) { return std::pair(items[i].last_used <= now, items[i].last_used); };
-  std::sort(order.begin(), order.end(),
-            [&](std::size_t a, std::size_t b) { return recency(a) != recency(b) ? recency(a) > recency(b) : a < b; });
-  std::vector<ByteStore::Item> sorted;
-  sorted.reserve(items.size());
-  for (const std::size_t i : order) sorted.push_back(std::move(items[i]));
-  items = std::move(sorted);
+  StableSortBy(
+      items, [now](const ByteStore::Item& item) { return std::pair(item.last_used <= now, item.last_used); },
+      std::greater());
 }
 
 /// Returns the least recently used items, which must be removed for the rest to fit in `limit` bytes.

@@ -4,6 +4,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include <hotforge/detail/base/stable_sort.hpp>
+
 #include "base/frame_use.hpp"
 #include "base/liveness.hpp"
 #include "body.hpp"
@@ -75,8 +77,7 @@ llvm::Function& InlineCallees(llvm::Function& given, HostCode& host) {
       }
     }
     auto smallest_first = by_callee.takeVector();
-    llvm::stable_sort(smallest_first,
-                      [&](const auto& a, const auto& b) { return host.SizeOf(*a.first) < host.SizeOf(*b.first); });
+    hotforge::detail::StableSortBy(smallest_first, [&](const auto& listed) { return host.SizeOf(*listed.first); });
     for (const auto& [callee, its_calls] : smallest_first) {
       if (host.SizeOf(*callee) > kLargestToSearch) continue;
       if (!copies.contains(callee)) copies[callee] = host.CopyOf(*callee);

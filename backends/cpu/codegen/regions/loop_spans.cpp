@@ -4,6 +4,8 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <hotforge/detail/base/stable_sort.hpp>
+
 #include "import/barriers.hpp"
 
 namespace hotforge::cpu::detail::regions {
@@ -104,7 +106,7 @@ std::optional<LoopSpans> FindSpans(const llvm::Loop& loop, const llvm::Dominator
     FindEarlyLoads(span, loop, dominators);
     if (span.early.size() >= kFewestLoadsOfASpan) spans.fixed.push_back(std::move(span));
   }
-  llvm::stable_sort(spans.fixed, [](const Span& a, const Span& b) { return a.early.size() > b.early.size(); });
+  hotforge::detail::StableSortBy(spans.fixed, [](const Span& span) { return span.early.size(); }, std::greater());
   spans.fixed.resize(std::min(spans.fixed.size(), kMostFixedSpans));
 
   llvm::MapVector<std::pair<llvm::Value*, llvm::BasicBlock*>, Span> moving;

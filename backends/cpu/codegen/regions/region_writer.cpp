@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <hotforge/detail/base/stable_sort.hpp>
 
 #include "exchange/loop_records.hpp"
 #include "exchange/names.hpp"
@@ -337,12 +338,13 @@ class RegionWriter {
     for (const auto& [site, count] : sites_[site_].successors) {
       if (sites_[site].marker == marker.number) rest += options.emplace_back(site, count).second;
     }
-    llvm::stable_sort(options, [](const auto& a, const auto& b) { return a.second > b.second; });
+    hotforge::detail::StableSortBy(options, [](const auto& option) { return option.second; }, std::greater());
     for (const auto& option : options) {
       Copy next = arrival;
       llvm::Value* const is_there =
           IsAt(option.first, position < inputs.size() ? next.inputs[position] : base, marker.offset);
-      if (!If(is_there, option.second, rest -= option.second, [&] { GoToSite(option.first, next); })) return;
+      rest -= option.second;
+      if (!If(is_there, option.second, rest, [&] { GoToSite(option.first, next); })) return;
     }
     Exit(arrival);
   }

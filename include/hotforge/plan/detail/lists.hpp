@@ -34,8 +34,7 @@ inline void KeepDistinct(List& list) {
   list.erase(std::unique(list.begin(), list.end()), list.end());
 }
 
-/// Sorts by `key`, and puts the lower number first in a tie. It avoids `std::stable_sort`, for which Clang 19 gives a
-/// warning inside libstdc++ 12.
+/// Sorts by `key`, and puts the lower number first in a tie.
 template <std::invocable<std::size_t> Key>
 void SortBy(List& list, const Key& key) {
   std::ranges::sort(list, {}, [&key](std::size_t number) { return std::pair(key(number), number); });
