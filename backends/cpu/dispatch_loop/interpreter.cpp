@@ -84,10 +84,8 @@ inline int Interpreter::Enter(Place place, void* frame, Gates::Stripe& stripe) {
   const std::int32_t left = countdown.load(std::memory_order_relaxed) - 1;
   countdown.store(left >= 0 ? left : NextPeriod(stripe), std::memory_order_relaxed);
   const std::optional<EntryTable::Entry> entry = entries_.Find(place);
-  if ((!entry && left >= 0) || !loops_are_enabled.load(std::memory_order_relaxed) ||
-      !HasStackRoom(reinterpret_cast<std::uintptr_t>(frame))) {
+  if ((!entry && left >= 0) || !loops_are_enabled.load(std::memory_order_relaxed) || !HasStackRoom())
     return static_cast<int>(place.marker);
-  }
   if (left < 0 || !entry) return Tick(place, frame);
 
   Stay stay(*this, frame, place.marker, entry->site);

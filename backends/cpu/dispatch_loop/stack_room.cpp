@@ -1,6 +1,7 @@
 #include "stack_room.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <hotforge/detail/host/caller_state.hpp>
 #include <hotforge/detail/host/stack.hpp>
 
@@ -18,6 +19,8 @@ struct Recursion {
 // Beside a frame as large as this, a stay takes little. It may also be another fiber's.
 constexpr std::uintptr_t kLargeFrame = 8 << 10;
 
+constinit std::atomic<std::uintptr_t> largest_stay{0};
+
 [[gnu::noinline]] Recursion StartingAt(std::uintptr_t frame) {
   constexpr std::uintptr_t kShare = 64;
   constexpr std::uintptr_t kLeastRoom = 2 << 10;
@@ -29,13 +32,18 @@ constexpr std::uintptr_t kLargeFrame = 8 << 10;
 }  // namespace
 
 // It is never inlined, since a fiber's thread can change within one function.
-[[gnu::noinline]] bool HasStackRoom(std::uintptr_t frame) {
+[[gnu::noinline]] bool HasStackRoom() {
+  const std::uintptr_t frame = StackPosition();
+  const std::uintptr_t far = kLargeFrame + largest_stay.load(std::memory_order_relaxed);
   thread_local constinit Recursion recursion;
-  if (frame + kLargeFrame < recursion.innermost || frame > recursion.outermost + kLargeFrame)
-    recursion = StartingAt(frame);
+  if (frame + far < recursion.innermost || frame > recursion.outermost + far) recursion = StartingAt(frame);
   recursion.outermost = std::max(recursion.outermost, frame);
   recursion.innermost = std::min(recursion.innermost, frame);
   return recursion.outermost - frame < recursion.room;
+}
+
+void NoteStackOfAStay(std::uintptr_t bytes) {
+  for (std::uintptr_t known = largest_stay.load(); known < bytes;) largest_stay.compare_exchange_weak(known, bytes);
 }
 
 }  // namespace hotforge::cpu::detail

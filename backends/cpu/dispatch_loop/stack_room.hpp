@@ -4,9 +4,17 @@
 
 namespace hotforge::cpu::detail {
 
-/// Says whether the calling thread may enter compiled code from this stack frame. A stay there takes some hundred bytes
-/// of stack, which an interpreter that calls itself would pay at every level. So only the outer levels of a recursion
-/// may: those in a 64th of a thread's own stack, and in 2 KiB of a fiber's, whose size is not known.
-bool HasStackRoom(std::uintptr_t frame);
+/// The address of a local variable would not do, since a sanitizer may keep those off the stack.
+[[gnu::always_inline]] inline std::uintptr_t StackPosition() {
+  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+}
+
+/// Says whether the calling thread may enter compiled code at this depth. A stay there takes stack, which an
+/// interpreter that calls itself would pay at every level. So only the outer levels of a recursion may: those in a 64th
+/// of a thread's own stack, and in 2 KiB of a fiber's, whose size is not known.
+bool HasStackRoom();
+
+/// Says how much stack some stay has taken, so that this is not mistaken for the host's own. It is thread-safe.
+void NoteStackOfAStay(std::uintptr_t bytes);
 
 }  // namespace hotforge::cpu::detail
