@@ -101,7 +101,7 @@ class LambdaFolder {
 
   /// `use` stores or passes the address of an invoker or of a vtable. Returns whether a copy took its place.
   bool Replace(llvm::Use& use) {
-    const std::vector<Place> closures = PlacesBeside(use);
+    const std::vector<ObjectOffset> closures = PlacesBeside(use);
     llvm::Constant* replacement = nullptr;
     if (auto* function = llvm::dyn_cast<llvm::Function>(AsPointer(use.get()))) {
       replacement = CopyForAny(*function, closures);
@@ -114,24 +114,24 @@ class LambdaFolder {
 
  private:
   /// The places that a function's parameters point to, by position.
-  using Arguments = llvm::SmallVector<std::optional<Place>>;
+  using Arguments = llvm::SmallVector<std::optional<ObjectOffset>>;
 
   /// Lists where the closure may be: in the object that holds the invoker's address, or behind a pointer that is stored
   /// or passed next to that address.
-  [[nodiscard]] std::vector<Place> PlacesBeside(const llvm::Use& use) const {
-    std::vector<Place> places;
+  [[nodiscard]] std::vector<ObjectOffset> PlacesBeside(const llvm::Use& use) const {
+    std::vector<ObjectOffset> places;
     for (const llvm::Value* operand : use.getUser()->operand_values()) {
-      if (const std::optional<Place> place = values_.PlaceOf(*operand)) places.push_back(*place);
+      if (const std::optional<ObjectOffset> place = values_.PlaceOf(*operand)) places.push_back(*place);
     }
     if (places.empty() || !llvm::isa<llvm::StoreInst>(use.getUser())) return places;
-    const Place holder = places.front();
+    const ObjectOffset holder = places.front();
     if (holder.offset != 0) places.push_back({holder.object, 0});
     llvm::append_range(places, values_.PointeesOf(*holder.object));
     return places;
   }
 
-  llvm::Function* CopyForAny(llvm::Function& function, llvm::ArrayRef<Place> closures) {
-    for (const Place closure : closures) {
+  llvm::Function* CopyForAny(llvm::Function& function, llvm::ArrayRef<ObjectOffset> closures) {
+    for (const ObjectOffset closure : closures) {
       Arguments arguments(function.arg_size());
       for (const llvm::Argument& parameter : function.args()) {
         if (parameter.getType()->isPointerTy() || parameter.getType()->isIntegerTy(64))
@@ -144,7 +144,7 @@ class LambdaFolder {
   }
 
   /// Returns the same address point in a copy of the vtable, or null if no virtual function gains from a copy.
-  llvm::Constant* CopyVtable(llvm::Constant& point, Place object) {
+  llvm::Constant* CopyVtable(llvm::Constant& point, ObjectOffset object) {
     llvm::APInt offset(64, 0);
     auto* table = llvm::dyn_cast<llvm::GlobalVariable>(
         point.stripAndAccumulateConstantOffsets(module_.getDataLayout(), offset, true));
@@ -195,7 +195,8 @@ class LambdaFolder {
       if (call == nullptr || call->getCalledFunction() == nullptr) continue;
       Arguments arguments;
       for (const llvm::Value* argument : call->args()) arguments.push_back(values_.PlaceOf(*argument));
-      if (llvm::none_of(arguments, [](const std::optional<Place>& place) { return place.has_value(); })) continue;
+      if (llvm::none_of(arguments, [](const std::optional<ObjectOffset>& place) { return place.has_value(); }))
+        continue;
       if (llvm::Function* copy = CopyFor(*call->getCalledFunction(), arguments, levels)) {
         call->setCalledFunction(copy);
         changed = true;

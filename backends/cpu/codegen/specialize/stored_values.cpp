@@ -47,7 +47,7 @@ void StoredValues::Forget(const llvm::Function& function) {
   for (const llvm::Argument& parameter : function.args()) supposed_.erase(&parameter);
 }
 
-std::optional<Place> StoredValues::PlaceOf(const llvm::Value& address, int levels) const {
+std::optional<ObjectOffset> StoredValues::PlaceOf(const llvm::Value& address, int levels) const {
   if (levels == 0) return std::nullopt;
   // A closure that is passed in registers has its pointers as integers.
   if (llvm::isa<llvm::PtrToIntInst, llvm::IntToPtrInst>(address))
@@ -56,10 +56,10 @@ std::optional<Place> StoredValues::PlaceOf(const llvm::Value& address, int level
   const llvm::Value* base = address.getType()->isPointerTy() && address.getType()->getPointerAddressSpace() == 0
                                 ? address.stripAndAccumulateConstantOffsets(layout_, offset, /*AllowNonInbounds=*/true)
                                 : &address;
-  std::optional<Place> place;
+  std::optional<ObjectOffset> place;
   const llvm::Value* earlier = nullptr;
   if (llvm::isa<llvm::AllocaInst>(base) || llvm::isNoAliasCall(base)) {
-    place = Place{base, 0};
+    place = ObjectOffset{base, 0};
   } else if (const auto* parameter = llvm::dyn_cast<llvm::Argument>(base)) {
     if (const auto found = supposed_.find(parameter); found != supposed_.end()) place = found->second;
     earlier = ArgumentFor(*parameter);
@@ -70,7 +70,7 @@ std::optional<Place> StoredValues::PlaceOf(const llvm::Value& address, int level
   }
   if (!place && earlier != nullptr) place = PlaceOf(*earlier, levels - 1);
   if (!place || !offset.isSignedIntN(32)) return std::nullopt;
-  return Place{place->object, place->offset + offset.getSExtValue()};
+  return ObjectOffset{place->object, place->offset + offset.getSExtValue()};
 }
 
 llvm::Constant* StoredValues::ConstantFor(const llvm::LoadInst& load) const {
@@ -81,8 +81,8 @@ llvm::Constant* StoredValues::ConstantFor(const llvm::LoadInst& load) const {
                                          layout_);
 }
 
-std::vector<Place> StoredValues::PointeesOf(const llvm::Value& object) const {
-  std::vector<Place> places;
+std::vector<ObjectOffset> StoredValues::PointeesOf(const llvm::Value& object) const {
+  std::vector<ObjectOffset> places;
   for (const Write& write : writes_.lookup(&object)) {
     if (const auto place = write.is_copy ? std::nullopt : PlaceOf(*write.value)) places.push_back(*place);
   }
@@ -90,11 +90,11 @@ std::vector<Place> StoredValues::PointeesOf(const llvm::Value& object) const {
 }
 
 std::pair<llvm::Value*, std::int64_t> StoredValues::SourceOf(const llvm::LoadInst& load, int levels) const {
-  const std::optional<Place> place = PlaceOf(*load.getPointerOperand(), levels);
+  const std::optional<ObjectOffset> place = PlaceOf(*load.getPointerOperand(), levels);
   return place ? Find(*place, BytesOf(load.getType(), layout_), levels) : std::pair<llvm::Value*, std::int64_t>();
 }
 
-std::pair<llvm::Value*, std::int64_t> StoredValues::Find(Place place, std::int64_t bytes, int levels) const {
+std::pair<llvm::Value*, std::int64_t> StoredValues::Find(ObjectOffset place, std::int64_t bytes, int levels) const {
   const auto listed = writes_.find(place.object);
   if (listed == writes_.end() || levels == 0) return {};
   const auto overlaps = [&](const Write& write) {
@@ -110,7 +110,8 @@ std::pair<llvm::Value*, std::int64_t> StoredValues::Find(Place place, std::int64
   const std::int64_t offset = place.offset - only->begin;
   const auto* load = llvm::dyn_cast<llvm::LoadInst>(only->value);
   if (!only->is_copy && load == nullptr) return {only->value, offset};
-  const std::optional<Place> source = PlaceOf(only->is_copy ? *only->value : *load->getPointerOperand(), levels / 2);
+  const std::optional<ObjectOffset> source =
+      PlaceOf(only->is_copy ? *only->value : *load->getPointerOperand(), levels / 2);
   return source ? Find({source->object, source->offset + offset}, bytes, levels - 1)
                 : std::pair<llvm::Value*, std::int64_t>();
 }

@@ -11,7 +11,7 @@
 namespace hotforge::cpu::detail {
 
 /// An offset into an object that the module allocates, on the stack or on the heap.
-struct Place {
+struct ObjectOffset {
   const llvm::Value* object;
   std::int64_t offset;
 };
@@ -23,17 +23,17 @@ class StoredValues {
   explicit StoredValues(llvm::Module& module);
 
   /// Assumes that `parameter`, of a function that the module does not call, points to `place`.
-  void Suppose(const llvm::Argument& parameter, Place place) { supposed_[&parameter] = place; }
+  void Suppose(const llvm::Argument& parameter, ObjectOffset place) { supposed_[&parameter] = place; }
   /// Drops the assumptions about a function's parameters. Call before erasing the function.
   void Forget(const llvm::Function& function);
 
-  [[nodiscard]] std::optional<Place> PlaceOf(const llvm::Value& address, int levels = kMostLevels) const;
+  [[nodiscard]] std::optional<ObjectOffset> PlaceOf(const llvm::Value& address, int levels = kMostLevels) const;
 
   /// Returns the constant that a load is expected to give, or null.
   [[nodiscard]] llvm::Constant* ConstantFor(const llvm::LoadInst& load) const;
 
   /// Returns the places that an object's members point to.
-  [[nodiscard]] std::vector<Place> PointeesOf(const llvm::Value& object) const;
+  [[nodiscard]] std::vector<ObjectOffset> PointeesOf(const llvm::Value& object) const;
 
  private:
   static constexpr int kMostLevels = 12;
@@ -48,12 +48,12 @@ class StoredValues {
 
   /// Returns the stored value that holds the bytes at `place`, and the offset of the bytes in that value. The value is
   /// null unless a single stored value supplies all the bytes.
-  [[nodiscard]] std::pair<llvm::Value*, std::int64_t> Find(Place place, std::int64_t bytes, int levels) const;
+  [[nodiscard]] std::pair<llvm::Value*, std::int64_t> Find(ObjectOffset place, std::int64_t bytes, int levels) const;
   [[nodiscard]] std::pair<llvm::Value*, std::int64_t> SourceOf(const llvm::LoadInst& load, int levels) const;
 
   const llvm::DataLayout& layout_;
   llvm::DenseMap<const llvm::Value*, std::vector<Write>> writes_;
-  llvm::DenseMap<const llvm::Argument*, Place> supposed_;
+  llvm::DenseMap<const llvm::Argument*, ObjectOffset> supposed_;
 };
 
 }  // namespace hotforge::cpu::detail
