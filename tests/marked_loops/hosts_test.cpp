@@ -117,6 +117,8 @@ TEST_CASE("a child that is forked in compiled code goes on there, and compiles m
 }
 
 TEST_CASE("many exits take no more stack than one") {
+  // AddressSanitizer's frames are much larger.
+  constexpr std::uintptr_t kMostBytes = kSanitized && !hotforge::detail::kThreadSanitizer ? 65'536 : 16'384;
   ForEachStyle(Eager(), [](Interpreter run) {
     Code code = Counting(Op::kHost);
     WarmUp(run, code);
@@ -126,7 +128,7 @@ TEST_CASE("many exits take no more stack than one") {
                       code[3].b = code[3].c = static_cast<std::uint8_t>(2 + m.fuel % 6);
                     }};
     REQUIRE_IN_CHILD(run(machine, code.data()) == 200'000);
-    REQUIRE_IN_CHILD(reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - lowest < 65'536);
+    REQUIRE_IN_CHILD(reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - lowest < kMostBytes);
   });
 }
 

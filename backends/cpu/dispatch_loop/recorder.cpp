@@ -1,6 +1,7 @@
 #include "recorder.hpp"
 
 #include "interpreter.hpp"
+#include "stack_room.hpp"
 
 namespace hotforge::cpu::detail {
 
@@ -46,7 +47,7 @@ int Recorder::OnMarker(Stay& stay, std::uintptr_t pc, std::uint32_t marker) noex
   Recorder* const self = stay.recorder;
   stay.stopped_at = {pc, marker};
   if (self == nullptr) return 1;
-  NoteStackOfAStay(stay.stack_top - StackPosition());
+  NoteStackOfAStay(stay.stack_top - hotforge::detail::ThisFrame());
   self->Flush(Place{pc, marker});
   self->current_ = self->steps_left_-- > 0 ? std::optional(Place{pc, marker}) : std::nullopt;
   return self->current_ ? 0 : 1;

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <array>
+#include <hotforge/detail/host/stack.hpp>
 #include <memory>
 #include <optional>
 
 #include "backend/unit.hpp"
 #include "guest_profile.hpp"
-#include "stack_room.hpp"
 
 namespace hotforge::cpu::detail {
 
@@ -26,7 +26,7 @@ struct Stay : LoopCall {
   Recorder* recorder = nullptr;  // Without one, the stepper stops at the next marker.
   std::int32_t cost = 0;         // This is the time of the way out, in guest instructions.
   Place stopped_at{};            // The stepper sets this at its last marker.
-  std::uintptr_t stack_top = StackPosition();
+  std::uintptr_t stack_top = hotforge::detail::ThisFrame();
 };
 
 /// Takes the stepper's reports, and hands the interpreter each step. It owns nothing either, and only the calling

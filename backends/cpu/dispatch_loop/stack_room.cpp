@@ -33,7 +33,8 @@ constinit std::atomic<std::uintptr_t> largest_stay{0};
 
 // It is never inlined, since a fiber's thread can change within one function.
 [[gnu::noinline]] bool HasStackRoom() {
-  const std::uintptr_t frame = StackPosition();
+  // The address of a local variable would not do, since a sanitizer may keep those off the stack.
+  const std::uintptr_t frame = hotforge::detail::ThisFrame();
   const std::uintptr_t far = kLargeFrame + largest_stay.load(std::memory_order_relaxed);
   thread_local constinit Recursion recursion;
   if (frame + far < recursion.innermost || frame > recursion.outermost + far) recursion = StartingAt(frame);

@@ -4,11 +4,6 @@
 
 namespace hotforge::cpu::detail {
 
-/// The address of a local variable would not do, since a sanitizer may keep those off the stack.
-[[gnu::always_inline]] inline std::uintptr_t StackPosition() {
-  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-}
-
 /// Says whether the calling thread may enter compiled code at this depth. A stay there takes stack, which an
 /// interpreter that calls itself would pay at every level. So only the outer levels of a recursion may: those in a 64th
 /// of a thread's own stack, and in 2 KiB of a fiber's, whose size is not known.
