@@ -25,6 +25,10 @@ namespace detail {
 template <class S, class F>
 concept AdaptsTo = requires(S&& source) { std::move(source).template For<F>(); };
 
+/// A source that can also run without being compiled has `FallbackFor<F>()`.
+template <class S, class F>
+concept BringsFallback = requires(const S& source) { source.template FallbackFor<F>(); };
+
 template <class S, class B, class F>
 concept SourceFor = AdaptsTo<S, F> || std::convertible_to<S, typename B::Source>;
 
@@ -104,7 +108,10 @@ class Cache {
   /// Declares a program of type `F`, with its keyed parameters marked. The name is only a label.
   template <FunctionType F, detail::SourceFor<B, F> S = typename B::Source>
   [[nodiscard, gnu::always_inline]] Program<B, F> Define(std::string name, S source, ProgramOptions options = {}) {
-    return Make<F>(std::move(name), std::move(source), {}, options, detail::unload_guard_of_this_binary);
+    typename FallbackOf<F>::Holder fallback;
+    if constexpr (detail::BringsFallback<S, F>) fallback = FallbackOf<F>::Hold(source.template FallbackFor<F>());
+    return Make<F>(std::move(name), std::move(source), std::move(fallback), options,
+                   detail::unload_guard_of_this_binary);
   }
 
   /// Declares a program with a `fallback`, which runs when there is no compiled code. It takes every argument, and must

@@ -64,7 +64,7 @@ void AddTo(std::atomic<std::uint64_t>& count, std::uint64_t more) { count.fetch_
 [[gnu::noinline]] Interpreter* AddInterpreter(const LoopRecord& record) {
   Unseen([&] {
     PrepareSettings();
-    kept_until_unload.Offer(record.gates->interpreter, std::make_unique<Interpreter>(record));
+    hotforge::detail::kept_until_unload.Offer(record.gates->interpreter, std::make_unique<Interpreter>(record));
   });
   return record.gates->interpreter.load();
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -50,11 +49,6 @@ concept Optional = kIsInstanceOf<T, std::optional>;
 
 template <class T>
 concept Variant = kIsInstanceOf<T, std::variant>;
-
-/// libstdc++ puts a variant's index after the union of its alternatives.
-template <class... Alternatives>
-inline constexpr std::size_t kIndexOffset =
-    ((std::max({sizeof(Alternatives)...}) - 1) | (std::max({alignof(Alternatives)...}) - 1)) + 1;
 
 template <class T>
 concept SmartPointer = kIsInstanceOf<T, std::unique_ptr> || kIsInstanceOf<T, std::shared_ptr>;

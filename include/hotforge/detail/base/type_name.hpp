@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <string_view>
 
 namespace hotforge::detail {
@@ -14,6 +15,13 @@ constexpr std::string_view ArgumentIn(std::string_view signature) {
 template <class T>
 constexpr std::string_view TypeName() {
   return ArgumentIn(__PRETTY_FUNCTION__);
+}
+
+/// Returns a function's name as its author wrote it.
+template <auto Function>
+std::string NameOf() {
+  const std::string_view text = ArgumentIn(__PRETTY_FUNCTION__);
+  return std::string(text.substr(text.starts_with('&') ? 1 : 0));
 }
 
 }  // namespace hotforge::detail

@@ -8,6 +8,7 @@
 #include <hotforge/detail/base/standard_types.hpp>
 #include <hotforge/detail/base/type_name.hpp>
 #include <hotforge/detail/graph/graph_walk.hpp>
+#include <hotforge/detail/graph/library_layout.hpp>
 #include <string_view>
 #include <type_traits>
 #include <typeinfo>
@@ -26,8 +27,8 @@ struct OtherMembers {};
 
 /// Turns members into facts, by their types. It is a local variable of one walk.
 ///
-/// Compiled code reads a container's own fields, so their places must be known. They are taken to be where libstdc++
-/// has them, and each is checked before a fact is written. With another library less is folded, and nothing wrongly.
+/// The place of each of a container's own fields is checked before a fact is written. So with another standard library
+/// less is folded, and nothing wrongly.
 class MemberFacts {
  public:
   /// `frame` is the top of the walk's own stack frames.
@@ -83,7 +84,7 @@ class MemberFacts {
     } else if constexpr (TupleLike<T>) {
       std::apply([this](const auto&... parts) { (this->Keep(parts), ...); }, member);
     } else if constexpr (Optional<T>) {
-      KeepTag(member, sizeof(typename T::value_type), member.has_value() ? 1 : 0);
+      KeepTag(member, member.has_value() ? 1 : 0);
       if (member.has_value()) Keep(*member);
     } else if constexpr (Variant<T>) {
       KeepVariant(member);
@@ -224,30 +225,29 @@ class MemberFacts {
   /// A capacity is never a fact, and neither is whether the data of an empty range is null.
   template <class Range>
   void KeepRange(const Range& range) {
-    constexpr bool kSizeIsFirst = std::same_as<Range, std::string_view>;
-    constexpr bool kHasTerminator = std::same_as<Range, std::string>;
+    using Layout = RangeLayout<Range>;
     const std::size_t size = range.size();
     const bool may_be_shared = kIsSpan<Range> && !kIsNumber<typename Range::value_type> && size != 0;
-    const std::uint32_t node = walk_.Add(NodeOf(range.data(), size + (kHasTerminator ? 1 : 0)), may_be_shared);
+    const std::uint32_t node = walk_.Add(NodeOf(range.data(), size + (Layout::kHasTerminator ? 1 : 0)), may_be_shared);
     if (range.data() == nullptr && size != 0) return walk_.Fail(WalkFault::kNoContents);
-    WritePointer(FieldAt(range, kSizeIsFirst ? 1 : 0, range.data()), node, 0);
-    if constexpr (kIsInstanceOf<Range, std::vector>) {
-      WritePointer(FieldAt(range, 1, range.data() + size), node, size * sizeof *range.data());
-    } else if (const void* place = FieldAt(range, kSizeIsFirst ? 0 : 1, size)) {
+    WritePointer(FieldAt(range, Layout::kDataWord, range.data()), node, 0);
+    if constexpr (Layout::kLengthIsEndPointer) {
+      WritePointer(FieldAt(range, Layout::kLengthWord, range.data() + size), node, size * sizeof *range.data());
+    } else if (const void* place = FieldAt(range, Layout::kLengthWord, size)) {
       walk_.Write(FactKind::kNumber8, place, size);
     }
   }
 
   template <class Container>
-  void KeepTag(const Container& container, std::size_t offset, std::size_t tag) {
-    const void* place = tag < UINT8_MAX ? FieldAt(container, offset, static_cast<std::uint8_t>(tag)) : nullptr;
+  void KeepTag(const Container& container, std::size_t tag) {
+    const void* place = tag < UINT8_MAX ? FieldAt(container, kTagOffset<Container>, static_cast<std::uint8_t>(tag)) : nullptr;
     place != nullptr ? walk_.Write(FactKind::kNumber1, place, tag) : WriteApart(tag);
   }
 
   template <class... Alternatives>
   void KeepVariant(const std::variant<Alternatives...>& variant) {
     if (variant.valueless_by_exception()) return walk_.Fail(WalkFault::kNoContents);
-    KeepTag(variant, kIndexOffset<Alternatives...>, variant.index());
+    KeepTag(variant, variant.index());
     std::visit([this](const auto& alternative) { this->Keep(alternative); }, variant);
   }
 

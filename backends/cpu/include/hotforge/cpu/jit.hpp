@@ -7,7 +7,7 @@
 #include <functional>
 #include <hotforge/cache.hpp>
 #include <hotforge/cpu/backend.hpp>
-#include <hotforge/cpu/detail/kept_until_unload.hpp>
+#include <hotforge/detail/host/kept_until_unload.hpp>
 #include <hotforge/cpu/kernel.hpp>
 #include <hotforge/detail/base/type_name.hpp>
 #include <hotforge/detail/host/caller_state.hpp>
@@ -15,8 +15,6 @@
 #include <hotforge/policy/break_even.hpp>
 #include <memory>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -47,7 +45,7 @@ extern "C" [[gnu::visibility("default"), gnu::noinline]] inline JitCache* hotfor
     const JitOptions chosen = options != nullptr ? *options : JitOptions();
     absl::StatusOr<Backend> backend = Backend::Create(chosen.backend);
     if (!backend.ok()) return *error = backend.status(), nullptr;
-    if (kept_until_unload.Offer(jit_cache,
+    if (hotforge::detail::kept_until_unload.Offer(jit_cache,
                                 std::make_unique<JitCache>(*std::move(backend), chosen.policy, chosen.cache))) {
       return jit_cache.load();
     }
@@ -67,13 +65,6 @@ template <class R>
   } else if constexpr (!std::is_void_v<R>) {
     return *std::move(result);
   }
-}
-
-/// Returns a kernel's name as its author wrote it.
-template <auto Kernel>
-std::string NameOf() {
-  const std::string_view text = hotforge::detail::ArgumentIn(__PRETTY_FUNCTION__);
-  return std::string(text.substr(text.starts_with('&') ? 1 : 0));
 }
 
 }  // namespace detail
@@ -161,9 +152,9 @@ class Jit<R(Params...), Kernel> {
     JitCache* cache = GetJitCache();
     if (cache == nullptr) return nullptr;
     auto made =
-        std::make_unique<Defined>(cache->Define<R(Params...)>(detail::NameOf<Kernel>(), FromKernel<Kernel>(), Kernel));
+        std::make_unique<Defined>(cache->Define<R(Params...)>(hotforge::detail::NameOf<Kernel>(), FromKernel<Kernel>(), Kernel));
     hotforge::detail::ProgramAccess::FallBackOnAnyError(*made);
-    detail::kept_until_unload.Offer(program_, std::move(made));
+    hotforge::detail::kept_until_unload.Offer(program_, std::move(made));
     return program_.load();
   }
 

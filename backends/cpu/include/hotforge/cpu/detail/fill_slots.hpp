@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/cpu/detail/convention.hpp>
-#include <hotforge/cpu/detail/facts_of_key.hpp>
 #include <hotforge/cpu/source.hpp>
+#include <hotforge/detail/key/facts_of_key.hpp>
 #include <hotforge/detail/key/value_kinds.hpp>
 #include <hotforge/params.hpp>
 #include <hotforge/specialization.hpp>
@@ -27,15 +27,15 @@ template <class T>
 SlotValue SlotOfConstant(const Specialization& spec, std::size_t parameter) {
   using hotforge::detail::KeyAccess;
   const hotforge::detail::Node key(KeyAccess::Words(spec, parameter).data());
-  if constexpr (hotforge::detail::GraphRoot<T>) {
-    return {.facts = {key.body(), key.end()}, .notes = *KeyAccess::NotesOf(spec, parameter)};
-  } else if constexpr (Scalar<T>) {
+  if constexpr (Scalar<T> && !hotforge::detail::GraphRoot<T>) {
     const T number = spec.Constant<T>(parameter);
     return SlotOf(std::span(&number, 1));
   } else {
-    SlotValue slot = FactsOfKey::Of<T>(key);
-    if constexpr (BySequence<T>) slot.count = static_cast<std::int64_t>(key.count());
-    return slot;
+    auto [facts, notes] = hotforge::detail::FactsOfConstant<T>(key, KeyAccess::NotesOf(spec, parameter));
+    const bool is_counted = BySequence<T> && !hotforge::detail::GraphRoot<T>;
+    return {.count = is_counted ? static_cast<std::int64_t>(key.count()) : -1,
+            .facts = std::move(facts),
+            .notes = std::move(notes)};
   }
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-namespace hotforge::cpu::detail {
+namespace hotforge::detail {
 
 /// Owns the objects that one executable or shared object makes at their first use. It destroys them, the newest first,
 /// only when that shared object is closed. At exit they stay, since other threads and destructors may still use them.
@@ -18,7 +18,7 @@ class __attribute__((visibility("hidden"))) KeptUntilUnload {
   KeptUntilUnload& operator=(const KeptUntilUnload&) = delete;
 
   ~KeptUntilUnload() {
-    if (newest_.load() == nullptr || hotforge::detail::IsInExecutable() || hotforge::detail::IsInsideExit()) return;
+    if (newest_.load() == nullptr || IsInExecutable() || IsInsideExit()) return;
     for (const Kept* kept = newest_.exchange(nullptr); kept != nullptr;) {
       kept->destroy(kept->place);
       delete std::exchange(kept, kept->older);
@@ -52,4 +52,4 @@ class __attribute__((visibility("hidden"))) KeptUntilUnload {
 // It is destroyed after the user's statics, whose destructors may call programs.
 [[gnu::visibility("hidden"), gnu::init_priority(103)]] inline KeptUntilUnload kept_until_unload;
 
-}  // namespace hotforge::cpu::detail
+}  // namespace hotforge::detail

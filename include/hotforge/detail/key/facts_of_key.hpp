@@ -7,9 +7,11 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <hotforge/cpu/source.hpp>
 #include <hotforge/detail/base/type_name.hpp>
 #include <hotforge/detail/graph/graph_facts.hpp>
+#include <hotforge/detail/graph/graph_notes.hpp>
+#include <hotforge/detail/graph/library_layout.hpp>
+#include <hotforge/detail/key/graph_kinds.hpp>
 #include <hotforge/detail/key/key_format.hpp>
 #include <hotforge/detail/key/value_kinds.hpp>
 #include <memory>
@@ -18,7 +20,13 @@
 #include <utility>
 #include <vector>
 
-namespace hotforge::cpu::detail {
+namespace hotforge::detail {
+
+/// What is known of the memory that a constant occupies and leads to. It is a plain value.
+struct ConstantFacts {
+  std::vector<std::uint64_t> facts;
+  GraphNotes notes;
+};
 
 /// Gives the facts of a constant that is keyed by its values, such as a vector of strings. They follow from the key and
 /// from the type's layout alone, so they hold for every argument with that key, and no object is made to find them.
@@ -28,34 +36,22 @@ namespace hotforge::cpu::detail {
 class FactsOfKey {
  public:
   template <class T>
-  static SlotValue Of(hotforge::detail::Node key) {
+  static ConstantFacts Of(Node key) {
     FactsOfKey facts;
     const Place root = facts.AddNode<T>(1);
-    // A span or a string view is passed as a `Sequence`.
-    if constexpr (std::same_as<T, std::string_view>) {
-      facts.AddRange<char>(key, root, root + kWord);
-    } else if constexpr (hotforge::detail::kIsSpan<T>) {
-      // The code may write through a span of what is not const.
-      if constexpr (std::is_const_v<typename T::element_type>) facts.AddElements<typename T::value_type>(key, root);
-      facts.Write(root + kWord, FactKind::kNumber8, key.count());
+    // A span or a string view is passed as a pointer and a count, whatever the library.
+    if constexpr (std::same_as<T, std::string_view> || kIsSpan<T>) {
+      using Element = std::remove_reference_t<decltype(*std::declval<T>().data())>;
+      facts.AddRange<std::span<Element>>(key, root);
     } else {
       facts.Add<T>(key, root);
     }
     for (const std::vector<std::uint64_t>& words : facts.nodes_)
-      facts.slot_.facts.insert(facts.slot_.facts.end(), words.begin(), words.end());
-    return std::move(facts.slot_);
+      facts.result_.facts.insert(facts.result_.facts.end(), words.begin(), words.end());
+    return std::move(facts.result_);
   }
 
  private:
-  using Node = hotforge::detail::Node;
-  using FactKind = hotforge::detail::FactKind;
-  static constexpr std::size_t kWord = sizeof(void*);
-#if defined(__GLIBCXX__) && !defined(_GLIBCXX_DEBUG) && _GLIBCXX_USE_CXX11_ABI
-  static constexpr bool kKnowsLibrary = true;
-#else
-  static constexpr bool kKnowsLibrary = false;
-#endif
-
   /// An offset into one node.
   struct Place {
     std::size_t node;
@@ -65,16 +61,15 @@ class FactsOfKey {
 
   template <class Given>
   void Add(Node key, Place place) {
-    namespace core = hotforge::detail;
     using T = std::remove_const_t<Given>;
     if constexpr (Scalar<T>) {
       Write(place, static_cast<FactKind>(sizeof(T)), *key.body());
-    } else if constexpr (core::Number<T>) {
+    } else if constexpr (Number<T>) {
       AddEach<T>(key, place);
-    } else if constexpr (core::kIsArray<T>) {
-      AddEach<core::ElementOf<T>>(key, place);
-    } else if constexpr (core::HanaStruct<T>) {
-      const core::Word* next = key.body();
+    } else if constexpr (kIsArray<T>) {
+      AddEach<ElementOf<T>>(key, place);
+    } else if constexpr (HanaStruct<T>) {
+      const Word* next = key.body();
       boost::hana::for_each(boost::hana::accessors<T>(), [&](const auto& accessor) {
         this->AddMember<T>(boost::hana::second(accessor), Node(std::exchange(next, Node(next).end())), place);
       });
@@ -85,29 +80,14 @@ class FactsOfKey {
 
   template <class T>
   void AddContainer(Node key, Place place) {
-    namespace core = hotforge::detail;
-    if constexpr (std::same_as<T, std::string>) {
-      AddRange<char>(key, place, place + kWord);
-      Write({nodes_.size() - 1, key.count()}, FactKind::kNumber1, 0);  // This is the terminator.
-    } else if constexpr (std::same_as<T, std::string_view>) {
-      AddRange<char>(key, place + kWord, place);
-    } else if constexpr (core::kIsSpan<T>) {
-      // The code may write through a span of what is not const.
-      if constexpr (std::is_const_v<typename T::element_type>) AddElements<typename T::value_type>(key, place);
-      if constexpr (T::extent == std::dynamic_extent) Write(place + kWord, FactKind::kNumber8, key.count());
-    } else if constexpr (requires {
-                           requires std::same_as<T, std::vector<typename T::value_type>> &&
-                                        !std::same_as<T, std::vector<bool>>;
-                         }) {
-      const std::uint64_t start = AddElements<typename T::value_type>(key, place);
-      const std::size_t bytes = key.count() * sizeof(typename T::value_type);
-      if (bytes <= UINT32_MAX) Write(place + kWord, FactKind::kPointer, start + bytes);
-    } else if constexpr (core::Optional<T>) {
-      Write(place + sizeof(typename T::value_type), FactKind::kNumber1, key.count());
+    if constexpr (Text<T> || (Sequence<T> && requires(T range) { range.data(); })) {
+      AddRange<T>(key, place);
+    } else if constexpr (Optional<T>) {
+      Write(place + kTagOffset<T>, FactKind::kNumber1, key.count());
       if (key.count() != 0) Add<typename T::value_type>(Node(key.body()), place);
-    } else if constexpr (core::Variant<T>) {
+    } else if constexpr (Variant<T>) {
       AddAlternative(static_cast<const T*>(nullptr), key, place);
-    } else if constexpr (core::TupleLike<T>) {
+    } else if constexpr (TupleLike<T>) {
       AddParts<T>(key, place, std::make_index_sequence<std::tuple_size_v<T>>{});
     }
   }
@@ -128,7 +108,7 @@ class FactsOfKey {
       const auto storage = std::make_unique_for_overwrite<std::byte[]>(sizeof(T) + alignof(T));
       const std::uintptr_t start = (reinterpret_cast<std::uintptr_t>(storage.get()) / alignof(T) + 1) * alignof(T);
       const T& tuple = *std::bit_cast<const T*>(start);
-      const hotforge::detail::Word* next = key.body();
+      const Word* next = key.body();
       (Add<std::tuple_element_t<I, T>>(
            Node(std::exchange(next, Node(next).end())),
            place + (reinterpret_cast<std::uintptr_t>(std::addressof(std::get<I>(tuple))) - start)),
@@ -139,35 +119,39 @@ class FactsOfKey {
   template <class... Alternatives>
   void AddAlternative(const std::variant<Alternatives...>* /*type*/, Node key, Place place) {
     if constexpr (sizeof...(Alternatives) < UINT8_MAX) {
-      Write(place + hotforge::detail::kIndexOffset<Alternatives...>, FactKind::kNumber1, key.count() - 1);
+      Write(place + kTagOffset<std::variant<Alternatives...>>, FactKind::kNumber1, key.count() - 1);
     }
     std::size_t count = 0;
     ((++count == key.count() ? Add<Alternatives>(Node(key.body()), place) : void()), ...);
   }
 
-  template <class Element>
-  void AddRange(Node key, Place data, Place size) {
-    AddElements<Element>(key, data);
-    Write(size, FactKind::kNumber8, key.count());
-  }
-
-  /// Adds a node for the elements, and returns the value of the fact that `pointer` leads to it.
-  template <class Element>
-  std::uint64_t AddElements(Node key, Place pointer) {
-    const Place elements = AddNode<Element>(key.count());
-    Write(pointer, FactKind::kPointer, std::uint64_t{elements.node} << 32);
-    AddEach<Element>(key, elements);
-    return std::uint64_t{elements.node} << 32;
+  template <class Range>
+  void AddRange(Node key, Place place) {
+    using Layout = RangeLayout<Range>;
+    using Element = Range::value_type;
+    const Place length = place + Layout::kLengthWord * sizeof(void*);
+    // The code may write through a span of what is not const.
+    if constexpr (!kIsSpan<Range> || std::is_const_v<std::remove_reference_t<typename Range::reference>>) {
+      const Place elements = AddNode<Element>(key.count());
+      const std::uint64_t start = std::uint64_t{elements.node} << 32;
+      const std::size_t bytes = key.count() * sizeof(Element);
+      Write(place + Layout::kDataWord * sizeof(void*), FactKind::kPointer, start);
+      AddEach<Element>(key, elements);
+      if (Layout::kHasTerminator) Write(elements + bytes, FactKind::kNumber1, 0);
+      if (Layout::kLengthIsEndPointer && bytes <= UINT32_MAX) Write(length, FactKind::kPointer, start + bytes);
+    }
+    // A span of a fixed extent holds no length.
+    if (!Layout::kLengthIsEndPointer && sizeof(Range) > sizeof(void*)) Write(length, FactKind::kNumber8, key.count());
   }
 
   template <class Element>
   void AddEach(Node key, Place place) {
-    if constexpr (hotforge::detail::Number<Element>) {
+    if constexpr (Number<Element>) {
       if (key.count() == 0) return;
       Write(place, FactKind::kBytes, key.count() * sizeof(Element));
       nodes_[place.node].insert(nodes_[place.node].end(), key.body(), key.end());
     } else {
-      const hotforge::detail::Word* next = key.body();
+      const Word* next = key.body();
       for (std::size_t i = 0; i < key.count(); ++i)
         Add<Element>(Node(std::exchange(next, Node(next).end())), place + i * sizeof(Element));
     }
@@ -175,11 +159,11 @@ class FactsOfKey {
 
   template <class T>
   Place AddNode(std::size_t count) {
-    std::vector<std::string>& names = slot_.notes.type_names;
-    auto name = std::find(names.begin(), names.end(), hotforge::detail::TypeName<T>());
-    if (name == names.end()) name = names.emplace(name, hotforge::detail::TypeName<T>());
-    slot_.notes.type_of_node.push_back(static_cast<std::uint32_t>(name - names.begin()));
-    slot_.notes.element_bytes.push_back(count > 1 ? static_cast<std::uint32_t>(sizeof(T)) : 0);
+    std::vector<std::string>& names = result_.notes.type_names;
+    auto name = std::find(names.begin(), names.end(), TypeName<T>());
+    if (name == names.end()) name = names.emplace(name, TypeName<T>());
+    result_.notes.type_of_node.push_back(static_cast<std::uint32_t>(name - names.begin()));
+    result_.notes.element_bytes.push_back(count > 1 ? static_cast<std::uint32_t>(sizeof(T)) : 0);
     nodes_.emplace_back();
     const Place start{nodes_.size() - 1, 0};
     Write(start, FactKind::kNode, count);
@@ -187,12 +171,22 @@ class FactsOfKey {
   }
 
   void Write(Place place, FactKind kind, std::uint64_t value) {
-    nodes_[place.node].push_back(hotforge::detail::Fact::Head(kind, static_cast<std::ptrdiff_t>(place.offset)));
+    nodes_[place.node].push_back(Fact::Head(kind, static_cast<std::ptrdiff_t>(place.offset)));
     nodes_[place.node].push_back(value);
   }
 
   std::vector<std::vector<std::uint64_t>> nodes_;
-  SlotValue slot_;
+  ConstantFacts result_;
 };
 
-}  // namespace hotforge::cpu::detail
+/// Returns the facts of any constant that the caller passes as a `T`. Only a graph has `notes`.
+template <class T>
+ConstantFacts FactsOfConstant(Node key, [[maybe_unused]] const GraphNotes* notes) {
+  if constexpr (GraphRoot<T>) {
+    return {{key.body(), key.end()}, *notes};
+  } else {
+    return FactsOfKey::Of<T>(key);
+  }
+}
+
+}  // namespace hotforge::detail
