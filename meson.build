@@ -82,6 +82,7 @@ core_headers = meson.current_source_dir() / 'include'
 
 subdir('backends/core')
 subdir('backends/child')
+subdir('backends/device')
 subdir('backends/cpu')
 subdir('backends/cuda')
 subdir('backends/redis')

@@ -1,6 +1,6 @@
 if have_cpu
   # The installed drivers find the plugin from their own place, so the prefix can be moved.
-  plugin_from_bin = run_command(
+  private_from_bin = run_command(
     'realpath',
     '--canonicalize-missing',
     '--no-symlinks',
@@ -8,7 +8,7 @@ if have_cpu
     get_option('prefix') / private_folder,
     check: true,
   ).stdout().strip()
-  places = {'LLVM_BIN': llvm['bindir'], 'PLUGIN_FROM_BIN': plugin_from_bin}
+  places = {'LLVM_BIN': llvm['bindir'], 'PRIVATE_FROM_BIN': private_from_bin}
   configure_file(input: 'tool_config.hpp.in', output: 'tool_config.hpp', configuration: places)
   tool_config_include = include_directories('.')
 

@@ -51,7 +51,7 @@ std::vector<Descriptor> OccupyStandardStreams() {
 }
 
 /// Returns 0, or the cause of the failure.
-int Spawn(std::string path, int socket, int output, pid_t& child) {
+int Spawn(std::string path, std::string role, int socket, int output, pid_t& child) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawnattr_t settings;
@@ -75,7 +75,7 @@ int Spawn(std::string path, int socket, int output, pid_t& child) {
   posix_spawnattr_setsigmask(&settings, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&settings, &signals);
-  std::array<char*, 2> arguments{path.data(), nullptr};
+  std::array<char*, 3> arguments{path.data(), role.empty() ? nullptr : role.data(), nullptr};
   return cause != 0 ? cause
                     : posix_spawn(&child, path.c_str(), &files, &settings, arguments.data(), Environment().data());
 }
@@ -88,7 +88,7 @@ Patience::Patience(Duration limit, const Cancellation& given) : timeout(limit), 
 
 void ChildProcess::Prepare() { detail::ForkSafeMutex<ChildProcess>(); }
 
-absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(const std::string& path) {
+absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(const std::string& path, const std::string& role) {
   auto process = std::make_unique<ChildProcess>(path);
   // A fork must not copy the child's end of the socket, or that would stay open when the child died.
   const detail::Locked lock(detail::ForkSafeMutex<ChildProcess>());
@@ -102,7 +102,7 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(const std::str
   const Descriptor output(ends[1]);
 
   pid_t child = 0;
-  if (const int cause = Spawn(path, socket.get(), output.get(), child); cause != 0) return CannotStart(path, cause);
+  if (const int cause = Spawn(path, role, socket.get(), output.get(), child); cause != 0) return CannotStart(path, cause);
   process->child_ = child;
   process->handle_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, child, 0)));
   return process;

@@ -43,7 +43,7 @@ class ChildProcess {
   /// Does the set-up that a fork must not interrupt.
   static void Prepare();
   /// Fails with `ResourceExhausted` if a later try may work.
-  static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(const std::string& path);
+  static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(const std::string& path, const std::string& role);
 
   explicit ChildProcess(std::string path) : path_(std::move(path)) {}
   ChildProcess(const ChildProcess&) = delete;

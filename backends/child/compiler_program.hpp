@@ -11,8 +11,10 @@ struct CompilerProgram {
 
   std::string name;  // Such as "hotforge-compiler".
   std::string release;
-  std::string options;       // Messages name the members `compiler` and `compile_timeout` of this type.
+  std::string options;       // Messages name two members of this type: `compile_timeout`, and `option`.
   std::string build_folder;  // It is where the program is built, and is empty unless Hotforge is a Meson subproject.
+  std::string role{};        // A program that serves several backends is told which by this argument.
+  std::string option = "compiler";
 };
 
 }  // namespace hotforge::child

@@ -87,7 +87,7 @@ absl::Status RemoteCompile::Fail(const absl::Status& cause) {
     case absl::StatusCode::kResourceExhausted: return cause;
     default:
       return absl::FailedPreconditionError(
-          absl::StrCat(Name(), " does not answer as ", program_.name, " does; check ", program_.options, "::compiler"));
+          absl::StrCat(Name(), " does not answer as ", program_.name, " does; check ", program_.options, "::", program_.option));
   }
 }
 

@@ -59,11 +59,11 @@ void LeaveAfter(std::chrono::seconds delay) {
 }  // namespace
 
 void GreetHost(const CompilerProgram& program, int argc, char** argv) {
-  if (struct stat input{}; argc == 1 && fstat(kSocket, &input) == 0 && S_ISSOCK(input.st_mode)) {
+  const std::string_view flag = argc == 2 ? argv[1] : "";
+  if (struct stat input{}; argc <= 2 && flag == program.role && fstat(kSocket, &input) == 0 && S_ISSOCK(input.st_mode)) {
     BecomeChildOfHost();
     return Send(program.Greeting());
   }
-  const std::string_view flag = argc == 2 ? argv[1] : "";
   if (flag == "--version") std::exit(std::puts(program.Greeting().c_str()) < 0 ? 1 : 0);
   std::fprintf(flag == "--help" ? stdout : stderr,
                "Usage: %s --version\nOtherwise it is started by a program that uses Hotforge, and compiles for that "

@@ -78,14 +78,15 @@ foreach room, names : {
             'unrolling', 'vector_width', 'versions'],
   'regions': ['body', 'callees', 'fast_paths', 'loop_spans', 'region_exits', 'region_writer', 'site_graph', 'site_paths', 'steady_loops', 'stepper'],
   'escape': ['captures', 'permanent'],
+  'gpu': ['collectives', 'kernel_module', 'launch_constants', 'program_variables'],
   'emit': ['emit', 'link', 'sanitize', 'source_lines'],
-  'pipeline': ['compile', 'loop_steps', 'optimize'],
+  'pipeline': ['compile', 'device_steps', 'loop_steps', 'optimize'],
 }
   foreach name : names
     cpu_codegen_sources += files('codegen' / room / name + '.cpp')
   endforeach
 endforeach
-cpu_private_include = [include_directories('.', 'runtime', 'codegen'), child_include]
+cpu_private_include = [include_directories('.', 'runtime', 'codegen'), child_include, device_include]
 compiler_build_folder = meson.current_build_dir() / 'compiler'
 
 configure_file(
@@ -111,7 +112,7 @@ driver_release = custom_target(
   output: 'driver_release.hpp',
   depfile: 'driver_release.hpp.d',
   command: [source_digest, 'HOTFORGE_DRIVER_RELEASE', '@DEPFILE@', llvm_version, meson.project_source_root() / 'tools/plugin',
-            meson.current_source_dir() / 'include', meson.current_source_dir() / 'runtime/exchange'],
+            meson.current_source_dir() / 'include', meson.current_source_dir() / 'runtime/exchange', device_folder],
   capture: true,
 )
 
@@ -150,6 +151,8 @@ loop_objects = static_library(
 cpu_library = static_library(
   'hotforge-cpu',
   cpu_codegen_sources,
+  device_digest,
+  driver_release,
   cpp_pch: 'codegen/pch/precompiled.hpp',
   objects: [cpu_runtime_objects, loop_objects, child_objects, core_objects],
   cpp_args: unloadable_flags,

@@ -18,18 +18,19 @@ endif
 cuda_sources = []
 foreach room, names : {
   'headers': ['directives', 'header_file', 'header_identity', 'headers', 'spellings', 'standard_headers'],
-  'driver': ['compiled', 'device', 'driver', 'idle_loads', 'known_streams', 'modules', 'variable_table'],
+  'driver': ['compiled', 'device', 'device_copies', 'driver', 'idle_loads', 'known_streams', 'modules', 'variable_table'],
   'ptx': ['imports', 'ptx_kernel', 'ptx_module', 'shared_variables', 'variable_layout', 'variable_uses'],
-  'compile': ['assemble', 'attempts', 'backend', 'child_nvrtc', 'compiler', 'constants', 'deadline', 'nvrtc',
-              'precompiled_headers', 'ptx', 'restricted', 'toolchain', 'wrapper'],
-  'stream': ['event', 'launch', 'queue', 'stream', 'timer', 'variables'],
+  'built': ['host_image', 'parameter_facts', 'records'],
+  'compile': ['assemble', 'attempts', 'backend', 'child_nvrtc', 'compiler', 'constants', 'deadline', 'kernel_compiler',
+              'nvrtc', 'precompiled_headers', 'ptx', 'restricted', 'toolchain', 'wrapper'],
+  'stream': ['built_launch', 'event', 'executable', 'launch', 'queue', 'stream', 'timer', 'variables'],
 }
   foreach name : names
     cuda_sources += files('src' / room / name + '.cpp')
   endforeach
 endforeach
 cuda_include = include_directories('include')
-cuda_private_include = [include_directories('src'), child_include]
+cuda_private_include = [include_directories('src'), child_include, device_include]
 nvrtc_build_folder = meson.current_build_dir() / 'compiler'
 
 configure_file(
@@ -37,14 +38,21 @@ configure_file(
   output: 'build_tree.hpp',
   configuration: {'BACKEND': 'cuda', 'FOLDER': meson.is_subproject() ? nvrtc_build_folder : ''},
 )
+configure_file(
+  input: child_build_tree,
+  output: 'kernel_build_tree.hpp',
+  configuration: {'BACKEND': 'device', 'FOLDER': meson.is_subproject() and have_cpu ? compiler_build_folder : ''},
+)
 
 cuda_library = static_library(
   'hotforge-cuda',
   cuda_sources,
+  device_digest,
   custom_target(
     output: 'source_digest.hpp',
     depfile: 'source_digest.hpp.d',
-    command: [source_digest, 'HOTFORGE_CUDA_DIGEST', '@DEPFILE@', '', meson.current_source_dir(), child_folder, core_headers],
+    command: [source_digest, 'HOTFORGE_CUDA_DIGEST', '@DEPFILE@', '', meson.current_source_dir(), device_folder, child_folder,
+              core_headers],
     capture: true,
   ),
   objects: [child_objects, core_objects],
@@ -56,11 +64,12 @@ cuda_library = static_library(
 )
 subdir('compiler')
 
+cuda_compiler_folders = [nvrtc_build_folder] + (have_cpu ? [compiler_build_folder] : [])
 hotforge_cuda_dep = declare_dependency(
-  sources: nvrtc_is_built,
+  sources: [nvrtc_is_built, have_cpu ? compiler_is_built : []],
   link_with: cuda_library,
   compile_args: has_core_flag,
-  link_args: meson.is_subproject() ? [] : '-Wl,-rpath,' + nvrtc_build_folder,
+  link_args: meson.is_subproject() ? [] : '-Wl,-rpath,' + ':'.join(cuda_compiler_folders),
   include_directories: cuda_include,
   dependencies: hotforge_dep,
 )

@@ -11,6 +11,7 @@
 
 #include "run.hpp"
 #include "tool_config.hpp"
+#include "word_lists.hpp"
 
 namespace hotforge::tools {
 namespace {
@@ -18,7 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-// Each list has words with a space between them. One that ends in * stands for all that start that way.
 constexpr llvm::StringRef kTakeAPath = "-I -isystem -iquote -idirafter -include -imacros -isysroot --sysroot";
 constexpr llvm::StringRef kTakeAValue =
     "-D -U -o -x -MF -MT -MQ -MJ -target -include-pch -iprefix -iwithprefix -Xclang -Xpreprocessor -Xassembler "
@@ -44,12 +44,6 @@ constexpr llvm::StringRef kChangeMeaning =
     "-fcx-* -fpcc-struct-return -fstrong-eval-order* -fpack-struct* -mabi* -malign-double -mms-bitfields "
     "-mlong-double* "
     "-mpc32 -mpc64";
-
-bool IsIn(llvm::StringRef list, llvm::StringRef word) {
-  return llvm::any_of(llvm::split(list, ' '), [word](llvm::StringRef pattern) {
-    return pattern.consume_back("*") ? word.starts_with(pattern) : word == pattern;
-  });
-}
 
 /// Groups the words that follow the compiler's name, each flag with its value. Files to compile are left out.
 std::vector<Words> GroupFlags(const Words& words) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "host_flags.hpp"
+#include "nvcc_flags.hpp"
 #include "openmp_locks.hpp"
 
 namespace hotforge::tools {
@@ -57,7 +58,8 @@ std::string FindDriver(Language language) {
 }
 
 /// `own_flags` name the outputs. A launcher in front of the host's compiler, such as ccache, runs the driver too.
-llvm::Expected<int> CompileWithDriver(const HostCommand& host, const std::string& input, const Words& own_flags) {
+llvm::Expected<int> CompileWithDriver(const SplitCommand& split, const std::string& input, const Words& own_flags) {
+  const HostCommand& host = split.host;
   Words command = CompilerOf(host);
   if (command.empty()) return llvm::createStringError("the command for " + input + " names no compiler");
   const bool is_c = fs::path(input).extension() == ".c" && !llvm::StringRef(command.back()).contains("++");
@@ -75,6 +77,7 @@ llvm::Expected<int> CompileWithDriver(const HostCommand& host, const std::string
     if (!remap) return remap.takeError();
     llvm::append_range(command, *remap);
   }
+  llvm::append_range(command, split.cuda_flags);
   llvm::append_range(command, own_flags);
   command.insert(command.end(), {"-c", input});
   return Execute(command);
@@ -88,8 +91,9 @@ llvm::Expected<int> Launch(const Flags& flags) {
   });
   if (input == words.end()) return Execute(words);
   auto host = ExpandResponseFiles(fs::current_path(), words);
-  if (!host) return host.takeError();
-  return CompileWithDriver(*host, *input, OutputFlagsOf(*host));
+  auto split = host ? SplitNvccCommand(*host) : host.takeError();
+  if (!split) return split.takeError();
+  return CompileWithDriver(*split, *input, OutputFlagsOf(split->host));
 }
 
 llvm::Expected<int> CompileBesideStub(const Flags& flags) {
@@ -102,11 +106,12 @@ llvm::Expected<int> CompileBesideStub(const Flags& flags) {
     }
   }
   auto host = FindHostCommand(flags.database, flags.stub);
-  if (!host) return host.takeError();
+  auto split = host ? SplitNvccCommand(*host) : host.takeError();
+  if (!split) return split.takeError();
   Words own_flags = flags.after_separator;
   own_flags.insert(own_flags.end(), {"-o", flags.output});
   if (!flags.depfile.empty()) own_flags.insert(own_flags.end(), {"-MD", "-MF", flags.depfile, "-MQ", flags.output});
-  llvm::Expected<int> exit_code = CompileWithDriver(*host, flags.input, own_flags);
+  llvm::Expected<int> exit_code = CompileWithDriver(*split, flags.input, own_flags);
   if (!exit_code || *exit_code != 0) return exit_code;
   if (llvm::Error error =
           flags.depfile.empty() ? llvm::Error::success() : AddToDepfile(flags.depfile, flags.database)) {

@@ -1,8 +1,9 @@
 // This is both hotforge-cc and hotforge-c++. It becomes Clang, with the plugin and one macro added to the arguments, so
-// its output, signals and exit code are Clang's own. What it adds does not depend on what the command does, since flags
-// also come from response files, configuration files and the environment.
+// its output, signals and exit code are Clang's own. Apart from the flags for CUDA, what it adds does not depend on what
+// the command does, since flags also come from response files, configuration files and the environment.
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -12,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cuda_flags.hpp"
 #include "driver_release.hpp"
 #include "tool_config.hpp"
 
@@ -25,21 +27,23 @@ int Fail(const std::string& message) {
   return 1;
 }
 
-/// The plugin is found from the driver's own place, so the prefix can be moved.
-fs::path FindPlugin() {
+/// What the driver needs is found from its own place, so the prefix can be moved. `room` is where it is built.
+fs::path FindPart(const char* room, const char* name) {
   const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
-  const fs::path in_build_tree = folder / "../plugin/hotforge-plugin.so";
-  return (fs::exists(in_build_tree) ? in_build_tree : folder / tools::kPluginFromBin).lexically_normal();
+  const fs::path in_build_tree = folder / ".." / room / name;
+  return (fs::exists(in_build_tree) ? in_build_tree : folder / tools::kPrivateFromBin / name).lexically_normal();
 }
 
 int Run(std::span<char*> arguments) {
-  const fs::path plugin = FindPlugin();
+  const fs::path plugin = FindPart("plugin", "hotforge-plugin.so");
   if (!fs::exists(plugin)) return Fail(plugin.string() + " is missing; install Hotforge again");
 
   std::string clang = std::string(tools::kLlvmBin) + "/" HOTFORGE_CLANG_NAME;
   // A command that only links or assembles has no use for these, and must not warn of that.
   std::vector<std::string> added{"--start-no-unused-arguments", "-fpass-plugin=" + plugin.string(),
-                                 "-DHOTFORGE_DRIVER=\"" HOTFORGE_DRIVER_RELEASE "\"", "--end-no-unused-arguments"};
+                                 "-DHOTFORGE_DRIVER=\"" HOTFORGE_DRIVER_RELEASE "\""};
+  std::ranges::move(PrepareForCuda(arguments, FindPart("driver", "cuda")), std::back_inserter(added));
+  added.emplace_back("--end-no-unused-arguments");
   // Clang's inner tools take other flags, and must be named first.
   if (!arguments.empty() && std::string_view(arguments.front()).starts_with("-cc1")) added.clear();
 

@@ -1,12 +1,16 @@
+subdir('cuda')
+
 drivers = []
 foreach name, clang : {'hotforge-cc': 'clang', 'hotforge-c++': 'clang++'}
   driver = executable(
     name,
+    'cuda_flags.cpp',
     'main.cpp',
     driver_release,
     cpp_args: ['-DHOTFORGE_DRIVER_NAME="@0@"'.format(name), '-DHOTFORGE_CLANG_NAME="@0@"'.format(clang)],
-    include_directories: tool_config_include,
-    link_depends: hotforge_plugin,  # So whatever needs a driver gets the plugin too, and ccache sees it change.
+    include_directories: [tool_config_include, child_include],
+    override_options: together,
+    link_depends: [hotforge_plugin, cuda_support],  # So whatever needs a driver gets these too, and ccache sees them change.
     install: true,
   )
   meson.override_find_program(name, driver)

@@ -16,6 +16,9 @@
 #include <concepts>
 
 #include "cloning.hpp"
+#include "cuda/device_half.hpp"
+#include "cuda/host_half.hpp"
+#include "cuda/stub_names.hpp"
 #include "driver_release.hpp"
 #include "inline_sources.hpp"
 #include "loops.hpp"
@@ -28,8 +31,9 @@ namespace {
 
 // A module can come by twice, as with fat LTO objects, or when its IR is saved and compiled later.
 constexpr llvm::StringRef kHasRecords = "hotforge.records";
+constexpr llvm::StringRef kHasKernelRecords = "hotforge.kernel_records";
 
-/// Code for any other machine, such as a GPU's half of a CUDA file, is left as it is.
+/// Code for any other processor is left as it is.
 bool CanRunHotforge(const llvm::Module& module) {
   const llvm::Triple triple(module.getTargetTriple());
   const std::array machines{llvm::Triple::x86_64, llvm::Triple::aarch64, llvm::Triple(LLVM_HOST_TRIPLE).getArch()};
@@ -39,6 +43,7 @@ bool CanRunHotforge(const llvm::Module& module) {
 
 void NoteSources(llvm::Module& module) {
   PrepareMarkers(module);
+  NameStubsAsNvccDoes(module);
   if (CanRunHotforge(module)) DigestInlineSources(module);
 }
 
@@ -57,6 +62,14 @@ void RecordAndAddGates(llvm::Module& module) {
   for (const std::unique_ptr<MarkedInterpreter>& interpreter : interpreters) interpreter->AddGates();
 }
 
+void RecordCudaFile(llvm::Module& module) {
+  if (module.getNamedMetadata(kHasKernelRecords) != nullptr) return;
+  const bool is_for_gpu = llvm::Triple(module.getTargetTriple()).getArch() == llvm::Triple::nvptx64;
+  if (!is_for_gpu && !RecordKernels(module)) return;
+  if (is_for_gpu) HandOverDeviceHalf(module);
+  module.getOrInsertNamedMetadata(kHasKernelRecords);
+}
+
 void Finish(llvm::Module& module) {
   if (module.getNamedMetadata(kHasRecords) != nullptr) WeakenLostReferences(module);
 }
@@ -68,9 +81,11 @@ class Step : public llvm::PassInfoMixin<Step> {
 
   // NOLINTBEGIN(readability-identifier-naming): the pass manager calls these by name.
   llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*manager*/) const {
-    const bool has_markers = HasMarkers(module);  // Otherwise no step changes a body of the host's.
+    const bool has_markers = HasMarkers(module);
+    const bool had_kernel_records = module.getNamedMetadata(kHasKernelRecords) != nullptr;
     step_(module);
-    return has_markers ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
+    // No other step changes a function's body.
+    return has_markers || had_kernel_records != (module.getNamedMetadata(kHasKernelRecords) != nullptr) ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }
   // NOLINTEND(readability-identifier-naming)
@@ -89,7 +104,7 @@ void Register(llvm::PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(NoteSources)); });
   builder.registerOptimizerEarlyEPCallback(
-      [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(RecordAndAddGates)); });
+      [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(RecordAndAddGates)); passes.addPass(Step(RecordCudaFile)); });
   builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, auto... /*context*/) {
     // Without optimization, or with ThinLTO, these would happen too late for `Finish` to see which calls they remove.
     passes.addPass(llvm::createModuleToFunctionPassAdaptor(Required<llvm::LowerConstantIntrinsicsPass>()));

@@ -1,4 +1,5 @@
-// hotforge-compiler is the child process that compiles for a host. runtime/isolation/protocol.hpp has its messages.
+// hotforge-compiler is the child process that compiles for a host. runtime/isolation/protocol.hpp has its messages,
+// and device/job.hpp has those for the CUDA backend.
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/PrettyStackTrace.h>
 #include <llvm/Support/Signals.h>
@@ -13,6 +14,7 @@
 #include "exchange/compiler.hpp"
 #include "isolation/protocol.hpp"
 #include "limits.hpp"
+#include "pipeline/device_steps.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -43,8 +45,7 @@ void ReportFatalErrors() {
   });
 }
 
-absl::StatusOr<std::string> Run(std::string_view bytes, const MemoryLimit& memory) {
-  const llvm::PrettyStackTraceString doing("compiling");
+absl::StatusOr<std::string> RunForCpu(std::string_view bytes, const MemoryLimit& memory) {
   Job job;
   if (!DecodeJob(bytes, child::Ask, job)) llvm::report_fatal_error("the job is malformed");
   OutOfMemoryReply() = wire::Encode(child::Reply{
@@ -60,17 +61,36 @@ absl::StatusOr<std::string> Run(std::string_view bytes, const MemoryLimit& memor
                          : reply(Compile(job.request, job.options, nullptr));
 }
 
-[[noreturn]] void Serve() {
+absl::StatusOr<std::string> RunForDevice(std::string_view bytes, const MemoryLimit& memory) {
+  device::Job job;
+  if (!wire::Decode(bytes, job)) llvm::report_fatal_error("the job is malformed");
+  OutOfMemoryReply() = wire::Encode(child::Reply{child::Reply::Kind::kOutOfMemory, "the compiler ran out of memory"});
+  memory.Allow(Options().max_compiler_bytes);
+  const absl::StatusOr<device::Code> code = CompileForDevice(job);
+  memory.Allow(SIZE_MAX);
+  if (!code.ok()) return code.status();
+  return wire::Encode(*code);
+}
+
+[[noreturn]] void Serve(absl::StatusOr<std::string> (*run)(std::string_view, const MemoryLimit&)) {
   ReportFatalErrors();
   hotforge::detail::RunCompiler([] {});  // This maps the compiler's stack, which no job is charged for.
   const MemoryLimit memory;
-  for (;;) child::ServeOneJob(child::kUsualIdleTime, [&](std::string_view job) { return Run(job, memory); });
+  for (;;) {
+    child::ServeOneJob(child::kUsualIdleTime, [&](std::string_view job) {
+      const llvm::PrettyStackTraceString doing("compiling");
+      return run(job, memory);
+    });
+  }
 }
 
 }  // namespace
 }  // namespace hotforge::cpu::detail
 
 int main(int argc, char** argv) {
-  hotforge::child::GreetHost(hotforge::cpu::detail::TheCompilerProgram(), argc, argv);
-  hotforge::cpu::detail::Serve();
+  namespace detail = hotforge::cpu::detail;
+  const hotforge::child::CompilerProgram for_device = hotforge::device::CompilerProgram();
+  const bool is_for_device = argc == 2 && argv[1] == for_device.role;
+  hotforge::child::GreetHost(is_for_device ? for_device : detail::TheCompilerProgram(), argc, argv);
+  detail::Serve(is_for_device ? detail::RunForDevice : detail::RunForCpu);
 }

@@ -3,6 +3,7 @@ hotforge_compiler = executable(
   'limits.cpp',
   'main.cpp',
   child_serve_source,
+  device_digest,
   link_with: cpu_library,
   include_directories: [cpu_include, cpu_private_include],
   dependencies: [hotforge_dep, llvm_dep],

@@ -23,7 +23,7 @@ struct Target {
 /// An empty `cpu` means this machine, without `absent_features`. It fails on an unknown processor, and is thread-safe.
 absl::StatusOr<Target> DescribeTarget(const std::string& cpu, std::span<const std::string> absent_features);
 
-/// `target` must have come from `DescribeTarget`.
+/// `target` must have come from `DescribeTarget`, or from `gpu::TargetOf`.
 std::unique_ptr<llvm::TargetMachine> NewMachine(const Target& target, const Options& options);
 
 }  // namespace hotforge::cpu::detail

@@ -26,9 +26,9 @@ struct ErrorRecorder : llvm::DiagnosticHandler {
 
 }  // namespace
 
-Workspace::Workspace(const Target& target, const Options& options) : machine(NewMachine(target, options)) {
-  context.setDiagnosticHandler(std::make_unique<ErrorRecorder>(errors));
-}
+Workspace::Workspace() { context.setDiagnosticHandler(std::make_unique<ErrorRecorder>(errors)); }
+
+Workspace::Workspace(const Target& target, const Options& options) : Workspace() { machine = NewMachine(target, options); }
 
 absl::Status Workspace::Diagnosed() const {
   return errors.empty() ? absl::OkStatus() : absl::InvalidArgumentError(llvm::StringRef(errors).trim().str());

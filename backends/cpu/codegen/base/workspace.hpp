@@ -16,6 +16,8 @@ namespace hotforge::cpu::detail {
 /// Holds the module that one compile's steps work on. It has a context and a target machine of its own, since neither
 /// is thread-safe. So the steps share no state with other compiles, and only the compiling thread may run them.
 struct Workspace {
+  /// Leaves the machine to be set once a module has said what it is for.
+  Workspace();
   Workspace(const Target& target, const Options& options);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;

@@ -21,7 +21,7 @@ void SplitLongBlock(llvm::BasicBlock& block) {
   }
 }
 
-absl::StatusOr<std::string> Generate(Workspace& workspace, llvm::Module& module, llvm::CodeGenFileType type) {
+llvm::Module& PrepareForCpu(llvm::Module& module) {
   for (llvm::Function& function : module) {
     for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) SplitLongBlock(block);
   }
@@ -29,6 +29,10 @@ absl::StatusOr<std::string> Generate(Workspace& workspace, llvm::Module& module,
   module.setModuleFlag(
       llvm::Module::Max, "direct-access-external-data",
       llvm::ConstantAsMetadata::get(llvm::ConstantInt::get(llvm::Type::getInt32Ty(module.getContext()), 0)));
+  return module;
+}
+
+absl::StatusOr<std::string> Generate(Workspace& workspace, llvm::Module& module, llvm::CodeGenFileType type) {
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream out(bytes);
   llvm::legacy::PassManager passes;
@@ -45,12 +49,16 @@ absl::StatusOr<std::string> Generate(Workspace& workspace, llvm::Module& module,
 }  // namespace
 
 absl::StatusOr<std::string> EmitObject(Workspace& workspace, llvm::Module& module) {
-  return Generate(workspace, module, llvm::CodeGenFileType::ObjectFile);
+  return Generate(workspace, PrepareForCpu(module), llvm::CodeGenFileType::ObjectFile);
 }
 
 absl::StatusOr<std::string> EmitAssembly(Workspace& workspace) {
   // Generating code changes the module.
-  return Generate(workspace, *CopyModule(*workspace.module, workspace.context), llvm::CodeGenFileType::AssemblyFile);
+  return Generate(workspace, PrepareForCpu(*CopyModule(*workspace.module, workspace.context)), llvm::CodeGenFileType::AssemblyFile);
+}
+
+absl::StatusOr<std::string> EmitPtx(Workspace& workspace) {
+  return Generate(workspace, *workspace.module, llvm::CodeGenFileType::AssemblyFile);
 }
 
 }  // namespace hotforge::cpu::detail

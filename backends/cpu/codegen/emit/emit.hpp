@@ -14,4 +14,7 @@ absl::StatusOr<std::string> EmitObject(Workspace& workspace, llvm::Module& modul
 /// Generates assembly from a copy of the workspace's module.
 absl::StatusOr<std::string> EmitAssembly(Workspace& workspace);
 
+/// Generates PTX from the workspace's module, which that changes.
+absl::StatusOr<std::string> EmitPtx(Workspace& workspace);
+
 }  // namespace hotforge::cpu::detail

@@ -109,7 +109,7 @@ class Attempt {
     if (call != nullptr && call->isMustTailCall()) return result.Generalized();
     if (!result.is_guess) return result;
     // A guard would gain nothing on the way to a throw.
-    if (!planner_.is_first_run() || instruction.isTerminator() || original_.IsFinal(*copy.block)) return {};
+    if (!planner_.adds_guards() || instruction.isTerminator() || original_.IsFinal(*copy.block)) return {};
     const bool has_address = result.kind == Kind::kNode && !planner_.evaluator().suspects().IsAdrift(result.index);
     if (result.kind != Kind::kConstant && !has_address) return result;
     copy.guarded.push_back(&instruction);
@@ -122,7 +122,7 @@ class Attempt {
   std::optional<Known> AccessMember(llvm::Instruction& access, llvm::ArrayRef<Known> operands, Effects& effects) {
     const Evaluator& evaluator = planner_.evaluator();
     if (!llvm::isa<llvm::LoadInst, llvm::StoreInst>(access) || access.isVolatile() || access.isAtomic() ||
-        !planner_.is_first_run())
+        !planner_.adds_guards())
       return std::nullopt;
     const Known cell = AsCellAddress(operands.back(), evaluator.memory());
     llvm::Type* const type = llvm::getLoadStoreType(&access);

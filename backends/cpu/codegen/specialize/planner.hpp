@@ -26,8 +26,8 @@ struct Budget {
 class Planner {
  public:
   /// Only the specializer's first run adds guards. Later ones leave suspect facts alone, which have theirs by then.
-  Planner(const Evaluator& evaluator, HostCode& host, bool is_first_run)
-      : evaluator_(evaluator), host_(host), is_first_run_(is_first_run) {}
+  Planner(const Evaluator& evaluator, HostCode& host, bool is_first_run, bool may_guard = true)
+      : evaluator_(evaluator), host_(host), is_first_run_(is_first_run), adds_guards_(is_first_run && may_guard) {}
 
   /// Plans the adapter, and does so again for as long as `must_repeat` says that it has learnt something from the
   /// plans. It returns null if the adapter cannot be specialized.
@@ -44,7 +44,7 @@ class Planner {
 
   [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }
   [[nodiscard]] Budget& budget() { return budget_; }
-  [[nodiscard]] bool is_first_run() const { return is_first_run_; }
+  [[nodiscard]] bool adds_guards() const { return adds_guards_; }
   [[nodiscard]] bool has_met_budget() const { return has_met_budget_; }
   [[nodiscard]] bool HasCopied(const llvm::Function& function) const { return lineages_.contains(&function); }
 
@@ -58,6 +58,7 @@ class Planner {
   const Evaluator& evaluator_;
   HostCode& host_;
   const bool is_first_run_;
+  const bool adds_guards_;
   Budget budget_{};
   std::size_t depth_ = 0;
   std::size_t planned_ = 0;  // The cost of the useful versions so far.

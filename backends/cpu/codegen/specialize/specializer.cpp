@@ -24,9 +24,13 @@ void ReplaceByResidualCode(llvm::Function& version, llvm::Function& adapter, con
   for (llvm::Argument& own : adapter.args()) (parameter++)->replaceAllUsesWith(&own);
   for (const ConstantMemory::Graph& graph : memory.graphs()) {
     (parameter++)->replaceAllUsesWith(adapter.getArg(graph.argument));
-    // Every node is now reached through the root.
-    adapter.removeParamAttrs(graph.argument,
-                             llvm::AttributeMask(adapter.getAttributes().getParamAttrs(graph.argument)));
+    // Every node is now reached through the root, so only the attributes that say how it is passed still hold.
+    llvm::AttributeSet promises = adapter.getAttributes().getParamAttrs(graph.argument);
+    if (adapter.getArg(graph.argument)->hasByValAttr()) {
+      for (const auto kept : {llvm::Attribute::ByVal, llvm::Attribute::Alignment})
+        promises = promises.removeAttribute(adapter.getContext(), kept);
+    }
+    adapter.removeParamAttrs(graph.argument, llvm::AttributeMask(promises));
   }
   if (parameter != version.arg_end()) {
     llvm::IRBuilder<> builder(version.getEntryBlock().getTerminator());
@@ -57,7 +61,7 @@ Specializer::Specializer(const Workspace& workspace, const Request& request, Con
                          const Budget& budget, HostCode& host)
     : workspace_(workspace), request_(request), memory_(std::move(memory)), host_(host), budget_(budget) {
   suspects_.AddStableNodes();
-  if (request.guarding != Request::Guarding::kWhatMayBeWritten) suspects_.AddAll();
+  if (request.may_guard() && request.guarding != Request::Guarding::kWhatMayBeWritten) suspects_.AddAll();
 }
 
 bool Specializer::Run(llvm::Function& adapter) {
@@ -66,7 +70,7 @@ bool Specializer::Run(llvm::Function& adapter) {
   std::vector<llvm::Function*> versions;
   {
     const Evaluator evaluator(adapter.getParent()->getDataLayout(), memory_, suspects_, host_);
-    Planner planner(evaluator, host_, is_first);
+    Planner planner(evaluator, host_, is_first, request_.may_guard());
     const Version* const root =
         planner.PlanUntilSettled(adapter, ArgumentsOf(adapter, evaluator, is_first), budget_,
                                  [this](const Version& planned) { return FindWrites(planned); });
@@ -84,7 +88,7 @@ bool Specializer::Run(llvm::Function& adapter) {
     InlineFromTheRoot(llvm::ArrayRef(versions).drop_front());
   }
   RemoveUnreachable(*adapter.getParent());
-  if (!versions.empty()) SplitLongFunctions(workspace_);
+  if (!versions.empty() && !llvm::Triple(adapter.getParent()->getTargetTriple()).isNVPTX()) SplitLongFunctions(workspace_);
   return !versions.empty();
 }
 
@@ -141,8 +145,10 @@ void Specializer::Finish(llvm::Function& adapter, llvm::FunctionAnalysisManager&
   const auto is_relied_on = [this](std::uint32_t node) {
     return findings_.ReliesOn(node) && !suspects_.IsAdrift(node) && !memory_.IsStable(node);
   };
+  if (request_.may_guard()) {
   CheckWritesAtEntry(adapter, request_, memory_, is_relied_on,
                      analyses.getResult<llvm::ScalarEvolutionAnalysis>(adapter));
+  }
   LoadNodeAddresses(*adapter.getParent(), memory_);
 }
 

@@ -27,6 +27,7 @@ struct Request {
     kWhatMayBeWritten,
     kAll,
     kAllAndCount,  // Each guard also counts down `Options::guards_until_exit`.
+    kNever,        // Code for a GPU cannot leave, so what may be written is not folded.
   };
 
   /// What the key says of one parameter.
@@ -37,6 +38,7 @@ struct Request {
   };
 
   [[nodiscard]] bool is_kernel() const { return kind == Kind::kKernel; }
+  [[nodiscard]] bool may_guard() const { return guarding != Guarding::kNever; }
 
   Kind kind = Kind::kKernel;
   std::string_view code;

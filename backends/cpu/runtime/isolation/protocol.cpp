@@ -2,7 +2,7 @@
 
 #include "build_config.hpp"
 #include "build_tree.hpp"
-#include "child/wire.hpp"
+#include "child/facts_on_wire.hpp"
 #include "source_digest.hpp"
 
 namespace hotforge::wire {
@@ -15,7 +15,6 @@ using cpu::detail::HostGraph;
 using cpu::detail::Request;
 using cpu::detail::SlotValue;
 using detail::Cause;
-using detail::GraphNotes;
 using detail::ObjectOutline;
 using detail::Outline;
 
@@ -25,9 +24,6 @@ template <>
 inline constexpr std::tuple kMembers<Parameter>{&Parameter::type, &Parameter::keyed, &Parameter::widenable};
 template <>
 inline constexpr std::tuple kMembers<Declaration>{&Declaration::result, &Declaration::parameters};
-template <>
-inline constexpr std::tuple kMembers<GraphNotes>{&GraphNotes::type_names, &GraphNotes::type_of_node,
-                                                 &GraphNotes::element_bytes};
 template <>
 inline constexpr std::tuple kMembers<SlotValue>{&SlotValue::bytes, &SlotValue::count, &SlotValue::facts,
                                                 &SlotValue::notes};

@@ -6,6 +6,7 @@
 #include <hotforge/cuda/backend.hpp>
 #include <hotforge/detail/base/text.hpp>
 
+#include "built/records.hpp"
 #include "compiler.hpp"
 #include "deadline.hpp"
 #include "driver/context.hpp"
@@ -29,17 +30,10 @@ absl::Status CheckFlag(const std::string& flag) {
       absl::StrCat("the flag ", Quoted(flag), " is refused; use Source::include_directories or Options::architecture"));
 }
 
-absl::Status AddTiling(const Tiling& tiling, detail::LaunchSettings& launch) {
-  if (launch.block) return absl::InvalidArgumentError("a tiling already fixes the block; declare a plain Launch");
-  if (std::min({tiling.tile.x, tiling.tile.y, tiling.tile.z}) < 1)
-    return absl::InvalidArgumentError("a tiling's tile must be at least 1 in each dimension");
-  launch = {launch.carveout, launch.cooperative, tiling.block, tiling.tile, tiling.shared_bytes};
-  return absl::OkStatus();
-}
-
 /// `in_identity` is null unless the code is for a store.
 absl::StatusOr<detail::Compiled> CompileCuda(detail::Compiler& compiler, const detail::Lowered& unit,
-                                             const FoundHeaders& in_identity, detail::RunNvrtc run) {
+                                             const FoundHeaders& in_identity, const child::Patience& patience, detail::RunNvrtc run) {
+  if (unit.source.built) return compiler.kernels.Compile(unit, patience, run);
   const absl::StatusOr<detail::HeaderSet> headers = in_identity ? *in_identity : compiler.HeadersOf(unit);
   if (!headers.ok()) return headers.status();
   absl::StatusOr<detail::Compiled> compiled = compiler.Compile(unit, *headers, run);
@@ -85,11 +79,13 @@ absl::StatusOr<Backend> Backend::Make(std::shared_ptr<detail::Context> context, 
 }
 
 absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Specialization& spec) {
-  if (!source.write) return absl::InvalidArgumentError("the source is empty; make one with FromCuda or FromPtx");
+  if (!source.write && !source.built) {
+    return absl::InvalidArgumentError("the source is empty; make one with FromCuda or FromPtx, or give Define what FromKernel returns");
+  }
   if (source.shared_memory_carveout < -1 || source.shared_memory_carveout > 100) {
     return absl::InvalidArgumentError("shared_memory_carveout must be a percentage, or -1");
   }
-  absl::StatusOr<std::string> text = source.write(spec);
+  absl::StatusOr<std::string> text = source.built ? "" : source.write(spec);
   if (!text.ok()) return text.status();
   detail::Lowered unit{{nullptr, source.kernel, source.is_ptx, source.headers, source.include_directories},
                        detail::WithoutByteOrderMark(*std::move(text)),
@@ -99,14 +95,17 @@ absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Special
   if (unit.text.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError("the source is not UTF-8 text: it has NUL bytes, as UTF-16 does");
   }
-  absl::Status status = detail::AddConstants(spec, unit);
-  if (status.ok() && source.tiling) status = AddTiling(source.tiling(spec), unit.launch);
+  unit.source.built = source.built;
+  if (source.built) detail::AddFacts(spec, unit);
+  absl::Status status = source.built ? absl::OkStatus() : detail::AddConstants(spec, unit);
+  if (status.ok() && source.tiling) status = detail::AddTiling(source.tiling(spec), unit.launch);
   if (!status.ok()) return status;
   return std::make_shared<const detail::Lowered>(std::move(unit));
 }
 
 // The constants are left out, since they follow from the key. The kernel's parameters that they go to do not.
 Fields Backend::Fingerprint(const Unit& unit) const {
+  if (unit->source.built) return compiler_->kernels.Fingerprint(*unit);
   Fields fields{{unit->source.is_ptx ? "ptx" : "text", unit->text},
                 {"kernel", unit->source.kernel},
                 {"launch", unit->launch.ToString()}};
@@ -148,17 +147,18 @@ absl::StatusOr<detail::Compiled> Backend::CompileByDeadline(const Unit& unit, co
   }
   if (CompilesInAnotherProcess(unit->source)) {
     const child::Patience patience(compile_timeout_, cancellation);
-    return CompileCuda(*compiler_, *unit, in_identity, [&](detail::NvrtcInput input) {
+    return CompileCuda(*compiler_, *unit, in_identity, patience, [&](detail::NvrtcInput input) {
       return detail::RunInChild(*compiler_->children, *compiler_->toolchain.nvrtc, std::move(input), patience);
     });
   }
   const auto result = std::make_shared<absl::StatusOr<detail::Compiled>>();
-  const auto compile = [=, compiler = compiler_,
+  const auto compile = [=, compiler = compiler_, timeout = compile_timeout_,
                         context = unit->source.is_ptx ? context_ : nullptr](const std::atomic<bool>& given_up) {
     const auto run = [&](detail::NvrtcInput input) {
       return compiler->precompiled.Run(*compiler->toolchain.nvrtc, std::move(input), given_up);
     };
-    *result = context ? detail::CompilePtx(*unit, *context) : CompileCuda(*compiler, *unit, in_identity, run);
+    const Cancellation never;
+    *result = context ? detail::CompilePtx(*unit, *context) : CompileCuda(*compiler, *unit, in_identity, {timeout, never}, run);
   };
   if (absl::Status status = detail::RunWithin(compile_timeout_, compile); !status.ok()) return status;
   return std::move(*result);
@@ -183,10 +183,11 @@ absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Special
   if (!code) return absl::DataLossError("the artifact is not one of this backend's");
   const hotforge::detail::DeferCancellation defer;
   absl::StatusOr<std::shared_ptr<const detail::Module>> module;
+  const std::shared_ptr<const detail::BuiltKernel>& built = unit->source.built;
   const auto load = [&] {
     context_->unloader.UnloadUnused();
-    absl::StatusOr<detail::StorageRefs> variables = unit->variables->Bind(context_, code->variables);
-    module = variables.ok() ? detail::LoadModule(*context_, {spec.ToString(), *std::move(code), *std::move(variables)})
+    absl::StatusOr<detail::StorageRefs> variables = built ? detail::VariablesOfProgram(*built, code->variables, *context_) : unit->variables->Bind(context_, code->variables);
+    module = variables.ok() ? detail::LoadModule(*context_, {spec.ToString(), *std::move(code), *std::move(variables), built})
                             : variables.status();
   };
   context_->idle_loads.Run(load, may_wait, max_load_delay_);

@@ -46,7 +46,7 @@ absl::StatusOr<Compiled> Finish(const NvrtcOutput& output, const PtxModule& modu
 }  // namespace
 
 Compiler::Compiler(Toolchain chosen, const Options& options)
-    : toolchain(std::move(chosen)), flags(options.flags), children(ChildrenFor(options)) {
+    : toolchain(std::move(chosen)), flags(options.flags), children(ChildrenFor(options)), kernels(toolchain, options) {
   if (!children) toolchain.nvrtc->PrepareToRun();
 }
 

@@ -9,6 +9,7 @@
 
 #include "attempts.hpp"
 #include "child_nvrtc.hpp"
+#include "kernel_compiler.hpp"
 #include "lowered.hpp"
 #include "precompiled_headers.hpp"
 #include "toolchain.hpp"
@@ -32,6 +33,7 @@ class Compiler {
   // A compile runs NVRTC through the first of these, or if that is null, through the second.
   const std::unique_ptr<child::CompilerPool> children;
   PrecompiledHeaders precompiled;
+  KernelCompiler kernels;
 
  private:
   std::map<std::string, Hint> hints_;  // `CompilesMutex` guards it.

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/cuda/backend.hpp>
+#include <hotforge/cuda/detail/built_kernel.hpp>
 #include <hotforge/detail/host/mutex.hpp>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +37,7 @@ struct Lowered {
   std::string constants{};  // It defines `hotforge::argN`.
   std::size_t parameter_count = 0;
   std::vector<KnownBytes> known{};
+  std::map<std::uint32_t, ConstantFacts> facts{};  // A kernel from `FromKernel` has these in place of those three.
 
   /// These are the headers as the fingerprint last found them. Code must be made of just these to be stored.
   mutable std::shared_ptr<const absl::StatusOr<HeaderSet>> headers{};  // `CompilesMutex` guards it.

@@ -33,7 +33,7 @@ inline constexpr std::tuple kMembers<Variable>{&Variable::name,    &Variable::de
                                                &Variable::initial, &Variable::links};
 template <>
 inline constexpr std::tuple kMembers<Compiled>{&Compiled::image,  &Compiled::kernel, &Compiled::warning,
-                                               &Compiled::launch, &Compiled::needs,  &Compiled::variables};
+                                               &Compiled::launch, &Compiled::needs,  &Compiled::variables, &Compiled::unread_parameters, &Compiled::not_folded};
 
 }  // namespace hotforge::wire
 
@@ -45,6 +45,14 @@ std::string LaunchSettings::ToString() const {
   if (tile) absl::StrAppend(&text, " ", tile->x, " ", tile->y, " ", tile->z, " ", shared_bytes);
   if (cooperative) text += *cooperative ? " cooperative" : " not cooperative";
   return text;
+}
+
+absl::Status AddTiling(const Tiling& tiling, LaunchSettings& launch) {
+  if (launch.block) return absl::InvalidArgumentError("a tiling already fixes the block; declare a plain Launch");
+  if (std::min({tiling.tile.x, tiling.tile.y, tiling.tile.z}) < 1)
+    return absl::InvalidArgumentError("a tiling's tile must be at least 1 in each dimension");
+  launch = {launch.carveout, launch.cooperative, tiling.block, tiling.tile, tiling.shared_bytes};
+  return absl::OkStatus();
 }
 
 Artifact Compiled::ToArtifact() const { return wire::Encode(*this); }

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "device/import_table.hpp"
+
 // These plain values are what a compile leaves for a load.
 namespace hotforge::cuda::detail {
 
@@ -23,6 +25,9 @@ struct LaunchSettings {
   [[nodiscard]] std::string ToString() const;
 };
 
+/// Fails if the tiling makes no sense, or if the block is fixed already.
+absl::Status AddTiling(const Tiling& tiling, LaunchSettings& launch);
+
 /// What the kernel's code says of them.
 struct KernelNeeds {
   std::size_t parameter_count = 0;
@@ -31,8 +36,7 @@ struct KernelNeeds {
   bool syncs_grid = false;
 };
 
-/// This is the symbol of a module's table, which has the address of each of its `Compiled::variables` in turn.
-inline constexpr const char* kImportTable = "hotforge_imports";
+using device::kImportTable;  // It has the address of each of `Compiled::variables` in turn.
 
 /// A variable that a module shares with other signatures' modules.
 struct Variable {
@@ -65,6 +69,9 @@ struct Compiled {
   LaunchSettings launch{};
   KernelNeeds needs{};
   std::vector<Variable> variables{};
+  // Only a kernel from `FromKernel` has these.
+  std::vector<std::uint32_t> unread_parameters{};
+  std::string not_folded{};
 
   [[nodiscard]] Artifact ToArtifact() const;
   /// Returns nothing unless `ToArtifact` could have written these bytes.

@@ -6,8 +6,10 @@
 #include <memory>
 #include <string>
 
+#include "device_copies.hpp"
 #include "driver.hpp"
 #include "idle_loads.hpp"
+#include "kept_for_good.hpp"
 #include "known_streams.hpp"
 #include "modules.hpp"
 
@@ -85,20 +87,25 @@ class Context {
   CUresult WriteNow(CUdeviceptr to, std::string_view value, std::size_t size) const;
 
   [[nodiscard]] CaptureState FindCapture(CUstream stream) const;
+  /// CUDA does not promise that a graph keeps its kernels' modules loaded, so this gives the graph a reference.
+  absl::Status TieToGraph(const CaptureState& capture, const Held& held);
 
   const Driver& driver;
   CUctx_st* const handle;
   unsigned long long id = 0;
   mutable std::atomic<bool> destroyed{false};  // Set by IsAlive or Device::Abandon, and never cleared.
   DeviceProperties properties;
-  hotforge::detail::Mutex graph_mutex;  // Guards changes to a graph, which the streams of one capture share.
   KnownStreams streams{*this};
   IdleLoads idle_loads{streams};
   Unloader unloader{*this, streams};
+  DeviceCopies copies{*this};
+  KeptForGood kept_modules;
+  KeptForGood kept_copies;
 
  private:
   CUresult QueryProperties();
 
+  hotforge::detail::Mutex graph_mutex_;  // Guards changes to a graph, which the streams of one capture share.
   CUdevice device_ = 0;
   int primary_references_ = 0;  // `Create` changes it under its registry's lock.
 };

@@ -64,6 +64,21 @@ CaptureState Context::FindCapture(CUstream stream) const {
   return capture;
 }
 
+absl::Status Context::TieToGraph(const CaptureState& capture, const Held& held) {
+  if (capture.graph == nullptr) return absl::FailedPreconditionError("the stream's capture has already failed");
+  const hotforge::detail::Locked lock(graph_mutex_);
+  return Run("tying the module to the graph", [&] {
+    auto* reference = new Held(held);
+    CUuserObject object = nullptr;
+    const CUresult result = driver.cuUserObjectCreate(
+        &object, reference, [](void* given) { delete static_cast<Held*>(given); }, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+    if (result == CUDA_SUCCESS)
+      return driver.cuGraphRetainUserObject(capture.graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+    delete reference;
+    return result;
+  });
+}
+
 // A synchronous copy would use the null stream, and could return before the bytes had arrived.
 CUresult Context::WriteNow(CUdeviceptr to, std::string_view value, std::size_t size) const {
   CUstream stream = nullptr;
@@ -78,12 +93,22 @@ CUresult Context::WriteNow(CUdeviceptr to, std::string_view value, std::size_t s
 }
 
 Context::~Context() {
+  copies.Clear();
   unloader.WaitAndUnload();
   for (int i = 0; i < primary_references_; ++i) driver.cuDevicePrimaryCtxRelease(device_);
 }
 
 void DriverDeleter::operator()(void* memory) const {
   context->CallInContext([&] { return context->driver.cuMemFree(reinterpret_cast<CUdeviceptr>(memory)); });
+}
+
+std::optional<std::uint64_t> CurrentContextId() {
+  const absl::StatusOr<const Driver*> driver = Driver::Get();
+  CUcontext current = nullptr;
+  unsigned long long id = 0;
+  const bool has_one = driver.ok() && (*driver)->cuCtxGetCurrent(&current) == CUDA_SUCCESS && current != nullptr &&
+                       (*driver)->cuCtxGetId(current, &id) == CUDA_SUCCESS;
+  return has_one ? std::optional<std::uint64_t>(id) : std::nullopt;
 }
 
 }  // namespace detail

@@ -10,12 +10,22 @@ namespace {
 
 using hotforge::detail::Locked;
 
-/// Finds the kernel in a loaded module, reads its limits and parameter sizes, and sets its attributes. Attributes are
-/// not part of the image, so they must be set after every load.
-CUresult Prepare(const Context& context, Module& module) {
+CUresult FillImportTable(const Context& context, const Module& module) {
+  std::string addresses;
+  for (const auto& variable : module.variables)
+    addresses.append(reinterpret_cast<const char*>(&variable->address), sizeof variable->address);
+  CUdeviceptr table = 0;
+  std::size_t size = 0;
+  const CUresult result = context.driver.cuModuleGetGlobal(&table, &size, module.handle, kImportTable);
+  if (result != CUDA_SUCCESS) return result;
+  return size == addresses.size() ? context.WriteNow(table, addresses, size) : CUDA_ERROR_INVALID_IMAGE;
+}
+
+}  // namespace
+
+CUresult PrepareKernel(const Context& context, Module& module) {
   const Driver& driver = context.driver;
-  // With lazy loading, this is where the code reaches the device.
-  CUresult result = driver.cuModuleGetFunction(&module.function, module.handle, module.code.kernel.c_str());
+  CUresult result = CUDA_SUCCESS;
   const auto get = [&](CUfunction_attribute which) {
     int value = 0;
     if (result == CUDA_SUCCESS) result = driver.cuFuncGetAttribute(&value, which, module.function);
@@ -34,19 +44,6 @@ CUresult Prepare(const Context& context, Module& module) {
   return result;
 }
 
-CUresult FillImportTable(const Context& context, const Module& module) {
-  std::string addresses;
-  for (const auto& variable : module.variables)
-    addresses.append(reinterpret_cast<const char*>(&variable->address), sizeof variable->address);
-  CUdeviceptr table = 0;
-  std::size_t size = 0;
-  const CUresult result = context.driver.cuModuleGetGlobal(&table, &size, module.handle, kImportTable);
-  if (result != CUDA_SUCCESS) return result;
-  return size == addresses.size() ? context.WriteNow(table, addresses, size) : CUDA_ERROR_INVALID_IMAGE;
-}
-
-}  // namespace
-
 absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Module module) {
   auto owned = std::make_unique<Module>(std::move(module));
   Module& loading = *owned;
@@ -56,7 +53,9 @@ absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Modul
   if (!status.ok()) return status;
   std::shared_ptr<const Module> loaded = context.unloader.Adopt(std::move(owned));
   status = context.Run(std::string("preparing the kernel ").append(loading.code.kernel), [&] {
-    const CUresult result = Prepare(context, loading);
+    // With lazy loading, this is where the code reaches the device.
+    CUresult result = context.driver.cuModuleGetFunction(&loading.function, loading.handle, loading.code.kernel.c_str());
+    if (result == CUDA_SUCCESS) result = PrepareKernel(context, loading);
     return result == CUDA_SUCCESS && !loading.variables.empty() ? FillImportTable(context, loading) : result;
   });
   if (!status.ok()) return status;
@@ -83,9 +82,9 @@ std::shared_ptr<const Storage> Unloader::Adopt(const Storage& storage) {
           }};
 }
 
-void Unloader::LeakModules(const ModuleRefs& modules) { hotforge::detail::NeverFreed(new ModuleRefs(modules)); }
+void Unloader::Leak(const Holds& held) { hotforge::detail::NeverFreed(new Holds(held)); }
 
-void Unloader::ReleaseAfter(CUstream stream, ModuleRefs modules) {
+void Unloader::ReleaseAfter(CUstream stream, Holds held) {
   const Driver& driver = context_.driver;
   CUevent event = nullptr;
   const CUresult result = context_.CallInContext([&] {
@@ -95,10 +94,10 @@ void Unloader::ReleaseAfter(CUstream stream, ModuleRefs modules) {
     if (step != CUDA_SUCCESS) driver.cuEventDestroy(event);
     return step;
   });
-  if (result != CUDA_SUCCESS) return LeakModules(modules);
+  if (result != CUDA_SUCCESS) return Leak(held);
   const Locked lock(mutex_);
   ReleaseFinished(/*wait=*/false);
-  pending_releases_.push_back({event, std::move(modules)});
+  pending_releases_.push_back({event, std::move(held)});
 }
 
 void Unloader::ReleaseFinished(bool wait) {

@@ -16,8 +16,9 @@
 namespace hotforge::cuda::detail {
 
 class Context;
+struct BuiltKernel;
 
-/// The device memory of one variable. It never changes.
+/// The device memory of one variable or constant. It never changes.
 struct Storage {
   CUdeviceptr allocation;
   CUdeviceptr address;  // It is aligned as the variable requires.
@@ -33,6 +34,7 @@ struct Module {
   std::string label;
   Compiled code;  // The driver does not promise to copy the image.
   StorageRefs variables;
+  std::shared_ptr<const BuiltKernel> built{};  // It is set if the kernel is from `FromKernel`.
   CUmodule handle = nullptr;
   CUfunction function = nullptr;
   std::vector<std::size_t> parameter_sizes{};
@@ -40,9 +42,18 @@ struct Module {
   int max_dynamic_shared_bytes = 0;
 };
 
-using ModuleRefs = std::vector<std::shared_ptr<const Module>>;
+/// This is a reference to what a launch needs until it is over: a Module, or the Storage of a constant.
+using Held = std::shared_ptr<const void>;
+using Holds = std::vector<Held>;
 
-/// Loads `module` and looks up its kernel. The caller sets the members up to its variables, and this fills in the rest.
+/// A limit on bytes counts each such thing as at least this large, and so limits their number too.
+inline constexpr std::size_t kLeastBytesCounted = 4096;
+
+/// Reads the limits and parameter sizes of the module's `function`, and sets its attributes. Those are not part of the
+/// image, so they must be set after every load. The context must be current.
+CUresult PrepareKernel(const Context& context, Module& module);
+
+/// Loads `module` and looks up its kernel. The caller sets the members before its handle, and this fills in the rest.
 absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Module module);
 
 /// Unloads a context's modules once no executable, queued launch or graph refers to them. Unloading can wait for
@@ -57,27 +68,27 @@ class Unloader {
   /// Does the same for a variable's memory, since freeing that waits for running kernels too.
   std::shared_ptr<const Storage> Adopt(const Storage& storage);
 
-  /// Holds `modules` until the work now in `stream` is over, which it learns by recording an event. Only the thread
+  /// Holds `held` until the work now in `stream` is over, which it learns by recording an event. Only the thread
   /// that is using the stream may call it, because another thread's event could land in a capture.
-  void ReleaseAfter(CUstream stream, ModuleRefs modules);
-  /// Leaks a reference to each module, for when there is no way to learn that its launches are over. They stay loaded
+  void ReleaseAfter(CUstream stream, Holds held);
+  /// Leaks each reference, for when there is no way to learn that the launches are over. What they hold stays for
   /// as long as the driver's context exists.
-  static void LeakModules(const ModuleRefs& modules);
+  static void Leak(const Holds& held);
 
   /// Unloads the modules that nothing refers to any more, unless a capturable stream is being captured.
   void UnloadUnused();
   /// Waits for the work behind every `ReleaseAfter`, and then calls `UnloadUnused`.
   void WaitAndUnload();
 
-  /// Counts the executables that have been destroyed. A stream that sees it change passes its modules to `ReleaseAfter`
+  /// Counts the times that an executable or a copy has been dropped. A stream that sees it change passes all it holds to `ReleaseAfter`
   /// at its next launch, so that an evicted module is not held until the stream is synchronized.
-  std::atomic<std::uint64_t> destroyed_executables{0};
+  std::atomic<std::uint64_t> drops{0};
 
  private:
-  /// Keeps `modules` loaded until `event` is done.
+  /// Keeps `held` loaded until `event` is done.
   struct PendingRelease {
     CUevent event;
-    ModuleRefs modules;
+    Holds held;
   };
   using Release = std::function<CUresult(const Driver&)>;
   /// Lists what is waiting to be unloaded or freed. Each deleter shares it, because a graph may drop its

@@ -27,7 +27,7 @@ Queue::~Queue() {
   }
   if (!callbacks_.empty() && AwaitCallbacks()) RunRemainingCallbacks();
   // Work that could not be waited for may still use what is left, so leak it.
-  if (!held_.empty()) Unloader::LeakModules(TakeHeld());
+  if (!held_.empty()) Unloader::Leak(TakeHeld());
   if (!callbacks_.empty())
     hotforge::detail::NeverFreed(std::make_unique<std::deque<Callback>>(std::move(callbacks_)).release());
   context->streams.Remove(this);
@@ -48,7 +48,7 @@ void Queue::AllowCapture() {
   if (!std::exchange(may_capture_, true)) context->streams.AllowCapture(this);
 }
 
-absl::Status Queue::KeepLoadedSlowPath(const std::shared_ptr<const Module>& module) {
+absl::Status Queue::KeepLoadedSlowPath(const Held& held) {
   // The null stream's handle refers to whichever context is current, so it must be asked with this context current,
   // which IsCapturing does.
   if (IsNullStream() && IsCapturing()) return NullStreamInCaptureError();
@@ -57,45 +57,30 @@ absl::Status Queue::KeepLoadedSlowPath(const std::shared_ptr<const Module>& modu
     const CUresult result = context->CallQuickly(
         [&] { return context->driver.cuStreamGetCaptureInfo(handle, &state, nullptr, nullptr, nullptr, nullptr); });
     if (result != CUDA_SUCCESS) return context->driver.Check(result, "asking whether the stream is captured");
-    if (state != CU_STREAM_CAPTURE_STATUS_NONE) return PinToGraph(context->FindCapture(handle), module);
+    if (state != CU_STREAM_CAPTURE_STATUS_NONE) return PinToGraph(context->FindCapture(handle), held);
   }
-  if (AnExecutableWasDestroyed()) {
-    destroyed_executables_seen_ = context->unloader.destroyed_executables.load();
+  if (SomethingWasDropped()) {
+    drops_seen_ = context->unloader.drops.load();
     if (!held_.empty()) context->unloader.ReleaseAfter(handle, TakeHeld());
   }
-  if (module.get() != last_held_) held_.insert(module);
-  last_held_ = module.get();
+  if (held.get() != last_held_) held_.insert(held);
+  last_held_ = held.get();
   return absl::OkStatus();
 }
 
-// CUDA does not promise that a graph keeps its kernels' modules loaded, so give the graph a reference to the module.
-absl::Status Queue::PinToGraph(const CaptureState& capture, const std::shared_ptr<const Module>& module) {
-  if (capture.graph == nullptr) return absl::FailedPreconditionError("the stream's capture has already failed");
-  if (std::exchange(pinned_capture_, capture.id) != capture.id) pinned_.clear();
-  if (pinned_.contains(module.get())) return absl::OkStatus();
-  using Reference = std::shared_ptr<const Module>;
-  const Driver& driver = context->driver;
-  const hotforge::detail::Locked lock(context->graph_mutex);
-  absl::Status pinned = context->Run("tying the module to the graph", [&] {
-    auto* reference = new Reference(module);
-    CUuserObject object = nullptr;
-    const CUresult result = driver.cuUserObjectCreate(
-        &object, reference, [](void* held) { delete static_cast<Reference*>(held); }, 1,
-        CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-    if (result == CUDA_SUCCESS)
-      return driver.cuGraphRetainUserObject(capture.graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
-    delete reference;
-    return result;
-  });
-  if (pinned.ok()) pinned_.insert(module.get());
+absl::Status Queue::PinToGraph(const CaptureState& capture, const Held& held) {
+  if (std::exchange(pinned_capture_, capture.id) != capture.id || capture.graph == nullptr) pinned_.clear();
+  if (pinned_.contains(held.get())) return absl::OkStatus();
+  absl::Status pinned = context->TieToGraph(capture, held);
+  if (pinned.ok()) pinned_.insert(held.get());
   return pinned;
 }
 
-ModuleRefs Queue::TakeHeld() {
-  ModuleRefs modules(held_.begin(), held_.end());
+Holds Queue::TakeHeld() {
+  Holds held(held_.begin(), held_.end());
   held_.clear();
   last_held_ = nullptr;
-  return modules;
+  return held;
 }
 
 absl::Status Queue::Then(StreamCallback callback) {

@@ -38,12 +38,13 @@ class Queue {
   void AllowCapture();
   [[nodiscard]] bool IsCapturing() const { return may_capture_ && context->FindCapture(handle).active; }
 
-  /// Keeps `module` loaded until the coming launch is over, or for as long as the graph that captures it exists. Call
+  /// Keeps a module or a copy until the coming launch is over, or for as long as the graph that captures it exists. Call
   /// it before each launch. Repeated launches of one module on a stream that cannot be captured take no driver call
   /// here.
-  absl::Status KeepLoaded(const std::shared_ptr<const Module>& module) {
-    const bool already_held = module.get() == last_held_ && !may_capture_ && !AnExecutableWasDestroyed();
-    return already_held ? absl::OkStatus() : KeepLoadedSlowPath(module);
+  template <std::destructible T>
+  absl::Status KeepLoaded(const std::shared_ptr<const T>& held) {
+    const bool already_held = held.get() == last_held_ && !may_capture_ && !SomethingWasDropped();
+    return already_held ? absl::OkStatus() : KeepLoadedSlowPath(held);
   }
 
   absl::Status Then(StreamCallback callback);
@@ -63,16 +64,15 @@ class Queue {
     absl::Status thrown;   // Set if it threw on the driver's thread.
     std::atomic<bool> done{false};
   };
-  using ModuleSet = std::unordered_set<std::shared_ptr<const Module>>;
 
-  [[nodiscard]] bool AnExecutableWasDestroyed() const {
-    return context->unloader.destroyed_executables.load(std::memory_order_relaxed) != destroyed_executables_seen_;
+  [[nodiscard]] bool SomethingWasDropped() const {
+    return context->unloader.drops.load(std::memory_order_relaxed) != drops_seen_;
   }
   [[nodiscard]] bool IsNullStream() const { return detail::IsNullStream(handle); }
   static absl::Status NullStreamInCaptureError();
-  absl::Status KeepLoadedSlowPath(const std::shared_ptr<const Module>& module);
-  absl::Status PinToGraph(const CaptureState& capture, const std::shared_ptr<const Module>& module);
-  ModuleRefs TakeHeld();
+  absl::Status KeepLoadedSlowPath(const Held& held);
+  absl::Status PinToGraph(const CaptureState& capture, const Held& held);
+  Holds TakeHeld();
   /// Records `after_callbacks_`.
   void MarkCallbacks();
   /// Says whether the work up to the last callback is over, after waiting for it. It works during a capture.
@@ -82,13 +82,13 @@ class Queue {
 
   const bool owned_;
   bool may_capture_ = false;
-  std::uint64_t destroyed_executables_seen_ = context->unloader.destroyed_executables.load();
-  ModuleSet held_;  // The modules launched since the last Synchronize or ReleaseAfter.
-  const Module* last_held_ = nullptr;
+  std::uint64_t drops_seen_ = context->unloader.drops.load();
+  std::unordered_set<Held> held_;  // The launches need these, since the last Synchronize or ReleaseAfter.
+  const void* last_held_ = nullptr;
   // These are the latest capture's id, and the modules already tied to its graph. The graph keeps those modules alive,
   // so their addresses cannot be reused during that capture.
   cuuint64_t pinned_capture_ = 0;
-  std::unordered_set<const Module*> pinned_;
+  std::unordered_set<const void*> pinned_;
   std::deque<Callback> callbacks_;
   // It follows the last callback that was given outside a capture.
   std::unique_ptr<CUevent_st, DriverDeleter> after_callbacks_;

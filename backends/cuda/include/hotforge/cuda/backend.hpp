@@ -42,11 +42,13 @@ struct Options {
   bool isolate = true;
   /// Is the path of that program, or a name to look for in `PATH`. Empty means to look in the usual places.
   std::string compiler{};
+  /// Says the same of `hotforge-compiler`, which specializes the kernels from `FromKernel`.
+  std::string kernel_compiler{};
   /// A build in the background waits for at most this long for the streams to be idle, before its code is loaded.
   Duration max_load_delay = std::chrono::seconds(5);
 };
 
-/// Compiles kernels with NVRTC and loads them into one CUDA context, so each context needs its own cache. Give it to a
+/// Compiles kernels and loads them into one CUDA context, so each context needs its own cache. Give it to a
 /// Cache, which calls its steps from `Lower` to `Load`; see the concept PersistentBackend. Any thread may use it.
 class Backend {
  public:

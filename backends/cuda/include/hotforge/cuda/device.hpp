@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -17,6 +18,7 @@ namespace hotforge::cuda {
 namespace detail {
 
 class Context;
+struct Destination;
 
 /// Frees device memory or destroys an event for a `unique_ptr`, on any thread. It does nothing if the driver context
 /// has been destroyed.
@@ -25,6 +27,9 @@ struct DriverDeleter {
   void operator()(CUevent_st* event) const;
   std::shared_ptr<Context> context;
 };
+
+/// Returns a number that only this thread's current context has, or nothing if there is none.
+std::optional<std::uint64_t> CurrentContextId();
 
 }  // namespace detail
 
@@ -77,6 +82,7 @@ class Device {
  private:
   friend class Backend;
   friend class Stream;
+  friend struct detail::Destination;
   explicit Device(std::shared_ptr<detail::Context> context) : context_(std::move(context)) {}
 
   std::shared_ptr<detail::Context> context_;

@@ -21,7 +21,7 @@ namespace detail {
 
 struct Module;
 
-/// Matches the arguments that are passed to a kernel. Spans, strings and containers refer to host memory, so they reach
+/// Matches the arguments that are passed to a kernel from `FromCuda`. Spans, strings and containers refer to host memory, so they reach
 /// a kernel only as constants in its source.
 template <class T>
 concept KernelParameter =
@@ -42,6 +42,9 @@ class Executable {
   absl::Status Call(const Launch& launch, const Arguments&... arguments) const {
     static_assert(std::same_as<std::invoke_result_t<Prototype*, const Launch&, const Arguments&...>, absl::Status>,
                   "hotforge: a CUDA program must be declared to return absl::Status");
+    if (is_built_) {
+      return EnqueueBuilt(launch, std::array<const void*, sizeof...(Arguments)>{static_cast<const void*>(std::addressof(arguments))...});
+    }
     constexpr std::size_t kCount = (std::size_t{0} + ... + (detail::KernelParameter<Arguments> ? 1 : 0));
     std::array<void*, kCount> addresses{};
     std::array<std::size_t, kCount> sizes{};
@@ -62,6 +65,9 @@ class Executable {
   /// Says why the kernel's parameters are not constants, if they are not. The cache warns with this text.
   [[nodiscard]] std::string Warning() const;
 
+  /// Has a line for each thing that the specializer left to run time in a kernel from `FromKernel`.
+  [[nodiscard]] const std::string& not_folded() const;
+
   /// Lets the cache time a launch, or a fallback's work, on the device. It returns null while the stream is being
   /// captured.
   [[nodiscard]] static std::unique_ptr<QueuedTimer> StartTimer(const Launch& launch, const auto&... /*arguments*/) {
@@ -70,14 +76,15 @@ class Executable {
 
  private:
   friend class Backend;
-  Executable(std::shared_ptr<detail::Context> context, std::shared_ptr<const detail::Module> module)
-      : context_(std::move(context)), module_(std::move(module)) {}
+  Executable(std::shared_ptr<detail::Context> context, std::shared_ptr<const detail::Module> module);
 
   static std::unique_ptr<QueuedTimer> TimerFor(const Launch& launch);
-  absl::Status Enqueue(const Launch& given, void** addresses, std::span<const std::size_t> sizes) const;
+  absl::Status Enqueue(const Launch& launch, void** addresses, std::span<const std::size_t> sizes) const;
+  absl::Status EnqueueBuilt(const Launch& launch, std::span<const void* const> arguments) const;
 
   std::shared_ptr<detail::Context> context_;
   std::shared_ptr<const detail::Module> module_;
+  bool is_built_;  // The kernel is from `FromKernel`.
 };
 
 }  // namespace hotforge::cuda

@@ -29,8 +29,17 @@ class StreamRef {
   /// Returns the stream, or null if there is none.
   [[nodiscard]] Stream* get() const { return stream_; }
 
+  /// \cond
+  // A Jit launches on a stream that may be gone by the next launch.
+  StreamRef(const Device& device, CUstream_st* handle) : device_(&device), handle_(handle) {}
+  /// \endcond
+
  private:
+  friend struct detail::Destination;
+
   Stream* stream_ = nullptr;
+  const Device* device_ = nullptr;
+  CUstream_st* handle_ = nullptr;
 };
 
 /// Says on which stream, and with how many threads, a kernel runs. It is the first parameter of every CUDA program, and

@@ -8,14 +8,18 @@
 #include <hotforge/cuda/variables.hpp>
 #include <hotforge/specialization.hpp>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 namespace hotforge::cuda {
+namespace detail {
+struct BuiltKernel;
+}  // namespace detail
 
-/// Describes what the CUDA backend compiles. `FromCuda` and `FromPtx` make one, and you can then set its other members.
+/// Describes what the CUDA backend compiles. `FromKernel`, `FromCuda` and `FromPtx` make one, and you can then set its other members.
 /// It is a plain value, and members may be added.
 struct Source {
   /// Writes the text for each specialization. It is called from many threads at once.
@@ -46,6 +50,10 @@ struct Source {
   /// Holds the kernel's `__device__` and `__constant__` variables. Programs share them if their sources have copies of
   /// one such object, as copies of one source do.
   Variables variables{};
+
+  /// \cond
+  std::shared_ptr<const detail::BuiltKernel> built{};
+  /// \endcond
 };
 
 /// Makes a source of the CUDA C++ that `write` returns for each specialization.

@@ -98,6 +98,7 @@ class Stream {
  private:
   friend class Executable;
   friend class Variables;
+  friend struct detail::Destination;
   explicit Stream(std::unique_ptr<detail::Queue> queue);
   [[nodiscard]] absl::StatusOr<Event> CreateEvent(unsigned flags) const;
 
