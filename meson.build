@@ -89,6 +89,15 @@ subdir('backends/redis')
 subdir('tools')
 subdir('cmake')
 
+# The project's own .cu files need the drivers and the whole toolkit.
+builds_cuda_files = (have_cpu and have_cuda and fs.exists(cuda_root / 'nvvm/libdevice') and not meson.is_cross_build()
+                     and get_option('b_sanitize') == 'none')
+if builds_cuda_files
+  # The flags of their host code must not reach their kernels.
+  cuda_file_flags = ['--cuda-path=' + cuda_root, '-Xarch_device', '-O3', '-Xarch_device', '-ffp-contract=fast-honor-pragmas']
+  cuda_runtime_dep = declare_dependency(dependencies: [cpp.find_library('cudart_static', dirs: [cuda_root / 'lib64', cuda_root / 'lib']), cuda_headers])
+endif
+
 foreach folder : ['examples', 'tests', 'benchmarks']
   if get_option(folder).disable_auto_if(meson.is_subproject()).allowed()
     subdir(folder)

@@ -21,6 +21,9 @@ query_filter = executable('query_filter', 'query_filter.cpp', dependencies: hotf
 test('query_filter', query_filter, suite: 'examples')
 
 subdir('query_engine')
+if builds_cuda_files
+  subdir('dataframe')
+endif
 
 stb = dependency('stb', include_type: 'system', required: get_option('examples'))
 cli11 = dependency('CLI11', include_type: 'system', required: get_option('examples'))

@@ -115,6 +115,7 @@ foreach target : ['cpu_library', 'isolated_library', 'hotforge_compiler', 'cuda_
 endforeach
 
 subdir('drivers')
+subdir('kernels')
 subdir('marked_loops')
 subdir('ir')
 if emulated

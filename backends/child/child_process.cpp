@@ -102,7 +102,8 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(const std::str
   const Descriptor output(ends[1]);
 
   pid_t child = 0;
-  if (const int cause = Spawn(path, role, socket.get(), output.get(), child); cause != 0) return CannotStart(path, cause);
+  if (const int cause = Spawn(path, role, socket.get(), output.get(), child); cause != 0)
+    return CannotStart(path, cause);
   process->child_ = child;
   process->handle_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, child, 0)));
   return process;

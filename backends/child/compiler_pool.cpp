@@ -42,7 +42,8 @@ absl::StatusOr<std::string> CompilerPool::Compile(const std::string& job, const 
 
 absl::StatusOr<std::unique_ptr<ChildProcess>> CompilerPool::StartChild() const {
   const absl::StatusOr<std::string> path = finder_.Find();
-  absl::StatusOr<std::unique_ptr<ChildProcess>> child = path.ok() ? ChildProcess::Start(*path, program_.role) : path.status();
+  absl::StatusOr<std::unique_ptr<ChildProcess>> child =
+      path.ok() ? ChildProcess::Start(*path, program_.role) : path.status();
   if (!absl::IsFailedPrecondition(child.status())) return child;
   return absl::FailedPreconditionError(std::string(child.status().message()) + "; install it, or give its path in " +
                                        program_.options + "::" + program_.option);

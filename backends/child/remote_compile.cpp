@@ -86,8 +86,8 @@ absl::Status RemoteCompile::Fail(const absl::Status& cause) {
                                                       absl::FormatDuration(absl::FromChrono(patience_.timeout))));
     case absl::StatusCode::kResourceExhausted: return cause;
     default:
-      return absl::FailedPreconditionError(
-          absl::StrCat(Name(), " does not answer as ", program_.name, " does; check ", program_.options, "::", program_.option));
+      return absl::FailedPreconditionError(absl::StrCat(Name(), " does not answer as ", program_.name, " does; check ",
+                                                        program_.options, "::", program_.option));
   }
 }
 

@@ -60,7 +60,8 @@ void LeaveAfter(std::chrono::seconds delay) {
 
 void GreetHost(const CompilerProgram& program, int argc, char** argv) {
   const std::string_view flag = argc == 2 ? argv[1] : "";
-  if (struct stat input{}; argc <= 2 && flag == program.role && fstat(kSocket, &input) == 0 && S_ISSOCK(input.st_mode)) {
+  if (struct stat input{};
+      argc <= 2 && flag == program.role && fstat(kSocket, &input) == 0 && S_ISSOCK(input.st_mode)) {
     BecomeChildOfHost();
     return Send(program.Greeting());
   }

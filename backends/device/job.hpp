@@ -16,8 +16,8 @@
 namespace hotforge::device {
 
 inline child::CompilerProgram CompilerProgram(std::string build_folder = "") {
-  return {"hotforge-compiler", HOTFORGE_DEVICE_DIGEST, "cuda::Options", std::move(build_folder), "--for-cuda",
-          "kernel_compiler"};
+  return {"hotforge-compiler",     HOTFORGE_DEVICE_DIGEST, "cuda::Options",
+          std::move(build_folder), "--for-cuda",           "kernel_compiler"};
 }
 
 /// One kernel to specialize. It borrows its strings.
@@ -48,12 +48,13 @@ struct Code {
 namespace hotforge::wire {
 
 template <>
-inline constexpr std::tuple kMembers<device::Job>{
-    &device::Job::driver_release, &device::Job::compressed_bitcode, &device::Job::bitcode_bytes, &device::Job::kernel,
-    &device::Job::constants,      &device::Job::block,              &device::Job::keeps_ir};
+inline constexpr std::tuple kMembers<device::Job>{&device::Job::driver_release, &device::Job::compressed_bitcode,
+                                                  &device::Job::bitcode_bytes,  &device::Job::kernel,
+                                                  &device::Job::constants,      &device::Job::block,
+                                                  &device::Job::keeps_ir};
 template <>
-inline constexpr std::tuple kMembers<device::Code>{&device::Code::ptx,        &device::Code::imports,
-                                                   &device::Code::unread_parameters, &device::Code::not_folded,
-                                                   &device::Code::warning,    &device::Code::ir};
+inline constexpr std::tuple kMembers<device::Code>{
+    &device::Code::ptx,        &device::Code::imports, &device::Code::unread_parameters,
+    &device::Code::not_folded, &device::Code::warning, &device::Code::ir};
 
 }  // namespace hotforge::wire

@@ -1,7 +1,7 @@
 test('layers', find_program('layers'), args: meson.project_source_root(), suite: 'headers')
 
 header_roots = []
-header_flags = have_cpu ? llvm_cflags : []
+header_flags = (have_cpu ? llvm_cflags : []) + (have_cuda ? ['-idirafter', cuda_root / 'include'] : [])
 foreach root, built : {'include': have_store, 'backends/cpu/include': have_cpu, 'backends/cuda/include': have_cuda,
                        'backends/redis/include': have_redis}
   if built

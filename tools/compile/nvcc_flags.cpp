@@ -100,8 +100,10 @@ class NvccReader {
 
   std::string host_compiler = "g++";
   Words host_flags;
-  // nvcc's own -O is for host code alone.
-  Words cuda_flags{"-Xarch_device", "-O3"};
+  // nvcc's own -O, and the flags that it passes on, are for host code alone.
+  Words cuda_flags{
+      "-Wno-overriding-option",          "-Xarch_device", "-O3", "-Xarch_device", "-fno-fast-math", "-Xarch_device",
+      "-ffp-contract=fast-honor-pragmas"};
 
  private:
   llvm::Error Apply(const NvccOption& option, llvm::StringRef value) {
@@ -150,7 +152,8 @@ llvm::Expected<SplitCommand> SplitNvccCommand(const HostCommand& command) {
   const auto nvcc = llvm::find_if(words, [](const std::string& word) { return fs::path(word).filename() == "nvcc"; });
   if (nvcc == words.end()) return SplitCommand{command, {}};
   NvccReader reader(command.directory);
-  if (llvm::Error error = reader.Read(llvm::ArrayRef(command.words).drop_front(static_cast<std::size_t>(nvcc - words.begin()) + 1)))
+  if (llvm::Error error =
+          reader.Read(llvm::ArrayRef(command.words).drop_front(static_cast<std::size_t>(nvcc - words.begin()) + 1)))
     return error;
   if (const llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName(*nvcc)) {
     std::error_code unused;

@@ -17,6 +17,9 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
+// The plugin fuses multiplications with additions, so the code generator must not; see plugin/cuda/fusion.hpp.
+constexpr const char* kOnlyMarkFusions = "-ffp-contract=fast-honor-pragmas";
+
 /// Returns the arguments, with the words of each response file after its name.
 Words AllWords(std::span<char* const> arguments) {
   Words words;
@@ -69,9 +72,9 @@ Words PrepareForCuda(std::span<char* const> arguments, const fs::path& support) 
   // Each of Clang's commands inherits this file, which goes when the last of them ends.
   setenv(device::kHandoverVariable, std::to_string(memfd_create("hotforge", 0)).c_str(), /*replace=*/1);
 
-  // The plugin fuses multiplications with additions, so the code generator must not; see plugin/fusion.hpp.
-  Words flags{"-isystem",      support,         "-Wno-unknown-cuda-version",        "--no-offload-new-driver",
-              "-Xarch_device", "-O3",           "-Xarch_device",                    "-ffp-contract=fast-honor-pragmas"};
+  Words flags{
+      "-isystem",      support,         "-Wno-unknown-cuda-version", "--no-offload-new-driver", "-Xarch_device", "-O3",
+      "-Xarch_device", kOnlyMarkFusions};
   const fs::path toolkit = FindToolkit(words);
   if (const fs::path libraries = toolkit / "include/cccl"; !toolkit.empty() && fs::exists(libraries)) {
     // This is CUDA 13, which has dropped Clang's default architecture too.
@@ -80,6 +83,15 @@ Words PrepareForCuda(std::span<char* const> arguments, const fs::path& support) 
     if (std::ranges::none_of(words, NamesArchitecture)) flags.emplace_back("--cuda-gpu-arch=sm_75");
   }
   return flags;
+}
+
+Words WithFixedFusions(std::span<char* const> arguments) {
+  Words words;
+  for (const char* argument : arguments) {
+    if (words.emplace_back(argument) == "-ffp-contract=fast" && MentionsCuda(AllWords(arguments)))
+      words.insert(words.end(), {"-Wno-overriding-option", "-Xarch_device", kOnlyMarkFusions});
+  }
+  return words;
 }
 
 }  // namespace hotforge::driver

@@ -1,6 +1,6 @@
 // This is both hotforge-cc and hotforge-c++. It becomes Clang, with the plugin and one macro added to the arguments, so
-// its output, signals and exit code are Clang's own. Apart from the flags for CUDA, what it adds does not depend on what
-// the command does, since flags also come from response files, configuration files and the environment.
+// its output, signals and exit code are Clang's own. Apart from the flags for CUDA, what it adds does not depend on
+// what the command does, since flags also come from response files, configuration files and the environment.
 #include <unistd.h>
 
 #include <algorithm>
@@ -47,9 +47,10 @@ int Run(std::span<char*> arguments) {
   // Clang's inner tools take other flags, and must be named first.
   if (!arguments.empty() && std::string_view(arguments.front()).starts_with("-cc1")) added.clear();
 
+  std::vector<std::string> given = WithFixedFusions(arguments);
   std::vector<char*> command{clang.data()};
   for (std::string& word : added) command.push_back(word.data());
-  command.insert(command.end(), arguments.begin(), arguments.end());
+  for (std::string& word : given) command.push_back(word.data());
   command.push_back(nullptr);
   execv(clang.c_str(), command.data());
   return Fail(clang + " did not run: " + std::strerror(errno) + "; install that version of Clang");

@@ -85,7 +85,9 @@ class Step : public llvm::PassInfoMixin<Step> {
     const bool had_kernel_records = module.getNamedMetadata(kHasKernelRecords) != nullptr;
     step_(module);
     // No other step changes a function's body.
-    return has_markers || had_kernel_records != (module.getNamedMetadata(kHasKernelRecords) != nullptr) ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
+    return has_markers || had_kernel_records != (module.getNamedMetadata(kHasKernelRecords) != nullptr)
+               ? llvm::PreservedAnalyses::none()
+               : llvm::PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }
   // NOLINTEND(readability-identifier-naming)
@@ -103,8 +105,10 @@ struct Required : Pass {
 void Register(llvm::PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(NoteSources)); });
-  builder.registerOptimizerEarlyEPCallback(
-      [](llvm::ModulePassManager& passes, auto... /*context*/) { passes.addPass(Step(RecordAndAddGates)); passes.addPass(Step(RecordCudaFile)); });
+  builder.registerOptimizerEarlyEPCallback([](llvm::ModulePassManager& passes, auto... /*context*/) {
+    passes.addPass(Step(RecordAndAddGates));
+    passes.addPass(Step(RecordCudaFile));
+  });
   builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, auto... /*context*/) {
     // Without optimization, or with ThinLTO, these would happen too late for `Finish` to see which calls they remove.
     passes.addPass(llvm::createModuleToFunctionPassAdaptor(Required<llvm::LowerConstantIntrinsicsPass>()));

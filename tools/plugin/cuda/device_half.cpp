@@ -15,9 +15,9 @@
 #include <cstdlib>
 #include <optional>
 
+#include "base/device_memory.hpp"
 #include "child/wire.hpp"
 #include "device/handover.hpp"
-#include "base/device_memory.hpp"
 #include "fusion.hpp"
 
 namespace hotforge::wire {

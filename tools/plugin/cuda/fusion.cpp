@@ -22,7 +22,8 @@ llvm::Value* Fused(llvm::Instruction& sum) {
   const auto fuse = [&](llvm::ArrayRef<llvm::Value*> operands) {
     return builder.CreateIntrinsic(llvm::Intrinsic::fma, {sum.getType()}, operands, &sum);
   };
-  if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&sum); call && call->getIntrinsicID() == llvm::Intrinsic::fmuladd)
+  if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&sum);
+      call && call->getIntrinsicID() == llvm::Intrinsic::fmuladd)
     return fuse({call->getArgOperand(0), call->getArgOperand(1), call->getArgOperand(2)});
   const bool subtracts = sum.getOpcode() == llvm::Instruction::FSub;
   if ((!subtracts && sum.getOpcode() != llvm::Instruction::FAdd) || !sum.hasAllowContract()) return nullptr;

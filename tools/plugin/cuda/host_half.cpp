@@ -45,8 +45,9 @@ class KernelRecorder {
         Data(Struct({Text(HOTFORGE_DRIVER_RELEASE), List(ImagesOf(halves)), List(VariablesOf(halves))}));
     llvm::SmallVector<llvm::Constant*> records;
     for (const auto& kernel : kernels) {
-      const bool syncs_grid = llvm::any_of(
-          halves, [&](const DeviceHalf& half) { return llvm::is_contained(half.kernels_that_sync_grid, kernel.first); });
+      const bool syncs_grid = llvm::any_of(halves, [&](const DeviceHalf& half) {
+        return llvm::is_contained(half.kernels_that_sync_grid, kernel.first);
+      });
       records.push_back(Struct({llvm::cast<llvm::Constant>(kernel.second->getArgOperand(1)), Text(kernel.first), file,
                                 builder_.getInt64(syncs_grid ? 1 : 0)}));
     }
@@ -87,8 +88,14 @@ class KernelRecorder {
     symbol->setConstant(false);
     llvm::Constant* const name = Text(variable.name);
     llvm::Constant* const no = builder_.getInt32(0);
-    const std::array<llvm::Value*, 8> arguments{cuda_module_, symbol, name, name, no, builder_.getInt64(variable.bytes),
-                                                builder_.getInt32(variable.is_in_constant_memory ? 1 : 0), no};
+    const std::array<llvm::Value*, 8> arguments{cuda_module_,
+                                                symbol,
+                                                name,
+                                                name,
+                                                no,
+                                                builder_.getInt64(variable.bytes),
+                                                builder_.getInt32(variable.is_in_constant_memory ? 1 : 0),
+                                                no};
     const auto types = llvm::map_to_vector(arguments, [](llvm::Value* argument) { return argument->getType(); });
     return builder_.CreateCall(
         module_.getOrInsertFunction("__cudaRegisterVar", llvm::FunctionType::get(builder_.getVoidTy(), types, false)),

@@ -28,7 +28,9 @@ struct ErrorRecorder : llvm::DiagnosticHandler {
 
 Workspace::Workspace() { context.setDiagnosticHandler(std::make_unique<ErrorRecorder>(errors)); }
 
-Workspace::Workspace(const Target& target, const Options& options) : Workspace() { machine = NewMachine(target, options); }
+Workspace::Workspace(const Target& target, const Options& options) : Workspace() {
+  machine = NewMachine(target, options);
+}
 
 absl::Status Workspace::Diagnosed() const {
   return errors.empty() ? absl::OkStatus() : absl::InvalidArgumentError(llvm::StringRef(errors).trim().str());

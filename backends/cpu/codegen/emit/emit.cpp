@@ -54,7 +54,8 @@ absl::StatusOr<std::string> EmitObject(Workspace& workspace, llvm::Module& modul
 
 absl::StatusOr<std::string> EmitAssembly(Workspace& workspace) {
   // Generating code changes the module.
-  return Generate(workspace, PrepareForCpu(*CopyModule(*workspace.module, workspace.context)), llvm::CodeGenFileType::AssemblyFile);
+  return Generate(workspace, PrepareForCpu(*CopyModule(*workspace.module, workspace.context)),
+                  llvm::CodeGenFileType::AssemblyFile);
 }
 
 absl::StatusOr<std::string> EmitPtx(Workspace& workspace) {

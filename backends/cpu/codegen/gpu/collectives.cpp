@@ -24,7 +24,8 @@ bool IsCollective(const llvm::CallBase& call) {
   constexpr std::array kSigns{".sync", ".aligned", "bar", "vote", "shfl", "activemask"};
   const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call.getCalledOperand());
   if (assembly == nullptr) return llvm::isa<llvm::IntrinsicInst>(call) && call.getCalledFunction()->isConvergent();
-  return llvm::any_of(kSigns, [&](const char* sign) { return llvm::StringRef(assembly->getAsmString()).contains(sign); });
+  return llvm::any_of(kSigns,
+                      [&](const char* sign) { return llvm::StringRef(assembly->getAsmString()).contains(sign); });
 }
 
 void ForEachCall(llvm::Module& module, llvm::function_ref<void(llvm::CallBase&)> visit) {
@@ -56,7 +57,8 @@ std::map<llvm::StringRef, Calls> CopiesByNumber(llvm::Module& module) {
 /// Says which copy of one collective a thread meets first, from the start of each block of one function.
 class FirstCopies {
  public:
-  explicit FirstCopies(llvm::ArrayRef<const llvm::BasicBlock*> with_copy) : with_copy_(with_copy.begin(), with_copy.end()) {
+  explicit FirstCopies(llvm::ArrayRef<const llvm::BasicBlock*> with_copy)
+      : with_copy_(with_copy.begin(), with_copy.end()) {
     llvm::SmallVector<const llvm::BasicBlock*> pending(with_copy);
     for (const llvm::BasicBlock* block : with_copy) first_[block] = block;
     while (!pending.empty()) {

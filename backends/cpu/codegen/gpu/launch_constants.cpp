@@ -99,7 +99,8 @@ void ExposeCachedLoads(llvm::Function& kernel, const device::Job& job) {
     auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
     auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
     auto* cast = load != nullptr ? llvm::dyn_cast<llvm::AddrSpaceCastInst>(load->getPointerOperand()) : nullptr;
-    const bool is_intrinsic = call != nullptr && call->getCalledOperand()->getName().starts_with("llvm.nvvm.ldg.global");
+    const bool is_intrinsic =
+        call != nullptr && call->getCalledOperand()->getName().starts_with("llvm.nvvm.ldg.global");
     if (!is_intrinsic && cast == nullptr) continue;
     llvm::Value* const address = is_intrinsic ? call->getArgOperand(0) : cast->getPointerOperand();
     llvm::SmallVector<const llvm::Value*> objects;

@@ -73,13 +73,15 @@ absl::StatusOr<std::vector<std::string>> ImportVariables(llvm::Module& module) {
   std::vector<std::string> names;
   if (imported.empty()) return names;
   auto* const type = llvm::ArrayType::get(llvm::PointerType::get(module.getContext(), kGlobalMemory), imported.size());
-  auto* const table = new llvm::GlobalVariable(
-      module, type, /*isConstant=*/false, llvm::GlobalValue::ExternalLinkage, llvm::Constant::getNullValue(type),
-      device::kImportTable, nullptr, llvm::GlobalValue::NotThreadLocal, kConstantMemory, /*isExternallyInitialized=*/true);
+  auto* const table =
+      new llvm::GlobalVariable(module, type, /*isConstant=*/false, llvm::GlobalValue::ExternalLinkage,
+                               llvm::Constant::getNullValue(type), device::kImportTable, nullptr,
+                               llvm::GlobalValue::NotThreadLocal, kConstantMemory, /*isExternallyInitialized=*/true);
   for (llvm::GlobalVariable* variable : imported) {
     if (!UseImport(*variable, *table, names.size())) {
-      return absl::UnimplementedError("the kernel cannot be compiled apart from its program, since it needs the place of " +
-                                      ReadableName(variable->getName().str()) + " when it is compiled");
+      return absl::UnimplementedError(
+          "the kernel cannot be compiled apart from its program, since it needs the place of " +
+          ReadableName(variable->getName().str()) + " when it is compiled");
     }
     names.push_back(variable->getName().str());
     variable->eraseFromParent();

@@ -88,7 +88,8 @@ bool Specializer::Run(llvm::Function& adapter) {
     InlineFromTheRoot(llvm::ArrayRef(versions).drop_front());
   }
   RemoveUnreachable(*adapter.getParent());
-  if (!versions.empty() && !llvm::Triple(adapter.getParent()->getTargetTriple()).isNVPTX()) SplitLongFunctions(workspace_);
+  if (!versions.empty() && !llvm::Triple(adapter.getParent()->getTargetTriple()).isNVPTX())
+    SplitLongFunctions(workspace_);
   return !versions.empty();
 }
 
@@ -146,8 +147,8 @@ void Specializer::Finish(llvm::Function& adapter, llvm::FunctionAnalysisManager&
     return findings_.ReliesOn(node) && !suspects_.IsAdrift(node) && !memory_.IsStable(node);
   };
   if (request_.may_guard()) {
-  CheckWritesAtEntry(adapter, request_, memory_, is_relied_on,
-                     analyses.getResult<llvm::ScalarEvolutionAnalysis>(adapter));
+    CheckWritesAtEntry(adapter, request_, memory_, is_relied_on,
+                       analyses.getResult<llvm::ScalarEvolutionAnalysis>(adapter));
   }
   LoadNodeAddresses(*adapter.getParent(), memory_);
 }

@@ -29,14 +29,15 @@ absl::StatusOr<HostImage> ImageOf(const hotforge::detail::WalkedGraph& graph) {
   const auto nodes = graph.nodes();
   std::vector<Placement> places(nodes.size());
   bool can_be_copied = graph.fault() == hotforge::detail::WalkFault::kNone;
-  hotforge::detail::ForEachFact(can_be_copied ? graph.words() : graph.words().first(0), [&](std::size_t node, Fact fact) {
-    Placement& place = places[node];
-    if (fact.kind() == FactKind::kNode) return void(place.size = nodes[node].count * nodes[node].type->bytes);
-    can_be_copied &= fact.kind() != FactKind::kVtable && fact.offset() >= 0;
-    place.size = std::max(place.size, static_cast<std::size_t>(fact.offset()) + fact.size());
-    place.has_facts = true;
-    if (fact.kind() == FactKind::kPointer) places[fact.target()].is_copied = true;
-  });
+  hotforge::detail::ForEachFact(
+      can_be_copied ? graph.words() : graph.words().first(0), [&](std::size_t node, Fact fact) {
+        Placement& place = places[node];
+        if (fact.kind() == FactKind::kNode) return void(place.size = nodes[node].count * nodes[node].type->bytes);
+        can_be_copied &= fact.kind() != FactKind::kVtable && fact.offset() >= 0;
+        place.size = std::max(place.size, static_cast<std::size_t>(fact.offset()) + fact.size());
+        place.has_facts = true;
+        if (fact.kind() == FactKind::kPointer) places[fact.target()].is_copied = true;
+      });
   if (!can_be_copied) {
     return absl::InvalidArgumentError(
         "a constant cannot be copied to the device; it must be made of plain structs, with no virtual functions");

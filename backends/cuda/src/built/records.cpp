@@ -24,14 +24,16 @@ absl::StatusOr<const device::KernelRecord*> RecordOf(const BuiltKernel& kernel) 
       kernel.name + " is no __global__ function that hotforge-c++ has built into this executable or shared object");
 }
 
-absl::StatusOr<const device::ImageRecord*> ImageFor(const device::KernelRecord& kernel, const std::string& architecture) {
+absl::StatusOr<const device::ImageRecord*> ImageFor(const device::KernelRecord& kernel,
+                                                    const std::string& architecture) {
   const long wanted = CapabilityOf(architecture);
   const device::ImageRecord* best = nullptr;
   for (const device::ImageRecord& image : kernel.file->images.items()) {
     const std::string name = image.architecture;
     const long built = CapabilityOf(name);
     // Code with the suffix `a` runs on that one GPU, and with `f` on its family.
-    const bool runs = name.ends_with('a') ? built == wanted : built <= wanted && (!name.ends_with('f') || built / 10 == wanted / 10);
+    const bool runs =
+        name.ends_with('a') ? built == wanted : built <= wanted && (!name.ends_with('f') || built / 10 == wanted / 10);
     const auto rank = [](const std::string& of) { return std::pair(CapabilityOf(of), of.size()); };
     if (runs && (best == nullptr || rank(name) > rank(best->architecture))) best = &image;
   }
@@ -49,7 +51,8 @@ absl::StatusOr<StorageRefs> VariablesOfProgram(const BuiltKernel& kernel, std::s
   for (const Variable& variable : variables) {
     const auto named = std::ranges::find(listed, variable.name, &device::VariableRecord::name);
     if (named == listed.end())
-      return absl::NotFoundError("the kernel's file does not declare the variable " + variable.name + " to the runtime");
+      return absl::NotFoundError("the kernel's file does not declare the variable " + variable.name +
+                                 " to the runtime");
     absl::StatusOr<void*> address;
     const absl::Status status =
         context.Run("finding a variable", [&] { return address = kernel.find_variable(named->symbol), CUDA_SUCCESS; });

@@ -16,7 +16,8 @@ namespace hotforge::cuda::detail {
 absl::StatusOr<const device::KernelRecord*> RecordOf(const BuiltKernel& kernel);
 
 /// Returns the code that the kernel as built runs on a GPU of that architecture, such as `sm_90`.
-absl::StatusOr<const device::ImageRecord*> ImageFor(const device::KernelRecord& kernel, const std::string& architecture);
+absl::StatusOr<const device::ImageRecord*> ImageFor(const device::KernelRecord& kernel,
+                                                    const std::string& architecture);
 
 /// Returns the memory of each of those variables of the kernel's file, which the runtime owns.
 absl::StatusOr<StorageRefs> VariablesOfProgram(const BuiltKernel& kernel, std::span<const Variable> variables,

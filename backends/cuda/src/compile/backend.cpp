@@ -32,7 +32,8 @@ absl::Status CheckFlag(const std::string& flag) {
 
 /// `in_identity` is null unless the code is for a store.
 absl::StatusOr<detail::Compiled> CompileCuda(detail::Compiler& compiler, const detail::Lowered& unit,
-                                             const FoundHeaders& in_identity, const child::Patience& patience, detail::RunNvrtc run) {
+                                             const FoundHeaders& in_identity, const child::Patience& patience,
+                                             detail::RunNvrtc run) {
   if (unit.source.built) return compiler.kernels.Compile(unit, patience, run);
   const absl::StatusOr<detail::HeaderSet> headers = in_identity ? *in_identity : compiler.HeadersOf(unit);
   if (!headers.ok()) return headers.status();
@@ -80,7 +81,8 @@ absl::StatusOr<Backend> Backend::Make(std::shared_ptr<detail::Context> context, 
 
 absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Specialization& spec) {
   if (!source.write && !source.built) {
-    return absl::InvalidArgumentError("the source is empty; make one with FromCuda or FromPtx, or give Define what FromKernel returns");
+    return absl::InvalidArgumentError(
+        "the source is empty; make one with FromCuda or FromPtx, or give Define what FromKernel returns");
   }
   if (source.shared_memory_carveout < -1 || source.shared_memory_carveout > 100) {
     return absl::InvalidArgumentError("shared_memory_carveout must be a percentage, or -1");
@@ -158,7 +160,8 @@ absl::StatusOr<detail::Compiled> Backend::CompileByDeadline(const Unit& unit, co
       return compiler->precompiled.Run(*compiler->toolchain.nvrtc, std::move(input), given_up);
     };
     const Cancellation never;
-    *result = context ? detail::CompilePtx(*unit, *context) : CompileCuda(*compiler, *unit, in_identity, {timeout, never}, run);
+    *result = context ? detail::CompilePtx(*unit, *context)
+                      : CompileCuda(*compiler, *unit, in_identity, {timeout, never}, run);
   };
   if (absl::Status status = detail::RunWithin(compile_timeout_, compile); !status.ok()) return status;
   return std::move(*result);
@@ -186,9 +189,12 @@ absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Special
   const std::shared_ptr<const detail::BuiltKernel>& built = unit->source.built;
   const auto load = [&] {
     context_->unloader.UnloadUnused();
-    absl::StatusOr<detail::StorageRefs> variables = built ? detail::VariablesOfProgram(*built, code->variables, *context_) : unit->variables->Bind(context_, code->variables);
-    module = variables.ok() ? detail::LoadModule(*context_, {spec.ToString(), *std::move(code), *std::move(variables), built})
-                            : variables.status();
+    absl::StatusOr<detail::StorageRefs> variables = built
+                                                        ? detail::VariablesOfProgram(*built, code->variables, *context_)
+                                                        : unit->variables->Bind(context_, code->variables);
+    module = variables.ok()
+                 ? detail::LoadModule(*context_, {spec.ToString(), *std::move(code), *std::move(variables), built})
+                 : variables.status();
   };
   context_->idle_loads.Run(load, may_wait, max_load_delay_);
   if (!module.ok()) return module.status();

@@ -51,7 +51,8 @@ absl::StatusOr<device::Job> JobFor(const Lowered& unit, const std::string& archi
 }
 
 KernelCompiler::KernelCompiler(const Toolchain& toolchain, const Options& options)
-    : toolchain_(toolchain), children_(device::CompilerProgram(device::detail::kCompilerInBuildTree), options.kernel_compiler) {}
+    : toolchain_(toolchain),
+      children_(device::CompilerProgram(device::detail::kCompilerInBuildTree), options.kernel_compiler) {}
 
 Fields KernelCompiler::Fingerprint(const Lowered& unit) const {
   const absl::StatusOr<Records> records = RecordsFor(unit, toolchain_.architecture);
@@ -84,7 +85,8 @@ absl::StatusOr<Compiled> KernelCompiler::Compile(const Lowered& unit, const chil
   if (!toolchain_.architecture.starts_with("sm_")) return compiled;
 
   const std::string built_for = RecordsFor(unit, toolchain_.architecture)->image->architecture;
-  const std::string& architecture = built_for.ends_with('a') || built_for.ends_with('f') ? built_for : toolchain_.architecture;
+  const std::string& architecture =
+      built_for.ends_with('a') || built_for.ends_with('f') ? built_for : toolchain_.architecture;
   NvrtcOutput assembled =
       run(InputToAssemble(code.ptx.substr(module.header().size()), {"--gpu-architecture=" + architecture}));
   if (!assembled.status.ok()) return assembled.status;

@@ -32,8 +32,9 @@ inline constexpr std::tuple kMembers<Variable>{&Variable::name,    &Variable::de
                                                &Variable::size,    &Variable::alignment,  &Variable::is_managed,
                                                &Variable::initial, &Variable::links};
 template <>
-inline constexpr std::tuple kMembers<Compiled>{&Compiled::image,  &Compiled::kernel, &Compiled::warning,
-                                               &Compiled::launch, &Compiled::needs,  &Compiled::variables, &Compiled::unread_parameters, &Compiled::not_folded};
+inline constexpr std::tuple kMembers<Compiled>{
+    &Compiled::image, &Compiled::kernel,    &Compiled::warning,           &Compiled::launch,
+    &Compiled::needs, &Compiled::variables, &Compiled::unread_parameters, &Compiled::not_folded};
 
 }  // namespace hotforge::wire
 

@@ -71,7 +71,8 @@ absl::Status Context::TieToGraph(const CaptureState& capture, const Held& held) 
     auto* reference = new Held(held);
     CUuserObject object = nullptr;
     const CUresult result = driver.cuUserObjectCreate(
-        &object, reference, [](void* given) { delete static_cast<Held*>(given); }, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+        &object, reference, [](void* given) { delete static_cast<Held*>(given); }, 1,
+        CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
     if (result == CUDA_SUCCESS)
       return driver.cuGraphRetainUserObject(capture.graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
     delete reference;

@@ -14,8 +14,8 @@
 
 namespace hotforge::cuda::detail {
 
-/// Keeps one context's recent copies of constant arguments, by their contents. A launch holds its copies as it holds its
-/// module, so one that is dropped here stays until no launch or graph can read it. Any thread may use it.
+/// Keeps one context's recent copies of constant arguments, by their contents. A launch holds its copies as it holds
+/// its module, so one that is dropped here stays until no launch or graph can read it. Any thread may use it.
 class DeviceCopies {
  public:
   explicit DeviceCopies(Context& context) : context_(context) {}

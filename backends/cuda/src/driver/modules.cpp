@@ -54,7 +54,8 @@ absl::StatusOr<std::shared_ptr<const Module>> LoadModule(Context& context, Modul
   std::shared_ptr<const Module> loaded = context.unloader.Adopt(std::move(owned));
   status = context.Run(std::string("preparing the kernel ").append(loading.code.kernel), [&] {
     // With lazy loading, this is where the code reaches the device.
-    CUresult result = context.driver.cuModuleGetFunction(&loading.function, loading.handle, loading.code.kernel.c_str());
+    CUresult result =
+        context.driver.cuModuleGetFunction(&loading.function, loading.handle, loading.code.kernel.c_str());
     if (result == CUDA_SUCCESS) result = PrepareKernel(context, loading);
     return result == CUDA_SUCCESS && !loading.variables.empty() ? FillImportTable(context, loading) : result;
   });

@@ -80,8 +80,8 @@ class Unloader {
   /// Waits for the work behind every `ReleaseAfter`, and then calls `UnloadUnused`.
   void WaitAndUnload();
 
-  /// Counts the times that an executable or a copy has been dropped. A stream that sees it change passes all it holds to `ReleaseAfter`
-  /// at its next launch, so that an evicted module is not held until the stream is synchronized.
+  /// Counts the times that an executable or a copy has been dropped. A stream that sees it change passes all it holds
+  /// to `ReleaseAfter` at its next launch, so that an evicted module is not held until the stream is synchronized.
   std::atomic<std::uint64_t> drops{0};
 
  private:

@@ -47,8 +47,8 @@ absl::Status CheckCluster(const Launch& launch, const DeviceProperties& device, 
   return absl::OkStatus();
 }
 
-absl::Status CheckLaunch(const Launch& launch, const LaunchSettings& settings, const DeviceProperties& device, const Module& module,
-                         std::span<const std::size_t> sizes) {
+absl::Status CheckLaunch(const Launch& launch, const LaunchSettings& settings, const DeviceProperties& device,
+                         const Module& module, std::span<const std::size_t> sizes) {
   if (!std::ranges::equal(sizes, module.parameter_sizes)) {
     return LaunchError(module, "the kernel takes parameters of (", absl::StrJoin(module.parameter_sizes, ", "),
                        ") bytes, but the program passes (", absl::StrJoin(sizes, ", "),
@@ -75,8 +75,7 @@ absl::Status CheckLaunch(const Launch& launch, const LaunchSettings& settings, c
 }
 
 /// Queues a launch that has been checked. The stream's context must be current.
-CUresult Submit(const Driver& driver, const Module& module, const Launch& launch, CUstream stream,
-                void** addresses) {
+CUresult Submit(const Driver& driver, const Module& module, const Launch& launch, CUstream stream, void** addresses) {
   constexpr std::int64_t kMostInPortableCluster = 8;
   const auto narrow = [](auto checked) { return static_cast<unsigned>(checked); };
   const KernelNeeds& needs = module.code.needs;

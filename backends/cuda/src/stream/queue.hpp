@@ -38,9 +38,9 @@ class Queue {
   void AllowCapture();
   [[nodiscard]] bool IsCapturing() const { return may_capture_ && context->FindCapture(handle).active; }
 
-  /// Keeps a module or a copy until the coming launch is over, or for as long as the graph that captures it exists. Call
-  /// it before each launch. Repeated launches of one module on a stream that cannot be captured take no driver call
-  /// here.
+  /// Keeps a module or a copy until the coming launch is over, or for as long as the graph that captures it exists.
+  /// Call it before each launch. Repeated launches of one module on a stream that cannot be captured take no driver
+  /// call here.
   template <std::destructible T>
   absl::Status KeepLoaded(const std::shared_ptr<const T>& held) {
     const bool already_held = held.get() == last_held_ && !may_capture_ && !SomethingWasDropped();

@@ -11,7 +11,11 @@ namespace {
 class EventTimer final : public QueuedTimer {
  public:
   EventTimer(Stream& stream, std::unique_ptr<Stream> wrapper, Event before, Event after)
-      : stream_(&stream), wrapper_(std::move(wrapper)), before_(std::move(before)), after_(std::move(after)), status_(stream.Record(before_)) {}
+      : stream_(&stream),
+        wrapper_(std::move(wrapper)),
+        before_(std::move(before)),
+        after_(std::move(after)),
+        status_(stream.Record(before_)) {}
 
   void Stop() override {
     status_.Update(std::exchange(stream_, nullptr)->Record(after_));
@@ -26,7 +30,7 @@ class EventTimer final : public QueuedTimer {
   }
 
  private:
-  Stream* stream_;  // It may be gone once the launch has returned.
+  Stream* stream_;                   // It may be gone once the launch has returned.
   std::unique_ptr<Stream> wrapper_;  // This is that stream, if it is one of the runtime's.
   Event before_;
   Event after_;

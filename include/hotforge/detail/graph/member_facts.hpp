@@ -240,7 +240,8 @@ class MemberFacts {
 
   template <class Container>
   void KeepTag(const Container& container, std::size_t tag) {
-    const void* place = tag < UINT8_MAX ? FieldAt(container, kTagOffset<Container>, static_cast<std::uint8_t>(tag)) : nullptr;
+    const void* place =
+        tag < UINT8_MAX ? FieldAt(container, kTagOffset<Container>, static_cast<std::uint8_t>(tag)) : nullptr;
     place != nullptr ? walk_.Write(FactKind::kNumber1, place, tag) : WriteApart(tag);
   }
 

@@ -7,10 +7,10 @@
 #include <functional>
 #include <hotforge/cache.hpp>
 #include <hotforge/cpu/backend.hpp>
-#include <hotforge/detail/host/kept_until_unload.hpp>
 #include <hotforge/cpu/kernel.hpp>
 #include <hotforge/detail/base/type_name.hpp>
 #include <hotforge/detail/host/caller_state.hpp>
+#include <hotforge/detail/host/kept_until_unload.hpp>
 #include <hotforge/policy/async.hpp>
 #include <hotforge/policy/break_even.hpp>
 #include <memory>
@@ -45,8 +45,8 @@ extern "C" [[gnu::visibility("default"), gnu::noinline]] inline JitCache* hotfor
     const JitOptions chosen = options != nullptr ? *options : JitOptions();
     absl::StatusOr<Backend> backend = Backend::Create(chosen.backend);
     if (!backend.ok()) return *error = backend.status(), nullptr;
-    if (hotforge::detail::kept_until_unload.Offer(jit_cache,
-                                std::make_unique<JitCache>(*std::move(backend), chosen.policy, chosen.cache))) {
+    if (hotforge::detail::kept_until_unload.Offer(
+            jit_cache, std::make_unique<JitCache>(*std::move(backend), chosen.policy, chosen.cache))) {
       return jit_cache.load();
     }
   }
@@ -151,8 +151,8 @@ class Jit<R(Params...), Kernel> {
     const hotforge::detail::KeptCallerState kept;
     JitCache* cache = GetJitCache();
     if (cache == nullptr) return nullptr;
-    auto made =
-        std::make_unique<Defined>(cache->Define<R(Params...)>(hotforge::detail::NameOf<Kernel>(), FromKernel<Kernel>(), Kernel));
+    auto made = std::make_unique<Defined>(
+        cache->Define<R(Params...)>(hotforge::detail::NameOf<Kernel>(), FromKernel<Kernel>(), Kernel));
     hotforge::detail::ProgramAccess::FallBackOnAnyError(*made);
     hotforge::detail::kept_until_unload.Offer(program_, std::move(made));
     return program_.load();

@@ -21,8 +21,8 @@ namespace detail {
 
 struct Module;
 
-/// Matches the arguments that are passed to a kernel from `FromCuda`. Spans, strings and containers refer to host memory, so they reach
-/// a kernel only as constants in its source.
+/// Matches the arguments that are passed to a kernel from `FromCuda`. Spans, strings and containers refer to host
+/// memory, so they reach a kernel only as constants in its source.
 template <class T>
 concept KernelParameter =
     std::is_trivially_copyable_v<T> && hotforge::detail::ValueTypeOf<T>().form != ValueType::Form::kSequence;
@@ -43,7 +43,8 @@ class Executable {
     static_assert(std::same_as<std::invoke_result_t<Prototype*, const Launch&, const Arguments&...>, absl::Status>,
                   "hotforge: a CUDA program must be declared to return absl::Status");
     if (is_built_) {
-      return EnqueueBuilt(launch, std::array<const void*, sizeof...(Arguments)>{static_cast<const void*>(std::addressof(arguments))...});
+      return EnqueueBuilt(launch, std::array<const void*, sizeof...(Arguments)>{
+                                      static_cast<const void*>(std::addressof(arguments))...});
     }
     constexpr std::size_t kCount = (std::size_t{0} + ... + (detail::KernelParameter<Arguments> ? 1 : 0));
     std::array<void*, kCount> addresses{};

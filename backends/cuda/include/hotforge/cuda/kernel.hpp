@@ -109,7 +109,8 @@ struct __attribute__((visibility("hidden"))) KernelSource : Source {
 
  private:
   template <class R, class First, class... Params, class... Taken>
-  static std::vector<detail::BuiltParameter> Describe(R (* /*program*/)(First, Params...), void (* /*kernel*/)(Taken...)) {
+  static std::vector<detail::BuiltParameter> Describe(R (* /*program*/)(First, Params...),
+                                                      void (* /*kernel*/)(Taken...)) {
     static_assert(std::same_as<R, absl::Status> && std::same_as<detail::ValueOf<First>, Launch>,
                   "hotforge: a CUDA program returns absl::Status, and its first parameter is a cuda::Launch");
     static_assert(sizeof...(Params) == sizeof...(Taken),

@@ -19,8 +19,8 @@ namespace detail {
 struct BuiltKernel;
 }  // namespace detail
 
-/// Describes what the CUDA backend compiles. `FromKernel`, `FromCuda` and `FromPtx` make one, and you can then set its other members.
-/// It is a plain value, and members may be added.
+/// Describes what the CUDA backend compiles. `FromKernel`, `FromCuda` and `FromPtx` make one, and you can then set its
+/// other members. It is a plain value, and members may be added.
 struct Source {
   /// Writes the text for each specialization. It is called from many threads at once.
   std::function<absl::StatusOr<std::string>(const Specialization&)> write{};

@@ -7,7 +7,8 @@
 #include <tuple>
 #include <type_traits>
 
-// A kernel is often given a lambda. Clang can list a lambda's captures, so one can be a `Const` with no list of its own.
+// A kernel is often given a lambda. Clang can list a lambda's captures, so one can be a `Const` with no list of its
+// own.
 namespace hotforge::cuda::detail {
 
 template <class T>

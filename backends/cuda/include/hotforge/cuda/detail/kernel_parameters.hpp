@@ -34,9 +34,8 @@ concept WritesThrough = (std::is_pointer_v<K> && !std::is_const_v<std::remove_po
                         (core::kIsSpan<K> && !std::is_const_v<typename K::element_type>);
 
 template <class P, class K, class T = ValueOf<P>>
-concept ByValue =
-    (std::same_as<T, K> || (std::is_pointer_v<T> && std::same_as<const std::remove_pointer_t<T>*, K>)) &&
-    std::is_trivially_copy_constructible_v<T> && !core::Text<T>;
+concept ByValue = (std::same_as<T, K> || (std::is_pointer_v<T> && std::same_as<const std::remove_pointer_t<T>*, K>)) &&
+                  std::is_trivially_copy_constructible_v<T> && !core::Text<T>;
 
 /// Says whether a constant of this type may lead to memory outside itself.
 template <class T>
