@@ -8,15 +8,11 @@
 #include <span>
 
 #include "instruction.hpp"
+#include "table.hpp"
 
 namespace dataframe {
 
 inline constexpr int kBlockSize = 256;
-
-/// Holds the device's address of each column.
-struct Table {
-  const void* columns[12];
-};
 
 /// Writes the expression's value for each row: a mask for a filter, or a new column for a projection.
 template <class Result>

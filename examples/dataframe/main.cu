@@ -16,18 +16,17 @@
 namespace dataframe {
 namespace {
 
-namespace cuda = hotforge::cuda;
+namespace hc = hotforge::cuda;
 
 constexpr std::int64_t kRows = 1 << 22;
 
 template <class Result>
 bool Describe(const char* name, const Expression& expression) {
   const std::vector<Instruction> code = expression.Compile();
-  const auto backend = cuda::Backend::CreateOffline({.architecture = "compute_90"}).value();
+  const auto backend = hc::Backend::CreateOffline({.architecture = "compute_90"}).value();
   const auto spec =
       hotforge::Signature<Evaluation<Result>>::Specialize(name, {}, {}, code, code.size(), nullptr, 0).value();
-  const auto unit =
-      backend.Lower(cuda::FromKernel<Evaluate<Result>>().template For<Evaluation<Result>>(), spec).value();
+  const auto unit = backend.Lower(hc::FromKernel<Evaluate<Result>>().template For<Evaluation<Result>>(), spec).value();
   const std::string ptx = backend.Emit(unit, spec).value();
   return std::printf("%s: %zu instructions became %td statements of PTX\n", name, code.size(),
                      std::ranges::count(ptx, ';')) > 0;
@@ -35,8 +34,8 @@ bool Describe(const char* name, const Expression& expression) {
 
 /// Returns whether the compiled kernel gives what the interpreter does.
 template <class Result>
-bool Run(const char* name, const Expression& expression, const Table& table, hotforge::Cache<cuda::Backend>& cache,
-         cuda::Stream& stream) {
+bool Run(const char* name, const Expression& expression, const Table& table, hotforge::Cache<hc::Backend>& cache,
+         hc::Stream& stream) {
   const std::vector<Instruction> code = expression.Compile();
   const int count = static_cast<int>(code.size());
   thrust::device_vector<Result> interpreted(kRows);
@@ -45,7 +44,7 @@ bool Run(const char* name, const Expression& expression, const Table& table, hot
   Evaluate<<<1024, kBlockSize>>>(table, on_device.data().get(), count, interpreted.data().get(), kRows);
   cudaDeviceSynchronize();
 
-  const auto evaluate = cache.Define<Evaluation<Result>>(name, cuda::FromKernel<Evaluate<Result>>());
+  const auto evaluate = cache.Define<Evaluation<Result>>(name, hc::FromKernel<Evaluate<Result>>());
   absl::Status status = evaluate({stream, {1024}, {kBlockSize}}, table, code, count, compiled.data().get(), kRows);
   status.Update(stream.Synchronize());
   if (!status.ok()) return std::puts(status.ToString().c_str()), false;
@@ -53,7 +52,7 @@ bool Run(const char* name, const Expression& expression, const Table& table, hot
   return thrust::equal(compiled.begin(), compiled.end(), interpreted.begin());
 }
 
-bool RunAll(const cuda::Device& device) {
+bool RunAll(const hc::Device& device) {
   const Lines lines(kRows);
   const std::vector<thrust::device_vector<int>> whole(lines.whole.begin(), lines.whole.end());
   const std::vector<thrust::device_vector<double>> real(lines.real.begin(), lines.real.end());
@@ -62,8 +61,8 @@ bool RunAll(const cuda::Device& device) {
   for (const auto& column : whole) *next++ = column.data().get();
   for (const auto& column : real) *next++ = column.data().get();
 
-  cuda::Stream stream = cuda::Stream::Create(device).value();
-  hotforge::Cache cache(cuda::Backend::Create(device).value());
+  hc::Stream stream = hc::Stream::Create(device).value();
+  hotforge::Cache cache(hc::Backend::Create(device).value());
   return Run<bool>("discounted", IsDiscounted(), table, cache, stream) &&
          Run<bool>("promoted", IsPromoted(), table, cache, stream) &&
          Run<double>("charge", Charge(), table, cache, stream);
