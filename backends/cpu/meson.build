@@ -66,8 +66,8 @@ endforeach
 cpu_codegen_sources = []
 foreach room, names : {
   'base': ['cleanup', 'pass_runner', 'target', 'workspace'],
-  'import': ['barriers', 'call_follower', 'frames', 'function_builder', 'importer', 'literals', 'lower', 'parse',
-             'prepare', 'promises', 'refusals', 'register_pairs', 'retarget', 'slots', 'units', 'wipes'],
+  'import': ['barriers', 'call_follower', 'frames', 'function_builder', 'host_paths', 'importer', 'literals', 'lower',
+             'parse', 'prepare', 'promises', 'refusals', 'register_pairs', 'retarget', 'slots', 'units', 'wipes'],
   'specialize': ['analysis', 'body_writer', 'boundary', 'call_planning', 'constant_arguments', 'constant_memory', 'context',
                  'effects', 'entry_check', 'evaluator', 'exit_writer', 'explorer', 'findings', 'known', 'lambdas', 'library_reads',
                  'lineage', 'live_objects', 'locals', 'merging', 'node_addresses', 'original', 'outliner', 'planner',
@@ -78,7 +78,7 @@ foreach room, names : {
             'unrolling', 'vector_width', 'versions'],
   'regions': ['body', 'callees', 'fast_paths', 'loop_spans', 'region_exits', 'region_writer', 'site_graph', 'site_paths', 'steady_loops', 'stepper'],
   'escape': ['captures', 'permanent'],
-  'emit': ['emit', 'link', 'sanitize', 'source_lines'],
+  'emit': ['assembly_probe', 'emit', 'link', 'sanitize', 'source_lines'],
   'pipeline': ['compile', 'loop_steps', 'optimize'],
 }
   foreach name : names

@@ -134,8 +134,8 @@ __attribute__((naked)) long IsNaked(long constant, long x) {
 #endif
 }
 
-long HasAssemblyThatRejectsConstants(long constant, long x) {
-  if (__builtin_constant_p(constant)) __asm__ volatile(".error \"no constants\"");
+long HasAssemblyWithALabel(long constant, long x) {
+  __asm__ volatile("only_once:");
   return constant + x;
 }
 

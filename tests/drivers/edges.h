@@ -55,7 +55,7 @@ long CallsThirdVersion(long constant, long x);
 // These kernels are in edge_callees.c, and cannot be copied.
 long HasTracePoint(long constant, long x);
 long IsNaked(long constant, long x);
-long HasAssemblyThatRejectsConstants(long constant, long x);
+long HasAssemblyWithALabel(long constant, long x);
 
 #ifdef __cplusplus
 }

@@ -181,7 +181,7 @@ TEST_CASE("a warning says why a kernel could not be copied") {
   using Sum = long(Const<long>, long);
   CHECK_SAYS(WarningOf<Sum>(FromKernel<HasTracePoint>(), 2, 3), "adds to a section");
   CHECK_SAYS(WarningOf<Sum>(FromKernel<IsNaked>(), 2, 3), "naked");
-  CHECK_SAYS(WarningOf<Sum>(FromKernel<HasAssemblyThatRejectsConstants>(), 2, 3), "first compile failed");
+  CHECK_SAYS(WarningOf<Sum>(FromKernel<HasAssemblyWithALabel>(), 2, 3), "cannot be repeated");
   CHECK_SAYS(WarningOf<int(Const<int>, long)>(FromKernel<IsDefinedInAnotherWay>(), 2, 3), "its definition differ");
   const Shape shape;
   CHECK_SAYS(WarningOf<long(const Shape*, Const<long>)>(FromKernel<&Shape::Grow>(), &shape, 4), "virtual");

@@ -6,6 +6,7 @@
 
 #include "base/cleanup.hpp"
 #include "base/pass_runner.hpp"
+#include "emit/assembly_probe.hpp"
 #include "emit/emit.hpp"
 #include "emit/link.hpp"
 #include "emit/sanitize.hpp"
@@ -73,7 +74,7 @@ void ImportAnd(Job& job, llvm::function_ref<void(CallFollower&)> step) {
   const HostGraph graph = HostGraphOf(AdapterOf(job));
   job.workspace.module = std::make_unique<llvm::Module>("", job.workspace.context);
   job.workspace.SetTarget();
-  CallFollower follower(job.workspace, graph, job.target, job.options, /*cautious=*/false);
+  CallFollower follower(job.workspace, graph, job.target, job.options, AssemblyStandsAlone);
   if (follower.ImportAdapter(job.request) == nullptr) Require(absl::InternalError("the adapter was not imported"));
   step(follower);
   RemoveUnreachable(ModuleOf(job));

@@ -14,6 +14,7 @@
 #include "barriers.hpp"
 #include "base/cleanup.hpp"
 #include "frames.hpp"
+#include "host_paths.hpp"
 #include "literals.hpp"
 #include "promises.hpp"
 #include "retarget.hpp"
@@ -63,18 +64,6 @@ void MarkKernelCalls(llvm::Function& adapter) {
     call->removeFnAttr(llvm::Attribute::NoInline);
     call->addFnAttr(llvm::Attribute::get(adapter.getContext(), kKernelCall));
   }
-}
-
-/// Folds each `__builtin_constant_p` to false. Returns false if the function has inline assembly.
-bool KeepToHostsPaths(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    if (call != nullptr && call->isInlineAsm()) return false;
-    if (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::is_constant) {
-      instruction.replaceAllUsesWith(llvm::ConstantInt::getFalse(call->getType()));
-    }
-  }
-  return true;
 }
 
 /// A file may declare a function in another way than its definition does. The result then depends on what the
@@ -127,12 +116,12 @@ void InlineIfSafe(llvm::CallBase& call, const llvm::TargetMachine& machine) {
 }  // namespace
 
 CallFollower::CallFollower(Workspace& workspace, const HostGraph& graph, const Target& target, const Options& options,
-                           bool cautious)
+                           AssemblyCheck can_emit)
     : workspace_(workspace),
       graph_(graph),
       target_(target),
       options_(options),
-      cautious_(cautious),
+      can_emit_(can_emit),
       importer_(workspace, graph),
       instructions_left_(kMostInAModule) {}
 
@@ -163,8 +152,10 @@ std::string CallFollower::WhyKernelIsNotCopied() const {
         const auto listed = graph_.obstacles.find(binding->symbol);
         return Explain(listed != graph_.obstacles.end() ? listed->second : Obstacle::kNone);
       }
-      return cautious_ ? "its first compile failed, and it has assembly; move that assembly to a noinline function"
-                       : "its declaration and its definition differ; give them one prototype";
+      return with_bound_assembly_.contains(*binding->definition)
+                 ? "its assembly needs the rest of its file, or cannot be repeated; move that assembly to a noinline "
+                   "function"
+                 : "its declaration and its definition differ; give them one prototype";
     }
   }
   return "";
@@ -204,9 +195,9 @@ bool CallFollower::FollowAgain() {
 }
 
 llvm::Function* CallFollower::Copy(std::uint32_t definition) {
-  llvm::Function* copy = importer_.Copy(definition);
+  llvm::Function* copy = with_bound_assembly_.contains(definition) ? nullptr : importer_.Copy(definition);
   if (copy == nullptr) return nullptr;
-  if (cautious_ && !KeepToHostsPaths(*copy)) return nullptr;
+  KeepToHostsPaths(*copy, [this](const llvm::GlobalObject& object) { return importer_.MayBeMissing(object); });
   const Units& units = importer_.units();
   if (units.has_edges()) {
     WithdrawPromises(*copy);
@@ -214,6 +205,12 @@ llvm::Function* CallFollower::Copy(std::uint32_t definition) {
     MarkFillsOfResult(*copy);
   }
   Retarget(*copy, target_, options_);
+  // The first definition is the code to compile, so no call of it could go to the host instead.
+  if (definition != 0 && !can_emit_(workspace_, *copy)) {
+    with_bound_assembly_.insert(definition);
+    copy->eraseFromParent();
+    return nullptr;
+  }
   KeepFrameAsInHost(*copy);
   // Its arithmetic must not be merged with that of a caller in another unit.
   if (units.has_edges() && units.ControlsEnvironment(definition)) ForbidInlining(*copy);

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/host_code.hpp"
@@ -22,10 +23,12 @@ namespace hotforge::cpu::detail {
 /// constant. The call of `Log` goes to the host. Past a budget of instructions, so does every call but the kernel's.
 class CallFollower final : public HostCode {
  public:
-  /// `cautious` is for a retry of code that has failed to compile. A cautious follower copies no inline assembly, and
-  /// takes each `__builtin_constant_p` to be false, so that the code keeps to the paths that the host has.
+  /// Says whether a function's inline assembly can be part of compiled code. If not, the function's calls go to the
+  /// host.
+  using AssemblyCheck = bool (*)(Workspace&, const llvm::Function&);
+
   CallFollower(Workspace& workspace, const HostGraph& graph, const Target& target, const Options& options,
-               bool cautious);
+               AssemblyCheck can_emit);
 
   /// Copies the kernel's adapter into the module, which must be empty, and binds the request's constants to the copy.
   /// Returns null, and leaves an error in the workspace, if the bitcode is damaged.
@@ -58,9 +61,10 @@ class CallFollower final : public HostCode {
   const HostGraph& graph_;
   const Target& target_;
   const Options& options_;
-  const bool cautious_;
+  const AssemblyCheck can_emit_;
   Importer importer_;
   std::int64_t instructions_left_;
+  std::set<std::uint32_t> with_bound_assembly_;  // These definitions have failed the `AssemblyCheck`.
 
   // The optimizer fits a private function to the callers that exist, so no private function may get a new caller
   // afterwards. These tables are therefore cleared whenever the optimizer is about to run.

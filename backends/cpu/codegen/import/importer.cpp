@@ -1,5 +1,6 @@
 #include "importer.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Demangle/Demangle.h>
@@ -159,6 +160,20 @@ std::optional<Importer::Binding> Importer::BindingOf(const llvm::GlobalObject& o
   const llvm::MDNode* position = object.getMetadata(kBindingMetadata);
   if (position == nullptr) return std::nullopt;
   return bindings_[llvm::mdconst::extract<llvm::ConstantInt>(position->getOperand(0))->getZExtValue()];
+}
+
+bool Importer::MayBeMissing(const llvm::GlobalObject& object) const {
+  const std::optional<Binding> binding = BindingOf(object);
+  if (!binding) return false;
+  llvm::SetVector<std::uint32_t> reached;
+  if (binding->definition) reached.insert(*binding->definition);
+  for (std::size_t i = 0; i < reached.size(); ++i) {
+    for (const HostGraph::Reference& reference : graph_.definitions[reached[i]].references) {
+      if (graph_.symbols[reference.symbol] == nullptr) return true;
+      if (reference.definition) reached.insert(*reference.definition);
+    }
+  }
+  return graph_.symbols[binding->symbol] == nullptr;
 }
 
 std::map<std::string, std::uint32_t> Importer::Finish() {

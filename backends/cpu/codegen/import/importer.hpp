@@ -57,6 +57,9 @@ class Importer {
   /// Returns nothing for what the host's code does not mention, such as a function that LLVM has added a call to.
   [[nodiscard]] std::optional<Binding> BindingOf(const llvm::GlobalObject& object) const;
 
+  /// Says whether the host lacks this function or variable, or one that its definition leads to.
+  [[nodiscard]] bool MayBeMissing(const llvm::GlobalObject& object) const;
+
   /// Hides the contents of the host's constants again, and returns the symbol for each name that the code needs.
   std::map<std::string, std::uint32_t> Finish();
 

@@ -5,6 +5,7 @@
 #include <hotforge/detail/host/run_compiler.hpp>
 
 #include "base/cleanup.hpp"
+#include "emit/assembly_probe.hpp"
 #include "emit/emit.hpp"
 #include "emit/link.hpp"
 #include "emit/sanitize.hpp"
@@ -36,8 +37,8 @@ struct Draft {
 /// uses it.
 class Compilation {
  public:
-  Compilation(const Request& request, const Target& target, const Options& options, bool cautious)
-      : request_(request), target_(target), options_(options), cautious_(cautious) {}
+  Compilation(const Request& request, const Target& target, const Options& options)
+      : request_(request), target_(target), options_(options) {}
 
   /// The user's hooks run between the stages, because `RunCompiler` must not run user code.
   absl::StatusOr<CompilerOutput> Run(const Specialization* spec) {
@@ -66,7 +67,8 @@ class Compilation {
   CallFollower& StartFromHost(Draft& draft) const {
     draft.workspace.module = std::make_unique<llvm::Module>("", draft.workspace.context);
     draft.workspace.SetTarget();
-    draft.follower = std::make_unique<CallFollower>(draft.workspace, *request_.host, target_, options_, cautious_);
+    draft.follower =
+        std::make_unique<CallFollower>(draft.workspace, *request_.host, target_, options_, AssemblyStandsAlone);
     return *draft.follower;
   }
 
@@ -144,7 +146,6 @@ class Compilation {
   const Request& request_;
   const Target& target_;
   const Options& options_;
-  const bool cautious_;
   HostCode only_the_module_;
   std::unique_ptr<Draft> draft_;
   std::string object_;
@@ -175,9 +176,7 @@ absl::StatusOr<std::string> RunCallback(const CallbackSource& source, const Spec
 absl::StatusOr<CompilerOutput> Compile(const Request& request, const Options& options, const Specialization* spec) {
   const absl::StatusOr<Target> target = DescribeTarget(options.target_cpu, request.absent_features);
   if (!target.ok()) return target.status();
-  absl::StatusOr<CompilerOutput> output = Compilation(request, *target, options, /*cautious=*/false).Run(spec);
-  if (output.ok() || !request.is_kernel()) return output;
-  return Compilation(request, *target, options, /*cautious=*/true).Run(spec);
+  return Compilation(request, *target, options).Run(spec);
 }
 
 absl::StatusOr<hotforge::detail::Outline> Explore(const Request& request, const Options& options,
@@ -189,7 +188,7 @@ absl::StatusOr<hotforge::detail::Outline> Explore(const Request& request, const 
     Workspace workspace(*target, options);
     workspace.module = std::make_unique<llvm::Module>("", workspace.context);
     workspace.SetTarget();
-    CallFollower follower(workspace, *request.host, *target, options, /*cautious=*/false);
+    CallFollower follower(workspace, *request.host, *target, options, AssemblyStandsAlone);
     Exploration noted = exploration;
     noted.add_function = [&](std::uintptr_t address) {
       const std::uint64_t rank = exploration.add_function(address);
