@@ -62,12 +62,12 @@ test_flags = {
   'optimized': ['-O2', '-g', '-fopenmp'],
 }
 test_names = {
-  'unoptimized': ['edges', 'jit', 'overlap', 'stable_edits', 'world'],
+  'unoptimized': ['edges', 'forests', 'jit', 'overlap', 'stable_edits', 'world'],
   'folding': ['addresses', 'exits', 'folding', 'kinds', 'numbers_and_strides', 'random_programs', 'stable'],
   'optimized': ['hazards', 'parallel', 'speed_ups'],
 }
-driver_objects = [compile_with_drivers.process('bytecodes.cpp', 'editable.cpp', 'ordinary_loops.cpp', 'parallel_loops.cpp',
-                                               'trees.cpp', extra_args: ['-O2', '-g'])]
+driver_objects = [compile_with_drivers.process('bytecodes.cpp', 'editable.cpp', 'forests.cpp', 'ordinary_loops.cpp',
+                                               'parallel_loops.cpp', 'trees.cpp', extra_args: ['-O2', '-g'])]
 driver_test_needs = [support_dep, hotforge_store_dep]
 other_peoples = []
 foreach name : ['eigen3', 'fmt', 'libxxhash', 'stb']

@@ -197,6 +197,36 @@ TEST_CASE("a lambda whose capture has changed runs as the host's, once") {
   CHECK(Run<ChangedUnseen>(7) == Rows(7 * kSignInLambda - 8));
 }
 
+void ReadAfterEffect(const float* in, float* out, int n) {
+  parallel_loops::OnThreads(kRows, [&](int y) {
+    int calls = 0;
+    increment(calls);
+    out[y] = Sum(in + y, n);
+  });
+}
+
+TEST_CASE("a capture is folded even if the lambda reads it after a call") {
+  CHECK(Run<ReadAfterEffect>(7) == Rows(7 * kSignInLambda));
+}
+
+int* volatile captured = nullptr;
+
+void ChangedInMidLambda(const float* in, float* out, int n) {
+  captured = &n;
+  parallel_loops::OnThreads(1, [&](int /*task*/) {
+    for (int y = 0; y < kRows; ++y) {
+      out[y] += Sum(in + y, n);
+      if (in[y] > 0 && y == 2) increment(*captured);
+    }
+  });
+  captured = nullptr;
+}
+
+TEST_CASE("a lambda whose capture changes while it runs goes on unspecialized, and repeats nothing") {
+  const float folded = 7 * kSignInLambda;
+  CHECK(Run<ChangedInMidLambda>(7) == std::vector<float>{folded, folded, folded, -8, -8, -8, -8, -8});
+}
+
 using Callback = float (*)(const int*);
 Callback volatile registered = nullptr;
 const int* volatile context = nullptr;

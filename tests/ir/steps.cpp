@@ -159,7 +159,10 @@ const std::map<std::string, Step>& Steps() {
       {"fold-constants",
        [](Job& job) { ForEachDefinition(job, [&](auto& function) { FoldConstants(job.workspace, function); }); }},
       {"specialize", SpecializeStep},
-      {"lambdas", [](Job& job) { ImportAnd(job, [&](CallFollower& host) { FoldIntoLambdas(ModuleOf(job), host); }); }},
+      {"lambdas",
+       [](Job& job) {
+         ImportAnd(job, [&](CallFollower& host) { FoldIntoLambdas(job.workspace, job.options, host); });
+       }},
       {"invariants", [](Job& job) { RunOnLoops(job, loops::HoistInvariants()); }},
       {"overlap", [](Job& job) { RunOnLoops(job, loops::CheckOverlap()); }},
       {"unrolling", UnrollingStep},

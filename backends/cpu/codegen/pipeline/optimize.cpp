@@ -25,6 +25,7 @@
 #include "loops/result_in_local.hpp"
 #include "loops/unrolling.hpp"
 #include "specialize/lambdas.hpp"
+#include "specialize/tree_tables.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -116,7 +117,8 @@ class Optimizer {
  public:
   Optimizer(Workspace& workspace, const Request& request, const Options& options, CallFollower* follower,
             specializer::Specializer* specializer)
-      : module_(*workspace.module),
+      : workspace_(workspace),
+        module_(*workspace.module),
         request_(request),
         options_(options),
         follower_(follower),
@@ -160,7 +162,7 @@ class Optimizer {
   [[nodiscard]] llvm::Function& Adapter() const { return *module_.getFunction(kAdapterName); }
 
   [[nodiscard]] bool ShouldRun(llvm::StringRef pass) const {
-    if (pass == "SLPVectorizerPass") return !HasScatteredLoads(*vectorized_);
+    if (pass == "SLPVectorizerPass") return !HasScatteredLoads(*vectorized_) && !specializer::WalksTrees(*vectorized_);
     // This one would hide the contents of the host's constants before loops over them are unrolled.
     if (pass == "EliminateAvailableExternallyPass") return follower_ == nullptr;
     // This one turns tables of addresses into 32-bit distances, which cannot reach a literal that has been moved out.
@@ -185,8 +187,10 @@ class Optimizer {
   bool RemoveBarriers() { return HasEdges() && RemoveNeedlessBarriers(module_); }
 
   bool FoldIntoHandedLambdas() {
-    return IsThorough(options_) && follower_ != nullptr && request_.may_add_permanent_code &&
-           FoldIntoLambdas(module_, *follower_);
+    const bool changed = IsThorough(options_) && follower_ != nullptr && request_.may_add_permanent_code &&
+                         FoldIntoLambdas(workspace_, options_, *follower_);
+    has_guarded_lambdas_ |= changed;
+    return changed;
   }
 
   bool BuildResultInLocalOnce() {
@@ -203,7 +207,8 @@ class Optimizer {
 
   /// Only residual code has guards and scratch memory to take out of its loops. Returns whether it had any.
   bool HoistInvariants(llvm::Function& function) {
-    if (specializer_ == nullptr || !specializer_->has_graphs() || function.hasFnAttribute(kCallsOnlyTheHost) ||
+    const bool may_have_guards = has_guarded_lambdas_ || (specializer_ != nullptr && specializer_->has_graphs());
+    if (!may_have_guards || function.hasFnAttribute(kCallsOnlyTheHost) ||
         runner_.function_analyses().getResult<llvm::LoopAnalysis>(function).empty()) {
       return false;
     }
@@ -234,6 +239,7 @@ class Optimizer {
     runner_.ForgetAnalyses();  // Costs depend on a function's width of vectors.
   }
 
+  const Workspace& workspace_;
   llvm::Module& module_;
   const Request& request_;
   const Options& options_;
@@ -242,6 +248,7 @@ class Optimizer {
   loops::Stage stage_ = loops::Stage::kBeforeChecks;
   const llvm::Function* vectorized_ = nullptr;  // The vectorizers are at work on this function.
   bool result_is_in_local_ = false;
+  bool has_guarded_lambdas_ = false;
   PassRunner runner_;
 };
 

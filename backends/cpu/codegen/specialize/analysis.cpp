@@ -176,17 +176,25 @@ class Attempt {
     return locals;
   }
 
+  /// Says whether an input of `block` may have another value in another copy. If not, a spill keeps it, so that the
+  /// next iteration of an outer loop finds the copies that have fitted.
+  [[nodiscard]] bool HasVaried(std::uint32_t number, const llvm::BasicBlock& block) const {
+    const llvm::BasicBlock* const home = llvm::cast<llvm::Instruction>(original_.value(number))->getParent();
+    return home == &block || copies_of_block_.lookup(home) > 1;
+  }
+
   using Key = std::tuple<const llvm::BasicBlock*, const BlockCopy*, std::vector<Known>>;
 
   /// Returns the key of the copy that has these inputs. It generalizes what the context has dropped, and with
-  /// `is_generic` all that the context has.
+  /// `is_generic` all of the context that has varied.
   Key KeyFor(llvm::BasicBlock& block, const BlockCopy& from, std::vector<Known>& inputs, Locals& locals,
              bool is_generic) const {
     // A block with one predecessor gets a copy for each copy of the predecessor, so no meet loses precision there.
     if (block.getUniquePredecessor() != nullptr) return {&block, &from, {}};
     std::vector<Known> valuation;
     for (const auto& [number, input] : llvm::zip(original_.InputsOf(block), inputs)) {
-      if (is_generic ? context_.Has(number) : context_.WasDropped(number)) input = input.Generalized();
+      if (is_generic ? context_.Has(number) && HasVaried(number, block) : context_.WasDropped(number))
+        input = input.Generalized();
       if (context_.Has(number)) valuation.push_back(input.is_exact() ? input : Known());
     }
     for (const CellId id : context_.cells()) {

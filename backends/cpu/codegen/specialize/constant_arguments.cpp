@@ -18,20 +18,6 @@ bool Unrolls(const Options& options) {
   return options.optimization_level >= 2 && !options.skip_expensive_passes && !options.optimize_for_size;
 }
 
-/// `size` is that of the constant data. Only the depth has a fixed limit, which is what the compiler's stack holds.
-specializer::Budget BudgetFor(std::size_t size, const Options& options) {
-  constexpr std::size_t kImports = 20'000;
-  constexpr std::size_t kDeepest = 4000;
-  const std::size_t most = std::min(options.max_specialized_instructions, std::size_t{1} << 40);
-  const std::size_t scale = std::max<std::size_t>(most / Options().max_specialized_instructions, 1);
-  return {.module = most,
-          .function = Unrolls(options) ? most - most / 8 : 0,
-          .copies_of_block = (256 + 4 * size) * scale,
-          .depth = std::min(most / 40 + 8, kDeepest),
-          .steps = 50 * std::min((10'000 + 200 * size) * scale, std::max(most, kImports)),
-          .imports = kImports * scale};
-}
-
 bool IsStable(const Request& request, std::size_t parameter) {
   return request.declaration.parameters[parameter].keyed == Keyed::kStable;
 }
@@ -53,6 +39,19 @@ specializer::ConstantMemory MemoryFor(const Request& request, const Options& opt
 }
 
 }  // namespace
+
+specializer::Budget BudgetFor(std::size_t size, const Options& options) {
+  constexpr std::size_t kImports = 20'000;
+  constexpr std::size_t kDeepest = 4000;
+  const std::size_t most = std::min(options.max_specialized_instructions, std::size_t{1} << 40);
+  const std::size_t scale = std::max<std::size_t>(most / Options().max_specialized_instructions, 1);
+  return {.module = most,
+          .function = Unrolls(options) ? most - most / 8 : 0,
+          .copies_of_block = (256 + 4 * size) * scale,
+          .depth = std::min(most / 40 + 8, kDeepest),
+          .steps = 50 * std::min((10'000 + 200 * size) * scale, std::max(most, kImports)),
+          .imports = kImports * scale};
+}
 
 hotforge::detail::Outline ExploreArguments(llvm::Function& adapter, const Request& request, const Options& options,
                                            const Exploration& exploration, HostCode& host) {

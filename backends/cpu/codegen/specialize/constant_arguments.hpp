@@ -11,6 +11,9 @@
 
 namespace hotforge::cpu::detail {
 
+/// `size` is that of the constant data. Only the depth has a fixed limit, which is what the compiler's stack holds.
+specializer::Budget BudgetFor(std::size_t size, const Options& options);
+
 /// Returns a specializer for the request's constant arguments, or null if nothing is to be optimized. The arguments
 /// must outlive the specializer.
 std::unique_ptr<specializer::Specializer> SpecializerFor(const Workspace& workspace, const Request& request,

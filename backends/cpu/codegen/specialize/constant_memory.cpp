@@ -30,6 +30,11 @@ void ConstantMemory::AddOutline(unsigned argument, std::span<const std::uint64_t
   Add(argument, words, nullptr);
 }
 
+void ConstantMemory::AddClosure(unsigned argument, std::span<const std::uint64_t> words) {
+  AddOutline(argument, words);
+  if (!words.empty()) graphs_.back().is_closure = true;
+}
+
 std::uint32_t ConstantMemory::AddNode(std::uint32_t graph) {
   nodes_.push_back({graph, 1, kStableBit});
   return node_count() - 1;

@@ -48,6 +48,8 @@ class ConstantMemory {
   void AddGraph(unsigned argument, std::span<const std::uint64_t> words, const hotforge::detail::GraphNotes& notes);
   /// Adds the outline of a `Stable` argument, likewise.
   void AddOutline(unsigned argument, std::span<const std::uint64_t> words);
+  /// Adds the outline of a lambda's closure, which is a `Stable` argument that no cache knows of.
+  void AddClosure(unsigned argument, std::span<const std::uint64_t> words);
   /// Adds a node with no facts to the graph of a `Stable` argument, for an exploration.
   std::uint32_t AddNode(std::uint32_t graph);
 
@@ -56,6 +58,7 @@ class ConstantMemory {
     unsigned argument;
     std::uint32_t first_node;
     const hotforge::detail::GraphNotes* notes;  // A `Stable` argument has none.
+    bool is_closure = false;
 
     [[nodiscard]] bool is_stable() const { return notes == nullptr; }
   };

@@ -48,6 +48,7 @@ Known Effects::Apply(llvm::Instruction& instruction, llvm::ArrayRef<Known> opera
       ApplyOpaqueCall(*call, operands, is_final);
     }
   } else if (instruction.mayReadOrWriteMemory()) {
+    if (evaluator_.ignores_escapes() && (load != nullptr || store != nullptr)) return result;
     // It is volatile or atomic, so another thread or a handler may share its object.
     for (const Known& operand : operands) Escape(operand.locals);
     if (load == nullptr && instruction.getNumOperands() > 1) {
@@ -81,6 +82,7 @@ std::vector<Cell> Effects::Read(const Known& address, std::uint64_t size, llvm::
 }
 
 void Effects::WriteCells(const Known& address, std::uint64_t size, llvm::ArrayRef<Cell> contents) {
+  if (evaluator_.ignores_escapes() && !locals_.Tracks(address)) return;
   if (address.may_be_in_constant() && size != 0) writes_.push_back({address.Generalized(), size});
   if (locals_.Tracks(address) && size <= INT32_MAX) {
     std::uint64_t& most = footprint_.written[{address.index, address.offset}];
@@ -160,6 +162,7 @@ void Effects::ApplyFill(llvm::CallBase& call, llvm::ArrayRef<Known> operands) {
 }
 
 void Effects::ApplyOpaqueCall(llvm::CallBase& call, llvm::ArrayRef<Known> operands, bool is_final) {
+  if (evaluator_.ignores_escapes()) return;
   // No folded code runs after an exit, and next to none after a call that can only end the function.
   const bool may_write = !is_final && !call.onlyReadsMemory() && !IsResumeFunction(*call.getCalledOperand());
   for (const llvm::Use& argument : call.data_ops()) {

@@ -39,6 +39,11 @@ class Evaluator {
 
   [[nodiscard]] LiveObjects* live() const { return live_; }
 
+  /// Keeps the cells of an object whose address goes to an opaque call, or to other memory. The plans are then only
+  /// guesses, from which no code may be written.
+  void IgnoreEscapes() { ignores_escapes_ = true; }
+  [[nodiscard]] bool ignores_escapes() const { return ignores_escapes_; }
+
   [[nodiscard]] const llvm::DataLayout& layout() const { return layout_; }
   [[nodiscard]] const ConstantMemory& memory() const { return memory_; }
   [[nodiscard]] const Suspects& suspects() const { return suspects_; }
@@ -64,6 +69,7 @@ class Evaluator {
   const Suspects& suspects_;
   HostCode& host_;
   LiveObjects* const live_;
+  bool ignores_escapes_ = false;
   mutable std::map<std::pair<Known, std::uint64_t>, Surveyed> surveys_;
 };
 

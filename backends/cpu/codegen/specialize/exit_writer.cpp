@@ -59,6 +59,7 @@ void ExitWriter::Guard(llvm::Instruction& instruction, llvm::Value& actual, llvm
 void ExitWriter::TellTheCache() const {
   llvm::SmallVector<llvm::Value*> roots;
   for (const auto& [position, graph] : llvm::enumerate(writer_.evaluator().memory().graphs())) {
+    if (graph.is_closure) return;  // A lambda may outlive its kernel's code, and its cache.
     if (graph.is_stable()) roots.push_back(builder_.CreatePtrToInt(extras_ + position, builder_.getInt64Ty()));
   }
   builder_.CreateCall(&ExitReporter(*builder_.GetInsertBlock()->getModule(), static_cast<unsigned>(roots.size())),

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <llvm/IR/Module.h>
+#include <hotforge/cpu/options.hpp>
 
 #include "base/host_code.hpp"
+#include "base/workspace.hpp"
 
 namespace hotforge::cpu::detail {
 
@@ -11,12 +12,12 @@ namespace hotforge::cpu::detail {
 ///     pool.ParallelFor(rows, [&](int y) { for (int k = 0; k < n; ++k) ... });
 ///
 /// A `std::function` or a `std::thread` hides such a lambda behind the address of an *invoker*, a function that calls
-/// the lambda. This pass substitutes the address of a copy of the invoker, which speculates that the captured `n` is
-/// the constant that the module stored. Nothing proves the guess, so the copy guards each such load, and on a mismatch
-/// restarts in the host's function. Only loads that precede every side effect of the function can be guarded so.
+/// the lambda. This pass substitutes the address of a specialized invoker, which takes the captured `n` to be the
+/// constant that the module stored. Nothing proves that guess, so the closure is specialized as a `Stable` argument is:
+/// each number has a guard, and an exit goes on in unspecialized code.
 ///
 /// Only the private invokers of known wrappers are replaced, since programs do compare the addresses of other
-/// functions. The copy's address may escape, so the compiled code is never unloaded.
-bool FoldIntoLambdas(llvm::Module& module, HostCode& host);
+/// functions. The new address may escape, so that code is never unloaded.
+bool FoldIntoLambdas(const Workspace& workspace, const Options& options, HostCode& host);
 
 }  // namespace hotforge::cpu::detail

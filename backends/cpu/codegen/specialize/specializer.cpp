@@ -12,6 +12,7 @@
 #include "node_addresses.hpp"
 #include "splitting.hpp"
 #include "tables.hpp"
+#include "tree_tables.hpp"
 #include "unread_addresses.hpp"
 #include "writer.hpp"
 
@@ -23,7 +24,9 @@ void ReplaceByResidualCode(llvm::Function& version, llvm::Function& adapter, con
   llvm::Argument* parameter = version.arg_begin();
   for (llvm::Argument& own : adapter.args()) (parameter++)->replaceAllUsesWith(&own);
   for (const ConstantMemory::Graph& graph : memory.graphs()) {
-    (parameter++)->replaceAllUsesWith(adapter.getArg(graph.argument));
+    llvm::IRBuilder<> builder(version.getEntryBlock().getTerminator());
+    (parameter++)
+        ->replaceAllUsesWith(builder.CreateBitOrPointerCast(adapter.getArg(graph.argument), builder.getPtrTy()));
     // Every node is now reached through the root.
     adapter.removeParamAttrs(graph.argument,
                              llvm::AttributeMask(adapter.getAttributes().getParamAttrs(graph.argument)));
@@ -42,10 +45,12 @@ void ReplaceByResidualCode(llvm::Function& version, llvm::Function& adapter, con
   version.eraseFromParent();
 }
 
-/// A later run can find only what optimizing has exposed, which is not worth a second look at much code.
+/// A later run can find only what optimizing has exposed, which is not worth a second look at much code, nor at
+/// what has become tables.
 bool MayGainFromAnotherRun(const llvm::Function& adapter) {
   constexpr std::size_t kMostInstructions = 4000;
   return adapter.getParent()->getInstructionCount() <= kMostInstructions &&
+         llvm::none_of(*adapter.getParent(), WalksTrees) &&
          llvm::any_of(llvm::instructions(adapter), [](const llvm::Instruction& instruction) {
            return llvm::isa<llvm::CallBase>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction);
          });
@@ -62,6 +67,15 @@ Specializer::Specializer(const Workspace& workspace, const Request& request, Con
 
 bool Specializer::Run(llvm::Function& adapter) {
   if (has_run_ && !MayGainFromAnotherRun(adapter)) return false;
+  const bool has_folded = Rewrite(adapter);
+  RemoveUnreachable(*adapter.getParent());
+  if (!has_folded) return false;
+  if (has_graphs()) WalkTreesByTables(*adapter.getParent());
+  SplitLongFunctions(workspace_);
+  return true;
+}
+
+bool Specializer::Rewrite(llvm::Function& adapter) {
   const bool is_first = !std::exchange(has_run_, true);
   std::vector<llvm::Function*> versions;
   {
@@ -83,8 +97,6 @@ bool Specializer::Run(llvm::Function& adapter) {
     ReplaceByResidualCode(*versions.front(), adapter, memory_);
     InlineFromTheRoot(llvm::ArrayRef(versions).drop_front());
   }
-  RemoveUnreachable(*adapter.getParent());
-  if (!versions.empty()) SplitLongFunctions(workspace_);
   return !versions.empty();
 }
 

@@ -56,9 +56,10 @@ namespace hotforge::cpu::detail::specializer {
 /// | writer, body_writer, node_addresses | Writing the residual code |
 /// | exit_writer, restarts, resume_function, entry_check | Leaving the residual code |
 /// | merging, splitting, tables, unread_addresses | Shaping the residual code for LLVM |
+/// | decision_trees, tree_tables | Turning a large forest's branches into walks of tables |
 /// | explorer, live_objects, origin, outliner | Finding the facts of `Stable` arguments |
 /// | findings | Remarks on what did not fold |
-/// | lambdas, stored_values | A separate pass that folds numbers into lambdas which are handed to other code |
+/// | lambdas, closures | Specializing the lambdas that are handed to other code, for what they have captured |
 ///
 /// A program counter must be in a local variable, a parameter, or a member of a root. The analysis knows nothing else
 /// of the heap.
@@ -74,6 +75,8 @@ class Specializer {
   /// Replaces the adapter's body by residual code, and returns whether anything folded. May be called again after the
   /// optimizer has run.
   bool Run(llvm::Function& adapter);
+  /// Is the part of `Run` that changes no other function of the module, and removes none.
+  bool Rewrite(llvm::Function& adapter);
 
   /// Adds the passes that go on folding while LLVM simplifies the module.
   void AddPasses(llvm::FunctionPassManager& passes) const;
