@@ -66,20 +66,21 @@ endforeach
 cpu_codegen_sources = []
 foreach room, names : {
   'base': ['cleanup', 'pass_runner', 'target', 'workspace'],
-  'import': ['barriers', 'call_follower', 'frames', 'function_builder', 'importer', 'literals', 'lower', 'parse',
-             'prepare', 'promises', 'refusals', 'register_pairs', 'retarget', 'slots', 'units', 'wipes'],
-  'specialize': ['analysis', 'body_writer', 'boundary', 'call_planning', 'constant_arguments', 'constant_memory', 'context',
+  'import': ['barriers', 'call_follower', 'frames', 'function_builder', 'host_paths', 'importer', 'literals', 'lower',
+             'parse', 'prepare', 'promises', 'refusals', 'register_pairs', 'retarget', 'slots', 'units', 'wipes'],
+  'specialize': ['analysis', 'body_writer', 'boundary', 'call_planning', 'closures', 'constant_arguments',
+                 'constant_memory', 'context', 'decision_trees',
                  'effects', 'entry_check', 'evaluator', 'exit_writer', 'explorer', 'findings', 'known', 'lambdas', 'library_reads',
                  'lineage', 'live_objects', 'locals', 'merging', 'node_addresses', 'original', 'outliner', 'planner',
                  'restarts', 'resume_function', 'slices',
-                 'specializer', 'splitting', 'stored_values', 'summary', 'suspects', 'tables', 'unread_addresses', 'version',
+                 'specializer', 'splitting', 'summary', 'suspects', 'tables', 'tree_tables', 'unread_addresses', 'version',
                  'writer'],
   'loops': ['access_ranges', 'invariant_plan', 'invariants', 'lanes', 'overlap', 'range_tests', 'result_in_local',
             'unrolling', 'vector_width', 'versions'],
   'regions': ['body', 'callees', 'fast_paths', 'loop_spans', 'region_exits', 'region_writer', 'site_graph', 'site_paths', 'steady_loops', 'stepper'],
   'escape': ['captures', 'permanent'],
   'gpu': ['collectives', 'kernel_module', 'launch_constants', 'program_variables'],
-  'emit': ['emit', 'link', 'sanitize', 'source_lines'],
+  'emit': ['assembly_probe', 'emit', 'link', 'sanitize', 'source_lines'],
   'pipeline': ['compile', 'device_steps', 'loop_steps', 'optimize'],
 }
   foreach name : names

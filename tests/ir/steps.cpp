@@ -6,6 +6,7 @@
 
 #include "base/cleanup.hpp"
 #include "base/pass_runner.hpp"
+#include "emit/assembly_probe.hpp"
 #include "emit/emit.hpp"
 #include "emit/link.hpp"
 #include "emit/sanitize.hpp"
@@ -73,7 +74,7 @@ void ImportAnd(Job& job, llvm::function_ref<void(CallFollower&)> step) {
   const HostGraph graph = HostGraphOf(AdapterOf(job));
   job.workspace.module = std::make_unique<llvm::Module>("", job.workspace.context);
   job.workspace.SetTarget();
-  CallFollower follower(job.workspace, graph, job.target, job.options, /*cautious=*/false);
+  CallFollower follower(job.workspace, graph, job.target, job.options, AssemblyStandsAlone);
   if (follower.ImportAdapter(job.request) == nullptr) Require(absl::InternalError("the adapter was not imported"));
   step(follower);
   RemoveUnreachable(ModuleOf(job));
@@ -158,7 +159,10 @@ const std::map<std::string, Step>& Steps() {
       {"fold-constants",
        [](Job& job) { ForEachDefinition(job, [&](auto& function) { FoldConstants(job.workspace, function); }); }},
       {"specialize", SpecializeStep},
-      {"lambdas", [](Job& job) { ImportAnd(job, [&](CallFollower& host) { FoldIntoLambdas(ModuleOf(job), host); }); }},
+      {"lambdas",
+       [](Job& job) {
+         ImportAnd(job, [&](CallFollower& host) { FoldIntoLambdas(job.workspace, job.options, host); });
+       }},
       {"invariants", [](Job& job) { RunOnLoops(job, loops::HoistInvariants()); }},
       {"overlap", [](Job& job) { RunOnLoops(job, loops::CheckOverlap()); }},
       {"unrolling", UnrollingStep},
