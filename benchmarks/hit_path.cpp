@@ -224,18 +224,18 @@ int main(int argc, char** argv) {
 
   const int exit_code = bench::RunAndCompare(
       argc, argv,
-      {{"hit / unsynchronized flat_hash_map, 64 keys", "hit", "map", "at most 0.7"},
+      {{"hit / unsynchronized flat_hash_map, 64 keys", "hit", "map", "at most 0.6"},
        {"locked map / hit, two threads", "locked_2", "hit_2", "at least 8"},
        {"tbb::concurrent_hash_map / hit, two threads", "tbb_2", "hit_2"},
-       {"hit / unsynchronized flat_hash_map, 10,000 keys", "hit_many", "map_many", "at most 1.0"},
+       {"hit / unsynchronized flat_hash_map, 10,000 keys", "hit_many", "map_many", "at most 0.9"},
        {"bound / bare indirect call", "bound", "bare", "at most 1.5"},
        {"bound, with a borrowed constant / bare indirect call", "borrowing", "bare", "at most 1.5"},
        {"lease / bare indirect call", "lease", "bare"},
        {"served by a widened variant / hit", "widened", "hit", "at most 2.5"},
        {"declined by BreakEven / declined by Lazy", "unpaid", "declined"},
-       {"declined, 64 signatures / hit", "declined", "hit", "at most 2"},
+       {"declined, 64 signatures / hit", "declined", "hit", "at most 1.5"},
        {"declined, 64 signatures / hit, two threads", "declined_2", "hit_2", "at most 2"},
-       {"declined, ever new signatures / hit", "megamorphic", "hit", "at most 2"},
+       {"declined, ever new signatures / hit", "megamorphic", "hit", "at most 1.5"},
        {"declined, ever new signatures / hit, two threads", "megamorphic_2", "hit_2", "at most 2"}});
   return widened.Stats().hits == widened.Stats().widened_hits ? exit_code : 1;
 }

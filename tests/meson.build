@@ -48,7 +48,7 @@ host_stream_dep = have_cpu ? hotforge_cpu_dep : declare_dependency(
 unit_sources = {
   'base': ['stable_sort_test.cpp', 'text_test.cpp'],
   'host': ['mutex_test.cpp'],
-  'graph': ['graphs_test.cpp', 'outlines_test.cpp'],
+  'graph': ['graphs_test.cpp', 'outlines_test.cpp', 'replays_test.cpp'],
   'key': ['keys_test.cpp', 'numbers_test.cpp', 'strided_test.cpp'],
   'profile': ['break_even_test.cpp', 'forms_test.cpp', 'widening_test.cpp'],
   'tuning': ['payoff_test.cpp', 'tuned_test.cpp', 'uneven_calls_test.cpp'],

@@ -126,7 +126,7 @@ void AddTrees(Cache& cache) {
     for (int node = 0; node < kNodes; ++node) function(0);
     return 0;
   });
-  ratios.push_back({"a hit on 151 nodes / as many bare indirect calls", "hit", "bare calls", "at most 5"});
+  ratios.push_back({"a hit on 151 nodes / as many bare indirect calls", "hit", "bare calls", "at most 4"});
 }
 
 }  // namespace

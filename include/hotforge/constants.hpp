@@ -13,8 +13,9 @@ namespace hotforge {
 ///     void HotforgeConstants(hotforge::Constants& keep, const Node& node) { keep(node.op, node.left, node.right); }
 ///
 /// What is listed is in the key, and is folded into compiled code, so it should not change during a call. Every other
-/// member is read from the caller's object at each call, and may be written. The function runs at each call, on the
-/// calling thread. It may branch, as on the tag of a union, and may call a virtual function that lists the rest.
+/// member is read from the caller's object at each call, and may be written. The function runs once or twice at each
+/// call, on the calling thread. It may branch, as on the tag of a union, and may call a virtual function that lists the
+/// rest.
 class Constants {
  public:
   Constants(const Constants&) = delete;
@@ -86,6 +87,8 @@ inline detail::MemberFacts& detail::MemberFacts::Of(Constants& keep) { return ke
 template <class T>
 void detail::MemberFacts::Walk(GraphWalk& walk, const T* root, std::size_t most_bytes) {
   Constants keep(walk, __builtin_frame_address(0));
+  walk.CountWalk();
+  if (walk.CanReplay(NodeOf(root, 1), most_bytes) && keep.facts_.Replay()) return;
   walk.Start(most_bytes);
   if (root != nullptr) walk.Add(NodeOf(root, 1), /*may_be_shared=*/true);
   walk.Run(keep);

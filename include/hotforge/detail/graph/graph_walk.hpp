@@ -1,10 +1,14 @@
 #pragma once
 
+#include <absl/numeric/int128.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <hotforge/detail/graph/graph_facts.hpp>
+#include <hotforge/detail/graph/walk_trace.hpp>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -45,8 +49,18 @@ class GraphWalk {
     bool operator==(const Node&) const = default;
   };
 
+  /// Says whether the last walk was of that root, came to its end, and would fit.
+  [[nodiscard]] bool CanReplay(const Node& root, std::size_t most_bytes) const {
+    return is_whole_ && node_count_ != 0 && nodes_.front() == root && words().size_bytes() <= most_bytes;
+  }
+
+  /// Call it before each walk, whether or not that is a replay.
+  void CountWalk() { small_walks_ = 8 * words().size() < words_.size() ? small_walks_ + 1 : 0; }
+
   void Start(std::size_t most_bytes) {
-    small_walks_ = 8 * words().size() < words_.size() ? small_walks_ + 1 : 0;
+    is_whole_ = false;
+    digest_.reset();
+    trace.Clear();
     node_count_ = 0;
     listed_ = 0;
     fault_ = WalkFault::kNone;
@@ -76,7 +90,22 @@ class GraphWalk {
       current_ = nodes_[listed_];
       Write(FactKind::kNode, current_.address, current_.count);
       current_.type->list(keep, current_.address, current_.count);
+      trace.EndNode();
     }
+    is_whole_ = fault_ == WalkFault::kNone;
+  }
+
+  /// Returns a hash of the words. Each pair takes one multiplication, with a salt of its own.
+  [[nodiscard]] std::uint64_t Digest() {
+    if (digest_) return *digest_;
+    const std::span<const std::uint64_t> all = words();
+    std::uint64_t sum = all.size() % 2 != 0 ? all.back() : 0;
+    std::uint64_t salt = 0xE7037ED1A0B428DB;
+    for (std::size_t i = 0; i + 1 < all.size(); i += 2, salt += 0x9E3779B97F4A7C15) {
+      const absl::uint128 product = absl::uint128{all[i] ^ salt} * (all[i + 1] ^ 0xD1342543DE82EF95);
+      sum += absl::Uint128High64(product) ^ absl::Uint128Low64(product);
+    }
+    return digest_.emplace(sum);
   }
 
   [[gnu::always_inline]] void Write(FactKind kind, const void* place, std::uint64_t value) {
@@ -94,7 +123,7 @@ class GraphWalk {
 
   void WriteBytes(const void* place, std::size_t size) {
     const std::size_t words = size / 8 + (size % 8 != 0 ? 1 : 0);
-    if (size == 0 || (static_cast<std::size_t>(end_ - next_) < words + 2 && !MakeRoom(words + 2))) return;
+    if (static_cast<std::size_t>(end_ - next_) < words + 2 && !MakeRoom(words + 2)) return;
     Write(FactKind::kBytes, place, size);
     next_[words - 1] = 0;
     std::memcpy(next_, place, size);
@@ -122,6 +151,8 @@ class GraphWalk {
   [[nodiscard]] bool HasLatelyNeededItsRoom() const {
     return fault_ == WalkFault::kNone && small_walks_ < kMostSmallWalks;
   }
+
+  WalkTrace trace;
 
  private:
   static constexpr std::uint32_t kMostSmallWalks = 64;
@@ -173,6 +204,8 @@ class GraphWalk {
   std::uint32_t stamp_ = 0;
   std::uint32_t small_walks_ = 0;  // This many in a row have used little of the room.
   WalkFault fault_ = WalkFault::kNone;
+  bool is_whole_ = false;
+  std::optional<std::uint64_t> digest_;
 };
 
 }  // namespace hotforge::detail

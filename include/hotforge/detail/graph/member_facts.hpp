@@ -12,6 +12,7 @@
 #include <string_view>
 #include <type_traits>
 #include <typeinfo>
+#include <utility>
 
 // NOLINTBEGIN(*-multi-level-implicit-pointer-conversion, *-sizeof-expression, *-data-usage): it deals in raw fields.
 namespace hotforge::detail {
@@ -45,6 +46,7 @@ class MemberFacts {
   template <class T>
   [[gnu::always_inline]] void CheckPlace(const T& member) {
     constexpr std::size_t kMostExtension = 1 << 20;
+    if (expected_ != nullptr) return;  // A replay accepts only the places that have been checked.
     const auto offset = static_cast<std::size_t>(walk_.OffsetOf(std::addressof(member)));
     if (offset + kMostExtension > node_bytes_ + 2 * kMostExtension) [[unlikely]]
       walk_.Fail(WalkFault::kNotAMember);
@@ -63,11 +65,11 @@ class MemberFacts {
     } else if constexpr (kIsNumber<T>) {
       std::uint64_t bits = 0;
       std::memcpy(&bits, &member, sizeof member);
-      walk_.Write(static_cast<FactKind>(sizeof member), &member, bits);
+      KeepWord(static_cast<FactKind>(sizeof member), &member, bits);
     } else if constexpr (std::is_pointer_v<T>) {
       KeepPointer(member);
     } else if constexpr (std::is_member_object_pointer_v<T>) {
-      walk_.Write(FactKind::kNumber8, &member, WordAt(&member));
+      KeepWord(FactKind::kNumber8, &member, WordAt(&member));
     } else if constexpr (std::is_member_function_pointer_v<T>) {
       KeepMemberFunction(reinterpret_cast<const char*>(&member));
     } else if constexpr (SmartPointer<T>) {
@@ -101,28 +103,19 @@ class MemberFacts {
   template <class T>
   void KeepEach(const T* elements, std::size_t count) {
     if constexpr (kIsNumber<T>) {
-      count > SIZE_MAX / sizeof(T) ? walk_.Fail(WalkFault::kTooLarge) : walk_.WriteBytes(elements, count * sizeof(T));
+      KeepBytes(elements, count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T));
     } else {
-      for (std::size_t i = 0; i < count && walk_.fault() == WalkFault::kNone; ++i) Keep(elements[i]);
+      for (std::size_t i = 0; i < count && !differs_ && walk_.fault() == WalkFault::kNone; ++i) Keep(elements[i]);
     }
   }
 
   /// Says that the pointer at `place` leads to `count` objects. If its place is not known, they are still in the key.
   template <class T>
   [[gnu::always_inline]] void KeepPointerTo(const void* place, const T* objects, std::size_t count) {
-    if (objects == nullptr && count != 0) {
-      return place != nullptr ? walk_.Write(FactKind::kNumber8, place, 0) : WriteApart(0);
-    }
-    const GraphWalk::Node node = NodeOf(objects, count);
-    const auto offset = static_cast<std::uint64_t>(walk_.OffsetOf(objects));
-    // A jump's target in an array of instructions is that array's own element, so the code can step on from there.
-    const bool is_inside = walk_.current().count > 1 && walk_.current().type == node.type && count != 0 &&
-                           offset < node_bytes_ && offset % sizeof(T) == 0 &&
-                           count <= (node_bytes_ - offset) / sizeof(T);
-    WritePointer(
-        place,
-        is_inside ? walk_.current_number() : walk_.Add(node, !kIsNumber<T> && !std::same_as<T, Variable> && count != 0),
-        is_inside ? offset : 0);
+    if (count != 1) Replays(place, count, kCount);
+    if (!Replays(place, reinterpret_cast<std::uintptr_t>(objects),
+                 reinterpret_cast<std::uintptr_t>(NodeOf(objects, count).type)))
+      AddPointer(place, objects, count);
   }
 
   /// A pointer to a plain number usually leads to a variable, so the number itself is not kept.
@@ -137,12 +130,72 @@ class MemberFacts {
 
   void KeepCode(const void* place) {
     const std::uint64_t address = WordAt(place);
-    walk_.Write(address != 0 ? FactKind::kFunction : FactKind::kNumber8, place, address);
+    KeepWord(address != 0 ? FactKind::kFunction : FactKind::kNumber8, place, address);
   }
 
  private:
   /// Stands for an object of which nothing is listed.
   struct Variable {};
+
+  // A step's `what` is one of these, a FactKind, or the address of a pointer's NodeType.
+  static constexpr std::uintptr_t kCount = 16;
+  static constexpr std::uintptr_t kTag = 17;
+  static constexpr std::uintptr_t kFirstRange = 32;
+
+  /// Runs the hooks of the last walk's nodes, and returns whether they give what they did then.
+  bool Replay() {
+    expected_ = walk_.trace.first();
+    for (const GraphWalk::Node& node : walk_.nodes()) {
+      node.type->list(keep_, node.address, node.count);
+      differs_ |= expected_++->what != 0;
+      if (differs_) break;
+    }
+    expected_ = nullptr;
+    return !std::exchange(differs_, false);
+  }
+
+  /// In a replay, it compares a step with the last walk's and returns true. Otherwise it notes the step, and the caller
+  /// goes on to write its facts.
+  [[gnu::always_inline]] bool Replays(const void* place, std::uint64_t value, std::uintptr_t what) {
+    if (expected_ == nullptr) return walk_.trace.Add(place, value, what), false;
+    if (expected_->what == what && expected_->place == place && expected_->value == value) [[likely]] {
+      ++expected_;
+    } else {
+      differs_ = true;
+    }
+    return true;
+  }
+
+  [[gnu::always_inline]] void KeepWord(FactKind kind, const void* place, std::uint64_t value) {
+    if (!Replays(place, value, static_cast<std::uintptr_t>(kind))) walk_.Write(kind, place, value);
+  }
+
+  /// The step has the position of the fact, which has the bytes to compare.
+  void KeepBytes(const void* place, std::size_t size) {
+    if (size == 0) return;
+    const std::size_t position = expected_ != nullptr ? expected_->value : walk_.words().size();
+    if (!Replays(place, position, static_cast<std::uintptr_t>(FactKind::kBytes))) return walk_.WriteBytes(place, size);
+    if (differs_) return;
+    const Fact fact(&walk_.words()[position]);
+    differs_ = fact.size() != size || std::memcmp(fact.data(), place, size) != 0;
+  }
+
+  template <class T>
+  void AddPointer(const void* place, const T* objects, std::size_t count) {
+    if (objects == nullptr && count != 0) {
+      return place != nullptr ? walk_.Write(FactKind::kNumber8, place, 0) : WriteApart(0);
+    }
+    const GraphWalk::Node node = NodeOf(objects, count);
+    const auto offset = static_cast<std::uint64_t>(walk_.OffsetOf(objects));
+    // A jump's target in an array of instructions is that array's own element, so the code can step on from there.
+    const bool is_inside = walk_.current().count > 1 && walk_.current().type == node.type && count != 0 &&
+                           offset < node_bytes_ && offset % sizeof(T) == 0 &&
+                           count <= (node_bytes_ - offset) / sizeof(T);
+    WritePointer(
+        place,
+        is_inside ? walk_.current_number() : walk_.Add(node, !kIsNumber<T> && !std::same_as<T, Variable> && count != 0),
+        is_inside ? offset : 0);
+  }
 
   template <class T>
   static constexpr bool kIsNumber =
@@ -218,8 +271,8 @@ class MemberFacts {
   void KeepMemberFunction(const char* place) {
     const char* const adjustment = place + sizeof(void*);
     const bool is_virtual = ((WordAt(place) | WordAt(adjustment)) & 1) != 0;
-    is_virtual ? walk_.Write(FactKind::kNumber8, place, WordAt(place)) : KeepCode(place);
-    walk_.Write(FactKind::kNumber8, adjustment, WordAt(adjustment));
+    is_virtual ? KeepWord(FactKind::kNumber8, place, WordAt(place)) : KeepCode(place);
+    KeepWord(FactKind::kNumber8, adjustment, WordAt(adjustment));
   }
 
   /// A capacity is never a fact, and neither is whether the data of an empty range is null.
@@ -227,8 +280,14 @@ class MemberFacts {
   void KeepRange(const Range& range) {
     using Layout = RangeLayout<Range>;
     const std::size_t size = range.size();
+    const GraphWalk::Node elements = NodeOf(range.data(), size + (Layout::kHasTerminator ? 1 : 0));
+    constexpr std::uintptr_t kWhat = kFirstRange + 8 * sizeof(Range) + Layout::kDataWord + (kIsSpan<Range> ? 2 : 0);
+    Replays(std::addressof(range), size, kWhat);
+    if (Replays(std::addressof(range), reinterpret_cast<std::uintptr_t>(range.data()),
+                reinterpret_cast<std::uintptr_t>(elements.type)))
+      return;
     const bool may_be_shared = kIsSpan<Range> && !kIsNumber<typename Range::value_type> && size != 0;
-    const std::uint32_t node = walk_.Add(NodeOf(range.data(), size + (Layout::kHasTerminator ? 1 : 0)), may_be_shared);
+    const std::uint32_t node = walk_.Add(elements, may_be_shared);
     if (range.data() == nullptr && size != 0) return walk_.Fail(WalkFault::kNoContents);
     WritePointer(FieldAt(range, Layout::kDataWord, range.data()), node, 0);
     if constexpr (Layout::kLengthIsEndPointer) {
@@ -240,6 +299,7 @@ class MemberFacts {
 
   template <class Container>
   void KeepTag(const Container& container, std::size_t tag) {
+    if (Replays(reinterpret_cast<const char*>(std::addressof(container)) + kTagOffset<Container>, tag, kTag)) return;
     const void* place =
         tag < UINT8_MAX ? FieldAt(container, kTagOffset<Container>, static_cast<std::uint8_t>(tag)) : nullptr;
     place != nullptr ? walk_.Write(FactKind::kNumber1, place, tag) : WriteApart(tag);
@@ -247,7 +307,8 @@ class MemberFacts {
 
   template <class... Alternatives>
   void KeepVariant(const std::variant<Alternatives...>& variant) {
-    if (variant.valueless_by_exception()) return walk_.Fail(WalkFault::kNoContents);
+    if (variant.valueless_by_exception())
+      return Replays(nullptr, 0, kTag) ? void() : walk_.Fail(WalkFault::kNoContents);
     KeepTag(variant, variant.index());
     std::visit([this](const auto& alternative) { this->Keep(alternative); }, variant);
   }
@@ -257,17 +318,19 @@ class MemberFacts {
   [[gnu::always_inline]] void KeepDynamicType(const void* object) {
     const char* table = nullptr;
     std::memcpy(static_cast<void*>(&table), object, sizeof table);
-    walk_.Write(FactKind::kVtable, object, WordAt(object));
+    KeepWord(FactKind::kVtable, object, WordAt(object));
     if (const auto to_whole = static_cast<std::ptrdiff_t>(WordAt(table - 2 * sizeof table)); to_whole != 0) {
       const char* whole = static_cast<const char*>(object) + to_whole;
-      walk_.Write(FactKind::kVtable, whole, WordAt(whole));
+      KeepWord(FactKind::kVtable, whole, WordAt(whole));
     }
   }
 
   GraphWalk& walk_;
   Constants& keep_;
   std::uintptr_t frame_;
-  std::size_t node_bytes_ = 0;  // This is the size of the node that is being listed, by its static type.
+  std::size_t node_bytes_ = 0;                 // This is the size of the node that is being listed, by its static type.
+  const WalkTrace::Step* expected_ = nullptr;  // It is null unless this is a replay.
+  bool differs_ = false;
 };
 
 }  // namespace hotforge::detail

@@ -75,10 +75,11 @@ class Encoder {
       OpenFixed({NodeKind::kShape, type, Rank});
     }
     std::int64_t signs = 0;
+    // With iterators, g++ does not see how often the loop runs, and works out the hash's weights at run time.
 #pragma GCC unroll 8
-    for (const std::int64_t extent : extents) {
-      signs |= extent;
-      kOfConstant ? sink_.Add(static_cast<Word>(extent)) : sink_.AddExtent(static_cast<Word>(extent));
+    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+      signs |= extents[axis];
+      kOfConstant ? sink_.Add(static_cast<Word>(extents[axis])) : sink_.AddExtent(static_cast<Word>(extents[axis]));
     }
     if (signs < 0) sink_.Refuse(KeyFault::kNegativeExtent);
   }
@@ -88,7 +89,7 @@ class Encoder {
   [[gnu::always_inline]] void Strides(std::span<const std::int64_t, Rank> strides) {
     OpenFixed({NodeKind::kStrides, ElementType::kOpaque, Rank});
 #pragma GCC unroll 8
-    for (const std::int64_t stride : strides) sink_.AddExtent(WordOfStride(stride));
+    for (std::size_t axis = 0; axis < Rank; ++axis) sink_.AddExtent(WordOfStride(strides[axis]));
   }
 
   void Arguments(std::span<const Argument> arguments) {

@@ -108,17 +108,7 @@ class HashSink : public KeyCheck {
     Add(seed);
   }
 
-  // It mixes pairs of words as `Add` does, but its salts are cheaper to make.
-  void AddGraph(const WalkedGraph& graph) {
-    const std::span<const Word> words = graph.words();
-    Word sum = words.size() % 2 != 0 ? words.back() : 0;
-    Word salt = salt_;
-    for (std::size_t i = 0; i + 1 < words.size(); i += 2, salt += kSaltIncrement) {
-      const absl::uint128 product = absl::uint128{words[i] ^ salt} * (words[i + 1] ^ kSaltMultiplier);
-      sum += absl::Uint128High64(product) ^ absl::Uint128Low64(product);
-    }
-    Add(sum);
-  }
+  void AddGraph(const WalkedGraph& graph) { Add(graph.Digest()); }
 
   [[nodiscard, gnu::always_inline]] std::uint64_t Finish() const {
     return sum_ + Fold(extents_, other_extents_ + (has_pending_ ? pending_ * kSaltIncrement : 0));

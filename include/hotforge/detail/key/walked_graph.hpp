@@ -1,14 +1,11 @@
 #pragma once
 
-#include <array>
-#include <atomic>
 #include <boost/core/demangle.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <hotforge/constants.hpp>
-#include <hotforge/detail/base/cache_line.hpp>
 #include <hotforge/detail/graph/graph_notes.hpp>
-#include <hotforge/detail/host/thread.hpp>
+#include <hotforge/detail/key/walk_pool.hpp>
 #include <map>
 #include <memory>
 #include <span>
@@ -16,52 +13,6 @@
 #include <type_traits>
 
 namespace hotforge::detail {
-
-/// Keeps GraphWalks between calls, so that a hit need not allocate. It is thread-safe, and takes no lock.
-class __attribute__((visibility("hidden"))) WalkPool {
- public:
-  constexpr WalkPool() = default;
-  WalkPool(const WalkPool&) = delete;
-  WalkPool& operator=(const WalkPool&) = delete;
-  ~WalkPool() {
-    for (Shelf& shelf : shelves_) {
-      for (std::atomic<GraphWalk*>& place : shelf.places) delete place.exchange(nullptr);
-    }
-  }
-
-  GraphWalk* Take() {
-    for (std::atomic<GraphWalk*>& place : OwnShelf().places) {
-      if (place.load(std::memory_order_relaxed) == nullptr) continue;
-      if (GraphWalk* walk = place.exchange(nullptr, std::memory_order_acquire)) return walk;
-    }
-    return new GraphWalk();
-  }
-
-  void Give(GraphWalk* walk) {
-    for (std::atomic<GraphWalk*>& place : OwnShelf().places) {
-      GraphWalk* empty = nullptr;
-      if (walk->capacity_bytes() > kAlwaysKeptBytes && !walk->HasLatelyNeededItsRoom()) break;
-      if (place.compare_exchange_strong(empty, walk, std::memory_order_release, std::memory_order_relaxed)) return;
-    }
-    delete walk;
-  }
-
- private:
-  static constexpr std::size_t kAlwaysKeptBytes = 1 << 20;
-
-  /// Threads mostly have a shelf each. It has several places, since a call may have several graphs.
-  struct alignas(kCacheLine) Shelf {
-    std::array<std::atomic<GraphWalk*>, 8> places{};
-  };
-
-  Shelf& OwnShelf() { return shelves_[ThisThread() * 0x9E3779B97F4A7C15 >> 58]; }
-
-  std::array<Shelf, 64> shelves_{};
-};
-
-/// It is a template so that only a program with a graph has one.
-template <class = void>
-[[gnu::visibility("hidden")]] inline WalkPool walk_pool;
 
 /// A span is passed to compiled code as these two members.
 template <class T>
@@ -80,7 +31,8 @@ struct SpanRoot {
 class WalkedGraph {
  public:
   template <class T>
-  WalkedGraph(const T& argument, std::size_t most_bytes) : walk_(walk_pool<std::void_t<T>>.Take(), &GiveBack<T>) {
+  WalkedGraph(const T& argument, std::size_t most_bytes)
+      : walk_(walk_pool<std::void_t<T>>.Take(RootOf(argument)), {&GiveBack<T>, RootOf(argument)}) {
     if constexpr (kIsSpan<T>) {
       const SpanRoot<typename T::value_type> root{argument.data(), argument.size()};
       MemberFacts::Walk(*walk_, &root, most_bytes);
@@ -93,6 +45,7 @@ class WalkedGraph {
 
   [[nodiscard]] std::span<const std::uint64_t> words() const { return walk_->words(); }
   [[nodiscard]] std::span<const GraphWalk::Node> nodes() const { return walk_->nodes(); }
+  [[nodiscard]] std::uint64_t Digest() const { return walk_->Digest(); }
   [[nodiscard]] WalkFault fault() const { return walk_->fault(); }
 
   [[nodiscard]] GraphNotes Notes() const {
@@ -110,12 +63,30 @@ class WalkedGraph {
   }
 
  private:
+  struct Lender {
+    void operator()(GraphWalk* walk) const { give_back(walk, root); }
+
+    void (*give_back)(GraphWalk*, std::uintptr_t);
+    std::uintptr_t root;
+  };
+
   template <class T>
-  static void GiveBack(GraphWalk* walk) {
-    walk_pool<std::void_t<T>>.Give(walk);
+  static void GiveBack(GraphWalk* walk, std::uintptr_t root) {
+    walk_pool<std::void_t<T>>.Give(walk, root);
   }
 
-  std::unique_ptr<GraphWalk, void (*)(GraphWalk*)> walk_;
+  template <class T>
+  static std::uintptr_t RootOf(const T& argument) {
+    if constexpr (kIsSpan<T>) {
+      return RootOf(argument.data());
+    } else if constexpr (std::is_pointer_v<T>) {
+      return ~reinterpret_cast<std::uintptr_t>(argument);
+    } else {
+      return RootOf(std::addressof(argument));
+    }
+  }
+
+  std::unique_ptr<GraphWalk, Lender> walk_;
 };
 
 }  // namespace hotforge::detail
