@@ -8,5 +8,6 @@ else
 endif
 
 if have_cuda and not sanitized
-  unit_depends += static_library('cuda_manual', 'cuda_manual.cpp', dependencies: hotforge_cuda_dep, override_options: unoptimized)
+  unit_depends += static_library('cuda_manual', 'cuda_kernels.cpp', 'cuda_manual.cpp', dependencies: [hotforge_cuda_dep, cuda_headers],
+                                 override_options: unoptimized)
 endif

@@ -98,7 +98,7 @@ TEST_CASE("compiled code imports just the program's variables that it uses, and 
   CHECK(Folded::Of<UseVariables, Type>({}, nullptr, 0).code.imports.empty());
   CHECK(Folded::Of<UseVariables, Type>({}, nullptr, 7).code.imports.size() == 3);
   Folded folded = Folded::Of<UseVariables, Type>({}, nullptr, 3);
-  CHECK((folded.Count("ld.const") == 2 && folded.Count("offsets") == 0 && folded.Count("cvta.const") == 0));
+  CHECK((folded.Count("ld.const") == 2 && folded.Count("offsets") == 0 && folded.Count("ld.global.nc") == 1));
   std::array offsets{10, 20, 30, 40};
   int launches = 0;
   int tickets = 0;
@@ -113,6 +113,22 @@ TEST_CASE("a constant changes no rounding: the same products are fused, and ptxa
   const Folded folded = Folded::Of<Fuse, absl::Status(Launch, float*, Const<float>)>({}, nullptr, b);
   CHECK((folded.Count("fma.rn.f32") == 2 && folded.Count("mul.rn.f32") == 1 && folded.Count("add.rn.f32") == 1));
   CHECK((folded.Count("mul.f32") == 0 && folded.Count("add.f32") == 0));
+}
+
+TEST_CASE("shifts and conversions that a GPU clamps are folded to what it would give") {
+  const Folded folded =
+      Folded::Of<Clamp, absl::Status(Launch, unsigned*, Const<int>, Const<float>)>({}, nullptr, 32, -1.0F);
+  CHECK((folded.Count("cvt.rzi.s32.f32") == 1 && folded.Count("selp") == 0));
+  std::array<unsigned, 6> values{7, 7, 7, 7, 7, 3};
+  unsigned* const address = values.data();
+  const std::array<const void*, 3> arguments{&address, &values, &values};
+  CHECK(Emulator(folded.code.ir, folded.kernel).Run(arguments));
+  CHECK(values == std::array{~0U, ~0U, 0U, 0x7FFFFFFFU, ~2U, 3U});
+}
+
+TEST_CASE("a local array whose length has become constant stays in registers") {
+  const Folded folded = Folded::Of<Relax, absl::Status(Launch, float*, Const<int2>)>({}, nullptr, int2{48, 1000});
+  CHECK(folded.Count(".local") == 0);
 }
 
 TEST_CASE("a kernel that needs a function's address in the program's module is refused by name") {

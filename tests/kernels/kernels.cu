@@ -84,6 +84,28 @@ __global__ void Fuse(float* values, float b) {
   values[6] = term + values[8];
 }
 
+__global__ void Clamp(unsigned* values, int bits, float number) {
+  values[0] = (1U << bits) - 1;
+  values[1] = -8 >> bits;
+  values[2] = static_cast<unsigned>(number);
+  values[3] = static_cast<int>(1 / (number + 1));
+  values[4] = static_cast<int>(number * static_cast<float>(values[5]));
+}
+
+__global__ void Relax(float* values, int2 size) {
+  float own[64];
+  for (int i = 0; i < size.x; ++i) own[i] = values[i];
+  for (int round = 0; round < size.y; ++round) {
+    for (int i = 1; i < size.x; ++i) own[i] = own[i] * own[i - 1] + 1;
+  }
+  for (int i = 0; i < size.x; ++i) values[i] = own[i];
+}
+
+__global__ void SumRange(Range range, int* sum) {
+  *sum = *range.cursor;
+  for (const int* next = range.begin; next != range.end; ++next) *sum += *next;
+}
+
 __global__ void SyncGrid(int* values, int n) {
   if (n > 0) cooperative_groups::this_grid().sync();
   values[0] = n;

@@ -66,6 +66,27 @@ __global__ void UseVariables(int* values, int which);
 /// Computes `a * b + c` for three pairs of factors, and the factor `b` is the argument.
 __global__ void Fuse(float* values, float b);
 
+/// Each result is undefined in C++ for some argument, and is clamped on a GPU.
+__global__ void Clamp(unsigned* values, int bits, float number);
+
+/// Updates a local array of `size.x` numbers, `size.y` times.
+__global__ void Relax(float* values, int2 size);
+
+/// Points to numbers in host memory, and into itself.
+struct Range {
+  const int* begin;
+  const int* end;
+  int own[2];
+  const int* cursor;
+
+  friend void HotforgeConstants(hotforge::Constants& keep, const Range& range) {
+    keep.Array(range.begin, static_cast<std::size_t>(range.end - range.begin));
+    keep(range.end, range.own, range.cursor);
+  }
+};
+
+__global__ void SumRange(Range range, int* sum);
+
 __global__ void SyncGrid(int* values, int n);
 
 /// Calls one of two functions, through a table in device memory.

@@ -62,10 +62,10 @@ TEST_CASE_FIXTURE(Waiting, "a span is copied to the device once, and only for co
          ArgumentOf<std::span<const int>>(Last(), 2).empty()));
   const auto strict = cache.Define<Filtering>("filter", cuda::FromKernel<Filter>());
   CHECK_OK(strict({stream, {1}, {32}}, std::vector{1, 2}, 2, {}, nullptr));
-  CHECK(state.allocations == 1);
+  CHECK(ArgumentOf<const int*>(Last(), 0) == nullptr);
   CHECK_OK(strict({stream, {1}, {32}}, std::vector{1, 2}, 2, std::vector<int>(5000, 9), nullptr));
   const auto table = ArgumentOf<std::span<const int>>(Last(), 2);
-  CHECK((state.allocations == 2 && table.size() == 5000 && table.back() == 9));
+  CHECK((state.allocations == 1 && table.size() == 5000 && table.back() == 9));
 }
 
 TEST_CASE_FIXTURE(Waiting, "a tree's copy has its own nodes, its sharing, and each call's pointers to device memory") {
@@ -80,6 +80,26 @@ TEST_CASE_FIXTURE(Waiting, "a tree's copy has its own nodes, its sharing, and ea
     CHECK(copy->left->element == &element);
   }
   CHECK(tree.Stats().compiles == 1);
+}
+
+TEST_CASE_FIXTURE(Waiting, "listed pointers to the end of an array, and into the struct itself, lead into the copy") {
+  state.parameter_sizes = {sizeof(Range), 8};
+  const std::vector numbers{1, 2, 3};
+  Range range{numbers.data(), numbers.data() + 3, {4, 5}, nullptr};
+  range.cursor = &range.own[1];
+  const auto sum = later.Define<absl::Status(Launch, Const<Range>, int*)>("sum", cuda::FromKernel<SumRange>());
+  CHECK_OK(sum({stream, {1}, {1}}, range, nullptr));
+  const auto copy = ArgumentOf<Range>(Last(), 0);
+  CHECK((copy.begin != range.begin && copy.end == copy.begin + 3 && copy.begin[2] == 3));
+  CHECK((copy.cursor != range.cursor && *copy.cursor == 5));
+}
+
+TEST_CASE_FIXTURE(Waiting, "the kernel as built takes a launch that its compiled code cannot") {
+  const auto program = cache.Define<Counted>("variables", cuda::FromKernel<UseVariables>());
+  state.fail_next["cuLaunchKernel"] = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  CHECK_OK(program({stream, {1}, {512}}, nullptr, 2));
+  CHECK((Last().imports.empty() && state.launches.size() == 1));
+  CHECK_FALSE(program({stream, {1}, {2048}}, nullptr, 2).ok());
 }
 
 TEST_CASE_FIXTURE(Waiting, "copies are bounded, and one that a graph reads outlasts the rest") {

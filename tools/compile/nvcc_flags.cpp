@@ -51,14 +51,15 @@ constexpr std::array kNvccOptions{
     NvccOption{"-fmad --fmad", true, Use::kCuda, "-Xarch_device -ffp-contract=off", "false"},
     NvccOption{"-ftz --ftz", true, Use::kCuda, "-fgpu-flush-denormals-to-zero", "true"},
     NvccOption{"-use_fast_math --use_fast_math", false, Use::kCuda,
-               "-fgpu-flush-denormals-to-zero -fgpu-approx-transcendentals"},
+               "-fgpu-flush-denormals-to-zero -fgpu-approx-transcendentals -Xarch_device -fapprox-func"},
     NvccOption{"-default-stream --default-stream", true, Use::kCuda,
                "-fgpu-default-stream=per-thread -DCUDA_API_PER_THREAD_DEFAULT_STREAM", "per-thread"},
     NvccOption{"-lineinfo --generate-line-info", false, Use::kCuda, "-Xarch_device -gline-tables-only"},
     NvccOption{"-G --device-debug", false, Use::kCuda, "-Xarch_device -O0 -Xarch_device -g"},
     NvccOption{"-Xptxas --ptxas-options", true, Use::kCuda, "-Xcuda-ptxas"},
     NvccOption{"-maxrregcount --maxrregcount", true, Use::kCuda, "-Xcuda-ptxas --maxrregcount="},
-    // These bear on diagnostics, on linking or on the build's speed, or allow what Clang always does.
+    // These bear on diagnostics, on linking or on the build's speed, or allow what is done anyway, or allow less
+    // precision.
     NvccOption{"-code --gpu-code -Xcudafe -Xfatbin -Xnvlink -Werror --Werror -diag-* --diag-* -t --threads "
                "-split-compile --split-compile -cudart --cudart -prec-div --prec-div -prec-sqrt --prec-sqrt "
                "-compress-mode --compress-mode",

@@ -72,9 +72,15 @@ Words PrepareForCuda(std::span<char* const> arguments, const fs::path& support) 
   // Each of Clang's commands inherits this file, which goes when the last of them ends.
   setenv(device::kHandoverVariable, std::to_string(memfd_create("hotforge", 0)).c_str(), /*replace=*/1);
 
-  Words flags{
-      "-isystem",      support,         "-Wno-unknown-cuda-version", "--no-offload-new-driver", "-Xarch_device", "-O3",
-      "-Xarch_device", kOnlyMarkFusions};
+  Words flags{"-isystem",
+              support,
+              "-Wno-unknown-cuda-version",
+              "-Wno-error=c++11-narrowing",
+              "--no-offload-new-driver",
+              "-Xarch_device",
+              "-O3",
+              "-Xarch_device",
+              kOnlyMarkFusions};
   const fs::path toolkit = FindToolkit(words);
   if (const fs::path libraries = toolkit / "include/cccl"; !toolkit.empty() && fs::exists(libraries)) {
     // This is CUDA 13, which has dropped Clang's default architecture too.
@@ -85,11 +91,17 @@ Words PrepareForCuda(std::span<char* const> arguments, const fs::path& support) 
   return flags;
 }
 
-Words WithFixedFusions(std::span<char* const> arguments) {
+Words WithHostFlagsApart(std::span<char* const> arguments) {
   Words words;
-  for (const char* argument : arguments) {
-    if (words.emplace_back(argument) == "-ffp-contract=fast" && MentionsCuda(AllWords(arguments)))
-      words.insert(words.end(), {"-Wno-overriding-option", "-Xarch_device", kOnlyMarkFusions});
+  for (const std::string_view argument : arguments) {
+    const bool is_for_host = argument == "-ffp-contract=fast" || argument.starts_with("-fcf-protection");
+    const bool is_value = !words.empty() && words.back().starts_with("-X");
+    if (is_for_host && !is_value && MentionsCuda(AllWords(arguments))) {
+      words.insert(words.end(),
+                   {"--start-no-unused-arguments", "-Xarch_host", std::string(argument), "--end-no-unused-arguments"});
+    } else {
+      words.emplace_back(argument);
+    }
   }
   return words;
 }

@@ -11,7 +11,7 @@ namespace hotforge::driver {
 /// it will run. It does nothing unless the arguments mention CUDA. `support` is the folder that cuda/ is copied to.
 std::vector<std::string> PrepareForCuda(std::span<char* const> arguments, const std::filesystem::path& support);
 
-/// Returns the arguments, with flags after any that would let the GPU's code generator fuse as it likes.
-std::vector<std::string> WithFixedFusions(std::span<char* const> arguments);
+/// Returns the arguments, with those that would harm a CUDA file's device code kept to its host code.
+std::vector<std::string> WithHostFlagsApart(std::span<char* const> arguments);
 
 }  // namespace hotforge::driver

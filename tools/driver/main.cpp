@@ -47,7 +47,7 @@ int Run(std::span<char*> arguments) {
   // Clang's inner tools take other flags, and must be named first.
   if (!arguments.empty() && std::string_view(arguments.front()).starts_with("-cc1")) added.clear();
 
-  std::vector<std::string> given = WithFixedFusions(arguments);
+  std::vector<std::string> given = WithHostFlagsApart(arguments);
   std::vector<char*> command{clang.data()};
   for (std::string& word : added) command.push_back(word.data());
   for (std::string& word : given) command.push_back(word.data());

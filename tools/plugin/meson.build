@@ -6,6 +6,7 @@ hotforge_plugin = shared_module(
   'cuda/device_half.cpp',
   'cuda/fusion.cpp',
   'cuda/host_half.cpp',
+  'cuda/square_roots.cpp',
   'cuda/stub_names.cpp',
   'inline_sources.cpp',
   'library_calls.cpp',

@@ -18,6 +18,7 @@
 #include "cloning.hpp"
 #include "cuda/device_half.hpp"
 #include "cuda/host_half.hpp"
+#include "cuda/square_roots.hpp"
 #include "cuda/stub_names.hpp"
 #include "driver_release.hpp"
 #include "inline_sources.hpp"
@@ -44,6 +45,7 @@ bool CanRunHotforge(const llvm::Module& module) {
 void NoteSources(llvm::Module& module) {
   PrepareMarkers(module);
   NameStubsAsNvccDoes(module);
+  UseExactSquareRoots(module);
   if (CanRunHotforge(module)) DigestInlineSources(module);
 }
 

@@ -1,7 +1,37 @@
 // Clang includes a header of this name before each CUDA file. This one adds what nvcc has and Clang's own lacks.
 #pragma once
 
+// Builds often define N, and Clang includes cuda.h, whose parameters have that name.
+#pragma push_macro("N")
+#undef N
 #include_next <__clang_cuda_runtime_wrapper.h>
+#pragma pop_macro("N")
+
+// Under nvcc, host code has `isnan`, `min` and the like with no `std::`. Any other overload is preferred to these two.
+#include <math.h>
+
+#include <type_traits>
+
+template <class __A, class __B>
+using __hotforge_number = typename std::enable_if<std::is_arithmetic<__A>::value && std::is_arithmetic<__B>::value,
+                                                  decltype(__A() + __B())>::type;
+template <class __A, class __B>
+__host__ __hotforge_number<__A, __B> min(__A __a, __B __b) {
+  const __hotforge_number<__A, __B> __x = __a, __y = __b;
+  return __y < __x || __x != __x ? __y : __x;
+}
+template <class __A, class __B>
+__host__ __hotforge_number<__A, __B> max(__A __a, __B __b) {
+  const __hotforge_number<__A, __B> __x = __a, __y = __b;
+  return __y > __x || __x != __x ? __y : __x;
+}
+
+// The toolkit leaves these to the compiler.
+extern "C" {
+__device__ inline unsigned short __nv_bswap16_impl(unsigned short __x) { return __builtin_bswap16(__x); }
+__device__ inline unsigned __nv_bswap32_impl(unsigned __x) { return __builtin_bswap32(__x); }
+__device__ inline unsigned long long __nv_bswap64_impl(unsigned long long __x) { return __builtin_bswap64(__x); }
+}
 
 // The toolkit defines these functions in PTX, so its headers serve. Each Clang has some of them already. They are made
 // templates here, so that a call prefers Clang's own.

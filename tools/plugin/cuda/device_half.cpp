@@ -9,6 +9,8 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/Support/Compression.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/xxhash.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
@@ -44,16 +46,25 @@ std::optional<int> HandoverFile() {
                                                                                   : std::nullopt;
 }
 
-/// Later passes would shrink or remove a private variable, and the code generator would rename one with a dot.
+/// The runtime finds a variable by its name, and files that are linked as one may each have a private one. The code
+/// generator would rename one with a dot, and then miss it in the debug information.
+void NamePrivateVariables(llvm::Module& module) {
+  const std::string file =
+      llvm::sys::path::filename(module.getSourceFileName()).str() + llvm::getUniqueModuleId(&module);
+  for (llvm::GlobalVariable& variable : module.globals()) {
+    if (!variable.hasLocalLinkage()) continue;
+    std::string name = variable.getName().str();
+    std::ranges::replace(name, '.', '$');
+    variable.setName(cpu::detail::BelongsToProgram(variable) ? name + '$' + llvm::utohexstr(llvm::xxh3_64bits(file))
+                                                             : name);
+  }
+}
+
+/// Later passes would shrink or remove a private variable.
 std::vector<DeviceHalf::Variable> KeepVariables(llvm::Module& module) {
   std::vector<DeviceHalf::Variable> listed;
   llvm::SmallVector<llvm::GlobalValue*> kept;
   for (llvm::GlobalVariable& variable : llvm::make_filter_range(module.globals(), cpu::detail::BelongsToProgram)) {
-    if (variable.hasLocalLinkage() && variable.getName().contains('.')) {
-      std::string name = variable.getName().str();
-      std::ranges::replace(name, '.', '$');
-      variable.setName(name);
-    }
     kept.push_back(&variable);
     if (variable.isDeclaration()) continue;
     listed.push_back({variable.getName().str(), module.getDataLayout().getTypeAllocSize(variable.getValueType()),
@@ -104,6 +115,8 @@ llvm::SmallVector<char, 0> BitcodeOf(const llvm::Module& module) {
 
 void HandOverDeviceHalf(llvm::Module& module) {
   FixFusions(module);
+  NamePrivateVariables(module);
+  cpu::detail::CopyStructsByWords();
   const auto defined = llvm::find_if(module, [](const llvm::Function& function) {
     return !function.isDeclaration() && function.getFnAttribute("target-cpu").getValueAsString().starts_with("sm_");
   });

@@ -31,11 +31,7 @@ absl::Status CheckCalls(const llvm::Function& function) {
 
 /// Has an instruction that uses an address in constant memory take one in global memory, if it can.
 bool MoveToGlobalMemory(llvm::User* user) {
-  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(user)) {
-    load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(load->getContext(), {}));
-    return true;
-  }
-  if (llvm::isa<llvm::AddrSpaceCastInst>(user)) return true;
+  if (llvm::isa<llvm::LoadInst, llvm::AddrSpaceCastInst>(user)) return true;
   if (!llvm::isa<llvm::GetElementPtrInst>(user) || !user->getType()->isPointerTy()) return false;
   user->mutateType(llvm::PointerType::get(user->getContext(), kGlobalMemory));
   return llvm::all_of(user->users(), MoveToGlobalMemory);

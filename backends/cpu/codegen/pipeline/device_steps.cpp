@@ -3,12 +3,15 @@
 #include <hotforge/detail/host/run_compiler.hpp>
 
 #include "base/cleanup.hpp"
+#include "base/device_memory.hpp"
 #include "base/pass_runner.hpp"
 #include "driver_release.hpp"
 #include "emit/emit.hpp"
+#include "gpu/clamping.hpp"
 #include "gpu/collectives.hpp"
 #include "gpu/kernel_module.hpp"
 #include "gpu/launch_constants.hpp"
+#include "gpu/memory_hints.hpp"
 #include "gpu/program_variables.hpp"
 #include "specialize/constant_arguments.hpp"
 
@@ -41,6 +44,8 @@ class DeviceCompilation {
     if (!machine->isCompatibleDataLayout(workspace_.module->getDataLayout()))
       return absl::UnimplementedError("the kernel was built with short pointers; build it without -fcuda-short-ptr");
     workspace_.machine = std::move(machine);
+    CopyStructsByWords();
+    gpu::SpellOutClamping(*kernel_, job_);
     request_ = gpu::FoldNumbers(*kernel_, job_);
     if (job_.block.size() == 3) gpu::FoldBlock(*kernel_, std::span(job_.block).first<3>());
     FoldConstants(workspace_, *kernel_);
@@ -60,6 +65,8 @@ class DeviceCompilation {
 
   absl::StatusOr<device::Code> Finish() {
     Optimize();
+    gpu::UsePlainConversions(*workspace_.module);
+    gpu::MarkReadOnlyLoads(*kernel_, job_);
     for (const llvm::Argument& parameter : kernel_->args()) {
       if (parameter.use_empty()) code_.unread_parameters.push_back(parameter.getArgNo());
     }
@@ -82,6 +89,8 @@ class DeviceCompilation {
     runner.builder().registerPeepholeEPCallback([this](llvm::FunctionPassManager& passes, auto /*level*/) {
       if (specializer_) specializer_->AddPasses(passes);
     });
+    runner.builder().registerLateLoopOptimizationsEPCallback(
+        [](llvm::LoopPassManager& passes, auto /*level*/) { passes.addPass(gpu::UnrollOverLocals()); });
     runner.Run(runner.builder().buildModuleSimplificationPipeline(*kLevel, kNoLto), *workspace_.module);
     if (specializer_) specializer_->Finish(*kernel_, runner.function_analyses());
     runner.ForgetAnalyses();

@@ -98,6 +98,8 @@ absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Special
     return absl::InvalidArgumentError("the source is not UTF-8 text: it has NUL bytes, as UTF-16 does");
   }
   unit.source.built = source.built;
+  unit.source.shared_memory_carveout = source.shared_memory_carveout;
+  unit.source.cooperative = source.cooperative;
   if (source.built) detail::AddFacts(spec, unit);
   absl::Status status = source.built ? absl::OkStatus() : detail::AddConstants(spec, unit);
   if (status.ok() && source.tiling) status = detail::AddTiling(source.tiling(spec), unit.launch);
@@ -187,14 +189,18 @@ absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Special
   const hotforge::detail::DeferCancellation defer;
   absl::StatusOr<std::shared_ptr<const detail::Module>> module;
   const std::shared_ptr<const detail::BuiltKernel>& built = unit->source.built;
+  // Code for one size of block has been bounded to allow it.
+  const auto as_built =
+      built && !unit->launch.block ? std::make_shared<const detail::KernelAsBuilt>(unit->source) : nullptr;
   const auto load = [&] {
     context_->unloader.UnloadUnused();
     absl::StatusOr<detail::StorageRefs> variables = built
                                                         ? detail::VariablesOfProgram(*built, code->variables, *context_)
                                                         : unit->variables->Bind(context_, code->variables);
-    module = variables.ok()
-                 ? detail::LoadModule(*context_, {spec.ToString(), *std::move(code), *std::move(variables), built})
-                 : variables.status();
+    module =
+        variables.ok()
+            ? detail::LoadModule(*context_, {spec.ToString(), *std::move(code), *std::move(variables), built, as_built})
+            : variables.status();
   };
   context_->idle_loads.Run(load, may_wait, max_load_delay_);
   if (!module.ok()) return module.status();

@@ -28,21 +28,39 @@ absl::StatusOr<std::shared_ptr<const Storage>> DeviceCopies::CopyOf(LinkedBytes 
 void DeviceCopies::Clear() {
   const hotforge::detail::Locked lock(mutex_);
   copies_.clear();
-  bytes_ = 0;
+  slab_ = nullptr;
+  bytes_ = room_in_slab_ = 0;
   context_.unloader.drops.fetch_add(1, std::memory_order_relaxed);
 }
 
-absl::StatusOr<std::shared_ptr<const Storage>> DeviceCopies::Upload(const LinkedBytes& image) const {
-  const std::size_t size = image.bytes.size();
-  std::shared_ptr<const Storage> storage;
+absl::StatusOr<std::shared_ptr<const Storage>> DeviceCopies::Upload(const LinkedBytes& image) {
+  absl::StatusOr<std::shared_ptr<const Storage>> storage = Allocate(image.bytes.size());
+  if (!storage.ok()) return storage;
+  const CUdeviceptr start = (*storage)->address;
   const absl::Status status = context_.Run("copying a constant to the device", [&] {
-    CUdeviceptr start = 0;
-    if (const CUresult result = context_.driver.cuMemAlloc(&start, size); result != CUDA_SUCCESS) return result;
-    storage = context_.unloader.Adopt(Storage{start, start, size});
-    return context_.WriteNow(start, image.LinkedTo(start), size);
+    return context_.WriteNow(start, image.LinkedTo(start), image.bytes.size());
   });
   if (!status.ok()) return status;
   return storage;
+}
+
+absl::StatusOr<std::shared_ptr<const Storage>> DeviceCopies::Allocate(std::size_t bytes) {
+  constexpr std::size_t kAlignment = 256;
+  constexpr std::size_t kSlabBytes = 64 << 10;
+  bytes = (bytes + kAlignment - 1) / kAlignment * kAlignment;
+  const hotforge::detail::Locked lock(mutex_);
+  if (bytes > room_in_slab_) {
+    const std::size_t size = std::max(bytes, kSlabBytes);
+    CUdeviceptr start = 0;
+    const absl::Status status =
+        context_.Run("allocating device memory", [&] { return context_.driver.cuMemAlloc(&start, size); });
+    if (!status.ok()) return status;
+    slab_ = context_.unloader.Adopt(Storage{start, start, size});
+    room_in_slab_ = size;
+  }
+  const CUdeviceptr address = slab_->address + slab_->size - std::exchange(room_in_slab_, room_in_slab_ - bytes);
+  const auto part = std::make_shared<std::pair<Storage, Held>>(Storage{0, address, bytes}, slab_);
+  return std::shared_ptr<const Storage>(part, &part->first);
 }
 
 }  // namespace hotforge::cuda::detail

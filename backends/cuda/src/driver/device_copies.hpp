@@ -25,12 +25,16 @@ class DeviceCopies {
   void Clear();
 
  private:
-  [[nodiscard]] absl::StatusOr<std::shared_ptr<const Storage>> Upload(const LinkedBytes& image) const;
+  [[nodiscard]] absl::StatusOr<std::shared_ptr<const Storage>> Upload(const LinkedBytes& image);
+  /// Freeing device memory waits for the device, so small copies share an allocation.
+  absl::StatusOr<std::shared_ptr<const Storage>> Allocate(std::size_t bytes);
 
   Context& context_;
   hotforge::detail::Mutex mutex_;
   std::map<LinkedBytes, std::shared_ptr<const Storage>> copies_ ABSL_GUARDED_BY(mutex_);
   std::size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::shared_ptr<const Storage> slab_ ABSL_GUARDED_BY(mutex_);
+  std::size_t room_in_slab_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace hotforge::cuda::detail

@@ -17,6 +17,7 @@ namespace hotforge::cuda::detail {
 
 class Context;
 struct BuiltKernel;
+class KernelAsBuilt;
 
 /// The device memory of one variable or constant. It never changes.
 struct Storage {
@@ -34,7 +35,8 @@ struct Module {
   std::string label;
   Compiled code;  // The driver does not promise to copy the image.
   StorageRefs variables;
-  std::shared_ptr<const BuiltKernel> built{};  // It is set if the kernel is from `FromKernel`.
+  std::shared_ptr<const BuiltKernel> built{};       // It is set if the kernel is from `FromKernel`.
+  std::shared_ptr<const KernelAsBuilt> as_built{};  // It takes the launches that compiled code of such a kernel cannot.
   CUmodule handle = nullptr;
   CUfunction function = nullptr;
   std::vector<std::size_t> parameter_sizes{};

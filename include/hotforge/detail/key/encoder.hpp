@@ -75,9 +75,10 @@ class Encoder {
       OpenFixed({NodeKind::kShape, type, Rank});
     }
     std::int64_t signs = 0;
+    const std::size_t rank = extents.size();
     // With iterators, g++ does not see how often the loop runs, and works out the hash's weights at run time.
 #pragma GCC unroll 8
-    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    for (std::size_t axis = 0; axis < rank; ++axis) {
       signs |= extents[axis];
       kOfConstant ? sink_.Add(static_cast<Word>(extents[axis])) : sink_.AddExtent(static_cast<Word>(extents[axis]));
     }

@@ -147,7 +147,8 @@ class Jit;
 template <class First, class... Params, auto Kernel, bool kPerThread>
 class Jit<absl::Status(First, Params...), Kernel, kPerThread> {
  public:
-  /// Queues the kernel on the thread's current device. It fails only where `<<<>>>` would.
+  /// Queues the kernel on the thread's current device. It fails where `<<<>>>` would, or if a constant cannot be copied
+  /// there.
   [[gnu::visibility("hidden")]] absl::Status operator()(const JitLaunch& given,
                                                         hotforge::detail::Passed<Params>... arguments) const {
     const std::optional<std::uint64_t> id = detail::RuntimeContextId();

@@ -20,6 +20,26 @@
 #include <type_traits>
 #include <utility>
 
+namespace hotforge {
+
+/// \cond
+// CUDA's small vectors can be constants.
+template <class Vector>
+  requires(
+      !detail::HanaStruct<Vector> &&
+      std::disjunction_v<std::is_same<Vector, dim3>, std::is_same<Vector, int2>, std::is_same<Vector, int3>,
+                         std::is_same<Vector, int4>, std::is_same<Vector, uint2>, std::is_same<Vector, uint3>,
+                         std::is_same<Vector, uint4>, std::is_same<Vector, float2>, std::is_same<Vector, float3>,
+                         std::is_same<Vector, float4>, std::is_same<Vector, double2>, std::is_same<Vector, double3>>)
+void HotforgeConstants(Constants& keep, const Vector& vector) {
+  keep(vector.x, vector.y);
+  if constexpr (requires { vector.z; }) keep(vector.z);
+  if constexpr (requires { vector.w; }) keep(vector.w);
+}
+/// \endcond
+
+}  // namespace hotforge
+
 namespace hotforge::cuda {
 namespace detail {
 

@@ -31,7 +31,7 @@ void HotforgeConstants(Constants& keep, const Lambda& lambda) {
     const auto& last = std::get<sizeof...(words) - 1>(std::tie(words...));
     using Last = std::remove_cvref_t<decltype(last)>;
     using Pointee = std::remove_cv_t<std::remove_pointer_t<Last>>;
-    if constexpr (Scalar<Last>) {
+    if constexpr (Scalar<Last> && !std::is_volatile_v<std::remove_reference_t<decltype(last)>>) {
       if (is_inside(std::addressof(last))) keep(last);
     } else if constexpr (std::is_pointer_v<Last> &&
                          (cuda::detail::Closure<Pointee> ||

@@ -33,9 +33,10 @@ template <class K>
 concept WritesThrough = (std::is_pointer_v<K> && !std::is_const_v<std::remove_pointer_t<K>>) ||
                         (core::kIsSpan<K> && !std::is_const_v<typename K::element_type>);
 
+/// A launch copies the bytes, as `<<<>>>` does. Types such as `__half2` have a copy constructor that does no more.
 template <class P, class K, class T = ValueOf<P>>
 concept ByValue = (std::same_as<T, K> || (std::is_pointer_v<T> && std::same_as<const std::remove_pointer_t<T>*, K>)) &&
-                  std::is_trivially_copy_constructible_v<T> && !core::Text<T>;
+                  std::is_trivially_destructible_v<T> && !core::Text<T>;
 
 /// Says whether a constant of this type may lead to memory outside itself.
 template <class T>
