@@ -21,6 +21,7 @@ constexpr std::int64_t kLongest = 1 << 20;
 absl::StatusOr<Lengths> ReadLengths(const std::string& path, const std::string& column) {
   const auto trace = bench::ReadTrace(path, {{column}});
   if (!trace.ok()) return trace.status();
+  for (const std::string& warning : trace->warnings) std::fprintf(stderr, "widening: %s\n", warning.c_str());
   Lengths lengths;
   lengths.reserve(trace->calls.size());
   for (const std::uint32_t call : trace->calls) {

@@ -35,6 +35,7 @@ int main(int argc, char** argv) {
     std::fprintf(stderr, "replay: %s\n", std::string(trace.status().message()).c_str());
     return 1;
   }
+  for (const std::string& warning : trace->warnings) std::fprintf(stderr, "replay: %s\n", warning.c_str());
   std::printf("# %zu calls, %zu signatures\nfallback_us", trace->calls.size(), trace->signatures.size());
   for (const char* name : bench::kPolicyNames) std::printf("  %9s", name);
   const auto from_microseconds = [](double count) {

@@ -15,6 +15,7 @@
 #include <fstream>
 #include <hotforge/detail/base/text.hpp>
 #include <map>
+#include <span>
 
 namespace bench {
 namespace {
@@ -77,6 +78,8 @@ absl::StatusOr<std::uint64_t> NumberIn(const std::string& cell, std::size_t row,
                     ", not a whole number without separators");
 }
 
+bool IsBlank(const Row& row) { return std::ranges::all_of(row, &std::string::empty); }
+
 /// The calls that one row stands for. That is one call with `key`, or with `--steps`, `calls` calls whose keys count up
 /// from `first`; `key` is then empty.
 struct CallSeries {
@@ -97,7 +100,7 @@ absl::StatusOr<std::vector<CallSeries>> SeriesIn(const std::vector<Row>& rows, c
   std::vector<CallSeries> all_series;
   std::uint64_t calls = 0;
   for (std::size_t i = 1; i < rows.size(); ++i) {
-    if (std::ranges::all_of(rows[i], &std::string::empty)) continue;
+    if (IsBlank(rows[i])) continue;
     if (rows[i].size() > rows[0].size()) return InputError("row ", i + 1, " has more cells than there are columns");
     CallSeries& series = all_series.emplace_back();
     for (const std::size_t place : places) {
@@ -118,6 +121,62 @@ absl::StatusOr<std::vector<CallSeries>> SeriesIn(const std::vector<Row>& rows, c
   return all_series;
 }
 
+/// One row's cell in a key column. Rows count from 1.
+struct Key {
+  std::size_t row;
+  const std::string* text;
+};
+
+/// Tells `374`, `-1.5` and `[3, 4]` from `Total`, `(tokens)` and `f32`.
+bool IsNumeric(const Key& key) {
+  const auto first = std::ranges::find_if(*key.text, absl::ascii_isalnum);
+  return first != key.text->end() && absl::ascii_isdigit(static_cast<unsigned char>(*first));
+}
+
+/// Returns the first or the last of the keys, if it is the sum of the others. That takes three others above zero, since
+/// short traces such as 4, 4, 8 would match by chance.
+std::optional<Key> FindTotal(const std::vector<Key>& keys) {
+  std::uint64_t sum = 0;
+  std::size_t above_zero = 0;
+  for (const Key& key : keys) {
+    const std::uint64_t number = WholeNumber(*key.text).value_or(0);
+    sum += number;
+    if (number > 0) ++above_zero;
+  }
+  if (above_zero <= 3) return std::nullopt;
+  for (const Key& key : {keys.front(), keys.back()}) {
+    if (2 * WholeNumber(*key.text).value_or(0) == sum) return key;
+  }
+  return std::nullopt;
+}
+
+/// Describes the keys of a column that are unlike the rest, if it has any: words among numbers, numbers among words,
+/// and a total. Every row that is not blank must have a cell in the column.
+std::optional<std::string> DescribeOddKeys(const std::vector<Row>& rows, std::size_t column) {
+  std::vector<Key> numbers;
+  std::vector<Key> words;
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    if (IsBlank(rows[i])) continue;
+    const Key key{i + 1, &rows[i][column]};
+    (IsNumeric(key) ? numbers : words).push_back(key);
+  }
+  const std::size_t count = numbers.size() + words.size();
+  const bool mostly_numbers = numbers.size() >= words.size();
+  std::vector<Key>& odd = mostly_numbers ? words : numbers;
+  if (const auto total = mostly_numbers ? FindTotal(numbers) : std::nullopt) odd.push_back(*total);
+  if (odd.empty()) return std::nullopt;
+
+  constexpr std::size_t kMostShown = 3;
+  std::ranges::sort(odd, {}, &Key::row);
+  const auto show = [](std::string* out, const Key& key) {
+    absl::StrAppend(out, Quoted(key.text->substr(0, 80)), " in row ", key.row);
+  };
+  return absl::StrCat(
+      odd.size(), " of ", count, " keys in ", Quoted(rows[0][column]), odd.size() == 1 ? " is" : " are",
+      " not like the rest (", absl::StrJoin(std::span(odd).first(std::min(odd.size(), kMostShown)), ", ", show),
+      odd.size() > kMostShown ? ", ..." : "", "); every row is replayed, so delete any row of totals or units");
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> WholeNumber(const std::string& cell) {
@@ -133,6 +192,10 @@ absl::StatusOr<Trace> ReadTrace(const std::string& path, const Columns& columns)
   const auto all_series = rows.ok() ? SeriesIn(*rows, columns) : rows.status();
   if (!all_series.ok()) return InputError(path, ": ", all_series.status().message());
   Trace trace;
+  for (const std::string& name : columns.keys) {
+    if (const auto odd = DescribeOddKeys(*rows, FindColumn(rows->front(), name).value()))
+      trace.warnings.push_back(absl::StrCat(path, ": ", *odd));
+  }
   std::map<Row, std::uint32_t> numbers;
   for (const CallSeries& series : *all_series) {
     for (std::uint64_t i = 0; i < series.calls; ++i) {

@@ -25,6 +25,9 @@ struct Trace {
   std::vector<std::uint32_t> calls;
   /// Each signature's cells.
   std::vector<std::vector<std::string>> signatures;
+  /// A sentence for each key column that has keys unlike the rest, as a row of totals or of units has. Such rows still
+  /// count as calls, since only the file's owner can tell.
+  std::vector<std::string> warnings;
 };
 
 /// Parses a whole number. It accepts 374.00, which is how a spreadsheet may write 374.
