@@ -72,4 +72,13 @@ if is_variable('engine_dep')
     build_by_default: false,
   )
   benchmark('interpreters', interpreters, timeout: 600, verbose: true)
+
+  # scripts/duckdb runs this beside DuckDB.
+  executable(
+    'query_runner',
+    compile_with_drivers.process('query_runner.cpp', engine_sources, extra_args: kernel_flags),
+    dependencies: [hotforge_cpu_dep, engine_dep.partial_dependency(includes: true)],
+    override_options: with_drivers,
+    build_by_default: false,
+  )
 endif
