@@ -37,7 +37,7 @@ else ifeq ($(ENGINE),pcre2)
   included = %_jit_match.c %_jit_misc.c %_printint.c %_ucptables.c
   files = $(filter-out $(programs) $(included),$(wildcard $(source)/src/pcre2_*.c)) $(build)/pcre2_chartables.c
   headers = $(build)/config.h $(build)/pcre2.h
-  flags = -isystem $(build) -isystem $(source)/src -DHAVE_CONFIG_H -DHAVE_MEMMOVE -DPCRE2_CODE_UNIT_WIDTH=8
+  flags = -isystem $(build) -isystem $(source)/src -DHAVE_CONFIG_H -DHAVE_MEMMOVE -DSUPPORT_JIT -DPCRE2_CODE_UNIT_WIDTH=8
   $(headers) $(build)/pcre2_chartables.c:
 	install -D -m 644 $(wildcard $(source)/src/$(@F).generic $(source)/src/$(@F).dist) $@
 else ifeq ($(ENGINE),sqlite)

@@ -34,6 +34,16 @@ struct WithStable {  ///< Says nothing of the subject, and calls a settled `Jit`
   std::string target;
 };
 
+/// The engine's own best alternative, which does the kernel's work without Hotforge. `call` takes the kernel's
+/// arguments after the subject. It should call the baseline's build, by way of `Plain`.
+template <std::copy_constructible Call>
+struct Peer {
+  std::string what;
+  Call call;
+};
+template <std::copy_constructible Call>
+Peer(const char*, Call) -> Peer<Call>;
+
 /// Prints the message, and ends the process with 1.
 [[noreturn]] void Fail(const std::string& message);
 
@@ -112,6 +122,11 @@ Runner Prepare(const WithStable& way, const std::string& name, const auto& subje
   if (Dumps())
     LastLease(StrictCache().Define<F>(name + ", Stable", hotforge::cpu::FromKernel<Kernel>()), subject, pass);
   return {"Stable", way.target, Settle(run), run};
+}
+
+template <auto Kernel, class Call>
+Runner Prepare(const Peer<Call>& peer, const std::string& /*name*/, const auto& /*subject*/, const auto& pass) {
+  return {"peer", "", peer.what, [pass, call = peer.call] { pass(call); }};
 }
 
 }  // namespace detail
