@@ -1,6 +1,6 @@
 # Builds Lua and Duktape from Debian's sources, each as it is with plain Clang, and with the marker and the drivers:
 #
-#     make -C benchmarks/virtual_machines WORK=/absolute/directory
+#     make -C benchmarks/virtual_machines WORK=/absolute/directory [MACHINES=lua]
 #
 # It uses the Hotforge that PATH and PKG_CONFIG_PATH lead to.
 
@@ -8,13 +8,15 @@ ifeq ($(filter /%,$(WORK)),)
   $(error set WORK to the absolute path of a directory for the build)
 endif
 SOURCES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hotforge-sources
-ifneq ($(shell for name in lua5.4 duktape; do ../engines/fetch $(SOURCES) $$name || exit; done && echo done),done)
+MACHINES = lua duk
+packages = $(patsubst lua,lua5.4,$(patsubst duk,duktape,$(MACHINES)))
+ifneq ($(shell for name in $(packages); do ../engines/fetch $(SOURCES) $$name || exit; done && echo done),done)
   $(error could not fetch Debian's source packages)
 endif
 FLAGS = -O2
 
 .DELETE_ON_ERROR:
-all: $(foreach machine,lua duk,$(WORK)/plain/$(machine) $(WORK)/marked/$(machine))
+all: $(foreach machine,$(MACHINES),$(WORK)/plain/$(machine) $(WORK)/marked/$(machine))
 
 hotforge = $(shell pkg-config $1 hotforge-cpu-isolated)
 plugin = $(wildcard $(call hotforge,--variable=libdir)/hotforge/*plugin.so)
