@@ -76,7 +76,7 @@ foreach room, names : {
                  'specializer', 'splitting', 'summary', 'suspects', 'tables', 'tree_tables', 'unread_addresses', 'version',
                  'writer'],
   'loops': ['access_ranges', 'invariant_plan', 'invariants', 'lanes', 'overlap', 'range_tests', 'result_in_local',
-            'unrolling', 'vector_width', 'versions'],
+            'sums_across_calls', 'unrolling', 'vector_width', 'versions'],
   'regions': ['body', 'callees', 'fast_paths', 'loop_spans', 'region_exits', 'region_writer', 'site_graph', 'site_paths', 'steady_loops', 'stepper'],
   'escape': ['captures', 'permanent'],
   'gpu': ['clamping', 'collectives', 'kernel_module', 'launch_constants', 'memory_hints', 'program_variables'],

@@ -29,6 +29,7 @@
 #include "loops/overlap.hpp"
 #include "loops/range_tests.hpp"
 #include "loops/result_in_local.hpp"
+#include "loops/sums_across_calls.hpp"
 #include "loops/unrolling.hpp"
 #include "pipeline/optimize.hpp"
 #include "specialize/constant_arguments.hpp"
@@ -169,6 +170,7 @@ const std::map<std::string, Step>& Steps() {
       {"release-loops", [](Job& job) { RunOnLoops(job, loops::ReleaseLoops()); }},
       {"result-in-local", [](Job& job) { ForEachDefinition(job, loops::BuildResultInLocal); }},
       {"range-tests", [](Job& job) { loops::KeepRangeTestsWhole(ModuleOf(job)); }},
+      {"sums-across-calls", [](Job& job) { loops::KeepSumsOnStack(ModuleOf(job)); }},
       {"optimize", OptimizeStep},
       {"permanent", PermanentStep},
       {"sanitize", [](Job& job) { Sanitize(job.workspace); }},

@@ -1,5 +1,6 @@
 #include "unrolling.hpp"
 
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
@@ -71,9 +72,28 @@ bool BlocksOuterLoop(llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
          FillsLanes(*outer, evolution, 1);
 }
 
+/// Says whether a step loads from a place that a choice in the step before has picked, as a search for the best element
+/// does. The code generator makes a branch of such a choice, which is far quicker, but only inside a loop.
+bool ChasesItsChoice(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
+  if (!loop.isInnermost() || loop.getLoopLatch() == nullptr || evolution.getSmallConstantTripCount(&loop) < kLanes)
+    return false;
+  const auto is_last_choice = [&loop](const llvm::SCEV* part) {
+    const auto* unknown = llvm::dyn_cast<llvm::SCEVUnknown>(part);
+    const auto* phi = unknown != nullptr ? llvm::dyn_cast<llvm::PHINode>(unknown->getValue()) : nullptr;
+    return phi != nullptr && phi->getParent() == loop.getHeader() &&
+           llvm::isa<llvm::SelectInst>(phi->getIncomingValueForBlock(loop.getLoopLatch()));
+  };
+  return llvm::any_of(InstructionsOf(loop), [&](llvm::Instruction* instruction) {
+    auto* const load = llvm::dyn_cast<llvm::LoadInst>(instruction);
+    return load != nullptr &&
+           !llvm::isa<llvm::AllocaInst, llvm::Constant>(llvm::getUnderlyingObject(load->getPointerOperand())) &&
+           llvm::SCEVExprContains(evolution.getSCEV(load->getPointerOperand()), is_last_choice);
+  });
+}
+
 Unrolling Choose(llvm::Loop& loop, llvm::ScalarEvolution& evolution, Stage stage) {
   const unsigned trips = evolution.getSmallConstantTripCount(&loop);
-  if (IsFallback(loop)) return Unrolling::kLater;
+  if (IsFallback(loop) || ChasesItsChoice(loop, evolution)) return Unrolling::kLater;
   if (trips == 0) return Unrolling::kUsual;
   const bool is_for_vectorizer = WritesArrays(loop) || IsLongSum(loop, evolution);
   if (stage == Stage::kBeforeChecks || !loop.isInnermost()) {
@@ -111,7 +131,8 @@ bool HasWaitingLoop(const llvm::Function& function) {
 
 llvm::PreservedAnalyses ReleaseLoops::run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
   for (llvm::Loop* loop : analyses.getResult<llvm::LoopAnalysis>(function).getLoopsInPreorder()) {
-    if (IsHeld(*loop)) SetUnrolling(*loop, Unrolling::kUsual);
+    if (IsHeld(*loop) && !ChasesItsChoice(*loop, analyses.getResult<llvm::ScalarEvolutionAnalysis>(function)))
+      SetUnrolling(*loop, Unrolling::kUsual);
     if (loop->isInnermost() && llvm::getBooleanLoopAttribute(loop, kWasOuter) &&
         llvm::hasVectorizeTransformation(loop) == llvm::TM_Unspecified &&
         HasWideStride(*loop, analyses.getResult<llvm::ScalarEvolutionAnalysis>(function), kWidestStride)) {

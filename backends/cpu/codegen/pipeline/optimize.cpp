@@ -23,6 +23,7 @@
 #include "loops/overlap.hpp"
 #include "loops/range_tests.hpp"
 #include "loops/result_in_local.hpp"
+#include "loops/sums_across_calls.hpp"
 #include "loops/unrolling.hpp"
 #include "specialize/lambdas.hpp"
 #include "specialize/tree_tables.hpp"
@@ -153,7 +154,9 @@ class Optimizer {
     runner_.ForgetAnalyses();
     if (ShapesLoops()) PrepareLoopsForVectorizer();
     runner_.Run(runner_.builder().buildModuleOptimizationPipeline(LevelOf(options_), kNoLto), module_);
-    if (IsThorough(options_)) loops::KeepRangeTestsWhole(module_);
+    if (!IsThorough(options_)) return;
+    loops::KeepRangeTestsWhole(module_);
+    loops::KeepSumsOnStack(module_);
   }
 
  private:
