@@ -7,8 +7,8 @@
 #include <functional>
 #include <hotforge/cuda/jit.hpp>
 #include <hotforge/store/directory.hpp>
+#include <memory>
 #include <numeric>
-#include <optional>
 #include <vector>
 
 #include "../../examples/dataframe/evaluate.cuh"
@@ -47,7 +47,7 @@ class Bench {
   Bench(const hc::Backend& backend, const char* store, const hc::Device* device)
       : cache_(backend, hotforge::Strict{}, {.store = std::make_shared<hotforge::DirectoryStore>(store)}) {
     if (device == nullptr) return;
-    stream_ = hc::Stream::Create(*device).value();
+    stream_ = std::make_unique<hc::Stream>(hc::Stream::Create(*device).value());
     cudaMalloc(&out_, kOutputBytes);
     const dataframe::Lines lines(kCount);
     const void** next = table_.columns;
@@ -66,7 +66,7 @@ class Bench {
     Query<bool>("like Q6", dataframe::IsDiscounted(), by_nvcc::IsDiscounted);
     Query<bool>("like Q19, with jumps", dataframe::IsPromoted(), by_nvcc::IsPromoted);
     auto* const y = static_cast<float*>(out_);
-    const auto known = [&](auto kernel, int blocks) {
+    const auto known = [&](auto kernel, unsigned blocks) {
       return [=, this] { kernel<<<blocks, 256, 0, stream_->handle()>>>(numbers_, y, kCount); };
     };
     const std::vector taps{TAPS};
@@ -158,7 +158,7 @@ class Bench {
   }
 
   hotforge::Cache<hc::Backend> cache_;
-  std::optional<hc::Stream> stream_;
+  std::unique_ptr<hc::Stream> stream_;
   dataframe::Table table_{};
   const float* numbers_ = nullptr;
   void* out_ = nullptr;

@@ -7,7 +7,8 @@ __device__ __forceinline__ void Reduction(const float* __restrict__ x, float* __
   using Block = cub::BlockReduce<float, 256>;
   __shared__ Block::TempStorage storage;
   float own = 0;
-  for (int k = 0; k < each; ++k) own += x[(blockIdx.x * each + k) * 256 + threadIdx.x];
+  const auto count = static_cast<unsigned>(each);
+  for (unsigned k = 0; k < count; ++k) own += x[(blockIdx.x * count + k) * 256 + threadIdx.x];
   const float sum = Block(storage).Sum(own);
   if (threadIdx.x == 0) y[blockIdx.x] = sum;
 }

@@ -25,7 +25,8 @@ bool Describe(const char* name, const Expression& expression) {
   const std::vector<Instruction> code = expression.Compile();
   const auto backend = hc::Backend::CreateOffline({.architecture = "compute_90"}).value();
   const auto spec =
-      hotforge::Signature<Evaluation<Result>>::Specialize(name, {}, {}, code, code.size(), nullptr, 0).value();
+      hotforge::Signature<Evaluation<Result>>::Specialize(name, {}, {}, code, static_cast<int>(code.size()), nullptr, 0)
+          .value();
   const auto unit = backend.Lower(hc::FromKernel<Evaluate<Result>>().template For<Evaluation<Result>>(), spec).value();
   const std::string ptx = backend.Emit(unit, spec).value();
   return std::printf("%s: %zu instructions became %td statements of PTX\n", name, code.size(),

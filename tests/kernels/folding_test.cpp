@@ -121,7 +121,7 @@ TEST_CASE("shifts and conversions that a GPU clamps are folded to what it would 
   CHECK((folded.Count("cvt.rzi.s32.f32") == 1 && folded.Count("selp") == 0));
   std::array<unsigned, 6> values{7, 7, 7, 7, 7, 3};
   unsigned* const address = values.data();
-  const std::array<const void*, 3> arguments{&address, &values, &values};
+  const std::array<const void*, 3> arguments{static_cast<const void*>(&address), &values, &values};
   CHECK(Emulator(folded.code.ir, folded.kernel).Run(arguments));
   CHECK(values == std::array{~0U, ~0U, 0U, 0x7FFFFFFFU, ~2U, 3U});
 }

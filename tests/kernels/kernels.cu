@@ -13,20 +13,22 @@ __global__ void Warp(const int* code, unsigned* values, int rounds) {
   unsigned value = values[threadIdx.x];
   for (int pc = 0; code[pc] != kEnd; pc += 2) {
     const int operand = code[pc + 1];
+    const auto number = static_cast<unsigned>(operand);
     switch (code[pc]) {
-      case kAdd: value += operand; break;
-      case kMultiply: value *= operand; break;
+      case kAdd: value += number; break;
+      case kMultiply: value *= number; break;
       case kShuffle: value += __shfl_xor_sync(~0U, value, operand); break;
-      case kVote: value += __popc(__ballot_sync(~0U, value >> operand & 1)); break;
+      case kVote: value += static_cast<unsigned>(__popc(__ballot_sync(~0U, (value >> number & 1) != 0))); break;
       case kRotate:
         passed[threadIdx.x] = value;
         __syncthreads();
-        value = passed[(threadIdx.x + operand) % 32];
+        value = passed[(threadIdx.x + number) % 32];
         __syncthreads();
         break;
       case kSkipIfOdd: pc += value % 2 != 0 ? 2 * operand : 0; break;
       case kSkip: pc += 2 * operand; break;
       case kRepeat: pc -= --rounds > 0 ? 2 * operand + 2 : 0; break;
+      default: break;
     }
   }
   values[threadIdx.x] = value;
@@ -86,10 +88,10 @@ __global__ void Fuse(float* values, float b) {
 
 __global__ void Clamp(unsigned* values, int bits, float number) {
   values[0] = (1U << bits) - 1;
-  values[1] = -8 >> bits;
+  values[1] = static_cast<unsigned>(-8 >> bits);
   values[2] = static_cast<unsigned>(number);
-  values[3] = static_cast<int>(1 / (number + 1));
-  values[4] = static_cast<int>(number * static_cast<float>(values[5]));
+  values[3] = static_cast<unsigned>(static_cast<int>(1 / (number + 1)));
+  values[4] = static_cast<unsigned>(static_cast<int>(number * static_cast<float>(values[5])));
 }
 
 __global__ void Relax(float* values, int2 size) {

@@ -15,7 +15,7 @@ __global__ void __launch_bounds__(kThreads) Reduce(float* values, int count) {
   using Block = cub::BlockReduce<float, kThreads>;
   __shared__ typename Block::TempStorage storage;
   float own = 0;
-  for (int i = 0; i < count; ++i) own += values[i * kThreads + threadIdx.x];
+  for (int i = 0; i < count; ++i) own += values[i * kThreads + static_cast<int>(threadIdx.x)];
   const float sum = Block(storage).Sum(own);
   if (threadIdx.x == 0) values[0] = sum;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <llvm/IR/InstrTypes.h>
+
 #include <cstdint>
 #include <deque>
 #include <map>

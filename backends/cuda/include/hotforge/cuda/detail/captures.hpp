@@ -39,7 +39,7 @@ void HotforgeConstants(Constants& keep, const Lambda& lambda) {
       if (is_inside(last)) keep(*last);
     }
   };
-  __builtin_dump_struct(&lambda, print);
+  __builtin_dump_struct(&lambda, print);  // NOLINT(readability-redundant-parentheses): Clang writes them.
 }
 /// \endcond
 
