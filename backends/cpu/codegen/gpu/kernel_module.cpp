@@ -9,6 +9,10 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#if __has_include(<llvm/Config/Targets.h>)
+#include <llvm/Config/Targets.h>
+#endif
+
 #include "base/cleanup.hpp"
 #include "base/device_memory.hpp"
 

@@ -112,9 +112,9 @@ bool InvariantPlan::MayWrite(llvm::Instruction& writer, llvm::Instruction& acces
     return !llvm::isAssumeLikeIntrinsic(&writer) && llvm::isa<llvm::CallBase>(llvm::getUnderlyingObject(pointer));
   // With no size, the answer holds between any two iterations. Scopes may hold only within one.
   const auto anywhere = [](llvm::Instruction& instruction) {
-    return llvm::MemoryLocation::getBeforeOrAfter(
-        llvm::getLoadStorePointerOperand(&instruction),
-        llvm::AAMDNodes(instruction.getMetadata(llvm::LLVMContext::MD_tbaa), nullptr, nullptr, nullptr));
+    llvm::AAMDNodes only_type;
+    only_type.TBAA = instruction.getMetadata(llvm::LLVMContext::MD_tbaa);
+    return llvm::MemoryLocation::getBeforeOrAfter(llvm::getLoadStorePointerOperand(&instruction), only_type);
   };
   const auto* const store = llvm::dyn_cast<llvm::StoreInst>(&writer);
   return store != nullptr && store->isSimple() ? !aliases_.isNoAlias(anywhere(writer), anywhere(access))
