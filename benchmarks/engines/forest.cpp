@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <random>
 #include <span>
 
@@ -76,24 +77,28 @@ int Grow(Tree& tree, int depth, std::mt19937& random) {
   return static_cast<int>(node);
 }
 
-void RaceForest(std::size_t trees, int depth, std::size_t rows, const WithConst& way) {
+/// Rows are drawn afresh, or else all lie within `spread` of one row.
+void RaceForest(std::size_t trees, int depth, std::size_t rows, std::optional<double> spread, const auto&... ways) {
   std::mt19937 random(1);
   Forest forest{std::vector<Tree>(trees)};
   for (Tree& tree : forest.trees) Grow(tree, depth, random);
   std::vector<double> values = MakeNumbers(rows * kFeatures, 2);
-  for (double& value : values) {
-    if (random() % 100 == 0) value = std::numeric_limits<double>::quiet_NaN();
+  const std::vector<double> usual = MakeNumbers(kFeatures, 3);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (spread) values[i] = usual[i % kFeatures] + *spread * (2 * values[i] - 3);
+    if (!spread && random() % 100 == 0) values[i] = std::numeric_limits<double>::quiet_NaN();
   }
   Race<Predict, double>(
-      std::to_string(trees) + " trees of depth " + std::to_string(depth), rows, forest, forest,
-      [&](const auto& predict, auto scores) { predict(values.data(), scores); }, way);
+      std::to_string(trees) + " trees of depth " + std::to_string(depth) + (spread ? ", rows alike" : ""), rows, forest,
+      forest, [&](const auto& predict, auto scores) { predict(values.data(), scores); }, ways...);
 }
 
 }  // namespace
 }  // namespace engines
 
 int main() {
-  engines::RaceForest(100, 6, 1000, {"1.8, and 100 convolutions"});
-  engines::RaceForest(500, 8, 400, {"1, and 1,000 convolutions"});
+  engines::RaceForest(100, 6, 1000, {}, engines::WithConst{"1.8, and 100 convolutions"});
+  engines::RaceForest(500, 8, 400, {}, engines::WithConst{"1, and 1,000 convolutions"});
+  engines::RaceForest(500, 8, 400, 0.01, engines::WithBind{"1.5"}, engines::WithStable{"1"});
 }
 #endif

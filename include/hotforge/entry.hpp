@@ -38,6 +38,7 @@ class Entry final : public detail::EntryBase {
   void Install(Executable code) {
     const Executable& installed = executable_.emplace(std::move(code));
     if constexpr (detail::HasWarning<Executable>) warning = installed.Warning();
+    if constexpr (requires { installed.HotforgeProvisional(); }) provisional = installed.HotforgeProvisional();
     if constexpr (requires { installed.SizeBytes(); }) {
       bytes = KeyBytes() + static_cast<std::size_t>(installed.SizeBytes());
     } else {

@@ -148,6 +148,9 @@ struct KeyAccess {
   /// Says that a call with this key has been seen to change its constants. That is no part of the key.
   static void Distrust(Specialization& spec) { spec.key_.is_distrusted = true; }
   static bool IsDistrusted(const Specialization& spec) { return spec.key_.is_distrusted; }
+  /// Nor is a profile, which only says how best to compile the key.
+  static void SetProfile(Specialization& spec, RunProfile profile) { spec.key_.profile = std::move(profile); }
+  static void* ProfileOf(const Specialization& spec) { return spec.key_.profile.get(); }
   static const Mask* Pattern(const Specialization& spec) { return spec.key_.pattern.data(); }
   static std::span<const Word> Words(const Specialization& spec) { return spec.key_.words; }
   static std::span<const Word> Words(const Specialization& spec, std::size_t parameter) {
@@ -169,13 +172,18 @@ struct KeyAccess {
   static bool IsStable(const Specialization& spec, std::size_t parameter) {
     return spec.declaration().parameters[parameter].keyed == Keyed::kStable;
   }
-  /// Returns the facts that have been found of a `Stable` parameter, if any.
-  static std::span<const Word> OutlineOf(const Specialization& spec, std::size_t parameter) {
+  /// Returns what has been found of a `Stable` parameter, or null.
+  static const ObjectOutline* ObjectOf(const Specialization& spec, std::size_t parameter) {
     const Outline* outline = spec.key_.form ? spec.key_.form->outline() : nullptr;
-    if (outline == nullptr) return {};
+    if (outline == nullptr) return nullptr;
     std::size_t rank = 0;
     for (std::size_t i = 0; i < parameter; ++i) rank += IsStable(spec, i) ? 1U : 0U;
-    return outline->objects[rank].facts;
+    return &outline->objects[rank];
+  }
+  /// Returns just its facts, if any.
+  static std::span<const Word> OutlineOf(const Specialization& spec, std::size_t parameter) {
+    const ObjectOutline* object = ObjectOf(spec, parameter);
+    return object != nullptr ? object->facts : std::span<const Word>();
   }
 
   static ExitWatcher* WatcherOf(const Specialization& spec) { return spec.key_.watcher.get(); }

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-// Forests of decision trees, laid out in two ways, and their interpreters.
+// Constants that can be made larger than any budget, and their interpreters: two kinds of forest, and a bytecode.
 namespace forests {
 
 inline constexpr int kFeatures = 16;
@@ -39,14 +39,25 @@ struct LinkedTree {
 };
 using LinkedForest = std::vector<LinkedTree>;
 
+/// One instruction of a machine that has a single number.
+struct Step {
+  enum Code : int { kMix, kSkipIfEven, kJumpIfEven, kRepeat, kEnd };
+
+  Code code;
+  int operand;
+
+  friend void HotforgeConstants(hotforge::Constants& keep, const Step& step) { keep(step.code, step.operand); }
+};
+
 // Thresholds are whole numbers from 0 to 15. About one subtree in `one_short_in` ends early, unless that is 0.
 FlatForest RandomFlatForest(std::mt19937& random, std::size_t trees, int depth, unsigned one_short_in = 0);
 LinkedForest RandomLinkedForest(std::mt19937& random, std::size_t trees, int depth, unsigned one_short_in = 0);
 
 double Score(const FlatForest& forest, const double* row);
 long ScoreIntegers(const FlatForest& forest, const int* row);  // It calls a function for each tree.
-// These two also count `unfolded_steps`. The second is recursive.
+// These three also count `unfolded_steps`. The second is recursive.
 double ScoreAndCount(const FlatForest& forest, const double* row);
 long VoteAndCount(const LinkedForest& forest, const int* row);
+unsigned RunAndCount(std::span<const Step> steps, unsigned number, int rounds);
 
 }  // namespace forests

@@ -62,7 +62,7 @@ test_flags = {
   'optimized': ['-O2', '-g', '-fopenmp'],
 }
 test_names = {
-  'unoptimized': ['edges', 'forests', 'jit', 'overlap', 'stable_edits', 'world'],
+  'unoptimized': ['edges', 'forests', 'jit', 'overlap', 'profiles', 'stable_edits', 'world'],
   'folding': ['addresses', 'exits', 'folding', 'kinds', 'numbers_and_strides', 'random_programs', 'stable'],
   'optimized': ['hazards', 'parallel', 'speed_ups'],
 }

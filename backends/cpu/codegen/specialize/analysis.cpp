@@ -1,5 +1,7 @@
 #include "analysis.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include <map>
@@ -48,8 +50,11 @@ class Attempt {
     }
     worklist_.push_back(
         &version_.copies.emplace_back(BlockCopy{&original_.function().getEntryBlock(), {}, version_.inputs.locals}));
-    for (; !worklist_.empty(); worklist_.pop_front()) {
-      Evaluate(*worklist_.front());
+    while (!worklist_.empty() || !cold_worklist_.empty()) {
+      // Cold copies wait, so that every hot copy exists by the time that they look for one.
+      std::deque<BlockCopy*>& list = worklist_.empty() ? cold_worklist_ : worklist_;
+      Evaluate(*list.front());
+      list.pop_front();
       if (context_.TakeGrowth() || context_.is_outdated()) return End::kNewContext;
       if (!spills_ && IsOverBudget())
         return most_copies_ > planner_.budget().copies_of_block ? End::kRunsAway : End::kTooLarge;
@@ -80,6 +85,8 @@ class Attempt {
     for (llvm::Instruction& instruction : copy.instructions()) {
       operands.clear();
       for (llvm::Value* operand : instruction.operand_values()) operands.push_back(Look(operand));
+      const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+      if (load != nullptr && !copy.is_cold && planner_.evaluator().IsCold(*load, operands[0])) return SetCold(copy);
       context_.Observe(instruction, operands, locals);
       const Known result = ResultOf(instruction, operands, copy, effects);
       const std::uint32_t number = original_.NumberOf(&instruction);
@@ -93,6 +100,19 @@ class Attempt {
     steps -= std::min(steps, copy.results.size() + copy.inputs.size() + locals.cells().size() / 4);
     FollowEdges(copy, locals);
     cost_ += copy.cost;
+  }
+
+  void Queue(BlockCopy& copy) {
+    if (!std::exchange(copy.is_queued, true)) (copy.is_cold ? cold_worklist_ : worklist_).push_back(&copy);
+  }
+
+  /// Ends the evaluation of a copy that has turned out to be cold.
+  void SetCold(BlockCopy& copy) {
+    copy.is_cold = true;
+    copy.cost = 0;
+    copy.is_abandoned = predecessors_.contains(&copy) && !copy.serves_cold_paths;
+    if (!copy.is_abandoned) return Queue(copy);
+    for (BlockCopy* before : predecessors_[&copy]) Queue(*before);
   }
 
   Known ResultOf(llvm::Instruction& instruction, llvm::ArrayRef<Known> operands, BlockCopy& copy, Effects& effects) {
@@ -176,45 +196,55 @@ class Attempt {
     return locals;
   }
 
-  /// Says whether an input of `block` may have another value in another copy. If not, a spill keeps it, so that the
-  /// next iteration of an outer loop finds the copies that have fitted.
-  [[nodiscard]] bool HasVaried(std::uint32_t number, const llvm::BasicBlock& block) const {
+  enum class Spill : std::uint8_t { kNothing, kInnermostLoop, kWhatHasVaried };
+
+  /// A spill keeps each input that has had only one value, so that the next iteration of an outer loop finds the copies
+  /// that have fitted.
+  bool IsSpilled(std::uint32_t number, const llvm::BasicBlock& block, Spill spill) {
+    if (spill == Spill::kNothing) return false;
     const llvm::BasicBlock* const home = llvm::cast<llvm::Instruction>(original_.value(number))->getParent();
+    if (spill == Spill::kInnermostLoop) {
+      if (!loops_) loops_.emplace(llvm::DominatorTree(original_.function()));
+      if (const llvm::Loop* loop = loops_->getLoopFor(&block)) return loop->contains(home);
+    }
     return home == &block || copies_of_block_.lookup(home) > 1;
   }
 
   using Key = std::tuple<const llvm::BasicBlock*, const BlockCopy*, std::vector<Known>>;
 
-  /// Returns the key of the copy that has these inputs. It generalizes what the context has dropped, and with
-  /// `is_generic` all of the context that has varied.
-  Key KeyFor(llvm::BasicBlock& block, const BlockCopy& from, std::vector<Known>& inputs, Locals& locals,
-             bool is_generic) const {
+  /// Returns the key of the copy that has these inputs. It generalizes what the context has dropped, and the
+  /// part of the context that `spill` says.
+  Key KeyFor(llvm::BasicBlock& block, const BlockCopy& from, std::vector<Known>& inputs, Locals& locals, Spill spill) {
     // A block with one predecessor gets a copy for each copy of the predecessor, so no meet loses precision there.
     if (block.getUniquePredecessor() != nullptr) return {&block, &from, {}};
     std::vector<Known> valuation;
     for (const auto& [number, input] : llvm::zip(original_.InputsOf(block), inputs)) {
-      if (is_generic ? context_.Has(number) && HasVaried(number, block) : context_.WasDropped(number))
+      if (context_.WasDropped(number) || (context_.Has(number) && IsSpilled(number, block, spill)))
         input = input.Generalized();
       if (context_.Has(number)) valuation.push_back(input.is_exact() ? input : Known());
     }
     for (const CellId id : context_.cells()) {
-      if (is_generic || context_.WasDropped(id)) locals.Generalize(id);
+      if (spill != Spill::kNothing || context_.WasDropped(id)) locals.Generalize(id);
       const Known value = locals.At(id);
       valuation.push_back(value.is_exact() ? value : Known());
     }
     return {&block, nullptr, std::move(valuation)};
   }
 
-  BlockCopy& Enter(llvm::BasicBlock& block, const BlockCopy& from, Locals locals) {
+  BlockCopy& Enter(llvm::BasicBlock& block, BlockCopy& from, Locals locals) {
     std::vector<Known> inputs;
     for (const std::uint32_t number : original_.InputsOf(block)) {
       const auto* phi = llvm::dyn_cast<llvm::PHINode>(original_.value(number));
       inputs.push_back(phi != nullptr && phi->getParent() == &block ? Look(phi->getIncomingValueForBlock(from.block))
                                                                     : values_[number]);
     }
-    Key key = KeyFor(block, from, inputs, locals, /*is_generic=*/false);
+    Key key = KeyFor(block, from, inputs, locals, Spill::kNothing);
+    const bool is_shared = block.getUniquePredecessor() == nullptr;
+    const auto listed = has_profile_ && is_shared ? copies_.find(key) : copies_.end();
+    const bool is_cold_path = is_shared && (listed != copies_.end() ? listed->second->is_abandoned : from.is_cold);
+    if (is_cold_path) key = KeyFor(block, from, inputs, locals, Spill::kInnermostLoop);
     if (spills_ && IsOverBudget() && !copies_.contains(key))
-      key = KeyFor(block, from, inputs, locals, /*is_generic=*/true);
+      key = KeyFor(block, from, inputs, locals, Spill::kWhatHasVaried);
     BlockCopy*& copy = copies_[std::move(key)];
     bool changed = copy == nullptr;
     if (copy == nullptr) {
@@ -228,7 +258,11 @@ class Attempt {
       changed |= copy->locals.MeetWith(locals);
       version_.footprint.escaped |= copy->locals.escaped();
     }
-    if (changed && !std::exchange(copy->is_queued, true)) worklist_.push_back(copy);
+    if (has_profile_ && is_shared) predecessors_[copy].push_back(&from);
+    copy->is_cold |= !is_shared && from.is_cold;
+    copy->serves_cold_paths |= is_cold_path;
+    changed |= std::exchange(copy->is_abandoned, false);
+    if (changed) Queue(*copy);
     return *copy;
   }
 
@@ -241,6 +275,12 @@ class Attempt {
   std::map<Key, BlockCopy*> copies_;
   llvm::DenseMap<const llvm::BasicBlock*, std::size_t> copies_of_block_;
   std::deque<BlockCopy*> worklist_;
+  // These four serve a profile.
+  const bool has_profile_ = planner_.evaluator().has_profile();
+  std::deque<BlockCopy*> cold_worklist_;
+  llvm::DenseMap<const BlockCopy*, llvm::SmallVector<BlockCopy*, 2>>
+      predecessors_;  // It has the copies that edges share.
+  std::optional<llvm::LoopInfo> loops_;
   std::size_t cost_ = 0;
   std::size_t most_copies_ = 0;
 };

@@ -19,6 +19,11 @@ namespace hotforge::cpu::detail::specializer {
 /// Past a budget, a value that has varied leaves the context, which leaves one loop of a nest a loop. If nothing would
 /// then be unrolled at all, the analysis *spills* instead: the copies that have fitted stay, and each edge that would
 /// need another goes to a generic copy of its block. Either way it always terminates.
+///
+/// Under a profile, a copy is *cold* if it reads a cell that the profile never saw read, or if it only follows a cold
+/// copy. A cold copy adds no code: its calls pass no constants, and its edges go to copies that exist, or else to one
+/// that is generic in the innermost loop. So a tree's cold paths share one walk of that tree, and rejoin the folded
+/// code at the next tree. A cold copy that several edges could share is *abandoned* for that generic copy.
 void Analyze(Version& version, Planner& planner);
 
 }  // namespace hotforge::cpu::detail::specializer

@@ -3,6 +3,7 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
 
 #include <functional>
 #include <map>
@@ -19,6 +20,14 @@ namespace {
 bool IsReturned(const llvm::Instruction& call) {
   const auto* end = llvm::dyn_cast_or_null<llvm::ReturnInst>(call.getNextNode());
   return end != nullptr && (end->getReturnValue() == nullptr || end->getReturnValue() == &call);
+}
+
+/// Says whether a profile has shown that the edge to this copy is not taken.
+bool IsUnlikely(const BlockCopy* copy) {
+  const auto is_off_hot_paths = [](const BlockCopy* next) {
+    return next != nullptr && (next->is_cold || next->serves_cold_paths);
+  };
+  return is_off_hot_paths(copy) || (copy->successors.size() == 1 && is_off_hot_paths(copy->successors.front()));
 }
 
 /// Writes the residual code of one version. Lives only within `WriteBody`.
@@ -166,6 +175,13 @@ class BodyWriter {
     }
     for (unsigned i = 0; instruction.isTerminator() && i < copy.successors.size(); ++i) {
       written->setSuccessor(i, targets_[copy.successors[i]].block);
+    }
+    if (llvm::isa<llvm::BranchInst>(written) && copy.successors.size() == 2 &&
+        IsUnlikely(copy.successors[0]) != IsUnlikely(copy.successors[1])) {
+      llvm::MDBuilder weights(function_.getContext());
+      written->setMetadata(llvm::LLVMContext::MD_prof, IsUnlikely(copy.successors[0])
+                                                           ? weights.createUnlikelyBranchWeights()
+                                                           : weights.createLikelyBranchWeights());
     }
     if (callee != nullptr) {
       written = CallVersion(*llvm::cast<llvm::CallBase>(written), *planned, first);

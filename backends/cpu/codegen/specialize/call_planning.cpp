@@ -68,6 +68,7 @@ std::optional<Known> PlanCall(llvm::CallBase& call, llvm::ArrayRef<Known> operan
   std::vector<Known> arguments = given.take_front(function->arg_size());
   for (unsigned i = 0; i < arguments.size(); ++i) {
     arguments[i].is_keyed |= IsNewConstant(call, first + i);
+    if (copy.is_cold) arguments[i] = arguments[i].WithoutConstants();
     if (is_fork && (i < 2 || call.getArgOperand(first + i)->getType() != function->getArg(i)->getType())) {
       effects.Escape(std::exchange(arguments[i], {}).locals);
     }

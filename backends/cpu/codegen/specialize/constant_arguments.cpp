@@ -29,11 +29,13 @@ specializer::ConstantMemory MemoryFor(const Request& request, const Options& opt
   specializer::ConstantMemory memory;
   for (const auto& [parameter, slot] : llvm::enumerate(request.slots)) {
     const unsigned position = PositionInAdapter(request.declaration, parameter);
+    const std::size_t graphs = memory.graphs().size();
     if (IsStable(request, parameter)) {
       memory.AddOutline(position, slot.facts.empty() ? std::span<const std::uint64_t>(kOnlyARoot) : slot.facts);
     } else if (Unrolls(options) || !request.arguments[parameter].is_graph) {
       memory.AddGraph(position, slot.facts, slot.notes);
     }
+    if (memory.graphs().size() > graphs) memory.SetHotCells(request.arguments[parameter].hot_cells);
   }
   return memory;
 }
@@ -57,7 +59,7 @@ hotforge::detail::Outline ExploreArguments(llvm::Function& adapter, const Reques
                                            const Exploration& exploration, HostCode& host) {
   constexpr std::size_t kSizeOfAnObject = 1024;  // Its real size is not known.
   specializer::ConstantMemory memory = MemoryFor(request, options);
-  specializer::Budget budget = BudgetFor(memory.size() + kSizeOfAnObject, options);
+  specializer::Budget budget = BudgetFor(memory.size() + kSizeOfAnObject + exploration.hot.size(), options);
   if (!Unrolls(options)) budget.steps = 0;
   return specializer::ExploreObjects(adapter, std::move(memory), budget, exploration, host);
 }

@@ -35,6 +35,20 @@ void ConstantMemory::AddClosure(unsigned argument, std::span<const std::uint64_t
   if (!words.empty()) graphs_.back().is_closure = true;
 }
 
+void ConstantMemory::SetHotCells(llvm::ArrayRef<hotforge::detail::HotCell> cells) {
+  for (const auto& [node, offset] : cells) {
+    graphs_.back().has_profile = true;
+    hot_cells_.emplace(graphs_.back().first_node + node, offset);
+  }
+}
+
+bool ConstantMemory::IsCold(std::uint32_t node, std::int64_t offset, std::uint64_t bytes) const {
+  if (!graphs_[nodes_[node].graph].has_profile || (!IsStable(node) && Overlapping(node, offset, bytes).empty()))
+    return false;
+  return hot_cells_.lower_bound({node, offset}) ==
+         hot_cells_.lower_bound({node, offset + static_cast<std::int64_t>(bytes)});
+}
+
 std::uint32_t ConstantMemory::AddNode(std::uint32_t graph) {
   nodes_.push_back({graph, 1, kStableBit});
   return node_count() - 1;

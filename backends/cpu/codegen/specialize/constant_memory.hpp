@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <hotforge/detail/graph/graph_facts.hpp>
 #include <hotforge/detail/graph/graph_notes.hpp>
+#include <hotforge/detail/graph/outline.hpp>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -50,6 +52,8 @@ class ConstantMemory {
   void AddOutline(unsigned argument, std::span<const std::uint64_t> words);
   /// Adds the outline of a lambda's closure, which is a `Stable` argument that no cache knows of.
   void AddClosure(unsigned argument, std::span<const std::uint64_t> words);
+  /// Says which cells of the latest graph are read on the paths that run.
+  void SetHotCells(llvm::ArrayRef<hotforge::detail::HotCell> cells);
   /// Adds a node with no facts to the graph of a `Stable` argument, for an exploration.
   std::uint32_t AddNode(std::uint32_t graph);
 
@@ -59,6 +63,7 @@ class ConstantMemory {
     std::uint32_t first_node;
     const hotforge::detail::GraphNotes* notes;  // A `Stable` argument has none.
     bool is_closure = false;
+    bool has_profile = false;
 
     [[nodiscard]] bool is_stable() const { return notes == nullptr; }
   };
@@ -87,6 +92,9 @@ class ConstantMemory {
   [[nodiscard]] std::string BytesAt(std::uint32_t node, std::int64_t offset, std::uint64_t most) const;
   /// Returns the address that a `kPointer` fact of the node `from` holds.
   [[nodiscard]] Known TargetOf(std::uint32_t from, Fact pointer) const;
+  /// Says whether a profile has shown that no path which runs reads these bytes. It knows nothing of unlisted members.
+  [[nodiscard]] bool IsCold(std::uint32_t node, std::int64_t offset, std::uint64_t bytes) const;
+  [[nodiscard]] bool has_profile() const { return !hot_cells_.empty(); }
   [[nodiscard]] std::string MemberName(std::uint32_t node, std::int64_t offset) const;
 
  private:
@@ -94,6 +102,7 @@ class ConstantMemory {
 
   std::vector<Graph> graphs_;
   std::vector<Node> nodes_;
+  std::set<std::pair<std::uint32_t, std::int64_t>> hot_cells_;
   std::size_t size_ = 0;
   std::uint32_t types_ = 0;
 };

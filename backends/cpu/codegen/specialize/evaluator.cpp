@@ -115,6 +115,14 @@ bool Evaluator::IsListed(const Known& address, std::uint64_t bytes) const {
   return !memory_.Overlapping(address.index, address.offset, bytes).empty();
 }
 
+bool Evaluator::has_profile() const { return memory_.has_profile() || (live_ != nullptr && live_->has_profile()); }
+
+bool Evaluator::IsCold(const llvm::LoadInst& load, const Known& address) const {
+  if (address.kind != Kind::kNode || !load.getType()->isIntOrPtrTy()) return false;
+  if (live_ != nullptr && memory_.IsStable(address.index)) return live_->IsCold(address);
+  return memory_.IsCold(address.index, address.offset, layout_.getTypeStoreSize(load.getType()));
+}
+
 Known Evaluator::AddressOf(std::uint32_t node) const {
   Known address = memory_.AddressOf(node);
   address.is_guess = suspects_.IsAdrift(node);

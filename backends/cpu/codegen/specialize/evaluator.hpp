@@ -37,6 +37,10 @@ class Evaluator {
   /// Says whether the bytes at an exact address have a fact, or in an exploration may get one.
   [[nodiscard]] bool IsListed(const Known& address, std::uint64_t bytes) const;
 
+  [[nodiscard]] bool has_profile() const;
+  /// Says whether a profile has shown that the paths which run never make this load.
+  [[nodiscard]] bool IsCold(const llvm::LoadInst& load, const Known& address) const;
+
   [[nodiscard]] LiveObjects* live() const { return live_; }
 
   /// Keeps the cells of an object whose address goes to an opaque call, or to other memory. The plans are then only

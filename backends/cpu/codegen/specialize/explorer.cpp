@@ -25,7 +25,10 @@ hotforge::detail::Outline ExploreObjects(llvm::Function& adapter, ConstantMemory
     }
     return found;
   };
-  return MakeOutline(planner.PlanUntilSettled(adapter, arguments, budget, reads_data), memory, live);
+  hotforge::detail::Outline outline =
+      MakeOutline(planner.PlanUntilSettled(adapter, arguments, budget, reads_data), memory, live);
+  outline.is_cut_short = planner.has_met_budget() && budget.IsStrainedBy(live.bytes_read()) && !live.has_profile();
+  return outline;
 }
 
 }  // namespace hotforge::cpu::detail::specializer

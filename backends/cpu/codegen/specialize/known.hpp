@@ -70,6 +70,14 @@ struct Known {
     return {Kind::kInConstant, index, offset, nullptr, locals, types, stride};
   }
 
+  /// Keeps what a callee needs to be seen not to leak its caller's objects, nor to write constant data.
+  [[nodiscard]] Known WithoutConstants() const {
+    if (kind == Kind::kLocal) return *this;
+    Known general = Generalized();
+    if (general.kind == Kind::kInConstant) general.index = kAnyNode;
+    return general;
+  }
+
   /// Returns an inexact address, `bytes` further on and then any number of `steps`.
   [[nodiscard]] Known Blurred(std::int64_t bytes, std::uint64_t steps) const;
 

@@ -8,6 +8,7 @@
 #include <hotforge/detail/graph/form.hpp>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "base/host_code.hpp"
 #include "constant_memory.hpp"
@@ -54,6 +55,13 @@ class LiveObjects {
   /// Says whether the cache has found that what this load reads varies, there or anywhere.
   [[nodiscard]] bool Varies(const llvm::Instruction& load, const Known& address) const;
 
+  [[nodiscard]] bool has_profile() const { return !hot_.empty(); }
+  /// The root of a span is another object than it was in the profile, so no root is cold.
+  [[nodiscard]] bool IsCold(const Known& address) const {
+    return has_profile() && IsLive(address) && !memory_.IsRoot(address.index) && !hot_.contains(AddressOf(address));
+  }
+  [[nodiscard]] std::size_t bytes_read() const { return read_.size(); }
+
   [[nodiscard]] const Node& node(std::uint32_t number) const { return nodes_.at(number); }
   [[nodiscard]] static std::uint64_t CellOf(const Node& node, std::int64_t offset);
   [[nodiscard]] std::uint64_t BitsOf(const Origin::Read& read);
@@ -83,6 +91,7 @@ class LiveObjects {
   HostCode& host_;
   hotforge::detail::LiveMemory bytes_;
   hotforge::detail::Varying varying_;
+  const std::set<std::uint64_t> hot_{exploration_.hot.begin(), exploration_.hot.end()};
   std::map<std::uint32_t, Node> nodes_;
   std::map<std::pair<std::uint32_t, std::uintptr_t>, std::uint32_t>
       nodes_by_address_;  // The key starts with the graph.

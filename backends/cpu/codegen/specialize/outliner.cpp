@@ -46,6 +46,7 @@ class Outliner {
       member.use = std::max(
           member.use, read.is_address && origin->use != Origin::Use::kNone ? Origin::Use::kStructure : origin->use);
     }
+    for (const auto& [node, address] : hot_reads_) hot_addresses_[same_object_.findLeader(node)].insert(address);
     Outline outline{{}, llvm::join(remarks_, "")};
     for (const ConstantMemory::Graph& graph : memory_.graphs()) {
       if (graph.is_stable()) outline.objects.push_back(Write(graph.first_node));
@@ -80,7 +81,12 @@ class Outliner {
         Mark(known_of(instruction.getOperand(0)).origin, Use::kStructure);
       }
     } else if (llvm::isa<llvm::LoadInst>(instruction)) {
-      InspectLoad(instruction, known_of(instruction.getOperand(0)), result);
+      const Known address = known_of(instruction.getOperand(0));
+      InspectLoad(instruction, address, result);
+      if (live_.has_profile() && address.kind == Kind::kNode && memory_.IsStable(address.index) &&
+          !live_.IsCold(address))
+        hot_reads_.emplace_back(address.index,
+                                live_.node(address.index).address + static_cast<std::uintptr_t>(address.offset));
     }
   }
 
@@ -160,6 +166,8 @@ class Outliner {
       const Members& members = members_[leader];
       add(FactKind::kNode, 0, node.address != 0 ? 1 : 0,
           {i == 0 ? Use::kStructure : Use::kNone, 0, ~LiveObjects::CellOf(node, 0)});
+      for (const std::uintptr_t address : hot_addresses_[leader])
+        object.hot_cells.push_back({i, static_cast<std::int64_t>(address - node.address)});
       Use weightiest = Use::kFlag;
       for (const auto& [place, member] : members) weightiest = std::max(weightiest, member.use);
       if (node.is_fixed && !members.empty())
@@ -196,7 +204,9 @@ class Outliner {
   llvm::IntEqClasses same_object_;
   std::vector<const Origin*> kept_;  // Each has a read.
   std::vector<const Origin*> reads_of_fixed_nodes_;
-  std::map<std::uint32_t, Members> members_;  // The key leads a class of nodes.
+  std::map<std::uint32_t, Members> members_;                         // The key leads a class of nodes.
+  std::vector<std::pair<std::uint32_t, std::uintptr_t>> hot_reads_;  // Each is a node and an address.
+  std::map<std::uint32_t, std::set<std::uintptr_t>> hot_addresses_;  // The key leads a class of nodes.
   std::set<std::string> remarks_;
 };
 

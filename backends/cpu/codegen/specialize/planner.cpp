@@ -17,14 +17,6 @@ Inputs Changed(Inputs inputs, llvm::function_ref<Known(const Known&, std::uint32
   return inputs;
 }
 
-/// Keeps what a function needs to be seen not to leak its caller's objects, nor to write constant data.
-Known WithoutConstants(const Known& value, std::uint32_t /*position*/, const CellId* /*cell*/) {
-  if (value.kind == Kind::kLocal) return value;
-  Known general = value.Generalized();
-  if (general.kind == Kind::kInConstant) general.index = Known::kAnyNode;
-  return general;
-}
-
 }  // namespace
 
 const Version* Planner::PlanUntilSettled(llvm::Function& adapter, const std::vector<Known>& arguments, Budget budget,
@@ -108,7 +100,7 @@ Version* Planner::VersionOf(Lineage& lineage, const Inputs& inputs) {
   if (depth_ >= budget_.depth || budget_.steps == 0 || planned_ > budget_.module) {
     constexpr std::size_t kDepthOfGeneralVersions = 100;
     if (depth_ >= budget_.depth + kDepthOfGeneralVersions) return nullptr;
-    const Inputs general = Changed(inputs, WithoutConstants);
+    const Inputs general = Changed(inputs, [](const Known& value, auto, auto) { return value.WithoutConstants(); });
     if (general != inputs) return has_met_budget_ = true, VersionOf(lineage, general);
   }
   Version& version = versions_.try_emplace({&lineage, agreed}, Version{&lineage, agreed}).first->second;

@@ -13,6 +13,9 @@ namespace hotforge::cpu::detail::specializer {
 
 /// Bounds the work and the code of one compile. Sizes are in residual instructions.
 struct Budget {
+  /// Constants much smaller than this meet the budget only by a loop that they do not lead. No profile mends that.
+  [[nodiscard]] bool IsStrainedBy(std::size_t size_of_constants) const { return size_of_constants >= module / 16; }
+
   std::size_t module;           // The size of all versions together.
   std::size_t function;         // How far unrolling may grow one version.
   std::size_t copies_of_block;  // More copies than this mean that a loop is not led by the constants.

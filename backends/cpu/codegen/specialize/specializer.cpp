@@ -10,6 +10,7 @@
 #include "entry_check.hpp"
 #include "merging.hpp"
 #include "node_addresses.hpp"
+#include "sampling.hpp"
 #include "splitting.hpp"
 #include "tables.hpp"
 #include "tree_tables.hpp"
@@ -66,6 +67,8 @@ Specializer::Specializer(const Workspace& workspace, const Request& request, Con
 }
 
 bool Specializer::Run(llvm::Function& adapter) {
+  // A later run would fold what the profile has left out.
+  if (has_run_ && memory_.has_profile()) return false;
   if (has_run_ && !MayGainFromAnotherRun(adapter)) return false;
   const bool has_folded = Rewrite(adapter);
   RemoveUnreachable(*adapter.getParent());
@@ -85,14 +88,22 @@ bool Specializer::Rewrite(llvm::Function& adapter) {
         planner.PlanUntilSettled(adapter, ArgumentsOf(adapter, evaluator, is_first), budget_,
                                  [this](const Version& planned) { return FindWrites(planned); });
     if (root == nullptr) return false;
+    const bool may_unroll = budget_.function > 0;
+    const bool is_large = budget_.IsStrainedBy(memory_.size());
     budget_ = planner.budget();
     // Once the budget is spent, later runs unroll nothing, since an outer loop would multiply the code.
     if (planner.has_met_budget()) budget_.function = 0;
     Writer writer(evaluator, budget_, request_.guarding == Request::Guarding::kAllAndCount);
     if (root->is_useful) versions = writer.Write(*root);
+    const bool has_not_fitted =
+        request_.is_cut_short || (is_large && (planner.has_met_budget() || budget_.module == 0));
+    if (is_first && may_unroll && request_.may_sample && has_not_fitted) AddTwin(adapter, *root, host_);
     findings_.Review(*root, evaluator, [&writer](const Version& version) { return writer.HasWritten(version); });
   }
   if (is_first) remarks_ = findings_.Remarks();
+  if (is_first && memory_.has_profile())
+    remarks_.insert(remarks_.begin(),
+                    "only the paths that ran in a sample of calls are folded, since all would pass the budget");
   if (!versions.empty()) {
     ReplaceByResidualCode(*versions.front(), adapter, memory_);
     InlineFromTheRoot(llvm::ArrayRef(versions).drop_front());
@@ -156,6 +167,7 @@ void Specializer::Finish(llvm::Function& adapter, llvm::FunctionAnalysisManager&
   CheckWritesAtEntry(adapter, request_, memory_, is_relied_on,
                      analyses.getResult<llvm::ScalarEvolutionAnalysis>(adapter));
   LoadNodeAddresses(*adapter.getParent(), memory_);
+  AskSamplerAtEntry(adapter, request_, memory_);
 }
 
 bool Specializer::HasFolded(unsigned argument) const {

@@ -57,6 +57,7 @@ namespace hotforge::cpu::detail::specializer {
 /// | exit_writer, restarts, resume_function, entry_check | Leaving the residual code |
 /// | merging, splitting, tables, unread_addresses | Shaping the residual code for LLVM |
 /// | decision_trees, tree_tables | Turning a large forest's branches into walks of tables |
+/// | sampling | Finding the paths that run, for a rebuild of code that has not fitted its budget |
 /// | explorer, live_objects, origin, outliner | Finding the facts of `Stable` arguments |
 /// | findings | Remarks on what did not fold |
 /// | lambdas, closures | Specializing the lambdas that are handed to other code, for what they have captured |

@@ -56,6 +56,10 @@ struct BlockCopy {
   std::unique_ptr<Locals> at_return{};  // It is set if the block returns.
   std::size_t cost = 0;                 // An estimate of the residual instructions.
   bool is_queued = false;
+  // These three are set only under a profile; see analysis.hpp.
+  bool is_cold = false;
+  bool is_abandoned = false;
+  bool serves_cold_paths = false;
 };
 
 /// The plan for one version of a function: the abstract values in each block copy, given the inputs. `Analyze` fills

@@ -9,6 +9,7 @@
 #include "identity.hpp"
 #include "isolation/protocol.hpp"
 #include "load/loader.hpp"
+#include "sampler.hpp"
 #include "symbols.hpp"
 
 namespace hotforge::cpu {
@@ -112,13 +113,21 @@ absl::StatusOr<Executable> Backend::Load(const Artifact& artifact, const Special
   const hotforge::detail::DeferCancellation defer;
   std::vector<const void*> addresses;
   for (const detail::AddressInConstant& listed : unit->addresses) addresses.push_back(listed.address);
+  std::shared_ptr<detail::Sampler> sampler;
   auto code = detail::Load(*compiled, spec, options, [&](std::string_view name) -> const void* {
+    if (unit->kernel() != nullptr && detail::Sampler::Defines(name)) {
+      if (!sampler)
+        sampler = std::make_shared<detail::Sampler>(*unit->kernel(), spec, options.max_specialized_instructions);
+      return sampler->Find(name);
+    }
     if (name == detail::kAddressesName) return static_cast<const void*>(addresses.data());
     return name == detail::kSpecializationName ? &spec : detail::FindSymbol(name, options, *unit, *compiled);
   });
   if (!code.ok()) return code.status();
   (*code)->addresses = std::move(addresses);
   (*code)->imported = unit->loop_part;
+  if (sampler) (*code)->imported = sampler, (*code)->is_sampling = &sampler->is_active();
+  if (detail::HotPaths* paths = detail::HotPaths::Of(spec)) paths->adapter = (*code)->adapter;
   const hotforge::detail::Form* form = hotforge::detail::KeyAccess::FormOf(spec);
   if (form != nullptr && form->outline() != nullptr) (*code)->not_folded.insert(0, form->outline()->remarks);
   return Executable(*std::move(code));

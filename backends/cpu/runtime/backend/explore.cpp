@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "host/walk.hpp"
+#include "hot_paths.hpp"
 
 namespace hotforge::cpu::detail {
 
@@ -15,10 +16,12 @@ absl::StatusOr<Outline> ExploreHost(Lowered& unit, const Specialization& spec, h
   HostWalk& walk = **walked;
   unit.request.host = &walk.graph;
 
+  const HotPaths* const paths = HotPaths::Of(spec);
   Exploration exploration{
       .roots = {},
       .place = form.place(),
       .varying = {form.varying.names.begin(), form.varying.names.end()},
+      .hot = paths != nullptr ? paths->addresses : std::vector<std::uint64_t>(),
       .read_only = walk.read_only,
       .code = walk.code,
       .read_page = [&memory](std::uintptr_t page) { return memory.PageAt(page); },

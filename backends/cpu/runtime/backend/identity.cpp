@@ -1,6 +1,7 @@
 #include "identity.hpp"
 
 #include <hotforge/detail/base/parts.hpp>
+#include <span>
 #include <string>
 
 #include "build_config.hpp"
@@ -24,6 +25,11 @@ Fields IdentityOf(const Lowered& unit) {
       hotforge::detail::AppendPart(slots, std::to_string(slot.count) + (slot.bytes ? "=" + *slot.bytes : ""));
       hotforge::detail::AppendPart(
           slots, {reinterpret_cast<const char*>(slot.facts.data()), slot.facts.size() * sizeof(std::uint64_t)});
+    }
+    slots += request.may_sample ? (request.is_cut_short ? "cut short" : "may sample") : "";
+    for (const Request::Argument& argument : request.arguments) {
+      const std::span cells(argument.hot_cells);
+      hotforge::detail::AppendPart(slots, {reinterpret_cast<const char*>(cells.data()), cells.size_bytes()});
     }
     return {{"kernel", request.host->digest}, {"folded constants", Digest(slots)}};
   }

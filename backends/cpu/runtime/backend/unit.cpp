@@ -8,6 +8,7 @@
 
 #include "exchange/compiler.hpp"
 #include "host/walk.hpp"
+#include "hot_paths.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -42,6 +43,21 @@ void ListAddresses(std::span<const std::uint64_t> facts, std::map<std::uint64_t,
   });
 }
 
+/// A `Stable` argument has its hot cells in its outline, which may have come from a store.
+void ApplyProfile(const Specialization& spec, Request& request) {
+  const HotPaths* const paths = HotPaths::Of(spec);
+  const hotforge::detail::Form* const form = KeyAccess::FormOf(spec);
+  request.is_cut_short = form != nullptr && form->outline() != nullptr && form->outline()->is_cut_short;
+  request.may_sample = request.guarding != Request::Guarding::kAllAndCount && paths == nullptr;
+  for (std::size_t parameter = 0; Request::Argument & argument : request.arguments) {
+    if (paths != nullptr) argument.hot_cells = paths->cells[parameter];
+    if (const auto* object = KeyAccess::IsStable(spec, parameter) ? KeyAccess::ObjectOf(spec, parameter) : nullptr)
+      argument.hot_cells = object->hot_cells;
+    request.may_sample &= argument.hot_cells.empty();
+    ++parameter;
+  }
+}
+
 absl::Status LowerKernel(const KernelSource& kernel, const Specialization& spec, Lowered& unit) {
   Request& request = unit.request;
   request.has_callable = kernel.callable != nullptr;
@@ -58,6 +74,7 @@ absl::Status LowerKernel(const KernelSource& kernel, const Specialization& spec,
     ++parameter;
   }
   request.kind = Request::Kind::kKernel;
+  ApplyProfile(spec, request);
   if (addresses.empty()) {
     const absl::StatusOr<const HostGraph*> host = unit.source->Host();
     request.host = host.value_or(nullptr);

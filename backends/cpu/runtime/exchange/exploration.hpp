@@ -27,6 +27,7 @@ struct Exploration {
   // These two are the Form's.
   std::uint64_t place = 0;
   std::vector<std::uint64_t> varying;
+  std::vector<std::uint64_t> hot;  // The paths that run read these addresses. With none, every path counts as hot.
   // These two are parts of the binaries that last as long as the kernel's.
   AddressRanges read_only;
   AddressRanges code;

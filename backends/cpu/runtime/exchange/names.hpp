@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 // The runtime, the code generator and the tools agree on these names inside modules and objects.
@@ -21,5 +22,15 @@ inline constexpr std::string_view kSpecializationName = "hotforge_specialization
 inline constexpr std::string_view kAddressesName = "hotforge_addresses";
 /// Under this name it imports `Options::guards_until_exit`.
 inline constexpr std::string_view kGuardCountName = "hotforge_guards_until_exit";
+/// Code that is over its budget imports its Sampler, and a byte that says whether that is active.
+inline constexpr std::string_view kSamplerName = "hotforge_sampler";
+inline constexpr std::string_view kIsSamplingName = "hotforge_is_sampling";
+/// It passes this function the Sampler, and an array with the root of each parameter or 0. The result is one of the two
+/// numbers below, or else the address of another adapter to run.
+inline constexpr std::string_view kChooseCodeName = "hotforge_choose_code";
+inline constexpr std::uintptr_t kRunOwnCode = 0;
+inline constexpr std::uintptr_t kRunTwin = 1;
+/// The twin passes this function the Sampler, and an address that it reads.
+inline constexpr std::string_view kNoteReadName = "hotforge_note_read";
 
 }  // namespace hotforge::cpu::detail

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <hotforge/cpu/source.hpp>
 #include <hotforge/declaration.hpp>
+#include <hotforge/detail/graph/outline.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,7 +34,8 @@ struct Request {
   struct Argument {
     bool is_constant = false;  // It is a `Const`, and has not been widened.
     bool is_graph = false;
-    std::optional<std::uint64_t> scalar;  // These are the bits of a constant number.
+    std::optional<std::uint64_t> scalar;                 // These are the bits of a constant number.
+    std::vector<hotforge::detail::HotCell> hot_cells{};  // With none, every path counts as hot.
   };
 
   [[nodiscard]] bool is_kernel() const { return kind == Kind::kKernel; }
@@ -51,6 +53,8 @@ struct Request {
   // The compiler's process may see more of the processor than the host does, as when the host runs under Valgrind.
   std::vector<std::string> absent_features;
   Guarding guarding = Guarding::kWhatMayBeWritten;
+  bool may_sample = false;    // If the code does not fit its budget, it may find out which paths run.
+  bool is_cut_short = false;  // The outlines of the `Stable` arguments have not fitted theirs.
 };
 
 }  // namespace hotforge::cpu::detail

@@ -16,6 +16,7 @@ using cpu::detail::Request;
 using cpu::detail::SlotValue;
 using detail::Cause;
 using detail::GraphNotes;
+using detail::HotCell;
 using detail::ObjectOutline;
 using detail::Outline;
 
@@ -32,8 +33,10 @@ template <>
 inline constexpr std::tuple kMembers<SlotValue>{&SlotValue::bytes, &SlotValue::count, &SlotValue::facts,
                                                 &SlotValue::notes};
 template <>
+inline constexpr std::tuple kMembers<HotCell>{&HotCell::node, &HotCell::offset};
+template <>
 inline constexpr std::tuple kMembers<Request::Argument>{&Request::Argument::is_constant, &Request::Argument::is_graph,
-                                                        &Request::Argument::scalar};
+                                                        &Request::Argument::scalar, &Request::Argument::hot_cells};
 template <>
 inline constexpr std::tuple kMembers<Request>{&Request::kind,
                                               &Request::code,
@@ -44,7 +47,9 @@ inline constexpr std::tuple kMembers<Request>{&Request::kind,
                                               &Request::has_callable,
                                               &Request::may_add_permanent_code,
                                               &Request::absent_features,
-                                              &Request::guarding};
+                                              &Request::guarding,
+                                              &Request::may_sample,
+                                              &Request::is_cut_short};
 
 template <>
 inline constexpr std::tuple kMembers<Options>{&Options::optimization_level,
@@ -83,14 +88,15 @@ inline constexpr std::tuple kMembers<CompilerOutput>{&CompilerOutput::artifact, 
 template <>
 inline constexpr std::tuple kMembers<AddressRanges>{&AddressRanges::ranges};
 template <>
-inline constexpr std::tuple kMembers<Exploration>{&Exploration::roots, &Exploration::place, &Exploration::varying,
-                                                  &Exploration::read_only, &Exploration::code};
+inline constexpr std::tuple kMembers<Exploration>{&Exploration::roots, &Exploration::place,     &Exploration::varying,
+                                                  &Exploration::hot,   &Exploration::read_only, &Exploration::code};
 template <>
 inline constexpr std::tuple kMembers<Cause>{&Cause::use, &Cause::site, &Cause::cell};
 template <>
-inline constexpr std::tuple kMembers<ObjectOutline>{&ObjectOutline::facts, &ObjectOutline::causes};
+inline constexpr std::tuple kMembers<ObjectOutline>{&ObjectOutline::facts, &ObjectOutline::causes,
+                                                    &ObjectOutline::hot_cells};
 template <>
-inline constexpr std::tuple kMembers<Outline>{&Outline::objects, &Outline::remarks};
+inline constexpr std::tuple kMembers<Outline>{&Outline::objects, &Outline::remarks, &Outline::is_cut_short};
 
 }  // namespace hotforge::wire
 

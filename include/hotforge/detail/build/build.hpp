@@ -30,7 +30,8 @@ struct Build {
   std::atomic<Stage> stage{Stage::kQueued};  // The WaitGraph reads it without the cache's lock.
   ThreadId thread = 0;                       // It began on this thread.
   bool on_fiber = false;
-  // A duplicate is made for a caller that cannot wait for the key's build. Its entry is in no table while it runs.
+  // A duplicate is made for a caller that cannot wait for the key's build, or to replace the key's code. Its entry is
+  // in no table while it runs.
   bool is_duplicate = false;
   // A duplicate has published the key's code first, so this one's goes only to its own caller.
   std::atomic<bool> superseded{false};

@@ -109,6 +109,14 @@ class BuildQueue {
     return Enqueue(program, fresh, background, BuildMode::kWinner, /*is_duplicate=*/true);
   }
 
+  /// Returns a background build that is to replace its key's code by `fresh`, or null if there can be none.
+  std::shared_ptr<Build> AdmitRebuild(BuildableProgram& program, const std::shared_ptr<EntryBase>& fresh) {
+    const Locked lock(mutex_);
+    if (limits_.closed.load() || limits_.compiling_forbidden.load() || MayBeLockedByFork(program) || program.dropped)
+      return nullptr;
+    return Enqueue(program, fresh, /*background=*/true, BuildMode::kUsual, /*is_duplicate=*/true);
+  }
+
   /// Takes a running build's entry out of its table, and wakes its waiters. If there is a `successor`, it queues a
   /// build of that candidate, which the running thread must run or cancel. The caller holds the lock.
   void WithdrawLocked(Build& build, std::optional<Choice> successor, Garbage& garbage) {
@@ -143,8 +151,11 @@ class BuildQueue {
     assert(build.stage == (build.superseded ? Build::Stage::kPublished : Build::Stage::kRunning));
     assert(build.entry->state() == EntryState::kPending);
     catalog_.Reserve();
-    const bool in_table =
-        build.is_duplicate ? state == EntryState::kReady && TakePlaceOfOriginal(build, garbage) : !build.superseded;
+    const bool in_table = !build.is_duplicate
+                              ? !build.superseded
+                              : state == EntryState::kReady && (KeyAccess::ProfileOf(build.entry->spec) != nullptr
+                                                                    ? TakePlaceOfFirstCode(build, garbage)
+                                                                    : TakePlaceOfOriginal(build, garbage));
     build.entry->current_state.store(state, std::memory_order_release);
     if (!build.superseded) Advance(build, Build::Stage::kPublished);
     if (in_table) catalog_.AddAndEvict(build.entry, garbage);
@@ -298,6 +309,18 @@ class BuildQueue {
       }
     }
     table.Insert(*duplicate.entry);
+    return true;
+  }
+
+  /// Puts a rebuild's entry in the place of the code that asked for it. It returns false if that code has gone.
+  bool TakePlaceOfFirstCode(Build& rebuild, Garbage& garbage) {
+    Table& table = rebuild.program->index.TableOf(*rebuild.entry);
+    EntryBase* const listed = table.FindSame(*rebuild.entry);
+    if (listed == nullptr || listed->state() != EntryState::kReady ||
+        KeyAccess::IsDistrusted(listed->spec) != KeyAccess::IsDistrusted(rebuild.entry->spec))
+      return false;
+    catalog_.Remove(*listed, garbage);
+    table.Insert(*rebuild.entry);
     return true;
   }
 

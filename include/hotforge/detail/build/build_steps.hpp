@@ -78,7 +78,8 @@ class BuildSteps {
     if (form == nullptr || form->outline() != nullptr) return absl::OkStatus();
     const std::unique_ptr<LiveMemory> memory = form->TakeMemory();
     StoredOutlines stored(program, build.entry->spec);
-    std::optional<Outline> outline = program.store != nullptr ? stored.Find(*memory) : std::nullopt;
+    const bool may_be_stored = program.store != nullptr && KeyAccess::ProfileOf(build.entry->spec) == nullptr;
+    std::optional<Outline> outline = may_be_stored ? stored.Find(*memory) : std::nullopt;
     if (!outline && build.mode != BuildMode::kLoadOnly) {
       absl::StatusOr<Outline> explored = program.compiler->Explore(build.entry->spec, *memory, build.cancellation);
       if (!explored.ok()) return explored.status();

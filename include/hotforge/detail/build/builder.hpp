@@ -106,6 +106,18 @@ class Builder {
     RunIfQueued(*build);
   }
 
+  /// Builds `spec`, which has a profile, in the background. Meanwhile its key keeps the code that it has.
+  RebuildProgress Rebuild(BuildableProgram& program, Specialization spec) {
+    const std::shared_ptr<Build> build = queue_.AdmitRebuild(program, program.compiler->NewEntry(std::move(spec)));
+    if (!build || !SendToBackground(build)) return {};
+    return [entry = build->entry, unfinished = std::weak_ptr(build)] {
+      const bool has_ended = unfinished.expired();
+      const EntryState state = entry->state();
+      if (state == EntryState::kPending && !has_ended) return RebuildState::kUnderWay;
+      return state == EntryState::kReady ? RebuildState::kLoaded : RebuildState::kFailed;
+    };
+  }
+
   /// Waits for the builds that are unfinished now.
   void Drain() {
     // Other builds may be waiting for the caller's build, or for its thread to be free.

@@ -54,7 +54,8 @@ inline bool JoinTuning(BuildableProgram& program, EntryBase& entry) {
   if (!faces_fallback && !program.candidates.is_tuned()) return false;
   const Choice choice = program.candidates.ChoiceOf(entry.spec);
   const std::vector<EntryBase*> others = EntriesOfSignature(program, entry);
-  if (!others.empty() && others.front()->tuning) {
+  // A rebuild takes the place of the other code, and has a trial of its own.
+  if (!others.empty() && others.front()->tuning && KeyAccess::ProfileOf(entry.spec) == nullptr) {
     entry.BeginTrials(others.front()->tuning, choice);
     return false;
   }

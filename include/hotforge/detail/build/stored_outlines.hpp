@@ -24,24 +24,29 @@ namespace hotforge::detail {
 /// user code.
 ///
 /// The record is a list of items, the newest first, each a part followed by its checksum. An item has these parts in
-/// turn: the backend's fingerprint, the remarks, and the facts and the causes of each object. Addresses in the facts
-/// are 0. If two processes add an outline at once, one may be lost, and a later process then explores before it finds
-/// the code.
+/// turn: the backend's fingerprint, the remarks, and the facts and the causes of each object. Two kinds of part may
+/// follow: one that is not empty if the outline is cut short, and then the hot cells of each object. Addresses in the
+/// facts are 0. If two processes add an outline at once, one may be lost, and a later process then explores before it
+/// finds the code.
 class StoredOutlines {
  public:
   /// The form of `spec` has no outline yet.
   StoredOutlines(const BuildableProgram& program, const Specialization& spec)
       : program_(program), spec_(spec), form_(*KeyAccess::FormOf(spec)) {}
 
-  /// Returns the fullest outline that fits the form's arguments, with this process's addresses.
+  /// Returns the fullest outline that fits the form's arguments, with this process's addresses. One that is cut short
+  /// gives way to one that a profile has led.
   std::optional<Outline> Find(LiveMemory& memory) {
     const std::string list = Get();
     std::vector<std::string_view> items = ItemsOf(list);
     std::ranges::sort(items, std::greater(), &std::string_view::size);
+    std::optional<Outline> best;
     for (const std::string_view item : items) {
-      if (std::optional<Outline> outline = Bind(item, memory)) return outline;
+      std::optional<Outline> outline = Bind(item, memory);
+      if (outline && (!best || IsProfiled(*outline))) best = std::move(outline);
+      if (best && !best->is_cut_short) break;
     }
-    return std::nullopt;
+    return best;
   }
 
   void Add(const Outline& outline) {
@@ -49,6 +54,10 @@ class StoredOutlines {
     for (ObjectOutline object : outline.objects) {
       for (std::size_t i = 0; i < object.size(); ++i) object.facts[2 * i + 1] *= object[i].is_address() ? 0U : 1U;
       item += JoinParts({BytesOf(object.facts), BytesOf(object.causes)});
+    }
+    if (outline.is_cut_short || IsProfiled(outline)) {
+      AppendPart(item, outline.is_cut_short ? "cut short" : "");
+      for (const ObjectOutline& object : outline.objects) AppendPart(item, BytesOf(object.hot_cells));
     }
     const std::string earlier = Get();
     std::string list = JoinParts({item, ChecksumOf(item)});
@@ -62,6 +71,10 @@ class StoredOutlines {
 
  private:
   static constexpr std::size_t kMostBytes = 1 << 20;
+
+  static bool IsProfiled(const Outline& outline) {
+    return std::ranges::any_of(outline.objects, [](const ObjectOutline& object) { return !object.hot_cells.empty(); });
+  }
 
   static std::string ChecksumOf(std::string_view item) {
     return std::to_string(boost::hash_range(item.begin(), item.end()));
@@ -105,6 +118,8 @@ class StoredOutlines {
       if (object.facts.size() != 2 * object.size() || !object.Replay(argument.root(), memory, bind))
         return std::nullopt;
     }
+    outline.is_cut_short = !TakePart(item).value_or("").empty();
+    for (ObjectOutline& object : outline.objects) object.hot_cells = TakeValues<HotCell>(item);
     // Other functions in the same places may depend on other members.
     if (form_.varying.HasAnyOf(outline, form_.place()) || fingerprint != FingerprintOf(outline)) return std::nullopt;
     return outline;

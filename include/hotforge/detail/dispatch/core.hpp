@@ -62,6 +62,7 @@ class Core {
   virtual void ReclaimAfter(ProgramState& program, Reader& reader) = 0;
   /// Carries out a decision to build; see Builder.
   virtual Outcome Obtain(ProgramState& program, Specialization spec, Decision decision, Deadline deadline) = 0;
+  virtual RebuildProgress Rebuild(ProgramState& program, Specialization spec) = 0;
   // These are the FormTracker's functions of the same names.
   virtual void SetForm(ProgramState& program, Specialization& spec, std::span<const StableArgument> arguments,
                        bool must_fit) = 0;

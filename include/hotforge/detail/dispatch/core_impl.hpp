@@ -145,6 +145,10 @@ class __attribute__((visibility("hidden"))) CoreImpl final : public Core,
     return outcome;
   }
 
+  RebuildProgress Rebuild(ProgramState& program, Specialization spec) override {
+    return builder_.Rebuild(program, std::move(spec));
+  }
+
   void SetForm(ProgramState& program, Specialization& spec, std::span<const StableArgument> arguments,
                bool must_fit) override {
     const KeptCallerState kept;

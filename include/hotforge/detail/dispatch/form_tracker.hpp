@@ -4,6 +4,7 @@
 #include <atomic>
 #include <concepts>
 #include <cstdint>
+#include <hotforge/detail/dispatch/core.hpp>
 #include <hotforge/detail/dispatch/program_state.hpp>
 #include <hotforge/detail/host/caller_state.hpp>
 #include <hotforge/detail/host/mutex.hpp>
@@ -47,6 +48,26 @@ class FormTracker final : public ExitWatcher {
       }
       reporter->GuardFailed({spec, member, count});
     });
+  }
+
+  /// `Stable` arguments get a new form with the same number, so that they are explored again.
+  RebuildProgress Rebuild(const Specialization& spec, const std::uintptr_t* roots, RunProfile profile) override {
+    const KeptCallerState kept;
+    const std::shared_ptr<Reporter> keeps_core = reporter_.lock();
+    const std::shared_ptr<ProgramState> program = program_.lock();
+    if (!keeps_core || !program || program->candidates.is_tuned()) return {};
+    Specialization profiled = spec;
+    KeyAccess::SetProfile(profiled, std::move(profile));
+    if (const Form* first = KeyAccess::FormOf(spec)) {
+      std::vector<StableArgument> arguments = first->arguments;
+      for (StableArgument& argument : arguments) argument.SetRoot(*roots++);
+      const auto form = std::make_shared<Form>(first->base, first->number, std::move(arguments), first->varying);
+      form->ReadAhead();
+      KeyAccess::SetForm(profiled, form);
+      const Locked lock(mutex_);
+      forms_.push_back(form);
+    }
+    return program->core->Rebuild(*program, std::move(profiled));
   }
 
   /// Looks at objects whose calls run the fallback, and so fail no guard.

@@ -30,6 +30,8 @@ class Tuner {
 
   /// Says what a call runs. It has found `entry`, which is ready and which it keeps alive.
   Outcome Route(ProgramState& program, EntryBase& entry, Reader& reader, Caller caller, Deadline deadline) const {
+    // Code that lost now would never run again, and so would never ask for its rebuild.
+    if (entry.is_provisional() && !program.candidates.is_tuned()) return {.code = &entry};
     Tuning& tuning = *entry.tuning;
     Progress seen(tuning);
     // Only a call takes a turn, but any request should get new code in place of code that has failed.

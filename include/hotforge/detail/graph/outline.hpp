@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <compare>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -44,6 +45,14 @@ struct Cause {
   std::uint64_t cell = 0;  // It names the fact's place, by the path from the root.
 };
 
+/// A place in a graph that the paths which run have been seen to read. It is a plain value, stored as its bytes.
+struct HotCell {
+  std::uint64_t node = 0;
+  std::int64_t offset = 0;
+
+  auto operator<=>(const HotCell&) const = default;
+};
+
 /// The facts of one `Stable` argument that steer a kernel. It is a plain value.
 ///
 /// The facts are those of graph_facts.hpp, and each has two words. A pointer comes before its node, and its offset into
@@ -77,7 +86,8 @@ struct ObjectOutline {
   }
 
   std::vector<std::uint64_t> facts;
-  std::vector<Cause> causes;  // There is one for each fact.
+  std::vector<Cause> causes;         // There is one for each fact.
+  std::vector<HotCell> hot_cells{};  // It is empty unless a profile has led the exploration.
 
  private:
   static std::optional<std::uint64_t> Follow(Fact fact, std::uintptr_t pointer,
@@ -110,6 +120,7 @@ struct Outline {
 
   std::vector<ObjectOutline> objects;  // They are in the order of the parameters.
   std::string remarks;                 // These lines say what was left out because it varies.
+  bool is_cut_short = false;           // The objects are too large for the budget.
 };
 
 }  // namespace hotforge::detail

@@ -178,6 +178,7 @@ struct RecordedKey {
   std::vector<Mask> pattern;                 // It says what a widened key leaves to run time. An exact key has none.
   std::map<std::size_t, GraphNotes> graphs;  // Each is under the index of its graph's header.
   bool is_distrusted = false;
+  RunProfile profile;          // Only the key of a rebuild has one.
   std::shared_ptr<Form> form;  // A cache sets it if a parameter is `Stable`.
   std::shared_ptr<ExitWatcher> watcher;
 

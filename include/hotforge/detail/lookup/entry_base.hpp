@@ -62,6 +62,11 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
   }
   void EndTrials() { marks.store(kWatched, std::memory_order_release); }
 
+  /// Says whether the code is still finding out if it should be rebuilt, or is waiting for that.
+  [[nodiscard]] bool is_provisional() const {
+    return provisional != nullptr && provisional->load(std::memory_order_relaxed);
+  }
+
   /// What ExpectedUse knew at the entry's last `Watch`.
   struct Use {
     std::uint32_t first_frequency = 0;  // The entry had this when it became ready.
@@ -82,6 +87,7 @@ struct EntryBase : std::enable_shared_from_this<EntryBase> {
 
   // A backend may have something to say of code that works. It is set before the entry leaves kPending.
   std::string warning;
+  const std::atomic<bool>* provisional = nullptr;  // So is this, if the executable has such a flag.
 
   std::shared_ptr<Tuning> tuning;               // It is null if the entry was never on trial.
   std::atomic<Duration::rep> saving{0};         // A call ends this much sooner than the fallback would.

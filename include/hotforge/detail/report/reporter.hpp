@@ -47,6 +47,9 @@ class Reporter {
     if (drops_out) {
       WarnOnce(program, cause, MessageOf(event.status) + "; other Tuned values are used instead");
       Tried({event.spec, event.status});
+    } else if (KeyAccess::ProfileOf(event.spec) != nullptr) {
+      if (!absl::IsCancelled(event.status))
+        WarnOnce(program, cause, MessageOf(event.status) + "; its first code goes on running");
     } else if (event.spec.is_widened()) {
       WarnOnce(program, cause, MessageOf(event.status) + "; each signature needs exact code instead");
     } else if (has_fallback && !absl::IsCancelled(event.status)) {

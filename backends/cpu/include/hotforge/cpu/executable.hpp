@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <hotforge/backend.hpp>
 #include <hotforge/cpu/detail/convention.hpp>
@@ -33,6 +34,7 @@ struct LoadedCode {
   std::string warning;
   std::vector<const void*> addresses;    // The code reads this table.
   std::shared_ptr<const void> imported;  // It keeps alive what else the code has the address of.
+  const std::atomic<bool>* is_sampling = nullptr;
 };
 
 /// Calls compiled code that has the C++ type `Prototype`, by the convention in detail/convention.hpp. It keeps no
@@ -90,6 +92,7 @@ class Executable {
  public:
   /// \cond
   static constexpr bool kHotforgeCallsThroughPointer = true;
+  [[nodiscard]] const std::atomic<bool>* HotforgeProvisional() const { return code_->is_sampling; }
   /// \endcond
 
   /// Runs the code. `Prototype` must be that of the program that it was compiled for.
