@@ -108,7 +108,7 @@ unsigned RunAndCount(std::span<const Step> steps, unsigned number, int rounds) {
     if (__builtin_constant_p(code) == 0) ++unfolded_steps;
     switch (code) {
       case Step::kMix: number = (number ^ number >> 7) * 31 + static_cast<unsigned>(operand); break;
-      case Step::kSkipIfEven: next += number % 2 == 0 ? 1 : 0; break;
+      case Step::kSkipAtTimes: next += number % 3 == 0 ? 1 : 0; break;
       case Step::kJumpIfEven: next = number % 2 == 0 ? static_cast<std::size_t>(operand) : next; break;
       case Step::kRepeat: next = --rounds > 0 ? static_cast<std::size_t>(operand) : next; break;
       case Step::kEnd: return number;

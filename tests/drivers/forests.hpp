@@ -41,7 +41,7 @@ using LinkedForest = std::vector<LinkedTree>;
 
 /// One instruction of a machine that has a single number.
 struct Step {
-  enum Code : int { kMix, kSkipIfEven, kJumpIfEven, kRepeat, kEnd };
+  enum Code : int { kMix, kSkipAtTimes, kJumpIfEven, kRepeat, kEnd };
 
   Code code;
   int operand;

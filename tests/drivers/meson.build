@@ -64,7 +64,7 @@ test_flags = {
 test_names = {
   'unoptimized': ['edges', 'forests', 'jit', 'overlap', 'profiles', 'stable_edits', 'world'],
   'folding': ['addresses', 'exits', 'folding', 'kinds', 'numbers_and_strides', 'random_programs', 'stable'],
-  'optimized': ['hazards', 'parallel', 'speed_ups'],
+  'optimized': ['hazards', 'member_names', 'parallel', 'speed_ups'],
 }
 driver_objects = [compile_with_drivers.process('bytecodes.cpp', 'editable.cpp', 'forests.cpp', 'ordinary_loops.cpp',
                                                'parallel_loops.cpp', 'trees.cpp', extra_args: ['-O2', '-g'])]

@@ -15,7 +15,8 @@ using forests::LinkedForest;
 using hotforge::Stable;
 
 constexpr std::size_t kBudget = 4000;
-constexpr int kCallsToBeHot = 40'000;
+constexpr int kCallsToBeHot = 60'000;
+constexpr std::size_t kTreesWithGuards = 12;  // The usual paths of this many fit the budget even as `Stable`.
 
 template <class Number>
 std::array<Number, kFeatures> RandomRow(std::mt19937& random) {
@@ -95,10 +96,11 @@ TEST_CASE_FIXTURE(LargeForest, "a hot kernel that is over its budget is rebuilt 
 }
 
 TEST_CASE_FIXTURE(LargeForest, "a Stable object is explored again for those paths, and stays guarded") {
+  forest.resize(kTreesWithGuards);
   auto cache = SmallCache();
   const auto program = DefineIn<Stable>(cache);
   const auto call = [&](const double* row) { return program(forest, row).value(); };
-  CHECK(UnfoldedStepsOf([&] { call(usual.data()); }) > 100);
+  CHECK(UnfoldedStepsOf([&] { call(usual.data()); }) > 50);
   Heat(cache, call);
   CHECK(program.Stats().compiles == 2);
   CHECK(UnfoldedStepsOf([&] { call(usual.data()); }) == 0);
@@ -133,7 +135,7 @@ TEST_CASE("a bytecode loop past the budget is folded once it is hot, and leaves 
   using forests::Step;
   // Step 0 jumps over 3,000 steps unless the input is odd. A loop of ten steps follows those.
   std::vector<Step> steps{{Step::kJumpIfEven, 3001}};
-  for (int i = 0; i < 3010; ++i) steps.push_back({i % 3 == 0 ? Step::kSkipIfEven : Step::kMix, i});
+  for (int i = 0; i < 3010; ++i) steps.push_back({i % 3 == 0 ? Step::kSkipAtTimes : Step::kMix, i});
   steps.insert(steps.end(), {{Step::kMix, 1}, {Step::kRepeat, 3001}, {Step::kEnd, 0}});
   auto cache = SmallCache();
   const auto program = cache.Define<unsigned(Const<std::span<const Step>>, unsigned, int)>(
@@ -212,6 +214,7 @@ TEST_CASE_FIXTURE(LargeForest, "the trial against the fallback waits for the reb
 }
 
 TEST_CASE_FIXTURE(LargeForest, "a second process needs no compile for the same paths") {
+  forest.resize(kTreesWithGuards);
   const TemporaryDirectory folder;
   for (const std::uint64_t compiles : {2U, 0U}) {
     auto cache = SmallCache({.store = std::make_shared<hotforge::DirectoryStore>(folder.path())});

@@ -28,6 +28,8 @@ struct Flags {
   cl::list<std::string> graphs{"graph", ours, cl::desc("ARGUMENT:GLOBAL says that the argument points to that node")};
   cl::opt<std::size_t> budget{"budget", ours, cl::desc("max_specialized_instructions"),
                               cl::init(Options().max_specialized_instructions)};
+  cl::list<std::string> hot{"hot", ours, cl::CommaSeparated, cl::desc("NODE:OFFSET is a hot cell of the last graph")};
+  cl::opt<bool> sample{"sample", ours, cl::desc("Let code that is over its budget sample its paths")};
   cl::opt<bool> after_checks{"after-checks", ours, cl::desc("Choose unrolling as after the overlap checks")};
 };
 
@@ -84,6 +86,14 @@ void FillRequest(Job& job, const Flags& flags) {
     Expect(!position.getAsInteger(10, parameter) && root != nullptr, "--graph=" + graph + " must name a global");
     SetConstant(job.request, parameter, Require(job.nodes.Describe(*root)));
   }
+  for (const llvm::StringRef cell : flags.hot) {
+    const auto [node, offset] = cell.split(':');
+    hotforge::detail::HotCell hot;
+    Expect(!flags.graphs.empty() && !node.getAsInteger(10, hot.node) && !offset.getAsInteger(10, hot.offset),
+           "--hot=" + cell + " needs two numbers, and a graph");
+    job.request.arguments[parameter].hot_cells.push_back(hot);
+  }
+  job.request.may_sample = flags.sample;
   const llvm::Function* adapter = module.getFunction(kAdapterName);
   const std::size_t arguments = job.request.slots.size() + (PassesByValue(job.request.declaration.result.form) ? 0 : 1);
   Expect(adapter == nullptr || arguments <= adapter->arg_size(), "@hotforge_entry has too few parameters");

@@ -33,6 +33,7 @@
 #include "pipeline/optimize.hpp"
 #include "specialize/constant_arguments.hpp"
 #include "specialize/lambdas.hpp"
+#include "specialize/tree_tables.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -163,6 +164,7 @@ const std::map<std::string, Step>& Steps() {
        [](Job& job) {
          ImportAnd(job, [&](CallFollower& host) { FoldIntoLambdas(job.workspace, job.options, host); });
        }},
+      {"tree-tables", [](Job& job) { specializer::WalkTreesByTables(ModuleOf(job), /*least_tests=*/1); }},
       {"invariants", [](Job& job) { RunOnLoops(job, loops::HoistInvariants()); }},
       {"overlap", [](Job& job) { RunOnLoops(job, loops::CheckOverlap()); }},
       {"unrolling", UnrollingStep},

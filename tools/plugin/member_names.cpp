@@ -10,16 +10,19 @@
 namespace hotforge::plugin {
 namespace {
 
-/// Returns the member, or the base, that has the bit at that offset.
+/// Returns the member, or else the base, that has the bit at that offset. Either may lie in an earlier base's padding.
 const llvm::DIDerivedType* MemberAt(const llvm::DICompositeType& type, std::uint64_t bit) {
+  const llvm::DIDerivedType* base = nullptr;
   for (const llvm::DINode* element : type.getElements()) {
     const auto* member = llvm::dyn_cast_or_null<llvm::DIDerivedType>(element);
     if (member == nullptr || member->isStaticMember()) continue;
     const bool is_base = member->getTag() == llvm::dwarf::DW_TAG_inheritance;
     const std::uint64_t size = is_base ? member->getBaseType()->getSizeInBits() : member->getSizeInBits();
-    if (bit - member->getOffsetInBits() < size && (!is_base || size > 8)) return member;
+    if (bit - member->getOffsetInBits() >= size) continue;
+    if (!is_base) return member;
+    if (size > 8) base = member;
   }
-  return nullptr;
+  return base;
 }
 
 }  // namespace

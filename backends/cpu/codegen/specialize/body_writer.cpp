@@ -22,14 +22,6 @@ bool IsReturned(const llvm::Instruction& call) {
   return end != nullptr && (end->getReturnValue() == nullptr || end->getReturnValue() == &call);
 }
 
-/// Says whether a profile has shown that the edge to this copy is not taken.
-bool IsUnlikely(const BlockCopy* copy) {
-  const auto is_off_hot_paths = [](const BlockCopy* next) {
-    return next != nullptr && (next->is_cold || next->serves_cold_paths);
-  };
-  return is_off_hot_paths(copy) || (copy->successors.size() == 1 && is_off_hot_paths(copy->successors.front()));
-}
-
 /// Writes the residual code of one version. Lives only within `WriteBody`.
 class BodyWriter {
  public:
@@ -176,10 +168,10 @@ class BodyWriter {
     for (unsigned i = 0; instruction.isTerminator() && i < copy.successors.size(); ++i) {
       written->setSuccessor(i, targets_[copy.successors[i]].block);
     }
-    if (llvm::isa<llvm::BranchInst>(written) && copy.successors.size() == 2 &&
-        IsUnlikely(copy.successors[0]) != IsUnlikely(copy.successors[1])) {
+    if (llvm::isa<llvm::BranchInst>(written) && copy.successors.size() == 2 && !copy.is_unlikely &&
+        copy.successors[0]->is_unlikely != copy.successors[1]->is_unlikely) {
       llvm::MDBuilder weights(function_.getContext());
-      written->setMetadata(llvm::LLVMContext::MD_prof, IsUnlikely(copy.successors[0])
+      written->setMetadata(llvm::LLVMContext::MD_prof, copy.successors[0]->is_unlikely
                                                            ? weights.createUnlikelyBranchWeights()
                                                            : weights.createLikelyBranchWeights());
     }

@@ -30,6 +30,18 @@ void FindReached(Version& version, const Evaluator& evaluator) {
   version.is_useful |= version.may_exit;
 }
 
+void FindUnlikely(Version& version) {
+  for (BlockCopy* copy : version.reached) copy->is_unlikely = true;
+  for (llvm::SmallVector<BlockCopy*> pending{version.reached.front()}; !pending.empty();) {
+    BlockCopy* const copy = pending.pop_back_val();
+    if (copy != nullptr && !copy->is_cold && !copy->serves_cold_paths && std::exchange(copy->is_unlikely, false))
+      llvm::append_range(pending, copy->successors);
+  }
+  const auto is_likely = [](const BlockCopy* next) { return next != nullptr && !next->is_unlikely; };
+  for (BlockCopy* copy : llvm::reverse(version.reached))
+    copy->is_unlikely |= !copy->successors.empty() && llvm::none_of(copy->successors, is_likely);
+}
+
 /// Says whether the instruction uses something that LLVM would not know in the unspecialized function.
 bool Gains(const Version& version, llvm::Instruction& instruction, KnownOf known_of, const Evaluator& evaluator) {
   if (!llvm::isa<llvm::LoadInst>(instruction)) {
@@ -66,6 +78,7 @@ void MeetReturns(Version& version) {
 
 void Summarize(Version& version, const Evaluator& evaluator) {
   FindReached(version, evaluator);
+  if (evaluator.has_profile()) FindUnlikely(version);
   MeetReturns(version);
   FindRestart(version);
   for (const auto& [parameter, argument] : llvm::zip(version.original->function().args(), version.inputs.arguments)) {

@@ -14,7 +14,6 @@
 namespace hotforge::cpu::detail::specializer {
 namespace {
 
-constexpr std::size_t kLeastTestsInAModule = 512;
 constexpr std::size_t kMostTreesInStep = 8;
 constexpr llvm::StringRef kLoadOfAWalk = "hotforge.tree_walk";
 
@@ -238,11 +237,11 @@ bool WalksTrees(const llvm::Function& function) {
   });
 }
 
-void WalkTreesByTables(llvm::Module& module) {
+void WalkTreesByTables(llvm::Module& module, std::size_t least_tests) {
   std::size_t comparisons = 0;
   for (const llvm::Function& function : module)
     comparisons += static_cast<std::size_t>(llvm::count_if(llvm::instructions(function), llvm::IsaPred<llvm::CmpInst>));
-  if (comparisons < kLeastTestsInAModule) return;
+  if (comparisons < least_tests) return;
 
   std::vector<WalkedTrees> all;
   std::size_t tests = 0;
@@ -261,7 +260,7 @@ void WalkTreesByTables(llvm::Module& module) {
       (joins ? own.groups.back() : own.groups.emplace_back()).push_back(*std::move(full));
     }
   }
-  if (tests < kLeastTestsInAModule) return;
+  if (tests < least_tests) return;
   for (const WalkedTrees& own : all) {
     for (const std::vector<FullTree>& group : own.groups) {
       for (const auto& [tree, leaf] : llvm::zip(group, WriteWalk(group))) Bypass(tree, leaf);

@@ -56,10 +56,11 @@ struct BlockCopy {
   std::unique_ptr<Locals> at_return{};  // It is set if the block returns.
   std::size_t cost = 0;                 // An estimate of the residual instructions.
   bool is_queued = false;
-  // These three are set only under a profile; see analysis.hpp.
+  // These four are set only under a profile; see analysis.hpp.
   bool is_cold = false;
   bool is_abandoned = false;
   bool serves_cold_paths = false;
+  bool is_unlikely = false;  // Only cold paths reach it, or it leads only to those.
 };
 
 /// The plan for one version of a function: the abstract values in each block copy, given the inputs. `Analyze` fills

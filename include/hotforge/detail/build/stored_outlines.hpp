@@ -34,19 +34,17 @@ class StoredOutlines {
   StoredOutlines(const BuildableProgram& program, const Specialization& spec)
       : program_(program), spec_(spec), form_(*KeyAccess::FormOf(spec)) {}
 
-  /// Returns the fullest outline that fits the form's arguments, with this process's addresses. One that is cut short
-  /// gives way to one that a profile has led.
+  /// Returns the fullest outline that fits the form's arguments, with this process's addresses. Those that a profile
+  /// has led come first.
   std::optional<Outline> Find(LiveMemory& memory) {
     const std::string list = Get();
     std::vector<std::string_view> items = ItemsOf(list);
-    std::ranges::sort(items, std::greater(), &std::string_view::size);
-    std::optional<Outline> best;
+    std::ranges::sort(items, std::greater(),
+                      [this](std::string_view item) { return std::pair(HasHotCells(item), item.size()); });
     for (const std::string_view item : items) {
-      std::optional<Outline> outline = Bind(item, memory);
-      if (outline && (!best || IsProfiled(*outline))) best = std::move(outline);
-      if (best && !best->is_cut_short) break;
+      if (std::optional<Outline> outline = Bind(item, memory)) return outline;
     }
-    return best;
+    return std::nullopt;
   }
 
   void Add(const Outline& outline) {
@@ -55,7 +53,8 @@ class StoredOutlines {
       for (std::size_t i = 0; i < object.size(); ++i) object.facts[2 * i + 1] *= object[i].is_address() ? 0U : 1U;
       item += JoinParts({BytesOf(object.facts), BytesOf(object.causes)});
     }
-    if (outline.is_cut_short || IsProfiled(outline)) {
+    const auto has_hot_cells = [](const ObjectOutline& object) { return !object.hot_cells.empty(); };
+    if (outline.is_cut_short || std::ranges::any_of(outline.objects, has_hot_cells)) {
       AppendPart(item, outline.is_cut_short ? "cut short" : "");
       for (const ObjectOutline& object : outline.objects) AppendPart(item, BytesOf(object.hot_cells));
     }
@@ -72,8 +71,12 @@ class StoredOutlines {
  private:
   static constexpr std::size_t kMostBytes = 1 << 20;
 
-  static bool IsProfiled(const Outline& outline) {
-    return std::ranges::any_of(outline.objects, [](const ObjectOutline& object) { return !object.hot_cells.empty(); });
+  [[nodiscard]] bool HasHotCells(std::string_view item) const {
+    for (std::size_t part = 0; part < 2 * form_.arguments.size() + 3; ++part) TakePart(item);
+    while (const std::optional<std::string_view> cells = TakePart(item)) {
+      if (!cells->empty()) return true;
+    }
+    return false;
   }
 
   static std::string ChecksumOf(std::string_view item) {
@@ -131,6 +134,7 @@ class StoredOutlines {
     if (outline != nullptr) form->SetOutline(*outline);
     Specialization spec = program_.candidates.With(spec_, Choice());
     KeyAccess::SetForm(spec, std::move(form));
+    KeyAccess::SetProfile(spec, nullptr);
     return spec;
   }
 
