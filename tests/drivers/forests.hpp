@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <hotforge/constants.hpp>
 #include <memory>
 #include <random>
@@ -41,7 +42,7 @@ using LinkedForest = std::vector<LinkedTree>;
 
 /// One instruction of a machine that has a single number.
 struct Step {
-  enum Code : int { kMix, kSkipAtTimes, kJumpIfEven, kRepeat, kEnd };
+  enum Code : std::uint8_t { kMix, kSkipAtTimes, kJumpIfEven, kRepeat, kEnd };
 
   Code code;
   int operand;

@@ -58,7 +58,7 @@ TEST_CASE("a walk loads no feature that is off its path") {
   void* const pages = mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   REQUIRE(mprotect(static_cast<char*>(pages) + page, page, PROT_NONE) == 0);
   // The row has only zeros, so every test takes it below. The other side tests a feature that cannot be read.
-  const double* const row = static_cast<double*>(pages) + page / sizeof(double) - kFeatures;
+  const double* const row = reinterpret_cast<double*>(static_cast<char*>(pages) + page) - kFeatures;
   std::mt19937 random(1);
   FlatForest forest = forests::RandomFlatForest(random, 37, 5, 10);
   for (forests::FlatTree& tree : forest) {

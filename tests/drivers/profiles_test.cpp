@@ -189,12 +189,15 @@ TEST_CASE_FIXTURE(LargeForest, "threads go on calling while the code is replaced
     const double want = forests::Score(forest, usual.data());
     std::atomic<int> wrong{0};
     const auto work = [&] {
-      while (program.Stats().compiles < 2) {
+      for (int round = 0; round < 1000 && program.Stats().compiles < 2; ++round) {
         for (int i = 0; i < 1000; ++i) wrong += bound(usual.data()).value() != want ? 1 : 0;
         cache->Drain();
       }
     };
-    std::array{std::jthread(work), std::jthread(work)}.back().join();
+    std::thread other(work);
+    work();
+    other.join();
+    CHECK(program.Stats().compiles == 2);
     CHECK(wrong == 0);
   }
   cache.reset();

@@ -200,7 +200,7 @@ void Bypass(const FullTree& tree, llvm::Value* leaf) {
   start->getTerminator()->eraseFromParent();
   llvm::IRBuilder<> builder(start);
   builder.SetCurrentDebugLocation(tree.source->first->getDebugLoc());
-  std::vector<llvm::Value*> results;
+  llvm::SmallVector<llvm::Value*> results;
   for (const LeafFormula& formula : tree.results) results.push_back(WriteFormula(formula, leaf, builder));
   if (tree.source->join == nullptr) {
     results.empty() ? builder.CreateRetVoid() : builder.CreateRet(results.front());
