@@ -57,7 +57,7 @@ foreach room, names : {
   'load': ['arena', 'arena_object', 'code_pages', 'loader', 'mapped_image', 'memory_file', 'nongnu_unwinder',
            'page_bitmap', 'search_table', 'unwinders'],
   'isolation': ['protocol'],
-  'backend': ['backend', 'explore', 'identity', 'source', 'symbols', 'unit'],
+  'backend': ['backend', 'explore', 'hot_paths', 'identity', 'read_counts', 'sampler', 'source', 'symbols', 'unit'],
 }
   foreach name : names
     cpu_runtime_sources += files('runtime' / room / name + '.cpp')
@@ -69,12 +69,11 @@ foreach room, names : {
   'import': ['barriers', 'call_follower', 'frames', 'function_builder', 'host_paths', 'importer', 'literals', 'lower',
              'parse', 'prepare', 'promises', 'refusals', 'register_pairs', 'retarget', 'slots', 'units', 'wipes'],
   'specialize': ['analysis', 'body_writer', 'boundary', 'call_planning', 'closures', 'constant_arguments',
-                 'constant_memory', 'context', 'decision_trees',
-                 'effects', 'entry_check', 'evaluator', 'exit_writer', 'explorer', 'findings', 'known', 'lambdas', 'library_reads',
-                 'lineage', 'live_objects', 'locals', 'merging', 'node_addresses', 'original', 'outliner', 'planner',
-                 'restarts', 'resume_function', 'slices',
-                 'specializer', 'splitting', 'summary', 'suspects', 'tables', 'tree_tables', 'unread_addresses', 'version',
-                 'writer'],
+                 'constant_memory', 'context', 'decision_trees', 'effects', 'entry_check', 'evaluator', 'exit_writer',
+                 'explorer', 'findings', 'known', 'lambdas', 'library_reads', 'lineage', 'live_objects', 'locals',
+                 'merging', 'node_addresses', 'original', 'outliner', 'planner', 'restarts', 'resume_function',
+                 'sampling', 'slices', 'specializer', 'splitting', 'summary', 'suspects', 'tables', 'tree_tables',
+                 'unread_addresses', 'version', 'writer'],
   'loops': ['access_ranges', 'invariant_plan', 'invariants', 'lanes', 'overlap', 'range_tests', 'result_in_local',
             'sums_across_calls', 'unrolling', 'vector_width', 'versions'],
   'regions': ['body', 'callees', 'fast_paths', 'loop_spans', 'region_exits', 'region_writer', 'site_graph', 'site_paths', 'steady_loops', 'stepper'],

@@ -3,6 +3,7 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
 
 #include <functional>
 #include <map>
@@ -166,6 +167,13 @@ class BodyWriter {
     }
     for (unsigned i = 0; instruction.isTerminator() && i < copy.successors.size(); ++i) {
       written->setSuccessor(i, targets_[copy.successors[i]].block);
+    }
+    if (llvm::isa<llvm::BranchInst>(written) && copy.successors.size() == 2 && !copy.is_unlikely &&
+        copy.successors[0]->is_unlikely != copy.successors[1]->is_unlikely) {
+      llvm::MDBuilder weights(function_.getContext());
+      written->setMetadata(llvm::LLVMContext::MD_prof, copy.successors[0]->is_unlikely
+                                                           ? weights.createUnlikelyBranchWeights()
+                                                           : weights.createLikelyBranchWeights());
     }
     if (callee != nullptr) {
       written = CallVersion(*llvm::cast<llvm::CallBase>(written), *planned, first);
