@@ -1,5 +1,6 @@
 #include "stepper.hpp"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
