@@ -23,6 +23,7 @@ constexpr std::uint64_t kWidestStride = 8;
 // Shorter loops become better vector code by being unrolled, unless they fill whole registers.
 constexpr unsigned kLongLoop = 16;
 constexpr unsigned kLanes = 8;
+constexpr unsigned kStepsOfASearch = 4;             // It is unrolled this far, and so stays a loop.
 constexpr std::size_t kMostInAnUnrolledSum = 2000;  // It is in instructions.
 
 enum class Unrolling : std::uint8_t { kUsual, kLater, kWhole };
@@ -131,8 +132,11 @@ bool HasWaitingLoop(const llvm::Function& function) {
 
 llvm::PreservedAnalyses ReleaseLoops::run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
   for (llvm::Loop* loop : analyses.getResult<llvm::LoopAnalysis>(function).getLoopsInPreorder()) {
-    if (IsHeld(*loop) && !ChasesItsChoice(*loop, analyses.getResult<llvm::ScalarEvolutionAnalysis>(function)))
+    if (IsHeld(*loop)) {
       SetUnrolling(*loop, Unrolling::kUsual);
+      if (!IsFallback(*loop) && ChasesItsChoice(*loop, analyses.getResult<llvm::ScalarEvolutionAnalysis>(function)))
+        llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", kStepsOfASearch);
+    }
     if (loop->isInnermost() && llvm::getBooleanLoopAttribute(loop, kWasOuter) &&
         llvm::hasVectorizeTransformation(loop) == llvm::TM_Unspecified &&
         HasWideStride(*loop, analyses.getResult<llvm::ScalarEvolutionAnalysis>(function), kWidestStride)) {

@@ -35,7 +35,9 @@ struct JitLaunch {
   /// Is a `cudaStream_t`, or a Stream.
   struct AnyStream {
     // NOLINTBEGIN(google-explicit-constructor)
+    /// Takes a stream of the runtime's.
     AnyStream(cudaStream_t given = nullptr) : handle(given) {}
+    /// Takes the handle of `given`.
     AnyStream(Stream& given) : handle(given.handle()) {}
     // NOLINTEND(google-explicit-constructor)
     cudaStream_t handle;  ///< Null is the default stream, as for `<<<>>>`.
@@ -44,9 +46,12 @@ struct JitLaunch {
   /// Is up to three numbers, a `dim3` or a Dim3.
   struct Size : Dim3 {
     // NOLINTBEGIN(google-explicit-constructor)
+    /// Takes the sizes along x, y and z. Each that is left out is 1.
     template <std::integral... Numbers>
     Size(Numbers... numbers) : Dim3{static_cast<std::int64_t>(numbers)...} {}
+    /// Takes the runtime's type.
     Size(const dim3& size) : Dim3{size.x, size.y, size.z} {}
+    /// Takes Hotforge's.
     Size(const Dim3& size) : Dim3(size) {}
     // NOLINTEND(google-explicit-constructor)
   };

@@ -105,7 +105,7 @@ class Fallback<absl::Status(First, Params...)> {
 /// and give it to `Cache::Define`. It is a plain value.
 template <auto Kernel>
   requires detail::GlobalFunction<Kernel>
-struct __attribute__((visibility("hidden"))) KernelSource : Source {
+struct [[gnu::visibility("hidden")]] KernelSource : Source {
   /// Returns the source for a program of type `F`, and stops the build if the kernel does not suit that.
   template <FunctionType F>
   [[nodiscard]] Source For() const {
