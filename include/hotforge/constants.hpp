@@ -89,7 +89,7 @@ void detail::MemberFacts::Walk(GraphWalk& walk, const T* root, std::size_t most_
   Constants keep(walk, __builtin_frame_address(0));
   walk.CountWalk();
   if (walk.CanReplay(NodeOf(root, 1), most_bytes) && keep.facts_.Replay()) return;
-  walk.Start(most_bytes);
+  walk.Start(NodeOf(root, 1), most_bytes);
   if (root != nullptr) walk.Add(NodeOf(root, 1), /*may_be_shared=*/true);
   walk.Run(keep);
 }

@@ -49,18 +49,18 @@ class GraphWalk {
     bool operator==(const Node&) const = default;
   };
 
-  /// Says whether the last walk was of that root, came to its end, and would fit.
+  /// Says whether the last walk was of that root, was traced to its end, and would fit.
   [[nodiscard]] bool CanReplay(const Node& root, std::size_t most_bytes) const {
-    return is_whole_ && node_count_ != 0 && nodes_.front() == root && words().size_bytes() <= most_bytes;
+    return is_whole_ && trace.is_on() && WasOf(root) && words().size_bytes() <= most_bytes;
   }
 
   /// Call it before each walk, whether or not that is a replay.
   void CountWalk() { small_walks_ = 8 * words().size() < words_.size() ? small_walks_ + 1 : 0; }
 
-  void Start(std::size_t most_bytes) {
+  void Start(const Node& root, std::size_t most_bytes) {
     is_whole_ = false;
     digest_.reset();
-    trace.Clear();
+    trace.Start(WasOf(root));
     node_count_ = 0;
     listed_ = 0;
     fault_ = WalkFault::kNone;
@@ -163,6 +163,8 @@ class GraphWalk {
     std::uint32_t stamp;
     std::uint32_t node;
   };
+
+  [[nodiscard]] bool WasOf(const Node& root) const { return node_count_ != 0 && nodes_.front() == root; }
 
   [[gnu::always_inline]] Slot& SlotOf(const Node& node) {
     const std::size_t mask = kSlotsForANode * node_room_ - 1;

@@ -181,7 +181,7 @@ class MemberFacts {
   }
 
   template <class T>
-  void AddPointer(const void* place, const T* objects, std::size_t count) {
+  [[gnu::always_inline]] void AddPointer(const void* place, const T* objects, std::size_t count) {
     if (objects == nullptr && count != 0) {
       return place != nullptr ? walk_.Write(FactKind::kNumber8, place, 0) : WriteApart(0);
     }

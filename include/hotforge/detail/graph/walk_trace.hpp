@@ -20,9 +20,15 @@ class WalkTrace {
     std::uintptr_t what;
   };
 
-  void Clear() { size_ = 0; }
+  /// Tracing slows a walk, so it is worth it only for a graph that has come before.
+  void Start(bool is_on) {
+    is_on_ = is_on;
+    size_ = 0;
+  }
+  [[nodiscard]] bool is_on() const { return is_on_; }
 
   [[gnu::always_inline]] void Add(const void* place, std::uint64_t value, std::uintptr_t what) {
+    if (!is_on_) return;
     if (size_ == steps_.size()) [[unlikely]]
       Grow();
     steps_[size_++] = {place, value, what};
@@ -38,6 +44,7 @@ class WalkTrace {
 
   std::vector<Step> steps_;
   std::size_t size_ = 0;
+  bool is_on_ = false;
 };
 
 }  // namespace hotforge::detail
