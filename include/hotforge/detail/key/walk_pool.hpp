@@ -25,16 +25,16 @@ class __attribute__((visibility("hidden"))) WalkPool {
 
   /// `root` is any number but 0 that tells graphs apart. It only chooses the walk.
   GraphWalk* Take(std::uintptr_t root) {
-    auto& places = OwnShelf().places;
+    auto& [places, turn] = OwnShelf();
     Place* best = nullptr;
     for (int best_fit = 0; Place & place : places) {
       if (const int fit = place.FitFor(root); fit > best_fit) best = &place, best_fit = fit;
     }
     if (GraphWalk* walk = best != nullptr ? best->Take() : nullptr) return walk;
-    // Places come into use from the front, and a new graph takes another's walk only once all are.
+    // Places come into use from the front, and a new graph takes another's walk only once all are, each in turn.
     if (places.back().root.load(std::memory_order_relaxed) == 0) return new GraphWalk();
     for (std::size_t i = 0; i < places.size(); ++i) {
-      if (GraphWalk* walk = places[((root * kMultiplier >> 32) + i) % places.size()].Take()) return walk;
+      if (GraphWalk* walk = places[turn.fetch_add(1, std::memory_order_relaxed) % places.size()].Take()) return walk;
     }
     return new GraphWalk();
   }
@@ -77,6 +77,7 @@ class __attribute__((visibility("hidden"))) WalkPool {
   /// Threads mostly have a shelf each. It has several places, since a thread may use several graphs in turn.
   struct alignas(kCacheLine) Shelf {
     std::array<Place, 8> places{};
+    std::atomic<std::size_t> turn{0};
   };
 
   Shelf& OwnShelf() { return shelves_[ThisThread() * kMultiplier >> 58]; }
