@@ -23,6 +23,9 @@ endif
 # together. Meson's own option would also reach the subprojects, whose files cannot be.
 together = get_option('build_together') ? ['unity=on', 'unity_size=16'] : []
 
+# Without this, g++ lists none of a precompiled header's own headers, and ccache misses a change to them.
+pch_flags = cpp.get_id() == 'gcc' ? ['-fpch-deps'] : []
+
 # Each library's name in pkg-config, and the coarser one that has it in the wrap.
 abseil = []
 foreach part, in_wrap : {

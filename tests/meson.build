@@ -84,6 +84,7 @@ unit_tests = executable(
   unit_extras,
   link_args: '-Wl,--export-dynamic-symbol=OnPluginLoad',
   cpp_pch: 'pch/precompiled.hpp',
+  cpp_args: pch_flags,
   include_directories: ['pch', 'store'],
   dependencies: unit_needs,
   override_options: unoptimized,

@@ -155,7 +155,7 @@ cpu_library = static_library(
   driver_release,
   cpp_pch: 'codegen/pch/precompiled.hpp',
   objects: [cpu_runtime_objects, loop_objects, child_objects, core_objects],
-  cpp_args: unloadable_flags,
+  cpp_args: [unloadable_flags, pch_flags],
   include_directories: [cpu_include, cpu_private_include],
   dependencies: [hotforge_dep, declare_dependency(compile_args: llvm_cflags)],
   override_options: together,
