@@ -104,7 +104,7 @@ TEST_CASE("after any change to a graph, a walk gives the facts and the digest of
 }
 
 TEST_CASE("graphs that are used in turn keep a walk each") {
-  const std::array<Part, 3> parts;
+  const std::array<Part, 3> parts{};
   std::array<const std::uint64_t*, 3> words{};
   for (int round = 0; round < 100; ++round) {
     for (std::size_t i = 0; i < parts.size(); ++i)
