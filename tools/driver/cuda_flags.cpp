@@ -20,15 +20,15 @@ using Words = std::vector<std::string>;
 // The plugin fuses multiplications with additions, so the code generator must not; see plugin/cuda/fusion.hpp.
 constexpr const char* kOnlyMarkFusions = "-ffp-contract=fast-honor-pragmas";
 
-/// Returns the arguments, with the words of each response file after its name.
-Words AllWords(std::span<char* const> arguments) {
-  Words words;
-  for (const char* argument : arguments) {
-    if (!words.emplace_back(argument).starts_with('@')) continue;
-    std::ifstream file(argument + 1);
-    for (std::string word; file >> std::quoted(word);) words.push_back(word);
+/// Adds `word`, or else the words of the response file that it names. Clang reports a file that names itself.
+void Expand(std::string word, int depth, Words& words) {
+  constexpr int kDeepest = 4;
+  if (!word.starts_with('@') || depth == kDeepest) return words.push_back(std::move(word));
+  std::ifstream file(word.substr(1));
+  while (file >> std::quoted(word)) {
+    if (word.size() > 1 && word.starts_with('\'') && word.ends_with('\'')) word = word.substr(1, word.size() - 2);
+    Expand(word, depth + 1, words);
   }
-  return words;
 }
 
 bool NamesArchitecture(std::string_view word) {
@@ -64,10 +64,26 @@ fs::path FindToolkit(const Words& words) {
   return found != candidates.end() ? *found : fs::path();
 }
 
+/// Returns flags that take back, for device code alone, those of `words` that would harm it.
+Words Corrections(const Words& words) {
+  bool fuses_freely = false;
+  bool protects_jumps = false;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (i != 0 && words[i - 1].starts_with("-X") && words[i - 1] != "-Xarch_device") continue;
+    if (words[i].starts_with("-ffp-contract=")) fuses_freely = words[i] == "-ffp-contract=fast";
+    protects_jumps |= words[i].starts_with("-fcf-protection");
+  }
+  Words flags;
+  if (fuses_freely) flags = {"-Xarch_device", kOnlyMarkFusions};
+  if (protects_jumps) flags.insert(flags.end(), {"-Xarch_device", "-fcf-protection=none"});
+  return flags;
+}
+
 }  // namespace
 
-Words PrepareForCuda(std::span<char* const> arguments, const fs::path& support) {
-  const Words words = AllWords(arguments);
+CudaFlags PrepareForCuda(std::span<char* const> arguments, const fs::path& support) {
+  Words words;
+  for (const char* argument : arguments) Expand(argument, 0, words);
   if (!MentionsCuda(words)) return {};
   // Each of Clang's commands inherits this file, which goes when the last of them ends.
   setenv(device::kHandoverVariable, std::to_string(memfd_create("hotforge", 0)).c_str(), /*replace=*/1);
@@ -88,22 +104,7 @@ Words PrepareForCuda(std::span<char* const> arguments, const fs::path& support) 
     flags.insert(flags.end(), {"--cuda-path=" + toolkit.string(), "-idirafter", libraries, "-B", support});
     if (std::ranges::none_of(words, NamesArchitecture)) flags.emplace_back("--cuda-gpu-arch=sm_75");
   }
-  return flags;
-}
-
-Words WithHostFlagsApart(std::span<char* const> arguments) {
-  Words words;
-  for (const std::string_view argument : arguments) {
-    const bool is_for_host = argument == "-ffp-contract=fast" || argument.starts_with("-fcf-protection");
-    const bool is_value = !words.empty() && words.back().starts_with("-X");
-    if (is_for_host && !is_value && MentionsCuda(AllWords(arguments))) {
-      words.insert(words.end(),
-                   {"--start-no-unused-arguments", "-Xarch_host", std::string(argument), "--end-no-unused-arguments"});
-    } else {
-      words.emplace_back(argument);
-    }
-  }
-  return words;
+  return {std::move(flags), Corrections(words)};
 }
 
 }  // namespace hotforge::driver

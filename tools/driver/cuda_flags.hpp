@@ -7,11 +7,14 @@
 
 namespace hotforge::driver {
 
+/// Flags to put on either side of the user's.
+struct CudaFlags {
+  std::vector<std::string> before;
+  std::vector<std::string> after;
+};
+
 /// Returns the flags with which Clang builds CUDA files as nvcc would, and sets the environment for the commands that
 /// it will run. It does nothing unless the arguments mention CUDA. `support` is the folder that cuda/ is copied to.
-std::vector<std::string> PrepareForCuda(std::span<char* const> arguments, const std::filesystem::path& support);
-
-/// Returns the arguments, with those that would harm a CUDA file's device code kept to its host code.
-std::vector<std::string> WithHostFlagsApart(std::span<char* const> arguments);
+CudaFlags PrepareForCuda(std::span<char* const> arguments, const std::filesystem::path& support);
 
 }  // namespace hotforge::driver

@@ -39,18 +39,23 @@ int Run(std::span<char*> arguments) {
   if (!fs::exists(plugin)) return Fail(plugin.string() + " is missing; install Hotforge again");
 
   std::string clang = std::string(tools::kLlvmBin) + "/" HOTFORGE_CLANG_NAME;
-  // A command that only links or assembles has no use for these, and must not warn of that.
-  std::vector<std::string> added{"--start-no-unused-arguments", "-fpass-plugin=" + plugin.string(),
-                                 "-DHOTFORGE_DRIVER=\"" HOTFORGE_DRIVER_RELEASE "\""};
-  std::ranges::move(PrepareForCuda(arguments, FindPart("driver", "cuda")), std::back_inserter(added));
-  added.emplace_back("--end-no-unused-arguments");
-  // Clang's inner tools take other flags, and must be named first.
-  if (!arguments.empty() && std::string_view(arguments.front()).starts_with("-cc1")) added.clear();
-
-  std::vector<std::string> given = WithHostFlagsApart(arguments);
+  auto [before, after] = PrepareForCuda(arguments, FindPart("driver", "cuda"));
+  before.insert(before.begin(),
+                {"-fpass-plugin=" + plugin.string(), "-DHOTFORGE_DRIVER=\"" HOTFORGE_DRIVER_RELEASE "\""});
   std::vector<char*> command{clang.data()};
-  for (std::string& word : added) command.push_back(word.data());
-  for (std::string& word : given) command.push_back(word.data());
+  const auto add = [&](std::vector<std::string>& flags) {
+    // Clang's inner tools take other flags, and must be named first.
+    if (flags.empty() || (!arguments.empty() && std::string_view(arguments.front()).starts_with("-cc1"))) return;
+    // A command that only links or assembles has no use for these, and must not warn of that.
+    flags.insert(flags.begin(), "--start-no-unused-arguments");
+    flags.emplace_back("--end-no-unused-arguments");
+    for (std::string& flag : flags) command.push_back(flag.data());
+  };
+  const auto only_files = std::ranges::find(arguments, std::string_view("--"));
+  add(before);
+  command.insert(command.end(), arguments.begin(), only_files);
+  add(after);
+  command.insert(command.end(), only_files, arguments.end());
   command.push_back(nullptr);
   execv(clang.c_str(), command.data());
   return Fail(clang + " did not run: " + std::strerror(errno) + "; install that version of Clang");
