@@ -30,6 +30,16 @@ absl::Status CheckFlag(const std::string& flag) {
       absl::StrCat("the flag ", Quoted(flag), " is refused; use Source::include_directories or Options::architecture"));
 }
 
+absl::Status AddText(absl::StatusOr<std::string> text, const Specialization& spec, detail::Lowered& unit) {
+  if (!text.ok()) return text.status();
+  unit.text = detail::WithoutByteOrderMark(*std::move(text));
+  unit.text.erase(unit.text.find_last_not_of('\0') + 1);
+  if (unit.text.find('\0') != std::string::npos) {
+    return absl::InvalidArgumentError("the source is not UTF-8 text: it has NUL bytes, as UTF-16 does");
+  }
+  return detail::AddConstants(spec, unit);
+}
+
 /// `in_identity` is null unless the code is for a store.
 absl::StatusOr<detail::Compiled> CompileCuda(detail::Compiler& compiler, const detail::Lowered& unit,
                                              const FoundHeaders& in_identity, const child::Patience& patience,
@@ -87,21 +97,19 @@ absl::StatusOr<Backend::Unit> Backend::Lower(const Source& source, const Special
   if (source.shared_memory_carveout < -1 || source.shared_memory_carveout > 100) {
     return absl::InvalidArgumentError("shared_memory_carveout must be a percentage, or -1");
   }
-  absl::StatusOr<std::string> text = source.built ? "" : source.write(spec);
-  if (!text.ok()) return text.status();
-  detail::Lowered unit{{nullptr, source.kernel, source.is_ptx, source.headers, source.include_directories},
-                       detail::WithoutByteOrderMark(*std::move(text)),
+  detail::Lowered unit{source,
+                       {},
                        source.variables.table_,
-                       {source.shared_memory_carveout, source.cooperative}};
-  unit.text.erase(unit.text.find_last_not_of('\0') + 1);
-  if (unit.text.find('\0') != std::string::npos) {
-    return absl::InvalidArgumentError("the source is not UTF-8 text: it has NUL bytes, as UTF-16 does");
+                       {source.shared_memory_carveout, source.cooperative, detail::KeyedBlockOf(spec)}};
+  // A unit may outlive the binary that these are in.
+  unit.source.write = nullptr;
+  unit.source.tiling = nullptr;
+  absl::Status status;
+  if (source.built) {
+    detail::AddFacts(spec, unit);
+  } else {
+    status = AddText(source.write(spec), spec, unit);
   }
-  unit.source.built = source.built;
-  unit.source.shared_memory_carveout = source.shared_memory_carveout;
-  unit.source.cooperative = source.cooperative;
-  if (source.built) detail::AddFacts(spec, unit);
-  absl::Status status = source.built ? absl::OkStatus() : detail::AddConstants(spec, unit);
   if (status.ok() && source.tiling) status = detail::AddTiling(source.tiling(spec), unit.launch);
   if (!status.ok()) return status;
   return std::make_shared<const detail::Lowered>(std::move(unit));

@@ -145,6 +145,16 @@ void AddKnownBytes(Node node, std::span<const std::int64_t> strides, Lowered& un
 
 }  // namespace
 
+std::optional<Dim3> KeyedBlockOf(const Specialization& spec) {
+  const auto& parameters = spec.declaration().parameters;
+  if (parameters.empty() || parameters.front().keyed != Keyed::kValue) return std::nullopt;
+  // Only a ConstBlockLaunch is both a launch and a constant.
+  const Node node(hotforge::detail::KeyAccess::Words(spec, 0).data());
+  if (node.kind() != NodeKind::kElements || node.type() != ElementType::kI64 || node.count() != 3) return std::nullopt;
+  const std::span block = node.Payload<std::int64_t>();
+  return Dim3{block[0], block[1], block[2]};
+}
+
 absl::Status AddConstants(const Specialization& spec, Lowered& unit) {
   const Declaration& declaration = spec.declaration();
   for (std::size_t i = 0; i < declaration.parameters.size(); ++i) {
@@ -163,11 +173,6 @@ absl::Status AddConstants(const Specialization& spec, Lowered& unit) {
                       Definitions(node, spec.IsKnown(i)),
                       spec.IsKnown(i) && !strides.empty() ? ArrayOf("strides", strides) : "", " } }\n");
       if (is_passed) AddKnownBytes(node, strides, unit);
-      // Only a ConstBlockLaunch is both a launch and a constant.
-      if (i == 0 && node.kind() == NodeKind::kElements && node.type() == ElementType::kI64 && node.count() == 3) {
-        const std::span block = node.Payload<std::int64_t>();
-        unit.launch.block = {block[0], block[1], block[2]};
-      }
     }
     unit.parameter_count += is_passed ? 1 : 0;
   }

@@ -23,6 +23,17 @@ absl::StatusOr<Records> RecordsFor(const Lowered& unit, const std::string& archi
   return Records{*kernel, *image};
 }
 
+device::Job JobFor(const Lowered& unit, const Records& records) {
+  const auto& [kernel, image] = records;
+  device::Job job{kernel->file->driver_release,
+                  {image->compressed_bitcode.first, image->compressed_bitcode.count},
+                  image->bitcode_bytes,
+                  kernel->name,
+                  unit.facts};
+  if (const std::optional<Dim3>& block = unit.launch.block) job.block = {block->x, block->y, block->z};
+  return job;
+}
+
 }  // namespace
 
 void AddFacts(const Specialization& spec, Lowered& unit) {
@@ -31,23 +42,12 @@ void AddFacts(const Specialization& spec, Lowered& unit) {
     ConstantFacts known = parameters[i].facts != nullptr ? parameters[i].facts(spec, i + 1) : ConstantFacts();
     if (!known.facts.empty()) unit.facts[i] = std::move(known);
   }
-  if (spec.IsKnown(0)) {
-    const auto block = spec.Constant<std::array<std::int64_t, 3>>(0);
-    unit.launch.block = {block[0], block[1], block[2]};
-  }
 }
 
 absl::StatusOr<device::Job> JobFor(const Lowered& unit, const std::string& architecture) {
   const absl::StatusOr<Records> records = RecordsFor(unit, architecture);
   if (!records.ok()) return records.status();
-  const auto& [kernel, image] = *records;
-  device::Job job{kernel->file->driver_release,
-                  {image->compressed_bitcode.first, image->compressed_bitcode.count},
-                  image->bitcode_bytes,
-                  kernel->name,
-                  unit.facts};
-  if (const std::optional<Dim3>& block = unit.launch.block) job.block = {block->x, block->y, block->z};
-  return job;
+  return JobFor(unit, *records);
 }
 
 KernelCompiler::KernelCompiler(const Toolchain& toolchain, const Options& options)
@@ -66,15 +66,16 @@ Fields KernelCompiler::Fingerprint(const Lowered& unit) const {
 
 absl::StatusOr<Compiled> KernelCompiler::Compile(const Lowered& unit, const child::Patience& patience, RunNvrtc run) {
   if (!toolchain_.can_compile.ok()) return toolchain_.can_compile;
-  const absl::StatusOr<device::Job> job = JobFor(unit, toolchain_.architecture);
-  if (!job.ok()) return job.status();
+  const absl::StatusOr<Records> records = RecordsFor(unit, toolchain_.architecture);
+  if (!records.ok()) return records.status();
+  const device::Job job = JobFor(unit, *records);
   const absl::StatusOr<std::string> bytes = children_.Compile(
-      wire::Encode(*job), patience, [](std::string_view /*question*/) { return std::optional<std::string_view>(); });
+      wire::Encode(job), patience, [](std::string_view /*question*/) { return std::optional<std::string_view>(); });
   if (!bytes.ok()) return bytes.status();
   device::Code code;
   if (!wire::Decode(*bytes, code)) return absl::DataLossError("the compiler's output is malformed");
 
-  Compiled compiled{code.ptx, std::string(job->kernel), std::move(code.warning)};
+  Compiled compiled{code.ptx, std::string(job.kernel), std::move(code.warning)};
   const PtxModule module(code.ptx);
   const absl::StatusOr<KernelNeeds> needs = NeedsOf(module, compiled.kernel);
   if (!needs.ok()) return needs.status();
@@ -84,7 +85,7 @@ absl::StatusOr<Compiled> KernelCompiler::Compile(const Lowered& unit, const chil
   for (std::string& name : code.imports) compiled.variables.push_back({.name = std::move(name)});
   if (!toolchain_.architecture.starts_with("sm_")) return compiled;
 
-  const std::string built_for = RecordsFor(unit, toolchain_.architecture)->image->architecture;
+  const std::string built_for = records->image->architecture;
   const std::string& architecture =
       built_for.ends_with('a') || built_for.ends_with('f') ? built_for : toolchain_.architecture;
   NvrtcOutput assembled =

@@ -13,7 +13,7 @@
 
 namespace hotforge::cuda::detail {
 
-/// Sets what the key says of a kernel from `FromKernel`: the unit's `facts`, and a keyed block.
+/// Sets the unit's `facts`, which are what the key says of a kernel from `FromKernel`.
 void AddFacts(const Specialization& spec, Lowered& unit);
 
 /// Returns the job that specializes such a unit. It borrows the kernel's records.

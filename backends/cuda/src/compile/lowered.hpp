@@ -43,7 +43,10 @@ struct Lowered {
   mutable std::shared_ptr<const absl::StatusOr<HeaderSet>> headers{};  // `CompilesMutex` guards it.
 };
 
-/// Sets the members that follow from the key: `constants`, `parameter_count`, `known`, and a keyed block.
+/// Returns the size of block that is in the key, if one is.
+std::optional<Dim3> KeyedBlockOf(const Specialization& spec);
+
+/// Sets the members that follow from the key: `constants`, `parameter_count` and `known`.
 absl::Status AddConstants(const Specialization& spec, Lowered& unit);
 
 /// Compiles PTX with the driver, to a cubin for the context's device.

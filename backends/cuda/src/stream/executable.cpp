@@ -23,11 +23,11 @@ absl::Status Executable::Enqueue(const Launch& launch, void** addresses, std::sp
 }
 
 absl::Status Executable::EnqueueBuilt(const Launch& launch, std::span<const void* const> arguments) const {
-  const absl::Status status = detail::EnqueueBuilt(*context_, module_, module_->code.launch, launch, arguments);
+  absl::Status status = detail::EnqueueBuilt(*context_, module_, module_->code.launch, launch, arguments);
+  if (status.ok() || !module_->as_built) return status;
   // Compiled code may need more registers, and so allow fewer threads in a block, or blocks in a cooperative grid.
   const auto* const context = detail::Destination::Of(launch.stream).context;
-  const bool may_go_on = !status.ok() && module_->as_built && context != nullptr && *context == context_;
-  return may_go_on ? module_->as_built->Enqueue(launch, nullptr, arguments) : status;
+  return context != nullptr && *context == context_ ? module_->as_built->Enqueue(launch, nullptr, arguments) : status;
 }
 
 }  // namespace hotforge::cuda
