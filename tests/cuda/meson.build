@@ -32,7 +32,9 @@ endif
 
 gpu_tests = executable(
   'gpu_tests',
-  'gpu_test.cpp',
+  'gpu_code_test.cpp',
+  'gpu_device_time_test.cpp',
+  'gpu_launches_test.cpp',  # Tests run in the order of their files' names, and this one's last must end them.
   dependencies: [support_dep, hotforge_cuda_dep, hotforge_store_dep, cuda_headers],
   override_options: unoptimized,
 )
