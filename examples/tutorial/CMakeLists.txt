@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
 project(tutorial CXX)
-find_package(hotforge 0.2 REQUIRED COMPONENTS cpu-isolated store)
+find_package(hotforge 0.3 REQUIRED COMPONENTS cpu-isolated store)
 add_executable(step5 step5.cpp formula.cpp)
 target_link_libraries(step5 PRIVATE hotforge::cpu-isolated hotforge::store)

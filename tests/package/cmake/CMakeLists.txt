@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(app C CXX)
 
-find_package(hotforge 0.2 REQUIRED)
+find_package(hotforge 0.3 REQUIRED)
 find_package(hotforge REQUIRED COMPONENTS cpu store)
 add_executable(app app.cpp)
 target_link_libraries(app PRIVATE hotforge::cpu hotforge::store)

@@ -1,7 +1,7 @@
 project('app', 'c', 'cpp', default_options: ['cpp_std=c++20'])
 add_project_arguments('-DOFFSET=2', language: ['c', 'cpp'])
 
-hotforge = [dependency('hotforge-cpu', version: '>=0.2'), dependency('hotforge-store')]
+hotforge = [dependency('hotforge-cpu', version: '>=0.3'), dependency('hotforge-store')]
 compile_with_drivers = subproject('hotforge').get_variable('compile_with_drivers')
 executable('chosen', compile_with_drivers.process('chosen.cpp', 'wrap.c'), dependencies: hotforge)
 
