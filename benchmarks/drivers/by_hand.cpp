@@ -1,8 +1,19 @@
 #include "by_hand.hpp"
 
+#include "selection.hpp"
+
 namespace bench::by_hand {
 
 using namespace engine;
+
+namespace {
+
+void KeepBetween(Selection& selection, const Column& column, std::int64_t least, std::int64_t most) {
+  selection.KeepIf(
+      [=, values = column.integers.data()](std::size_t row) { return values[row] >= least && values[row] <= most; });
+}
+
+}  // namespace
 
 std::vector<double> PricingSummary(const Table& table, std::int64_t last_date, std::uint64_t& rows_passed) {
   const std::vector<Column>& columns = table.columns;
@@ -27,37 +38,49 @@ std::vector<double> PricingSummary(const Table& table, std::int64_t last_date, s
 
 std::vector<double> RevenueChange(const Table& table, std::int64_t first_date, std::uint64_t& rows_passed) {
   const std::vector<Column>& columns = table.columns;
+  const Column& discount = columns[kDiscount];
   double total = 0;
-  for (std::size_t row = 0; row < table.rows; ++row) {
-    const std::int64_t date = columns[kShipDate].integers[row];
-    if (date < first_date || date > first_date + 364 || columns[kDiscount].nulls[row] != 0) continue;
-    const double discount = columns[kDiscount].reals[row];
-    if (discount < 0.05 || discount > 0.07 || columns[kQuantity].integers[row] >= 24) continue;
-    ++rows_passed;
-    total += columns[kPrice].reals[row] * discount;
+  Selection selection;
+  for (std::size_t first = 0; first < table.rows; first += Selection::kBatchRows) {
+    selection.Reset(first, table.rows);
+    KeepBetween(selection, columns[kShipDate], first_date, first_date + 364);
+    selection.KeepIf([nulls = discount.nulls.data(), reals = discount.reals.data()](std::size_t row) {
+      return nulls[row] == 0 && reals[row] >= 0.05 && reals[row] <= 0.07;
+    });
+    KeepBetween(selection, columns[kQuantity], INT64_MIN, 23);
+    rows_passed += selection.rows().size();
+    for (const std::size_t row : selection.rows()) total += columns[kPrice].reals[row] * discount.reals[row];
   }
   return {total};
 }
 
 std::vector<double> DiscountedRevenue(const Table& table, std::uint64_t& rows_passed) {
   const std::vector<Column>& columns = table.columns;
-  double total = 0;
-  for (std::size_t row = 0; row < table.rows; ++row) {
-    const auto text = [&](Field field) { return columns[field].texts[row]; };
-    const auto is_one_of = [&](Field field, const auto&... texts)
-                               __attribute__((always_inline)) { return ((text(field) == texts) || ...); };
+  const auto is_one_of = [&](std::size_t row, Field field, const auto&... texts)
+                             __attribute__((always_inline)) { return ((columns[field].texts[row] == texts) || ...); };
+  const auto is_offered = [&](std::size_t row) {
     const auto fits = [&](std::int64_t least, std::int64_t size) __attribute__((always_inline)) {
       const std::int64_t quantity = columns[kQuantity].integers[row];
-      return quantity >= least && quantity <= least + 10 && columns[kSize].integers[row] >= 1 &&
-             columns[kSize].integers[row] <= size && is_one_of(kShipMode, "AIR", "REG AIR") &&
-             text(kInstructions) == "DELIVER IN PERSON";
+      return quantity >= least && quantity <= least + 10 && columns[kSize].integers[row] <= size;
     };
-    if ((text(kBrand) == "Brand#12" && is_one_of(kContainer, "SM CASE", "SM BOX", "SM PACK", "SM PKG") && fits(1, 5)) ||
-        (text(kBrand) == "Brand#23" && is_one_of(kContainer, "MED BAG", "MED BOX", "MED PKG", "MED PACK") &&
-         fits(10, 10)) ||
-        (text(kBrand) == "Brand#34" && is_one_of(kContainer, "LG CASE", "LG BOX", "LG PACK", "LG PKG") &&
-         fits(20, 15))) {
-      ++rows_passed;
+    return (is_one_of(row, kBrand, "Brand#12") &&
+            is_one_of(row, kContainer, "SM CASE", "SM BOX", "SM PACK", "SM PKG") && fits(1, 5)) ||
+           (is_one_of(row, kBrand, "Brand#23") &&
+            is_one_of(row, kContainer, "MED BAG", "MED BOX", "MED PKG", "MED PACK") && fits(10, 10)) ||
+           (is_one_of(row, kBrand, "Brand#34") &&
+            is_one_of(row, kContainer, "LG CASE", "LG BOX", "LG PACK", "LG PKG") && fits(20, 15));
+  };
+  double total = 0;
+  Selection selection;
+  for (std::size_t first = 0; first < table.rows; first += Selection::kBatchRows) {
+    selection.Reset(first, table.rows);
+    KeepBetween(selection, columns[kSize], 1, 15);
+    KeepBetween(selection, columns[kQuantity], 1, 30);
+    selection.KeepIf([&](std::size_t row) { return is_one_of(row, kInstructions, "DELIVER IN PERSON"); });
+    selection.KeepIf([&](std::size_t row) { return is_one_of(row, kShipMode, "AIR", "REG AIR"); });
+    selection.KeepIf(is_offered);
+    rows_passed += selection.rows().size();
+    for (const std::size_t row : selection.rows()) {
       if (columns[kDiscount].nulls[row] == 0) total += columns[kPrice].reals[row] * (1 - columns[kDiscount].reals[row]);
     }
   }

@@ -1,5 +1,7 @@
 #include "query.hpp"
 
+#include "selection.hpp"
+
 namespace engine {
 namespace {
 
@@ -23,26 +25,33 @@ Tree DiscountedPrice() {
   return Compute(Reals(kPrice), Operator::kMultiply, Compute(Integer(1), Operator::kSubtract, Reals(kDiscount)));
 }
 
+void AddRow(const Query& query, const Table& table, std::size_t row, std::vector<double>& totals) {
+  const auto group = static_cast<std::size_t>(query.group ? query.group->Evaluate(table, row).integer : 0);
+  for (std::size_t i = 0; i < query.sums.size(); ++i) {
+    const Value value = query.sums[i]->Evaluate(table, row);
+    if (value.is_null()) continue;
+    totals[group * query.sums.size() + i] +=
+        value.type == Type::kReal ? value.real : static_cast<double>(value.integer);
+  }
+}
+
 }  // namespace
 
 std::vector<double> Execute(const Query& query, const Table& table) {
   std::vector<double> totals(query.group_count * query.sums.size());
-  for (std::size_t row = 0; row < table.rows; ++row) {
-    if (!query.filter->Evaluate(table, row).is_true()) continue;
-    ++query.rows_passed;
-    const auto group = static_cast<std::size_t>(query.group ? query.group->Evaluate(table, row).integer : 0);
-    for (std::size_t i = 0; i < query.sums.size(); ++i) {
-      const Value value = query.sums[i]->Evaluate(table, row);
-      if (value.is_null()) continue;
-      totals[group * query.sums.size() + i] +=
-          value.type == Type::kReal ? value.real : static_cast<double>(value.integer);
-    }
+  Selection selection;
+  for (std::size_t first = 0; first < table.rows; first += Selection::kBatchRows) {
+    selection.Reset(first, table.rows);
+    for (const Tree& condition : query.conditions)
+      selection.KeepIf([&](std::size_t row) { return condition->Evaluate(table, row).is_true(); });
+    query.rows_passed += selection.rows().size();
+    for (const std::size_t row : selection.rows()) AddRow(query, table, row, totals);
   }
   return totals;
 }
 
 Query PricingSummary(const Tree& last_date) {
-  return {.filter = Compare(Integers(kShipDate), Order::kLessOrEqual, last_date),
+  return {.conditions = {Compare(Integers(kShipDate), Order::kLessOrEqual, last_date)},
           .group = Compute(Compute(Integers(kReturnFlag), Operator::kMultiply, Integer(2)), Operator::kAdd,
                            Integers(kLineStatus)),
           .group_count = 6,
@@ -52,14 +61,14 @@ Query PricingSummary(const Tree& last_date) {
 }
 
 Query RevenueChange(const Tree& first_date) {
-  return {.filter = And({ShippedWithin(first_date, 365), Between(Reals(kDiscount), Real(0.05), Real(0.07)),
-                         Compare(Integers(kQuantity), Order::kLess, Integer(24))}),
+  return {.conditions = {ShippedWithin(first_date, 365), Between(Reals(kDiscount), Real(0.05), Real(0.07)),
+                         Compare(Integers(kQuantity), Order::kLess, Integer(24))},
           .group = nullptr,
           .sums = {Compute(Reals(kPrice), Operator::kMultiply, Reals(kDiscount))}};
 }
 
 Query PromotionEffect(const Tree& first_date) {
-  return {.filter = ShippedWithin(first_date, 300),
+  return {.conditions = {ShippedWithin(first_date, 300)},
           .group = nullptr,
           .sums = {Case({{Like(Texts(kPartType), "PROMO%"), DiscountedPrice()}}, Real(0)), DiscountedPrice()}};
 }
@@ -68,12 +77,15 @@ Query DiscountedRevenue() {
   const auto offer = [](std::string_view brand, std::vector<std::string> containers, int quantity, int size) {
     return And({Is(kBrand, brand), In(Texts(kContainer), std::move(containers)),
                 Between(Integers(kQuantity), Integer(quantity), Integer(quantity + 10)),
-                Between(Integers(kSize), Integer(1), Integer(size)), In(Texts(kShipMode), {"AIR", "REG AIR"}),
-                Is(kInstructions, "DELIVER IN PERSON")});
+                Between(Integers(kSize), Integer(1), Integer(size))});
   };
-  return {.filter = Or({offer("Brand#12", {"SM CASE", "SM BOX", "SM PACK", "SM PKG"}, 1, 5),
-                        offer("Brand#23", {"MED BAG", "MED BOX", "MED PKG", "MED PACK"}, 10, 10),
-                        offer("Brand#34", {"LG CASE", "LG BOX", "LG PACK", "LG PKG"}, 20, 15)}),
+  // What all three offers ask comes first, as a planner would have it.
+  return {.conditions = {Between(Integers(kSize), Integer(1), Integer(15)),
+                         Between(Integers(kQuantity), Integer(1), Integer(30)), Is(kInstructions, "DELIVER IN PERSON"),
+                         In(Texts(kShipMode), {"AIR", "REG AIR"}),
+                         Or({offer("Brand#12", {"SM CASE", "SM BOX", "SM PACK", "SM PKG"}, 1, 5),
+                             offer("Brand#23", {"MED BAG", "MED BOX", "MED PKG", "MED PACK"}, 10, 10),
+                             offer("Brand#34", {"LG CASE", "LG BOX", "LG PACK", "LG PKG"}, 20, 15)})},
           .group = nullptr,
           .sums = {DiscountedPrice()}};
 }

@@ -7,16 +7,17 @@
 
 namespace engine {
 
-/// `SELECT SUM(sums)... WHERE filter GROUP BY group`. The group is a number below `group_count`, and may be left out.
+/// `SELECT SUM(sums)... WHERE conditions... GROUP BY group`. The group is a number below `group_count`, and may be
+/// left out.
 struct Query {
-  Tree filter;
+  std::vector<Tree> conditions;
   Tree group;
   std::size_t group_count = 1;
   std::vector<Tree> sums;
   mutable std::uint64_t rows_passed = 0;  // It counts over all runs, for the planner.
 
   friend void HotforgeConstants(hotforge::Constants& keep, const Query& query) {
-    keep(query.filter, query.group, query.group_count, query.sums);
+    keep(query.conditions, query.group, query.group_count, query.sums);
   }
 };
 
