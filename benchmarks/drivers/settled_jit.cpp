@@ -1,4 +1,5 @@
-// Jits that have nothing to gain, against their functions, and the cost of a walk for each node at several sizes.
+// Jits that have nothing to gain, against their functions; a hit on one word; and the cost of a walk for each node at
+// several sizes.
 #include <array>
 #include <cstdio>
 #include <hotforge/cpu/jit.hpp>
@@ -23,6 +24,13 @@ volatile long output = 0;
   const int steps = __builtin_constant_p(factor) ? 200 : 10;
   for (int i = 0; i < steps; ++i) x = x * factor + input;
   return x;
+}
+
+/// Its compiled code is that of `Scale`, and far the quicker.
+[[gnu::noinline]] long Winner(long x, long factor) {
+  const int steps = __builtin_constant_p(factor) ? 0 : 100;
+  for (int i = 0; i < steps; ++i) output = input;
+  return x * factor;
 }
 
 struct Node {
@@ -85,6 +93,24 @@ void Compare(const char* what, const auto& jit, const auto& function) {
               of_jit / (1.03 * of_function + 3));
 }
 
+void CompareHits() {
+  long (*volatile const opaque)(long, long) = Scale;
+  const auto bare = [code = opaque] { output = code(input, input); };
+  const auto compare = [&](const char* what, const auto& call) {
+    const auto hit = [&] { output = call(); };
+    Settle(hit);
+    std::printf("A hit on one word, %-12s / bare indirect call: %5.2f  at most 2.5\n", what,
+                bench::RatioInTurn(hit, bare));
+  };
+  const Jit<long(long, Const<long>), Winner> jit;
+  compare("Jit", [&] { return jit(input, input); });
+  compare("Jit::Bind", [bound = jit.Bind(3L)] { return bound(input); });
+  const auto program =
+      hotforge::cpu::GetJitCache()->Define<long(long, Const<long>)>("winner", hotforge::cpu::FromKernel<Winner>());
+  compare("program", [&] { return *program(input, input); });
+  compare("Lease", [lease = *program.Get(0, 3)] { return lease(input, input); });
+}
+
 void CompareWalks() {
   const auto walk_of = [](const std::vector<Node>& nodes) {
     return [&] { return hotforge::detail::WalkedGraph(nodes[0], 64 << 20).words().size_bytes(); };
@@ -134,5 +160,6 @@ int main() {
   Compare(
       "Two forms in turn at one address", [&] { return interpret(next(), input); },
       [&] { return Interpret(next(), input); });
+  CompareHits();
   CompareWalks();
 }
