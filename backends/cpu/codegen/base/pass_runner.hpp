@@ -17,6 +17,7 @@ class PassRunner {
 
   void Run(llvm::ModulePassManager passes, llvm::Module& module) { passes.run(module, modules_); }
   void Run(llvm::FunctionPassManager passes, llvm::Function& function) { passes.run(function, functions_); }
+  void RunPass(auto pass, llvm::Function& function) { functions_.invalidate(function, pass.run(function, functions_)); }
 
   /// Call it after the module has been changed other than by a pass.
   void ForgetAnalyses();

@@ -7,6 +7,7 @@
 
 #include "base/libm.hpp"
 #include "lanes.hpp"
+#include "ragged_sums.hpp"
 #include "vector_width.hpp"
 #include "versions.hpp"
 
@@ -115,7 +116,8 @@ llvm::PreservedAnalyses ChooseUnrolling::run(llvm::Loop& loop, llvm::LoopAnalysi
   if (loop.getParentLoop() != nullptr) llvm::addStringMetadataToLoop(loop.getParentLoop(), kWasOuter, 1);
   // The source's own pragma comes first, and at -O1 Clang gives every loop one.
   if (IsHeld(loop) || llvm::hasUnrollTransformation(&loop) == llvm::TM_Unspecified) {
-    SetUnrolling(loop, Choose(loop, analyses.SE, *stage_));
+    const bool awaits_mask = *stage_ == Stage::kBeforeChecks && IsRaggedSum(loop, analyses.SE, analyses.TTI);
+    SetUnrolling(loop, awaits_mask ? Unrolling::kLater : Choose(loop, analyses.SE, *stage_));
   } else if (analyses.SE.getSmallConstantTripCount(&loop) != 0 && WritesArrays(loop)) {
     llvm::addStringMetadataToLoop(&loop, kAwaitsCheck, 1);
   }

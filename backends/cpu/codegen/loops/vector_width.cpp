@@ -15,12 +15,22 @@ bool IsFusibleProduct(const llvm::Instruction* instruction) {
   return instruction->getOpcode() == llvm::Instruction::FMul && instruction->hasAllowContract();
 }
 
+/// Each lane of a vector counts.
+std::ptrdiff_t CountProducts(const llvm::Loop& loop) {
+  std::ptrdiff_t products = 0;
+  for (const llvm::Instruction* instruction : InstructionsOf(loop)) {
+    const auto* const vector = llvm::dyn_cast<llvm::FixedVectorType>(instruction->getType());
+    if (IsFusibleProduct(instruction)) products += vector != nullptr ? vector->getNumElements() : 1;
+  }
+  return products;
+}
+
 /// Counts the products in one pass through a loop's body. A short inner loop counts as unrolled, since it may yet be.
 std::ptrdiff_t ProductsIn(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
-  std::ptrdiff_t products = llvm::count_if(InstructionsOf(loop), IsFusibleProduct);
+  std::ptrdiff_t products = CountProducts(loop);
   for (const llvm::Loop* inner : loop) {
     const std::ptrdiff_t trips = evolution.getSmallConstantTripCount(inner);
-    products -= llvm::count_if(InstructionsOf(*inner), IsFusibleProduct);
+    products -= CountProducts(*inner);
     if (trips <= kFewestProducts) products += trips * std::min(ProductsIn(*inner, evolution), kFewestProducts);
   }
   return products;

@@ -21,6 +21,7 @@
 #include "import/wipes.hpp"
 #include "loops/invariants.hpp"
 #include "loops/overlap.hpp"
+#include "loops/ragged_sums.hpp"
 #include "loops/range_tests.hpp"
 #include "loops/result_in_local.hpp"
 #include "loops/sums_across_calls.hpp"
@@ -224,8 +225,20 @@ class Optimizer {
     return !kept.areAllPreserved();
   }
 
+  void KeepRaggedSumsInRegisters(llvm::Function& function) {
+    runner_.RunPass(llvm::LoopSimplifyPass(), function);
+    if (!loops::MaskRaggedSums(function, runner_.function_analyses())) return;
+    runner_.Run(runner_.builder().buildFunctionSimplificationPipeline(LevelOf(options_), kNoLto), function);
+    loops::UnmaskLocalStores(function);
+    runner_.ForgetAnalyses();
+    runner_.RunPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG), function);
+  }
+
   /// A function whose loops get overlap checks is simplified once more, which also unrolls those that are to be.
   void PrepareLoopsForVectorizer() {
+    for (llvm::Function& function : module_) {
+      if (loops::HasWaitingLoop(function)) KeepRaggedSumsInRegisters(function);
+    }
     stage_ = loops::Stage::kAfterChecks;
     for (llvm::Function& function : module_) {
       if (function.isDeclaration()) continue;

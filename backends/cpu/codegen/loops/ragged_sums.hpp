@@ -1,0 +1,23 @@
+#pragma once
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/PassManager.h>
+
+// A *ragged sum* is a short loop that adds into a local array, for a number of steps that fills no whole vectors. LLVM
+// would unroll 13 such steps, and keep the sums in registers of 8, 4 and 1. With mask registers, one will do. Only the
+// compiling thread uses these.
+namespace hotforge::cpu::detail::loops {
+
+/// Says whether a loop is a ragged sum that `MaskRaggedSums` will take, and so must not be unrolled before.
+bool IsRaggedSum(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm::TargetTransformInfo& target);
+
+/// Has LLVM vectorize the ragged sums with masks, and returns whether there were any.
+bool MaskRaggedSums(llvm::Function& function, llvm::FunctionAnalysisManager& analyses);
+
+/// Rewrites each masked store to a fixed place in a private array as a choice and a plain store, since LLVM makes no
+/// register of an array that has one. Call it once the loops around the sums have been unrolled.
+void UnmaskLocalStores(llvm::Function& function);
+
+}  // namespace hotforge::cpu::detail::loops
