@@ -18,20 +18,24 @@ void KeepBetween(Selection& selection, const Column& column, std::int64_t least,
 std::vector<double> PricingSummary(const Table& table, std::int64_t last_date, std::uint64_t& rows_passed) {
   const std::vector<Column>& columns = table.columns;
   std::vector<double> totals(36);
-  for (std::size_t row = 0; row < table.rows; ++row) {
-    if (columns[kShipDate].integers[row] > last_date) continue;
-    ++rows_passed;
+  const auto add = [&](std::size_t row) {
     double* sums = totals.data() + 6 * (2 * columns[kReturnFlag].integers[row] + columns[kLineStatus].integers[row]);
     const double price = columns[kPrice].reals[row];
     sums[0] += static_cast<double>(columns[kQuantity].integers[row]);
     sums[1] += price;
     sums[5] += 1;
-    if (columns[kDiscount].nulls[row] != 0) continue;
+    if (columns[kDiscount].nulls[row] != 0) return;
     const double discount = columns[kDiscount].reals[row];
     const double discounted = price * (1 - discount);
     sums[3] += discounted * (1 + columns[kTax].reals[row]);
     sums[2] += discounted;
     sums[4] += discount;
+  };
+  for (std::size_t first = 0; first < table.rows; first += Selection::kBatchRows) {
+    Selection selection(first, table.rows);
+    KeepBetween(selection, columns[kShipDate], INT64_MIN, last_date);
+    rows_passed += selection.size();
+    selection.ForEach(add);
   }
   return totals;
 }
@@ -40,16 +44,15 @@ std::vector<double> RevenueChange(const Table& table, std::int64_t first_date, s
   const std::vector<Column>& columns = table.columns;
   const Column& discount = columns[kDiscount];
   double total = 0;
-  Selection selection;
   for (std::size_t first = 0; first < table.rows; first += Selection::kBatchRows) {
-    selection.Reset(first, table.rows);
+    Selection selection(first, table.rows);
     KeepBetween(selection, columns[kShipDate], first_date, first_date + 364);
     selection.KeepIf([nulls = discount.nulls.data(), reals = discount.reals.data()](std::size_t row) {
       return nulls[row] == 0 && reals[row] >= 0.05 && reals[row] <= 0.07;
     });
     KeepBetween(selection, columns[kQuantity], INT64_MIN, 23);
-    rows_passed += selection.rows().size();
-    for (const std::size_t row : selection.rows()) total += columns[kPrice].reals[row] * discount.reals[row];
+    rows_passed += selection.size();
+    selection.ForEach([&](std::size_t row) { total += columns[kPrice].reals[row] * discount.reals[row]; });
   }
   return {total};
 }
@@ -71,18 +74,17 @@ std::vector<double> DiscountedRevenue(const Table& table, std::uint64_t& rows_pa
             is_one_of(row, kContainer, "LG CASE", "LG BOX", "LG PACK", "LG PKG") && fits(20, 15));
   };
   double total = 0;
-  Selection selection;
   for (std::size_t first = 0; first < table.rows; first += Selection::kBatchRows) {
-    selection.Reset(first, table.rows);
+    Selection selection(first, table.rows);
     KeepBetween(selection, columns[kSize], 1, 15);
     KeepBetween(selection, columns[kQuantity], 1, 30);
     selection.KeepIf([&](std::size_t row) { return is_one_of(row, kInstructions, "DELIVER IN PERSON"); });
     selection.KeepIf([&](std::size_t row) { return is_one_of(row, kShipMode, "AIR", "REG AIR"); });
     selection.KeepIf(is_offered);
-    rows_passed += selection.rows().size();
-    for (const std::size_t row : selection.rows()) {
+    rows_passed += selection.size();
+    selection.ForEach([&](std::size_t row) {
       if (columns[kDiscount].nulls[row] == 0) total += columns[kPrice].reals[row] * (1 - columns[kDiscount].reals[row]);
-    }
+    });
   }
   return {total};
 }

@@ -21,15 +21,13 @@ volatile long output = 0;
 
 /// Its compiled code is the slower, and so loses its trial.
 [[gnu::noinline]] long Loser(long x, long factor) {
-  const int steps = __builtin_constant_p(factor) ? 200 : 10;
-  for (int i = 0; i < steps; ++i) x = x * factor + input;
+  for (int i = 0; i < (__builtin_constant_p(factor) ? 200 : 10); ++i) x = x * factor + input;
   return x;
 }
 
 /// Its compiled code is that of `Scale`, and far the quicker.
 [[gnu::noinline]] long Winner(long x, long factor) {
-  const int steps = __builtin_constant_p(factor) ? 0 : 100;
-  for (int i = 0; i < steps; ++i) output = input;
+  for (int i = 0; i < (__builtin_constant_p(factor) ? 0 : 100); ++i) output = input;
   return x * factor;
 }
 

@@ -39,13 +39,12 @@ void AddRow(const Query& query, const Table& table, std::size_t row, std::vector
 
 std::vector<double> Execute(const Query& query, const Table& table) {
   std::vector<double> totals(query.group_count * query.sums.size());
-  Selection selection;
   for (std::size_t first = 0; first < table.rows; first += Selection::kBatchRows) {
-    selection.Reset(first, table.rows);
+    Selection selection(first, table.rows);
     for (const Tree& condition : query.conditions)
       selection.KeepIf([&](std::size_t row) { return condition->Evaluate(table, row).is_true(); });
-    query.rows_passed += selection.rows().size();
-    for (const std::size_t row : selection.rows()) AddRow(query, table, row, totals);
+    query.rows_passed += selection.size();
+    selection.ForEach([&](std::size_t row) { AddRow(query, table, row, totals); });
   }
   return totals;
 }
