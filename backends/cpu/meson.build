@@ -74,7 +74,7 @@ foreach room, names : {
                  'merging', 'node_addresses', 'original', 'outliner', 'planner', 'restarts', 'resume_function',
                  'sampling', 'slices', 'specializer', 'splitting', 'summary', 'suspects', 'tables', 'tree_tables',
                  'unread_addresses', 'version', 'writer'],
-  'loops': ['access_ranges', 'invariant_plan', 'invariants', 'lanes', 'overlap', 'ragged_sums', 'range_tests', 'result_in_local',
+  'loops': ['access_ranges', 'invariant_plan', 'invariants', 'lanes', 'masks', 'overlap', 'range_tests', 'result_in_local',
             'sums_across_calls', 'unrolling', 'vector_width', 'versions'],
   'regions': ['body', 'callees', 'fast_paths', 'loop_spans', 'region_exits', 'region_writer', 'site_graph', 'site_paths', 'steady_loops', 'stepper'],
   'escape': ['captures', 'permanent'],

@@ -91,22 +91,23 @@ void Compare(const char* what, const auto& jit, const auto& function) {
               of_jit / (1.03 * of_function + 3));
 }
 
+/// Each contender is written into the timed loop, as it would be in its caller.
 void CompareHits() {
   long (*volatile const opaque)(long, long) = Scale;
   const auto bare = [code = opaque] { output = code(input, input); };
   const auto compare = [&](const char* what, const auto& call) {
-    const auto hit = [&] { output = call(); };
+    const auto hit = [&]() __attribute__((always_inline)) { output = call(); };
     Settle(hit);
     std::printf("A hit on one word, %-12s / bare indirect call: %5.2f  at most 2.5\n", what,
                 bench::RatioInTurn(hit, bare));
   };
   const Jit<long(long, Const<long>), Winner> jit;
-  compare("Jit", [&] { return jit(input, input); });
-  compare("Jit::Bind", [bound = jit.Bind(3L)] { return bound(input); });
+  compare("Jit", [&]() __attribute__((always_inline)) { return jit(input, input); });
+  compare("Jit::Bind", [bound = jit.Bind(3L)]() __attribute__((always_inline)) { return bound(input); });
   const auto program =
       hotforge::cpu::GetJitCache()->Define<long(long, Const<long>)>("winner", hotforge::cpu::FromKernel<Winner>());
-  compare("program", [&] { return *program(input, input); });
-  compare("Lease", [lease = *program.Get(0, 3)] { return lease(input, input); });
+  compare("program", [&]() __attribute__((always_inline)) { return *program(input, input); });
+  compare("Lease", [lease = *program.Get(0, 3)]() __attribute__((always_inline)) { return lease(input, input); });
 }
 
 void CompareWalks() {

@@ -1,5 +1,6 @@
 #include <bit>
 #include <cmath>
+#include <concepts>
 #include <random>
 
 #include "driver_support.hpp"
@@ -63,6 +64,33 @@ void Batches(const float* a, const float* b, float* c, int n) {
 template <auto Kernel>
 Loop LoopOf() {
   return {"", Kernel, cpu::FromKernel<Kernel>().template For<ordinary_loops::Type>(), {}, 2};
+}
+
+/// Keeps two rows of sums in a local array, whose later elements it must leave alone.
+template <std::floating_point Sum>
+void TwoRows(const float* a, const float* b, float* c, int n) {
+  std::array<std::array<Sum, 64>, 2> sums{};
+  for (auto& row : sums) row.fill(b[0]);
+  for (std::ptrdiff_t k = 0; k < n; ++k) {
+    for (std::ptrdiff_t i = 0; i < 2; ++i) {
+      Sum* const row = sums.data()[i].data();
+      for (std::ptrdiff_t j = 0; j < n; ++j) row[j] += Sum{a[i * n + k]} * Sum{b[k * n + j]};
+    }
+  }
+  for (const auto& row : sums) c = std::ranges::transform(row, c, [](Sum sum) { return static_cast<float>(sum); }).out;
+}
+
+TEST_CASE("rows that fill no whole vectors give the same bits, and nothing past their ends changes") {
+  std::mt19937 random(3);
+  const std::vector<float> numbers = RandomNumbers(12'000, random);
+  for (const Loop& loop : {LoopOf<TwoRows<float>>(), LoopOf<TwoRows<double>>(), LoopOf<Batches>()}) {
+    const auto program = Define<ordinary_loops::Type>(loop.source);
+    for (const int n : {7, 13, 23, 63}) {
+      const auto code = program.Get(nullptr, nullptr, nullptr, n).value();
+      CHECK_MESSAGE(GivesTheSameBits(loop, code, n, numbers, {0, 4000, 8000}), n);
+      CHECK_MESSAGE(GivesTheSameBits(loop, code, n, numbers, {0, 1, 2}), n);
+    }
+  }
 }
 
 TEST_CASE("every distance between two arrays is right, at the edges of their ranges too") {

@@ -7,7 +7,7 @@
 
 #include "base/libm.hpp"
 #include "lanes.hpp"
-#include "ragged_sums.hpp"
+#include "masks.hpp"
 #include "vector_width.hpp"
 #include "versions.hpp"
 
@@ -143,6 +143,10 @@ llvm::PreservedAnalyses ReleaseLoops::run(llvm::Function& function, llvm::Functi
         llvm::hasVectorizeTransformation(loop) == llvm::TM_Unspecified &&
         HasWideStride(*loop, analyses.getResult<llvm::ScalarEvolutionAnalysis>(function), kWidestStride)) {
       llvm::addStringMetadataToLoop(loop, "llvm.loop.isvectorized", 1);
+    }
+    if (!IsFallback(*loop)) {
+      MaskRaggedEnd(*loop, analyses.getResult<llvm::ScalarEvolutionAnalysis>(function),
+                    analyses.getResult<llvm::TargetIRAnalysis>(function));
     }
   }
   WidenIfDense(function, analyses.getResult<llvm::LoopAnalysis>(function),

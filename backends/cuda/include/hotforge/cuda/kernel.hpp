@@ -121,11 +121,13 @@ struct [[gnu::visibility("hidden")]] KernelSource : Source {
     return source;
   }
 
-  /// Returns a callable that takes the arguments of such a program, and launches the kernel as it was built.
+  /// \cond
+  // Returns a callable that takes the arguments of such a program, and launches the kernel as it was built.
   template <FunctionType F>
   [[nodiscard]] detail::Fallback<F> FallbackFor() const {
     return detail::Fallback<F>(For<F>());
   }
+  /// \endcond
 
  private:
   template <class R, class First, class... Params, class... Taken>

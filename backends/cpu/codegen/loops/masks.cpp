@@ -1,4 +1,4 @@
-#include "ragged_sums.hpp"
+#include "masks.hpp"
 
 #include <llvm/Analysis/Loads.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -33,6 +33,23 @@ bool IsPieceOfLocal(llvm::Value* address, unsigned bytes, llvm::ScalarEvolution&
          evolution.getMinTrailingZeros(offset->getStart()) >= llvm::Log2_32(bytes);
 }
 
+bool UpdatesInPlace(const llvm::Loop& loop) {
+  const auto is_read = [&loop](const llvm::User* user) {
+    return llvm::isa<llvm::LoadInst>(user) && loop.contains(llvm::cast<llvm::LoadInst>(user));
+  };
+  return llvm::any_of(InstructionsOf(loop), [&](const llvm::Instruction* instruction) {
+    const auto* const store = llvm::dyn_cast<llvm::StoreInst>(instruction);
+    return store != nullptr && llvm::isa<llvm::Instruction>(store->getPointerOperand()) &&
+           llvm::any_of(store->getPointerOperand()->users(), is_read);
+  });
+}
+
+/// Says whether the last of `steps` would need several smaller vectors, where one with a mask would do.
+bool EndsRagged(unsigned steps, unsigned lanes, const llvm::Loop& loop, const llvm::TargetTransformInfo& target) {
+  return std::popcount(steps % lanes) > 1 &&
+         target.isTypeLegal(llvm::FixedVectorType::get(llvm::Type::getInt1Ty(loop.getHeader()->getContext()), lanes));
+}
+
 /// Returns the width of the vectors for a ragged sum, and 0 for any other loop.
 unsigned LanesFor(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm::TargetTransformInfo& target) {
   const unsigned steps = evolution.getSmallConstantTripCount(&loop);
@@ -43,21 +60,14 @@ unsigned LanesFor(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm
   }
   const auto instructions = InstructionsOf(loop);
   auto stores = llvm::make_filter_range(instructions, llvm::IsaPred<llvm::StoreInst>);
-  if (!llvm::hasSingleElement(stores)) return 0;
-  auto* const store = llvm::cast<llvm::StoreInst>(*stores.begin());
-  llvm::Type* const type = store->getValueOperand()->getType();
-  llvm::Value* const address = store->getPointerOperand();
-  const auto reads_sum = [address](const llvm::Instruction* instruction) {
-    return llvm::isa<llvm::LoadInst>(instruction) && instruction->getOperand(0) == address;
-  };
-  if ((!type->isFloatTy() && !type->isDoubleTy()) || llvm::none_of(instructions, reads_sum)) return 0;
+  if (!llvm::hasSingleElement(stores) || !UpdatesInPlace(loop)) return 0;
+  llvm::Type* const type = llvm::getLoadStoreType(*stores.begin());
+  if (!type->isFloatTy() && !type->isDoubleTy()) return 0;
 
   const unsigned bits = type->getScalarSizeInBits();
   const unsigned lanes = std::min(std::bit_ceil(steps), kWidestVectorBits / bits);
-  const bool has_mask_registers =
-      target.isTypeLegal(llvm::FixedVectorType::get(llvm::Type::getInt1Ty(type->getContext()), lanes));
-  if (!has_mask_registers || std::popcount(steps % lanes) < 2 || steps > kMostVectors * lanes) return 0;
-  return IsPieceOfLocal(address, lanes * bits / 8, evolution) ? lanes : 0;
+  if (steps > kMostVectors * lanes || !EndsRagged(steps, lanes, loop, target)) return 0;
+  return IsPieceOfLocal(llvm::getLoadStorePointerOperand(*stores.begin()), lanes * bits / 8, evolution) ? lanes : 0;
 }
 
 /// Says whether only loads and stores see an array, so that no other thread does.
@@ -75,6 +85,18 @@ bool IsPrivate(const llvm::Value& array) {
 
 bool IsRaggedSum(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm::TargetTransformInfo& target) {
   return LanesFor(loop, evolution, target) != 0;
+}
+
+void MaskRaggedEnd(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm::TargetTransformInfo& target) {
+  constexpr unsigned kLanes = 16;
+  constexpr unsigned kMostSteps = 256;
+  // A load waits long for a masked store to the same place, unless much work lies between them.
+  const unsigned fewest = UpdatesInPlace(loop) ? 6 * kLanes : kLanes;
+  const unsigned steps = evolution.getSmallConstantTripCount(&loop);
+  if (loop.isInnermost() && steps > fewest && steps <= kMostSteps && EndsRagged(steps, kLanes, loop, target) &&
+      llvm::hasVectorizeTransformation(&loop) == llvm::TM_Unspecified && FillsLanes(loop, evolution, 1)) {
+    llvm::addStringMetadataToLoop(&loop, "llvm.loop.vectorize.predicate.enable", 1);
+  }
 }
 
 bool MaskRaggedSums(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {

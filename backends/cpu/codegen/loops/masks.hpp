@@ -5,13 +5,18 @@
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/IR/PassManager.h>
 
-// A *ragged sum* is a short loop that adds into a local array, for a number of steps that fills no whole vectors. LLVM
-// would unroll 13 such steps, and keep the sums in registers of 8, 4 and 1. With mask registers, one will do. Only the
-// compiling thread uses these.
+// These use mask registers, where the processor has them, for loops whose constant counts fill no whole vectors. Only
+// the compiling thread uses them.
+//
+// A *ragged sum* is such a loop that adds into a local array. LLVM would unroll 13 of its steps, and keep the sums in
+// registers of 8, 4 and 1, where one will do.
 namespace hotforge::cpu::detail::loops {
 
 /// Says whether a loop is a ragged sum that `MaskRaggedSums` will take, and so must not be unrolled before.
 bool IsRaggedSum(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm::TargetTransformInfo& target);
+
+/// Asks the vectorizer to end any other short loop with one masked vector, and not with a loop for the rest.
+void MaskRaggedEnd(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm::TargetTransformInfo& target);
 
 /// Has LLVM vectorize the ragged sums with masks, and returns whether there were any.
 bool MaskRaggedSums(llvm::Function& function, llvm::FunctionAnalysisManager& analyses);
