@@ -1,6 +1,7 @@
 // Reads the records that releases stored. The calls below must keep their types and values, since those are the keys.
 #include <boost/hana/define_struct.hpp>
 #include <complex>
+#include <hotforge/stable.hpp>
 #include <hotforge/strided.hpp>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -150,6 +151,7 @@ TEST_CASE("every record of every release is listed, read, verified and copied wh
   }
   CHECK(counts["0.1.0"] == 10);
   CHECK(counts["0.2.0"] == 12);
+  CHECK(counts["0.3.0"] == 12);
 }
 
 /// The backend of the stores `own` and `signed`. Its code is a number, which every call returns.
@@ -266,6 +268,17 @@ TEST_CASE("the records of 0.2.0 are hit: a graph, wide numbers, strides and a tu
   // The winner spares a call the other candidates, which have the identities of plain constants.
   const auto candidate = cache.Define<long(Const<int>)>("candidate", "0.2.0");
   for (const int value : {64, 16}) CHECK(candidate(value).value() == value);
+  CheckAllWereHit(*own);
+}
+
+TEST_CASE("the records of 0.3.0 are hit: a stable object, pointer and span, and the lists of their forms") {
+  using hotforge::Stable;
+  const auto own = std::make_shared<ReleasedStore>("0.3.0/own");
+  auto cache = CacheOf(own, {});
+  const std::array numbers{1, 2};
+  CHECK(cache.Define<long(Stable<Tensor>, Const<int>)>("object", "0.3.0")(Tensor(), 1).value() == 101);
+  CHECK(cache.Define<long(Stable<const void*>, Const<int>)>("pointer", "0.3.0")(numbers.data(), 2).value() == 102);
+  CHECK(cache.Define<long(Stable<std::span<const int>>, Const<int>)>("span", "0.3.0")(numbers, 3).value() == 103);
   CheckAllWereHit(*own);
 }
 
