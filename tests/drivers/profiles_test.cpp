@@ -141,7 +141,12 @@ TEST_CASE("a bytecode loop past the budget is folded once it is hot, and leaves 
   const auto program = cache.Define<unsigned(Const<std::span<const Step>>, unsigned, int)>(
       "steps", cpu::FromKernel<forests::RunAndCount>());
   const auto bound = program.Bind(steps);
-  for (unsigned input = 0; input < 4000; ++input) bound(2 * input, 500).value();
+  const auto heat = [&](unsigned calls) {
+    for (unsigned input = 0; input < calls; ++input) bound(2 * input, 500).value();
+  };
+  // Where the span itself lies must not matter, so the first samples are taken on another stack.
+  std::thread(heat, 200).join();
+  heat(4000);
   cache.Drain();
   bound(0, 1).value();
   CHECK(program.Stats().compiles == 2);

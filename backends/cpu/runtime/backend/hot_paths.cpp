@@ -67,7 +67,14 @@ std::shared_ptr<HotPaths> FindHotPaths(std::span<const ReadCount> reads, const K
     parameter ? paths->cells[*parameter].push_back(cell) : paths->addresses.push_back(read.address);
   }
   // The cells are a part of the code's identity, which should not depend on the order of the calls.
-  for (std::vector<HotCell>& cells : paths->cells) std::ranges::sort(cells);
+  for (std::size_t parameter = 0; parameter < roots.size(); ++parameter) {
+    std::vector<HotCell>& cells = paths->cells[parameter];
+    if (!cells.empty() && HasLocalRoot(spec, parameter)) {
+      std::erase_if(cells, [](const HotCell& cell) { return cell.node == 0; });
+      cells.insert(cells.end(), {{0, 0}, {0, sizeof(void*)}});
+    }
+    std::ranges::sort(cells);
+  }
   return picked > 9 * missed ? paths : nullptr;
 }
 

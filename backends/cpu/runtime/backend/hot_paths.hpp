@@ -25,6 +25,11 @@ struct HotPaths {
   std::atomic<void (*)()> adapter{nullptr};  // It is set when the rebuilt code has been loaded.
 };
 
+/// The root of a span is a local variable of each call, which has the address of the elements and then their count.
+inline bool HasLocalRoot(const Specialization& spec, std::size_t parameter) {
+  return spec.declaration().parameters[parameter].type.form == ValueType::Form::kSequence;
+}
+
 /// Picks the places that were read first, until `most` of those have been read more than once. A path to a hot place is
 /// read before that place is, however seldom it runs, so it is picked too. This returns null if the pick misses over a
 /// tenth of the reads, since a rebuild would then gain little.

@@ -72,10 +72,9 @@ std::uintptr_t Sampler::Sample(std::span<const std::uintptr_t> roots) {
 bool Sampler::HasSampledObjects(std::span<const std::uintptr_t> roots) {
   std::uint64_t place = 0;
   for (std::size_t parameter = 0; parameter < roots.size(); ++parameter) {
-    place = (place + roots[parameter]) * 0x9E3779B97F4A7C15;
-    // The root of a span is a local variable of the call, which starts with the address of the elements.
-    if (roots[parameter] != 0 && spec_.declaration().parameters[parameter].type.form == ValueType::Form::kSequence)
-      place += *std::bit_cast<const std::uint64_t*>(roots[parameter]);
+    const std::uintptr_t root = roots[parameter];
+    const bool is_span = root != 0 && HasLocalRoot(spec_, parameter);
+    place = (place + (is_span ? *std::bit_cast<const std::uint64_t*>(root) : root)) * 0x9E3779B97F4A7C15;
   }
   std::uint64_t sampled = 0;
   return place_.compare_exchange_strong(sampled, place) || sampled == place;
