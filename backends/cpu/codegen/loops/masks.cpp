@@ -44,9 +44,16 @@ bool UpdatesInPlace(const llvm::Loop& loop) {
   });
 }
 
+/// The zeros in unused lanes would make these raise a floating-point flag.
+bool DividesOrTakesRoot(const llvm::Instruction* instruction) {
+  const auto* const call = llvm::dyn_cast<llvm::IntrinsicInst>(instruction);
+  return instruction->getOpcode() == llvm::Instruction::FDiv ||
+         (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::sqrt);
+}
+
 /// Says whether the last of `steps` would need several smaller vectors, where one with a mask would do.
 bool EndsRagged(unsigned steps, unsigned lanes, const llvm::Loop& loop, const llvm::TargetTransformInfo& target) {
-  return std::popcount(steps % lanes) > 1 &&
+  return std::popcount(steps % lanes) > 1 && llvm::none_of(InstructionsOf(loop), DividesOrTakesRoot) &&
          target.isTypeLegal(llvm::FixedVectorType::get(llvm::Type::getInt1Ty(loop.getHeader()->getContext()), lanes));
 }
 
