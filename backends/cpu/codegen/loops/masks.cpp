@@ -62,7 +62,8 @@ unsigned LanesFor(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm
   const unsigned steps = evolution.getSmallConstantTripCount(&loop);
   // With only a counter as its phi, the loop has no sum whose order a forced vectorizer could change.
   if (steps < kFewestSteps || loop.getParentLoop() == nullptr || loop.getNumBlocks() != 1 ||
-      !llvm::hasSingleElement(loop.getHeader()->phis()) || !FillsLanes(loop, evolution, 1)) {
+      !llvm::hasSingleElement(loop.getHeader()->phis()) ||
+      llvm::hasVectorizeTransformation(&loop) != llvm::TM_Unspecified || !FillsLanes(loop, evolution, 1)) {
     return 0;
   }
   const auto instructions = InstructionsOf(loop);
