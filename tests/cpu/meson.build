@@ -47,8 +47,8 @@ if not sanitized
     variables = {'HOTFORGE_TEST_PRIVATE_UNWINDER': private_unwinder.full_path()}
     variables += flags == nongnu ? {'HOTFORGE_TEST_NONGNU': '1'} : {}
     test('unwinding with ' + way, program, env: variables, suite: 'cpu', timeout: 300)
-    test('unwinding alone with ' + way, program, args: ['--no-skip', '--test-case=alone:*'], env: variables,
-         depends: private_unwinder, suite: 'cpu', timeout: 300)
+    test('unwinding alone with ' + way, program, args: ['--no-skip', '--test-case=alone:*', emulation_args],
+         env: variables, depends: private_unwinder, suite: 'cpu', timeout: 300)
   endforeach
 endif
 

@@ -24,6 +24,7 @@ cases = {
   'whichever file operation fails*': no_seccomp,
   'a listing fails if it cannot examine one of the files': no_seccomp,
   'the same holds where membarrier is not allowed': no_seccomp,
+  'alone: until an arena can be made*': 'qemu-user writes /proc/self/maps to a file, which the test forbids',
   'a compile has a memory limit': 'qemu-user ignores RLIMIT_AS',
   'a compiler that is missing*': no_spawn_errors,
   'children that are killed or stopped*': 'an emulated compiler does not start within its 300 ms',
