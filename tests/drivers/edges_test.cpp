@@ -2,6 +2,8 @@
 // the edge of a file hid from the host's compiler must stay hidden.
 #include "edges.h"
 
+#include <sys/auxv.h>
+
 #include <climits>
 #include <stdexcept>
 #include <thread>
@@ -152,8 +154,18 @@ TEST_CASE("a math function is the one that the kernel's binary is bound to") {
   CHECK_BOTH(CallsOwnExpOfFloats, 1, 2, 2003);
   CHECK_BOTH(CallsOwnTanh, 1, 2, 3003);
   CHECK_BOTH(CallsOwnFmod, 3, 4, 4007);
-  CHECK_BOTH(CallsOwnLdexp, 1, 2, 6005);
   CHECK_BOTH(CallsWrappedLog, 1, 2, 5003);
+}
+
+TEST_CASE("so is ldexp, unless the processor has an instruction for that exact operation") {
+#ifdef __x86_64__
+  const bool has_instruction = __builtin_cpu_supports("avx512f");
+#else
+  const bool has_instruction = (getauxval(AT_HWCAP) & HWCAP_SVE) != 0;
+#endif
+  const long result = RunCompiled<CallsOwnLdexp>(1, 2);
+  CHECK(CallsOwnLdexp(1, 2) == 6005);
+  CHECK((result == 6005 || (has_instruction && result == 16)));
 }
 
 TEST_CASE("memcpy is the one that the kernel's binary is bound to") { CHECK_BOTH(CountsOwnMemcpy, 8, 32, 1); }

@@ -108,7 +108,8 @@ driver_library = static_library(
 )
 driver_tests = executable('driver_tests', link_whole: driver_library, link_with: [world, private_names],
                           dependencies: [driver_test_needs, hotforge_cpu_dep])
-test('drivers', driver_tests, env: newest_cpu_env, suite: ['unit', 'drivers'], timeout: 600, priority: emulated ? 1 : 0)
+test('drivers', driver_tests, args: emulation_args, env: newest_cpu_env, suite: ['unit', 'drivers'], timeout: 600,
+     priority: emulated ? 1 : 0)
 
 if not sanitized
   # The same tests run again with every compile in a child.

@@ -32,6 +32,9 @@ cases = {
   'a process that is forked during a compile*': no_threads_after_fork,
   'a process that is forked at any moment*': no_threads_after_fork,
   'a child forked between builds*': no_threads_after_fork,
+  'a child that is forked in compiled code*': no_threads_after_fork,
+  'threads share an interpreter while*': 'its emulated compiles outlast its alarm',
+  'random patterns': 'an emulated compile can outlast compile_timeout',
   'a forked process does not keep its dead parent*': 'qemu-user ignores MADV_DONTFORK',
 }
 subcases = {'its kernel has no pidfd': no_seccomp}
@@ -41,7 +44,7 @@ skipped += cases + subcases + {'isolation packages with a missing compiler': no_
 
 # These do run with the compiler in process, which has no deadline.
 slow_compiles = ['Eigen*', 'fmt gives*', 'a long chain is right*']
-isolated_emulation_args = ['--test-case-exclude=' + ','.join(slow_compiles)]
+isolated_emulation_args = ['--test-case-exclude=' + ','.join(slow_compiles + cases.keys())]
 foreach name : slow_compiles
   skipped += {name + ' without LLVM': 'an emulated compile can outlast compile_timeout'}
 endforeach

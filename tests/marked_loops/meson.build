@@ -13,4 +13,5 @@ marked_loop_tests = executable(
   dependencies: [support_dep, hotforge_store_dep, hotforge_cpu_dep],
   override_options: unoptimized,
 )
-test('marked loops', marked_loop_tests, env: newest_cpu_env, suite: ['unit', 'drivers'], timeout: 600)
+test('marked loops', marked_loop_tests, args: emulation_args, env: newest_cpu_env, suite: ['unit', 'drivers'],
+     timeout: 600)
