@@ -79,7 +79,7 @@ foreach room, names : {
   'regions': ['body', 'callees', 'fast_paths', 'loop_spans', 'region_exits', 'region_writer', 'site_graph', 'site_paths', 'steady_loops', 'stepper'],
   'escape': ['captures', 'permanent'],
   'gpu': ['clamping', 'collectives', 'kernel_module', 'launch_constants', 'memory_hints', 'program_variables'],
-  'emit': ['assembly_probe', 'emit', 'link', 'sanitize', 'source_lines'],
+  'emit': ['assembly_probe', 'emit', 'idle_lanes', 'link', 'sanitize', 'source_lines'],
   'pipeline': ['compile', 'device_steps', 'loop_steps', 'optimize'],
 }
   foreach name : names

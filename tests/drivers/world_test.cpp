@@ -2,6 +2,8 @@
 
 #include <sys/auxv.h>
 
+#include <algorithm>
+#include <cfenv>
 #include <climits>
 #include <cmath>
 #include <thread>
@@ -154,6 +156,25 @@ TEST_CASE("a multiplication and an addition are fused exactly where the host's a
         MultiplyAddWithFma(x, x, -1));
 #endif
   CHECK(Compiled<Prototype, MultiplyAdd>({.contract = true})(x, x, -1).value() == fused);
+}
+
+void Quotients(float* __restrict out, const float* a, const float* b, int n) {
+  for (int i = 0; i < n; ++i) out[i] = a[i] / b[i] / 3;
+}
+
+TEST_CASE("a division raises no flag in the idle lanes of a vector") {
+  const auto divide = Compiled<void(float*, const float*, const float*, Const<int>), Quotients>();
+  const std::vector<float> a(40, 36);
+  const std::vector<float> b(40, 4);
+  for (const int n : {2, 3, 6, 7, 10, 15, 23, 38}) {
+    CAPTURE(n);
+    std::vector<float> out(40);
+    const auto code = divide.Get(nullptr, nullptr, nullptr, n).value();
+    std::feclearexcept(FE_ALL_EXCEPT);
+    code(out.data(), a.data(), b.data(), n);
+    CHECK(std::fetestexcept(FE_ALL_EXCEPT) == 0);
+    CHECK(std::ranges::count(out, 3.0F) == n);
+  }
 }
 
 #ifdef __x86_64__

@@ -8,6 +8,7 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "base/copy_module.hpp"
+#include "idle_lanes.hpp"
 
 namespace hotforge::cpu::detail {
 namespace {
@@ -21,8 +22,9 @@ void SplitLongBlock(llvm::BasicBlock& block) {
   }
 }
 
-llvm::Module& PrepareForCpu(llvm::Module& module) {
+llvm::Module& PrepareForCpu(const Workspace& workspace, llvm::Module& module) {
   for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) FillIdleLanes(function, workspace.machine->getTargetTransformInfo(function));
     for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) SplitLongBlock(block);
   }
   // The code generator would take a variable that it adds itself, such as Arm's guard for the stack, to be nearby.
@@ -49,12 +51,12 @@ absl::StatusOr<std::string> Generate(Workspace& workspace, llvm::Module& module,
 }  // namespace
 
 absl::StatusOr<std::string> EmitObject(Workspace& workspace, llvm::Module& module) {
-  return Generate(workspace, PrepareForCpu(module), llvm::CodeGenFileType::ObjectFile);
+  return Generate(workspace, PrepareForCpu(workspace, module), llvm::CodeGenFileType::ObjectFile);
 }
 
 absl::StatusOr<std::string> EmitAssembly(Workspace& workspace) {
   // Generating code changes the module.
-  return Generate(workspace, PrepareForCpu(*CopyModule(*workspace.module, workspace.context)),
+  return Generate(workspace, PrepareForCpu(workspace, *CopyModule(*workspace.module, workspace.context)),
                   llvm::CodeGenFileType::AssemblyFile);
 }
 

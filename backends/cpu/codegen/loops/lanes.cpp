@@ -40,6 +40,12 @@ llvm::SmallVector<llvm::Instruction*> InstructionsOf(const llvm::Loop& loop) {
   return instructions;
 }
 
+bool DividesOrTakesRoot(const llvm::Instruction* instruction) {
+  const auto* const call = llvm::dyn_cast<llvm::IntrinsicInst>(instruction);
+  return instruction->getOpcode() == llvm::Instruction::FDiv ||
+         (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::sqrt);
+}
+
 bool FillsLanes(llvm::Loop& loop, llvm::ScalarEvolution& evolution, std::uint64_t most_elements) {
   const auto can_be_split = [&](llvm::PHINode& phi) {
     llvm::InductionDescriptor counter;

@@ -11,6 +11,9 @@ namespace hotforge::cpu::detail::loops {
 
 llvm::SmallVector<llvm::Instruction*> InstructionsOf(const llvm::Loop& loop);
 
+/// These raise a floating-point flag for what a vector's idle lanes usually hold.
+bool DividesOrTakesRoot(const llvm::Instruction* instruction);
+
 /// Says whether a loop's steps can be the lanes of a vector: each access moves by at most `most_elements` with a step,
 /// and all that a step hands to the next is a counter, or a sum that may be reordered.
 bool FillsLanes(llvm::Loop& loop, llvm::ScalarEvolution& evolution, std::uint64_t most_elements);

@@ -8,7 +8,6 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
-#include <llvm/Transforms/Vectorize/LoopVectorize.h>
 
 #include <bit>
 
@@ -42,13 +41,6 @@ bool UpdatesInPlace(const llvm::Loop& loop) {
     return store != nullptr && llvm::isa<llvm::Instruction>(store->getPointerOperand()) &&
            llvm::any_of(store->getPointerOperand()->users(), is_read);
   });
-}
-
-/// The zeros in unused lanes would make these raise a floating-point flag.
-bool DividesOrTakesRoot(const llvm::Instruction* instruction) {
-  const auto* const call = llvm::dyn_cast<llvm::IntrinsicInst>(instruction);
-  return instruction->getOpcode() == llvm::Instruction::FDiv ||
-         (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::sqrt);
 }
 
 /// Says whether the last of `steps` would need several smaller vectors, where one with a mask would do.
@@ -98,11 +90,11 @@ bool IsRaggedSum(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm:
 void MaskRaggedEnd(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm::TargetTransformInfo& target) {
   constexpr unsigned kLanes = 16;
   constexpr unsigned kMostSteps = 256;
-  // A load waits long for a masked store to the same place, unless much work lies between them.
-  const unsigned fewest = UpdatesInPlace(loop) ? 6 * kLanes : kLanes;
   const unsigned steps = evolution.getSmallConstantTripCount(&loop);
-  if (loop.isInnermost() && steps > fewest && steps <= kMostSteps && EndsRagged(steps, kLanes, loop, target) &&
-      llvm::hasVectorizeTransformation(&loop) == llvm::TM_Unspecified && FillsLanes(loop, evolution, 1)) {
+  if (!loop.isInnermost() || steps <= kLanes || steps > kMostSteps || !EndsRagged(steps, kLanes, loop, target)) return;
+  // A load waits long for a masked store to the same place, unless much work lies between them.
+  if (steps <= 6 * kLanes && UpdatesInPlace(loop)) return;
+  if (llvm::hasVectorizeTransformation(&loop) == llvm::TM_Unspecified && FillsLanes(loop, evolution, 1)) {
     llvm::addStringMetadataToLoop(&loop, "llvm.loop.vectorize.predicate.enable", 1);
   }
 }
@@ -119,10 +111,7 @@ bool MaskRaggedSums(llvm::Function& function, llvm::FunctionAnalysisManager& ana
     llvm::addStringMetadataToLoop(loop, "llvm.loop.vectorize.width", lanes);
     llvm::addStringMetadataToLoop(loop, "llvm.loop.interleave.count", 1);
   }
-  if (!has_any) return false;
-  llvm::LoopVectorizePass vectorizer({/*InterleaveOnlyWhenForced=*/true, /*VectorizeOnlyWhenForced=*/true});
-  analyses.invalidate(function, vectorizer.run(function, analyses));
-  return true;
+  return has_any;
 }
 
 void UnmaskLocalStores(llvm::Function& function) {

@@ -18,7 +18,7 @@ bool IsRaggedSum(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm:
 /// Asks the vectorizer to end any other short loop with one masked vector, and not with a loop for the rest.
 void MaskRaggedEnd(llvm::Loop& loop, llvm::ScalarEvolution& evolution, const llvm::TargetTransformInfo& target);
 
-/// Has LLVM vectorize the ragged sums with masks, and returns whether there were any.
+/// Marks the ragged sums, so that the vectorizer must take them and use masks. Returns whether there were any.
 bool MaskRaggedSums(llvm::Function& function, llvm::FunctionAnalysisManager& analyses);
 
 /// Rewrites each masked store to a fixed place in a private array as a choice and a plain store, since LLVM makes no

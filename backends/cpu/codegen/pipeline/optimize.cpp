@@ -12,6 +12,7 @@
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 #include <llvm/Transforms/Utils/LCSSA.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
+#include <llvm/Transforms/Vectorize/LoopVectorize.h>
 
 #include <array>
 
@@ -228,6 +229,8 @@ class Optimizer {
   void KeepRaggedSumsInRegisters(llvm::Function& function) {
     runner_.RunPass(llvm::LoopSimplifyPass(), function);
     if (!loops::MaskRaggedSums(function, runner_.function_analyses())) return;
+    runner_.RunPass(llvm::LoopVectorizePass({/*InterleaveOnlyWhenForced=*/true, /*VectorizeOnlyWhenForced=*/true}),
+                    function);
     runner_.Run(runner_.builder().buildFunctionSimplificationPipeline(LevelOf(options_), kNoLto), function);
     loops::UnmaskLocalStores(function);
     runner_.ForgetAnalyses();
