@@ -2,8 +2,6 @@
 // the edge of a file hid from the host's compiler must stay hidden.
 #include "edges.h"
 
-#include <sys/auxv.h>
-
 #include <climits>
 #include <stdexcept>
 #include <thread>
@@ -157,15 +155,9 @@ TEST_CASE("a math function is the one that the kernel's binary is bound to") {
   CHECK_BOTH(CallsWrappedLog, 1, 2, 5003);
 }
 
-TEST_CASE("so is ldexp, unless the processor has an instruction for that exact operation") {
-#ifdef __x86_64__
-  const bool has_instruction = __builtin_cpu_supports("avx512f");
-#else
-  const bool has_instruction = (getauxval(AT_HWCAP) & HWCAP_SVE) != 0;
-#endif
-  const long result = RunCompiled<CallsOwnLdexp>(1, 2);
+TEST_CASE("so is ldexp, on a processor with no instruction for that exact operation") {
   CHECK(CallsOwnLdexp(1, 2) == 6005);
-  CHECK((result == 6005 || (has_instruction && result == 16)));
+  CHECK(Compiled<long(Const<long>, long), CallsOwnLdexp>({.target_cpu = kOldestCpu})(1, 2).value() == 6005);
 }
 
 TEST_CASE("memcpy is the one that the kernel's binary is bound to") { CHECK_BOTH(CountsOwnMemcpy, 8, 32, 1); }

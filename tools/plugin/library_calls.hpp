@@ -10,7 +10,7 @@
 // bind that name privately, to a hidden, static or wrapped function. So the records list it like any other callee.
 namespace hotforge::plugin {
 
-/// Says whether a call of this math function stays a call, whatever the processor.
+/// Says whether a call of this math function stays a call on most processors. Only `ldexp` is an instruction on some.
 bool HasNoInstruction(llvm::StringRef name);
 
 /// Returns the function that the host is sure to call for an instruction, or an empty name. To mention one that it may
