@@ -1,17 +1,17 @@
 #include <cstdio>
 #include <hotforge/cpu/jit.hpp>
 
-long Power(long x, int n) {
-  long y = 1;
-  for (int i = 0; i < n; ++i) y *= x;
-  return y;
+long CountMultiples(int last, int divisor) {
+  long count = 0;
+  for (int i = 1; i <= last; ++i) count += i % divisor == 0 ? 1 : 0;
+  return count;
 }
 
-static hotforge::cpu::Jit<long(long, hotforge::Const<int>), Power> power;
+static hotforge::cpu::Jit<long(int, hotforge::Const<int>), CountMultiples> count_multiples;
 
 int main() {
   long sum = 0;
-  // The first calls run Power itself. Once they have taken as long as a compile does, code for n = 10 takes over.
-  for (long i = 0; i < 50'000'000; ++i) sum += power(i % 7, 10);
-  std::printf("%ld\n", sum);
+  // The first calls run CountMultiples. Once they have taken as long as a compile, code for the divisor 7 takes over.
+  for (int last = 0; last < 40'000; ++last) sum += count_multiples(last, 7);
+  std::printf("%ld; %lu calls ran compiled code\n", sum, hotforge::cpu::GetJitCache()->Stats().hits);
 }
