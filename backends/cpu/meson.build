@@ -37,6 +37,8 @@ llvm_cflags = fs.exists(llvm['includedir'] / 'stdlib.h') ? [] : ['-isystem' + ll
 llvm_libs = ['-L' + llvm['libdir'], '-Wl,-rpath,' + llvm['libdir']]
 llvm_libs += run_command(llvm_config, '--libs', '--system-libs', check: true).stdout().split()
 llvm_dep = declare_dependency(compile_args: llvm_cflags, link_args: llvm_libs)
+# Where g++ inlines only one of LLVM's `operator new` and `operator delete`, it takes them for a mismatch.
+llvm_warning_flags = cpp.get_id() == 'gcc' ? ['-Wno-mismatched-new-delete'] : []
 
 # A kernel's OpenMP needs LLVM's runtime, which also serves g++'s code if it is linked ahead of libgomp. A program with
 # no OpenMP does not come to depend on it.
@@ -155,7 +157,7 @@ cpu_library = static_library(
   driver_release,
   cpp_pch: 'codegen/pch/precompiled.hpp',
   objects: [cpu_runtime_objects, loop_objects, child_objects, core_objects],
-  cpp_args: [unloadable_flags, pch_flags],
+  cpp_args: [unloadable_flags, pch_flags, llvm_warning_flags],
   include_directories: [cpu_include, cpu_private_include],
   dependencies: [hotforge_dep, declare_dependency(compile_args: llvm_cflags)],
   override_options: together,

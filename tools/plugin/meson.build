@@ -27,7 +27,7 @@ hotforge_plugin = shared_module(
   'write_records.cpp',
   driver_release,
   name_prefix: '',
-  cpp_args: [llvm_cflags, '-fno-sanitize=all'],
+  cpp_args: [llvm_cflags, llvm_warning_flags, '-fno-sanitize=all'],
   link_args: '-fno-sanitize=all',
   include_directories: [cpu_include, cpu_private_include],
   dependencies: hotforge_dep.partial_dependency(includes: true),
