@@ -102,14 +102,5 @@ TEST_CASE_FIXTURE(Gpu, "a widened kernel's time on the device pays for exact cod
   CHECK(spin.Stats().compiles == compiles + 1);
 }
 
-CUcontext NewContext() {
-  CUcontext context = nullptr;
-  // The oldest form, which CUDA 12 and 13 both export.
-  const auto create = reinterpret_cast<CUresult (*)(CUcontext*, unsigned, CUdevice)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuCtxCreate_v2"));
-  MUST(create(&context, 0, 0));
-  return context;
-}
-
 }  // namespace
 }  // namespace test::cuda_plans

@@ -134,6 +134,15 @@ TEST_CASE_FIXTURE(Gpu, "clusters have the size that the kernel or the launch giv
 }
 
 /// Writes its constant, after that many millions of cycles.
+CUcontext NewContext() {
+  CUcontext context = nullptr;
+  // The oldest form, which CUDA 12 and 13 both export.
+  const auto create = reinterpret_cast<CUresult (*)(CUcontext*, unsigned, CUdevice)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuCtxCreate_v2"));
+  MUST(create(&context, 0, 0));
+  return context;
+}
+
 TEST_CASE_FIXTURE(Gpu, "a second context has modules of its own, and may be destroyed first") {
   CUcontext context = NewContext();
   const cuda::Device other = cuda::Device::Borrow().value();
