@@ -133,7 +133,6 @@ TEST_CASE_FIXTURE(Gpu, "clusters have the size that the kernel or the launch giv
   }
 }
 
-/// Writes its constant, after that many millions of cycles.
 CUcontext NewContext() {
   CUcontext context = nullptr;
   // The oldest form, which CUDA 12 and 13 both export.

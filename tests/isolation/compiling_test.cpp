@@ -190,7 +190,8 @@ TEST_CASE("a compiler that is missing, is another program, or is of another rele
   CHECK_SAYS(with_file("#!/bin/sh\nyes >&0"), "does not answer as hotforge-compiler does");
 
   std::string other = ReadFile(std::getenv("HOTFORGE_TEST_COMPILER"));
-  const std::string release = Isolated().Target().at("backend");
+  // A compiler may keep a short text in its instructions, a word at a time.
+  const std::string release = Isolated().Target().at("backend").substr(0, 8);
   for (std::size_t at = 0; (at = other.find(release, at)) != std::string::npos;) other[at] = 'x';
   CHECK_SAYS(with_file(other), "is of another release");
 }
