@@ -107,10 +107,11 @@ class ABSL_LOCKABLE Mutex {
     }
   }
 
+  absl::CondVar changed_;
+  // It comes last, or Clang would call its destructor in case a later member's constructor throws.
   union {
     absl::Mutex mutex_;  // NOLINT(readability-identifier-naming): it is private, as its union is.
   };
-  absl::CondVar changed_;
 };
 
 /// Holds a Mutex until the end of the scope.
