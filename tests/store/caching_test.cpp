@@ -230,5 +230,15 @@ TEST_CASE_FIXTURE(Stored, "a store-only warm-up loads nothing, and fails if it c
   CHECK_SAYS(nowhere.echo.WarmUp(Specializations(nowhere.echo, 1), {.store_only = true}), "/dev/null/store");
 }
 
+TEST_CASE_FIXTURE(Stored, "a store-only warm-up that fails does not say that a fallback runs") {
+  Rig rig;
+  rig.options.store = store;
+  const auto refuse = [](const Specialization&) { return absl::InvalidArgumentError("no such opcode"); };
+  const auto program =
+      Cache(rig.backend, rig.options).Define<Echo>("echo", {.compile = refuse, .fingerprint = "refuse"}, Negated);
+  CHECK_SAYS(program.WarmUp(Specializations(program, 1), {.store_only = true}), "no such opcode");
+  CHECK(rig.warnings->Get().empty());
+}
+
 }  // namespace
 }  // namespace test

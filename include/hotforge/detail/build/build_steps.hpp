@@ -199,8 +199,9 @@ class BuildSteps {
                       {entry.spec, started, result.time, result.from_store, totals.compiles, totals.compile_time, {}},
                       entry.bytes, entry.warning);
     } else {
+      const bool falls_back = program.has_fallback && build.mode != BuildMode::kStoreOnly;
       reporter_.Failed(program.reports, {entry.spec, entry.failure, started, result.time, IsTransient(result.status)},
-                       std::string(result.status.message()), program.has_fallback, result.drops_out);
+                       std::string(result.status.message()), falls_back, result.drops_out);
     }
     for (const auto& [spec, bytes] : result.evicted) reporter_.Evicted({spec, result.ended, bytes});
   }
