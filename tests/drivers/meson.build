@@ -66,8 +66,10 @@ test_names = {
   'folding': ['addresses', 'exits', 'folding', 'kinds', 'numbers_and_strides', 'random_programs', 'stable'],
   'optimized': ['hazards', 'member_names', 'parallel', 'speed_ups'],
 }
-driver_objects = [compile_with_drivers.process('bytecodes.cpp', 'editable.cpp', 'forests.cpp', 'ordinary_loops.cpp',
+driver_objects = [compile_with_drivers.process('bytecodes.cpp', 'editable.cpp', 'ordinary_loops.cpp',
                                                'parallel_loops.cpp', 'trees.cpp', extra_args: ['-O2', '-g'])]
+# The forests are sized to a budget, which leaves no room for the bounds checks that a newer Meson turns on.
+driver_objects += compile_with_drivers.process('forests.cpp', extra_args: ['-O2', '-g', '-U_GLIBCXX_ASSERTIONS'])
 driver_test_needs = [support_dep, hotforge_store_dep]
 other_peoples = []
 foreach name : ['eigen3', 'fmt', 'libxxhash', 'stb']

@@ -48,12 +48,16 @@ ValueType TypeNamed(llvm::StringRef name) {
   return types.at(name);
 }
 
-/// Makes a parameter constant. One that `--parameters` has not declared is an object.
-void SetConstant(Request& request, std::size_t parameter, SlotValue slot) {
-  const std::size_t count = std::max(request.slots.size(), parameter + 1);
+/// A parameter that `--parameters` has not declared is an object.
+void DeclareAtLeast(Request& request, std::size_t parameters) {
+  const std::size_t count = std::max(request.slots.size(), parameters);
   request.declaration.parameters.resize(count, {TypeNamed("object")});
   request.arguments.resize(count);
   request.slots.resize(count);
+}
+
+void SetConstant(Request& request, std::size_t parameter, SlotValue slot) {
+  DeclareAtLeast(request, parameter + 1);
   request.declaration.parameters[parameter].keyed = Keyed::kValue;
   request.arguments[parameter].is_constant = true;
   request.arguments[parameter].is_graph = !slot.facts.empty();
@@ -95,8 +99,10 @@ void FillRequest(Job& job, const Flags& flags) {
   }
   job.request.may_sample = flags.sample;
   const llvm::Function* adapter = module.getFunction(kAdapterName);
-  const std::size_t arguments = job.request.slots.size() + (PassesByValue(job.request.declaration.result.form) ? 0 : 1);
-  Expect(adapter == nullptr || arguments <= adapter->arg_size(), "@hotforge_entry has too few parameters");
+  if (adapter == nullptr) return;
+  const std::size_t for_result = PassesByValue(job.request.declaration.result.form) ? 0 : 1;
+  Expect(job.request.slots.size() + for_result <= adapter->arg_size(), "@hotforge_entry has too few parameters");
+  DeclareAtLeast(job.request, adapter->arg_size() - for_result);
 }
 
 void RunStep(const Flags& flags) {

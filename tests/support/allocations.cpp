@@ -1,5 +1,6 @@
 #include "allocations.hpp"
 
+#include <cerrno>
 #include <cstddef>
 
 int& test::Allocations() {
@@ -27,6 +28,10 @@ void* calloc(std::size_t nmemb, std::size_t size) noexcept { return ++test::Allo
 void* realloc(void* ptr, std::size_t size) noexcept { return ++test::Allocations(), __libc_realloc(ptr, size); }
 void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
   return ++test::Allocations(), __libc_memalign(alignment, size);
+}
+int posix_memalign(void** memptr, std::size_t alignment, std::size_t size) noexcept {
+  *memptr = aligned_alloc(alignment, size);
+  return *memptr != nullptr ? 0 : ENOMEM;
 }
 }
 
