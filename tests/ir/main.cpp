@@ -102,7 +102,8 @@ void FillRequest(Job& job, const Flags& flags) {
   if (adapter == nullptr) return;
   const std::size_t for_result = PassesByValue(job.request.declaration.result.form) ? 0 : 1;
   Expect(job.request.slots.size() + for_result <= adapter->arg_size(), "@hotforge_entry has too few parameters");
-  DeclareAtLeast(job.request, adapter->arg_size() - for_result);
+  // The specializer counts on a declaration of every parameter.
+  if (!flags.graphs.empty()) DeclareAtLeast(job.request, adapter->arg_size() - for_result);
 }
 
 void RunStep(const Flags& flags) {
